@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ops/count_equal.hpp"
+#include "ops/mul_mat.hpp"
+#include "ops/soft_max.hpp"
+
+namespace test_ops {
+
+template <Op... Ops>
+using OneOf = std::variant<Ops...>;
+
+using Case = OneOf<MulMat, SoftMax, CountEqual>;
+
+/// Each op with its parameters at their defaults.
+const std::vector<Case>& default_cases();
+const std::vector<std::string>& op_names();
+/// Throws std::invalid_argument, with the near miss.
+const Case& default_case(std::string_view op);
+
+std::string_view op_name(const Case& subject);
+std::array<Axis, 4> output_axes(const Case& subject);
+Fields fields_of(Case& subject);
+double work_of(const Case& subject);
+double flops_of(const Case& subject);
+
+/// Throws std::invalid_argument if the case makes no sense, or is over the memory limit.
+Signature signature_of(const Case& subject);
+bool is_valid(const Case& subject);
+
+/// Why no backend can be judged on this case; empty if one can.
+std::string cannot_judge(const Case& subject, const Codecs& codecs);
+
+/// Fills the sample's inputs. Gaps in float tensors are left as they are.
+void generate_inputs(const Case& subject, const Sample& sample);
+
+}  // namespace test_ops

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ops/tensor/type.hpp"
+
+namespace test_ops {
+
+/// What an op may be asked for in place of the backend's usual precision.
+enum class Precision { usual, f32 };
+
+/// When a parameter at its default is still printed.
+enum class Shown { always, in_peer_text, never };
+
+/// One parameter of an op. Parsing, printing, matching, shrinking and fuzzing work from these.
+struct Field {
+  std::string_view name;
+  std::variant<Type*, int64_t*, std::span<int64_t>, bool*, float*, Precision*> value;
+  Shown shown = Shown::in_peer_text;
+
+  /// As test-backend-ops prints it.
+  std::string text() const;
+  /// Throws std::invalid_argument.
+  void assign(std::string_view text, const Types& types) const;
+  /// Of a single number or flag; otherwise 0.
+  double number() const;
+  /// The integers in it, if any.
+  std::span<int64_t> integers() const;
+};
+
+using Fields = std::vector<Field>;
+
+/// Splits at the commas outside brackets, and trims the parts.
+std::vector<std::string_view> split_list(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+
+/// All of `text` as a number. Throws std::invalid_argument.
+int64_t parse_integer(std::string_view text);
+double parse_real(std::string_view text);
+
+}  // namespace test_ops

@@ -1,0 +1,11 @@
+#include "ops/op.hpp"
+
+#include "ops/require.hpp"
+
+namespace test_ops {
+
+void require_positive(std::string_view name, std::span<const int64_t> sizes) {
+  for (const int64_t size : sizes) require(size >= 1, "{} must be at least 1, not {}", name, size);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ops/formats/codec.hpp"
+#include "ops/tensor/layout.hpp"
+#include "seeds/stream.hpp"
+
+namespace test_ops {
+
+/// The kinds of input data; docs/verdict.md says what each is for.
+enum class Profile { uniform, exact, hard, extreme, model };
+
+const std::string& profile_name(Profile profile);
+Profile profile_named(std::string_view name);
+
+/// Which sample of a case.
+struct Draw {
+  Profile profile = Profile::uniform;
+  uint64_t index = 0;
+
+  bool operator==(const Draw&) const = default;
+};
+
+/// The weights of a real model.
+class WeightSource {
+ public:
+  virtual ~WeightSource() = default;
+  /// The packed rows of each matrix that has this type and row length.
+  virtual std::vector<std::span<const std::byte>> matrices(const Type& type,
+                                                           int64_t row_length) const = 0;
+};
+
+/// One sample's tensors on the host.
+struct Sample {
+  Operands operands;
+  const Codecs& codecs;
+  Draw draw;
+  /// From the run seed, the case and the profile.
+  uint64_t key = 0;
+  /// For Profile::model.
+  const WeightSource* weights = nullptr;
+
+  const Tensor& input(size_t position) const { return operands.inputs[position]; }
+  Stream stream(uint16_t tensor) const { return {key, draw.index, tensor}; }
+};
+
+}  // namespace test_ops

@@ -1,0 +1,34 @@
+#include "ops/suite_rules.hpp"
+
+#include <set>
+
+namespace test_ops {
+
+Sizes around(const Sizes& centres) {
+  std::set<int64_t> sizes;
+  for (const int64_t centre : centres) sizes.insert({centre - 1, centre, centre + 1});
+  sizes.erase(0);
+  return {sizes.begin(), sizes.end()};
+}
+
+Sizes tile_edges(int64_t largest, bool dense) {
+  Sizes centres;
+  for (int64_t size = 2; size <= largest; size *= 2) {
+    centres.push_back(size);
+    if (dense && size < largest) centres.push_back(size / 2 * 3);
+  }
+  return around(centres);
+}
+
+Sizes device_edges(const SuiteRequest& request) {
+  // T4, RTX 3090, V100, A100, H100 PCIe, RTX 4090, H100 SXM, B200, RTX 5090.
+  Sizes counts = {40, 82, 80, 108, 114, 128, 132, 148, 170};
+  if (request.parallel_units > 0) counts.push_back(request.parallel_units);
+  Sizes centres;
+  for (const int64_t count : counts) {
+    for (const int64_t multiple : {1, 2, 4, 8}) centres.push_back(count * multiple);
+  }
+  return around(centres);
+}
+
+}  // namespace test_ops

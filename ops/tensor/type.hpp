@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace test_ops {
+
+/// An element type, under ggml's name for it. Plain numbers are blocks of one.
+struct Type {
+  std::string name = "f32";
+  int64_t block_size = 1;
+  int64_t block_bytes = 4;
+
+  bool quantized() const { return block_size > 1; }
+  bool integer() const { return name == "i32" || name == "i64"; }
+  int64_t bytes(int64_t elements) const { return elements / block_size * block_bytes; }
+  bool operator==(const Type&) const = default;
+};
+
+using Types = std::vector<Type>;
+
+/// Every type that parses without a ggml library, whether or not we have a codec for it.
+const Types& known_types();
+
+/// Throws std::invalid_argument, with the near miss.
+const Type& type_named(std::string_view name, const Types& types = known_types());
+
+}  // namespace test_ops

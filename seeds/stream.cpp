@@ -1,0 +1,89 @@
+#include "seeds/stream.hpp"
+
+#include <Random123/philox.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace test_ops {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "samples are little-endian bytes");
+
+float to_uniform(uint32_t word) {
+  return static_cast<float>(static_cast<int32_t>(word)) * 0x1p-31F;
+}
+
+uint32_t low_word(uint64_t value) {
+  return static_cast<uint32_t>(value);
+}
+
+uint32_t high_word(uint64_t value) {
+  return static_cast<uint32_t>(value >> 32);
+}
+
+}  // namespace
+
+uint64_t stream_key(uint64_t seed, std::string_view subject) {
+  return XXH3_64bits_withSeed(subject.data(), subject.size(), seed);
+}
+
+void Stream::refill() {
+  const philox4x32_key_t key = {{low_word(key_), high_word(key_)}};
+  philox4x32_ctr_t counter = {{low_word(counter_), high_word(counter_) << 16 | tensor_,
+                               low_word(sample_), high_word(sample_)}};
+  for (size_t i = 0; i < words_.size(); i += 4, ++counter.v[0]) {
+    const philox4x32_ctr_t block = philox4x32(counter, key);
+    for (size_t j = 0; j < 4; ++j) words_[i + j] = block.v[j];
+  }
+  counter_ += words_.size() / 4;
+  used_ = 0;
+}
+
+std::span<const uint32_t> Stream::take(size_t wanted) {
+  if (used_ == words_.size()) refill();
+  const auto taken = std::span(words_).subspan(used_, std::min(wanted, words_.size() - used_));
+  used_ += taken.size();
+  return taken;
+}
+
+int64_t Stream::below(int64_t bound) {
+  const uint64_t high = word();
+  if (bound <= 1 << 20) return static_cast<int64_t>(high * bound >> 32);
+  return static_cast<int64_t>((high << 32 | word()) % bound);
+}
+
+float Stream::uniform() {
+  return to_uniform(word());
+}
+
+void Stream::fill_bytes(std::span<std::byte> bytes) {
+  while (!bytes.empty()) {
+    const auto words = take((bytes.size() + 3) / 4);
+    const size_t count = std::min(bytes.size(), words.size_bytes());
+    std::memcpy(bytes.data(), words.data(), count);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void Stream::fill_uniform(std::span<float> values) {
+  while (!values.empty()) {
+    const auto words = take(values.size());
+    std::ranges::transform(words, values.begin(), to_uniform);
+    values = values.subspan(words.size());
+  }
+}
+
+void Stream::fill_coarse_uniform(std::span<float> values) {
+  std::array<int16_t, 256> steps{};
+  while (!values.empty()) {
+    const size_t count = std::min(values.size(), steps.size());
+    fill_bytes(std::as_writable_bytes(std::span(steps).first(count)));
+    for (size_t i = 0; i < count; ++i) values[i] = (static_cast<float>(steps[i]) + 0.5F) * 0x1p-15F;
+    values = values.subspan(count);
+  }
+}
+
+}  // namespace test_ops
