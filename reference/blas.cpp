@@ -1,0 +1,31 @@
+#include "reference/blas.hpp"
+
+#include <cblas.h>
+
+namespace test_ops {
+namespace {
+
+template <typename Number, typename Gemm>
+void call_gemm(Gemm gemm, RowsView<Number> a, RowsView<Number> b, int64_t length, Number* out) {
+  // The harness has its own threads, and a verdict must not depend on their number.
+  [[maybe_unused]] static const bool single_threaded = (openblas_set_num_threads(1), true);
+  const auto size = [](int64_t value) { return static_cast<blasint>(value); };
+  gemm(CblasColMajor, CblasTrans, CblasNoTrans, size(a.count), size(b.count), size(length), 1,
+       a.data, size(a.stride), b.data, size(b.stride), 0, out, size(a.count));
+}
+
+}  // namespace
+
+void multiply_rows(RowsView<float> a, RowsView<float> b, int64_t length, float* out) {
+  call_gemm(cblas_sgemm, a, b, length, out);
+}
+
+void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, double* out) {
+  call_gemm(cblas_dgemm, a, b, length, out);
+}
+
+const char* blas_version() {
+  return openblas_get_config();
+}
+
+}  // namespace test_ops

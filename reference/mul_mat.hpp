@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+
+#include "ops/mul_mat.hpp"
+#include "reference/values.hpp"
+
+namespace test_ops {
+
+/// BLAS adds at most this many products, and the pieces are added in double. The reference's own
+/// error then does not grow with k.
+inline constexpr int64_t reference_chain = 256;
+
+/// How many rows to dequantize at a time, so that they stay in cache.
+inline int64_t rows_per_tile(const MulMat& op) {
+  return std::min(op.m, std::clamp<int64_t>((1 << 16) / op.k, std::min<int64_t>(op.n, 64), 1024));
+}
+
+Values reference(const MulMat& op, const Sample& sample, ReferenceMode mode);
+
+/// One output by a plain loop, and the sum of its products' magnitudes.
+struct PlainDot {
+  double value = 0;
+  double magnitude = 0;
+};
+PlainDot plain_dot(const MulMat& op, const Sample& sample, int64_t index);
+
+/// Whether a plain loop agrees with what BLAS gave for one output.
+bool confirms(const MulMat& op, const Sample& sample, int64_t index, double value);
+
+}  // namespace test_ops

@@ -1,0 +1,27 @@
+#include "reference/reference.hpp"
+
+#include "reference/count_equal.hpp"
+#include "reference/mul_mat.hpp"
+#include "reference/soft_max.hpp"
+
+namespace test_ops {
+
+Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode) {
+  return std::visit([&](const auto& op) { return reference(op, sample, mode); }, subject);
+}
+
+bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index,
+                            double value) {
+  return std::visit(
+      [&](const auto& op) {
+        // An op with no second opinion has a reference of plain loops already.
+        if constexpr (requires { confirms(op, sample, index, value); }) {
+          return confirms(op, sample, index, value);
+        } else {
+          return true;
+        }
+      },
+      subject);
+}
+
+}  // namespace test_ops

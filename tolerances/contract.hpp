@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace test_ops {
+
+/// A floating-point format that values may be rounded to.
+struct FloatFormat {
+  int significand_bits = 24;
+  double smallest_normal = 0x1p-126;
+  /// Whether the rounding may be toward zero.
+  bool truncates = false;
+
+  /// The largest relative error of rounding to nearest.
+  double unit() const { return 1.0 / static_cast<double>(1 << significand_bits); }
+  bool operator==(const FloatFormat&) const = default;
+};
+
+inline constexpr FloatFormat f32_format{};
+inline constexpr FloatFormat tf32_format{11, 0x1p-126, true};
+inline constexpr FloatFormat f16_format{11, 0x1p-14};
+inline constexpr FloatFormat bf16_format{8, 0x1p-126};
+
+/// What a backend may round. docs/tolerances.md describes each field.
+struct Contract {
+  std::string name;
+
+  FloatFormat activations;
+  /// Above zero, activations are quantized in blocks to integers of at most this size.
+  int activation_levels = 0;
+  int64_t block = 32;
+  FloatFormat block_scales;
+  bool unrounded_sums = false;
+
+  FloatFormat weights;
+  FloatFormat weight_scales;
+  bool scale_products = false;
+  bool truncated_dots = false;
+
+  FloatFormat accumulator;
+  int64_t terms_per_rounding = 1;
+
+  FloatFormat exp_argument;
+  double exp_ulps = 4;
+
+  bool flushes_subnormals = false;
+
+  /// The largest absolute error of rounding a value below the format's normal range.
+  double underflow(const FloatFormat& format) const {
+    return format.smallest_normal * (flushes_subnormals ? 1 : format.unit());
+  }
+};
+
+}  // namespace test_ops

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tolerances/judge.hpp"
+
+namespace test_ops {
+
+/// Where the error of a failed sample lies.
+struct Diagnosis {
+  /// "NMSE 3.1e-02 > 2.0e-13; 2 of 34 outputs wrong, all in the last row (m=16)"
+  std::string reason;
+  /// The worst few outputs, a line each.
+  std::vector<std::string> outputs;
+};
+
+Diagnosis diagnose(const Case& subject, const Shape& shape, const Values& got,
+                   const Values& expected, const Verdict& verdict);
+
+/// The worst error over its limit in each cell of a grid laid over the output's rows, as digits:
+/// 0 within the limit, then one more for each power of ten.
+std::vector<std::string> error_map(const Shape& shape, const Verdict& verdict);
+
+}  // namespace test_ops

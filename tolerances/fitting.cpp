@@ -1,0 +1,83 @@
+#include "tolerances/fitting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace test_ops {
+namespace {
+
+/// The mean over the cases of the loosest contract that each kept; infinite if one kept none.
+double cover_cost(const std::vector<KeptContracts>& cases, const std::vector<std::string>& names) {
+  double cost = 0;
+  for (const KeptContracts& kept : cases) {
+    double loosest = -INFINITY;
+    for (const std::string& name : names) {
+      if (const auto found = kept.find(name); found != kept.end())
+        loosest = std::max(loosest, found->second);
+    }
+    if (std::isinf(loosest)) return INFINITY;
+    cost += loosest;
+  }
+  return cost;
+}
+
+}  // namespace
+
+bool is_plausible(const Contract& contract, const Case& subject) {
+  const Signature signature = signature_of(subject);
+  const auto has_type = [&](const std::vector<std::string>& patterns) {
+    return std::ranges::any_of(signature.storages, [&](const Storage& one) {
+      return matches_any(patterns, one.layout.type.name);
+    });
+  };
+  const bool quantized = std::ranges::any_of(
+      signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
+  if (contract.activation_levels > 0 && contract.activation_levels < 127) return has_type({"*fp4"});
+  if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
+  if (contract.activation_levels > 0) return quantized;
+  return contract.activations != bf16_format || has_type({"bf16"});
+}
+
+std::string kernel_class(const Case& subject) {
+  Case copy = subject;
+  std::vector<std::string> conditions;
+  for (const Field& field : fields_of(copy)) {
+    if (std::holds_alternative<Type*>(field.value) ||
+        std::holds_alternative<Precision*>(field.value)) {
+      conditions.push_back(fmt::format("{} = \"{}\"", field.name, field.text()));
+    } else if (field.name == "n") {
+      conditions.emplace_back(field.number() == 1   ? "n = 1"
+                              : field.number() <= 8 ? "n = { min = 2, max = 8 }"
+                                                    : "n = { min = 9 }");
+    }
+  }
+  return fmt::format("{{ {} }}", fmt::join(conditions, ", "));
+}
+
+std::vector<std::string> tightest_cover(const std::vector<KeptContracts>& cases) {
+  std::set<std::string> names;
+  for (const KeptContracts& kept : cases) {
+    for (const auto& [name, cost] : kept) names.insert(name);
+  }
+  std::vector<std::string> best;
+  double lowest = INFINITY;
+  const auto offer = [&](const std::vector<std::string>& cover) {
+    if (const double cost = cover_cost(cases, cover); cost < lowest) {
+      lowest = cost;
+      best = cover;
+    }
+  };
+  // Among equals, the contract that allows nothing wins.
+  offer({"f32"});
+  for (const std::string& name : names) offer({name});
+  if (!best.empty()) return best;
+  for (auto first = names.begin(); first != names.end(); ++first) {
+    for (auto second = std::next(first); second != names.end(); ++second) offer({*first, *second});
+  }
+  return best;
+}
+
+}  // namespace test_ops

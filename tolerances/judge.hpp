@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ops/case.hpp"
+#include "reference/values.hpp"
+#include "tolerances/limits.hpp"
+#include "tolerances/rules.hpp"
+
+namespace test_ops {
+
+struct Verdict {
+  enum class Result { pass, inconclusive, mismatch, non_finite };
+
+  Result result = Result::pass;
+  /// NaN where the reference is all zero and the output is not.
+  double nmse = 0;
+  double threshold = 0;
+  /// The model's mean NMSE; 0 if it has none.
+  double typical = 0;
+  std::string contract;
+  /// For each output, its error over its limit; filled only for a failure.
+  std::vector<float> excess;
+  int64_t worst = 0;
+
+  bool failed() const { return result == Result::mismatch || result == Result::non_finite; }
+};
+
+Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
+                       const Contract& contract);
+
+Verdict compare(const Values& got, const Values& expected, const Limits& limits);
+
+/// With several contracts the output must keep one, and the threshold is the loosest of them.
+Verdict judge(const Case& subject, const Sample& sample, const Values& got, const Values& expected,
+              const Tolerance& tolerance);
+
+/// The plausible contracts that the output keeps, tightest first.
+std::vector<Verdict> contracts_kept(const Case& subject, const Sample& sample, const Values& got,
+                                    const Values& expected, const std::vector<Contract>& contracts);
+
+}  // namespace test_ops

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+namespace test_ops {
+
+/// How far a correct backend may be from the reference on one sample.
+struct Limits {
+  /// For each output; empty if only the total is limited.
+  std::vector<double> element;
+  /// For the sum of the squared errors.
+  double energy = 0;
+  /// The model's mean of that sum, were the backend to use all that its contract allows.
+  double typical_energy = 0;
+};
+
+/// A correct backend fails a sample this rarely. The element limits and each energy bound get an
+/// eighth of it.
+inline constexpr double false_alarm_probability = 1e-10;
+
+/// How many standard deviations the worst of `count` sub-Gaussian errors may reach.
+inline double element_sigmas(size_t count) {
+  return std::sqrt(2 * std::log(16 * static_cast<double>(count) / false_alarm_probability));
+}
+
+/// Bounds a sum of squared sub-Gaussian errors that come in independent clusters.
+class EnergyBound {
+ public:
+  /// `concentration` is the share of the cluster's variance that may lie in one direction: 1 if
+  /// its errors may all move together.
+  void add_cluster(double variance, double concentration = 1) {
+    total_ += variance;
+    squares_ += concentration * variance * variance;
+    largest_ = std::max(largest_, concentration * variance);
+  }
+
+  double mean() const { return total_; }
+
+  /// The square root of the limit, since the norms of errors from several sources add.
+  double norm() const {
+    const double exponent = std::log(8 / false_alarm_probability);
+    return std::sqrt(total_ + 2 * std::sqrt(squares_ * exponent) + 2 * largest_ * exponent);
+  }
+
+ private:
+  double total_ = 0;
+  double squares_ = 0;
+  double largest_ = 0;
+};
+
+inline double square(double value) {
+  return value * value;
+}
+
+}  // namespace test_ops

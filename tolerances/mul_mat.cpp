@@ -1,0 +1,218 @@
+// The error model of MUL_MAT. docs/verdict.md derives each term.
+
+#include "tolerances/mul_mat.hpp"
+
+#include "reference/mul_mat.hpp"
+#include "tolerances/mul_mat_statistics.hpp"
+
+namespace test_ops {
+namespace {
+
+/// What the inputs say of one output.
+struct OutputFacts {
+  double value;
+  /// The sum of its squared products.
+  double product_energy;
+  /// The same, with the codes and offsets of the weights taken apart.
+  double split_energy;
+  /// The Cauchy-Schwarz bound on the squared dot products of its groups.
+  double group_energy;
+  /// How far one-sided groups can carry a running sum.
+  double drift;
+  const RowFacts& row;
+  const ActivationStatistics::Column& column;
+};
+
+/// The error of one output, by how it is shared with other outputs. All but `bias` are variances.
+struct OutputError {
+  double own = 0;
+  double along_column = 0;
+  double along_row = 0;
+  double bias = 0;
+};
+
+/// Sums of exact data stay exact while they fit in the significand. Given its end, a running sum
+/// of terms with random signs is a Brownian bridge, in whatever order they are added.
+bool sums_are_exact(const OutputFacts& facts, const FloatFormat& format, double energy) {
+  const double room = facts.row.quantum * facts.column.quantum / format.unit();
+  return room * (room - std::abs(facts.value)) > 14 * energy;
+}
+
+void add_accumulation(const MulMat& op, const Contract& contract, const OutputFacts& facts,
+                      OutputError& error) {
+  const bool quantizes = contract.activation_levels > 0;
+  const double energy = quantizes ? facts.split_energy : facts.product_energy;
+  const double running_square = square(facts.value) / 2 + energy + square(facts.drift);
+  const double f32_variance = square(f32_format.unit()) / 3;
+  // Final scalings and additions, on both sides.
+  error.own += f32_variance * static_cast<double>(16 + op.o) * running_square;
+  if (!sums_are_exact(facts, f32_format, facts.product_energy)) {
+    error.own += f32_variance * static_cast<double>(std::min(op.k, reference_chain)) *
+                 (facts.product_energy + square(facts.drift));
+  }
+  const FloatFormat& format = contract.accumulator;
+  const bool inputs_round = facts.row.rounded || facts.column.rounded;
+  if (!inputs_round && sums_are_exact(facts, format, energy)) return;
+  const auto terms = static_cast<double>(contract.terms_per_rounding);
+  const double roundings = static_cast<double>(op.k) / terms + 4;
+  error.own +=
+      roundings * (square(format.unit()) * running_square + square(contract.underflow(format))) / 3;
+  const double peak = std::abs(facts.value) + facts.drift + 2 * std::sqrt(energy);
+  // Small terms of one sign can all be lost in a large sum.
+  const double one_sided = static_cast<double>(facts.column.one_sided_groups * group_size) / terms;
+  error.bias += std::min(facts.drift, one_sided * format.unit() * peak);
+  if (format.truncates) error.bias += 2 * roundings * format.unit() * peak;
+}
+
+void add_float_rounding(const MulMat& op, const Contract& contract, const OutputFacts& facts,
+                        OutputError& error) {
+  const auto variance = [&](const FloatFormat& format, double energy, double other_energy) {
+    const double unit = format.unit() * (format.truncates ? 2 : 1);
+    if (format.truncates) error.bias += unit * std::abs(facts.value);
+    return (square(unit) * energy + square(contract.underflow(format)) * other_energy) / 3;
+  };
+  if (facts.column.rounded) {
+    error.along_column += variance(contract.activations, facts.product_energy, facts.row.energy);
+  }
+  // Equal codes round alike, and a scale's error is shared by its whole block.
+  if (op.type_a.quantized() && (facts.row.rounded || facts.row.quantum == 0)) {
+    error.along_row +=
+        variance(contract.weights, 4 * facts.group_energy, group_size * facts.column.energy);
+  } else if (facts.row.rounded) {
+    error.along_row += variance(contract.weights, facts.product_energy, facts.column.energy);
+  }
+}
+
+class MulMatModel {
+ public:
+  MulMatModel(const MulMat& op, const Sample& sample, const Values& expected,
+              const Contract& contract)
+      : op_(op),
+        sample_(sample),
+        expected_(expected),
+        contract_(contract),
+        sigmas_(element_sigmas(expected.size())),
+        has_offsets_(sample.codecs.of(op.type_a).has_offsets()),
+        row_variance_(sample.input(MulMat::weights).rows()) {
+    limits_.element.resize(expected.size());
+  }
+
+  Limits finish() {
+    for (int64_t batch = 0; batch < op_.batches(); ++batch) add_batch(batch);
+    EnergyBound by_rows;
+    for (const double variance : row_variance_) by_rows.add_cluster(variance);
+    // Either bound on the quantization holds: its statistics, or what it really does here.
+    const double quantization =
+        std::max(statistical_.norm(), std::sqrt(residual_energy_) + by_columns_.norm());
+    const auto repeats = static_cast<double>(op_.o);
+    limits_.energy =
+        square(repeats * (quantization + by_rows.norm() + own_.norm() + std::sqrt(bias_energy_)));
+    limits_.typical_energy = square(repeats) * (statistical_.mean() + by_rows.mean() + own_.mean());
+    return std::move(limits_);
+  }
+
+ private:
+  void add_batch(int64_t batch) {
+    x_.describe(op_, sample_, contract_, batch);
+    columns_.assign(op_.n, {});
+    const int64_t tile = rows_per_tile(op_);
+    for (int64_t first = 0; first < op_.m; first += tile) {
+      const int64_t rows = std::min(tile, op_.m - first);
+      const int64_t first_row = op_.weight_batch(batch) * op_.m + first;
+      w_.describe(op_, sample_, contract_, x_, first_row, rows);
+      multiply_tables();
+      for (int64_t j = 0; j < op_.n; ++j) {
+        for (int64_t i = 0; i < rows; ++i) {
+          add_output((batch * op_.n + j) * op_.m + first + i, i, j, row_variance_[first_row + i]);
+        }
+      }
+    }
+    for (int64_t j = 0; j < op_.n; ++j) {
+      const ColumnTotals& column = columns_[j];
+      by_columns_.add_cluster(column.shared);
+      const double total = column.quantization + column.shared;
+      const bool spread =
+          column.quantization > column.shared && !(has_offsets_ && contract_.unrounded_sums);
+      // Random rows spread the errors over many directions (Marchenko-Pastur); offsets do not.
+      const double concentration = square(1 / std::sqrt(static_cast<double>(op_.m)) +
+                                          1 / std::sqrt(x_.columns[j].effective_length));
+      statistical_.add_cluster(total, spread ? std::min(concentration, 1.0) : 1);
+    }
+  }
+
+  void multiply_tables() {
+    multiply(w_.squares, x_.squares, product_energy_);
+    multiply(w_.energy, x_.energy, group_energy_);
+    multiply(w_.sum_size, x_.one_sided_mean, drift_);
+    multiply(w_.values, x_.residual, residual_);
+    multiply(w_.noise_gain, x_.step_variance, step_variance_);
+    multiply(w_.energy, x_.scale_variance, scale_variance_);
+    multiply(w_.norm, x_.ties, tie_slack_);
+    multiply(w_.unit_squares, x_.step_squares, truncation_variance_);
+    if (has_offsets_ && contract_.unrounded_sums)
+      multiply(w_.offsets, x_.residual_sum, offset_residual_);
+  }
+
+  void add_output(int64_t index, int64_t i, int64_t j, double& row_variance) {
+    const int64_t at = j * std::ssize(w_.rows) + i;
+    const auto repeats = static_cast<double>(op_.o);
+    const OutputFacts facts{expected_[index] / repeats,
+                            product_energy_[at],
+                            std::max(product_energy_[at], group_energy_[at] / group_size),
+                            group_energy_[at],
+                            drift_[at],
+                            w_.rows[i],
+                            x_.columns[j]};
+    OutputError error{.own = truncation_variance_[at],
+                      .along_column = scale_variance_[at] + facts.column.underflow_variance};
+    add_float_rounding(op_, contract_, facts, error);
+    add_accumulation(op_, contract_, facts, error);
+
+    const double residual =
+        std::max(std::abs(residual_[at]), std::abs(residual_[at] - offset_residual_[at])) +
+        tie_slack_[at];
+    const double rest = error.own + error.along_column + error.along_row;
+    limits_.element[index] =
+        repeats * (error.bias + std::max(sigmas_ * std::sqrt(step_variance_[at] + rest),
+                                         residual + sigmas_ * std::sqrt(rest)));
+    residual_energy_ += square(residual);
+    bias_energy_ += square(error.bias);
+    own_.add_cluster(error.own);
+    row_variance += error.along_row;
+    columns_[j].quantization += step_variance_[at];
+    columns_[j].shared += error.along_column;
+  }
+
+  struct ColumnTotals {
+    double quantization = 0;
+    double shared = 0;
+  };
+
+  const MulMat& op_;
+  const Sample& sample_;
+  const Values& expected_;
+  const Contract& contract_;
+  double sigmas_;
+  bool has_offsets_;
+
+  ActivationStatistics x_;
+  WeightStatistics w_;
+  Table product_energy_, group_energy_, drift_, residual_, offset_residual_, step_variance_,
+      scale_variance_, tie_slack_, truncation_variance_;
+
+  std::vector<double> row_variance_;
+  std::vector<ColumnTotals> columns_;
+  EnergyBound statistical_, by_columns_, own_;
+  double residual_energy_ = 0;
+  double bias_energy_ = 0;
+  Limits limits_;
+};
+
+}  // namespace
+
+Limits error_limits(const MulMat& op, const Sample& sample, const Values& expected,
+                    const Contract& contract) {
+  return MulMatModel(op, sample, expected, contract).finish();
+}
+
+}  // namespace test_ops

@@ -1,0 +1,72 @@
+#include "tolerances/rules.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "ops/near_miss.hpp"
+
+namespace test_ops {
+namespace {
+
+bool field_satisfies(const Field& field, const Condition& condition) {
+  if (condition.patterns.empty()) {
+    const auto integers = field.integers();
+    return !integers.empty() && integers[0] >= condition.min && integers[0] <= condition.max;
+  }
+  Type* const* type = std::get_if<Type*>(&field.value);
+  return matches_any(condition.patterns, field.text()) ||
+         (type != nullptr && (*type)->quantized() && matches_any(condition.patterns, "quantized"));
+}
+
+bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject) {
+  const auto has_feature = [&](const std::string& feature) {
+    return matches_any(rule.features, feature);
+  };
+  return (rule.ops.empty() || std::ranges::count(rule.ops, op_name(subject)) > 0) &&
+         (rule.backends.empty() || matches_any(rule.backends, backend.name) ||
+          matches_any(rule.backends, backend.family)) &&
+         (rule.features.empty() || std::ranges::any_of(backend.features, has_feature)) &&
+         satisfies(subject, rule.conditions);
+}
+
+}  // namespace
+
+bool satisfies(const Case& subject, const std::vector<Condition>& conditions) {
+  Case copy = subject;
+  const Fields fields = fields_of(copy);
+  return std::ranges::all_of(conditions, [&](const Condition& condition) {
+    const auto field = std::ranges::find(fields, condition.key, &Field::name);
+    return field != fields.end() && field_satisfies(*field, condition);
+  });
+}
+
+bool matches_pattern(std::string_view pattern, const std::string& text) {
+  std::string escaped;
+  for (const char letter : pattern) {
+    if (letter == '[' || letter == '\\') escaped += '\\';
+    escaped += letter;
+  }
+  return fnmatch(escaped.c_str(), text.c_str(), 0) == 0;
+}
+
+bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return matches_pattern(pattern, text); });
+}
+
+const Contract& Rules::contract(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const Contract& one : contracts) names.push_back(one.name);
+  return contracts[index_of_name("contract", name, names)];
+}
+
+Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
+  for (const Rule& rule : rules) {
+    if (applies(rule, backend, subject)) return rule.tolerance;
+  }
+  throw std::logic_error("the built-in rules end with one that matches everything");
+}
+
+}  // namespace test_ops

@@ -1,0 +1,56 @@
+// The error model of SOFT_MAX: worst-case bounds, since so few roundings meet in one output.
+
+#include "tolerances/soft_max.hpp"
+
+#include "reference/soft_max.hpp"
+
+namespace test_ops {
+
+Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expected,
+                    const Contract& contract) {
+  const int64_t lanes = op.ne[0];
+  const double argument_unit = contract.exp_argument.unit();
+  const double exp_error = 2 * contract.exp_ulps * contract.activations.unit();
+  // A chain of additions, a tree over the chains, then a reciprocal and a product.
+  const double roundings =
+      static_cast<double>(lanes) / static_cast<double>(contract.terms_per_rounding) +
+      std::log2(static_cast<double>(lanes)) + 8;
+  const double sum_error = roundings * contract.accumulator.unit();
+  const double vanishing = 2 * contract.activations.smallest_normal;
+
+  Limits limits{.element = std::vector<double>(expected.size())};
+  LogitRow logits(op, sample);
+  for (int64_t row = 0; row < std::ssize(expected) / lanes; ++row) {
+    logits.read(row);
+    const double* p = &expected[row * lanes];
+    double* limit = &limits.element[row * lanes];
+    // The slope is a rounded base raised to about the head's number, with a fast logarithm.
+    const double slope_error =
+        op.max_bias == 0
+            ? 0
+            : (8 * static_cast<double>(op.head_of(row) + 2) + 2 * op.max_bias) * f32_format.unit();
+    // exp multiplies its argument by log2(e), which rounds, as the subtraction before it does.
+    const auto term_error = [&](double logit) {
+      return 3 * argument_unit * (logits.maximum() - logit) + exp_error;
+    };
+    double mass = 0;
+    double denominator_error = sum_error;
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      if (p[lane] == 0) continue;
+      const double bias = std::abs(logits.bias(lane));
+      limit[lane] = 2 * argument_unit * (std::abs(logits.scaled(lane)) + bias) +
+                    slope_error * bias + term_error(logits.logit(lane));
+      denominator_error += p[lane] * limit[lane];
+      mass += p[lane];
+    }
+    if (op.sinks) denominator_error += std::max(1 - mass, 0.0) * term_error(logits.sink());
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const double relative = limit[lane] + denominator_error;
+      limit[lane] = p[lane] * relative * (1 + relative) + vanishing;
+      limits.energy += square(limit[lane]);
+    }
+  }
+  return limits;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ops/soft_max.hpp"
+#include "reference/values.hpp"
+#include "tolerances/contract.hpp"
+#include "tolerances/limits.hpp"
+
+namespace test_ops {
+
+Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expected,
+                    const Contract& contract);
+
+}  // namespace test_ops
