@@ -1,0 +1,28 @@
+#include "backends/backend.hpp"
+
+#include "backends/cpu/cpu_backend.hpp"
+#include "backends/cuda/cuda_backend.hpp"
+#include "backends/faulty/faulty_backend.hpp"
+#include "backends/ggml/ggml_backend.hpp"
+#include "backends/plugin/plugin_backend.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+
+std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSettings& settings) {
+  if (spec.kind == "cuda") return open_cuda(parse_cuda_options(spec), settings);
+  if (spec.kind == "ggml") return open_ggml(spec, settings);
+  if (spec.kind == "faulty") return open_faulty(spec, settings);
+  if (spec.kind == "plugin") return open_plugin(spec, settings);
+  require(spec.device.empty(), "{} has no devices", spec.kind);
+  spec.allow_options({});
+  return std::make_unique<CpuBackend>();
+}
+
+std::vector<std::string> device_names(const std::string& kind, const BackendSettings& settings) {
+  if (kind == "cuda") return cuda_device_names();
+  if (kind == "ggml") return ggml_device_names(settings);
+  return {kind};
+}
+
+}  // namespace test_ops

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "backends/arena.hpp"
+#include "backends/spec.hpp"
+#include "ops/case.hpp"
+#include "tolerances/rules.hpp"
+
+namespace test_ops {
+
+/// The backend cannot start: no driver, no such device.
+struct Unavailable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The backend reported an error, and can go on. Lack of memory is std::bad_alloc, and any other
+/// exception ends the worker.
+struct ErrorStatus : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct BackendInfo {
+  BackendTraits traits;
+  std::string description;
+  /// Versions and paths, for the records.
+  std::map<std::string, std::string> details;
+  /// SMs or threads.
+  int64_t parallel_units = 0;
+  /// A host backend runs in several processes; a device gets one, fed by several threads.
+  bool on_host = true;
+};
+
+/// A case with its memory and its graph, ready for any number of samples.
+class Prepared {
+ public:
+  virtual ~Prepared() = default;
+
+  /// `image` is the first slots of the arena, guard bands included.
+  virtual void upload(std::span<const std::byte> image) = 0;
+  /// Runs the op on the first `slots` slots, `repeats` times over, and waits for it.
+  virtual void run(int64_t slots, int64_t repeats) = 0;
+  virtual void download(std::span<std::byte> image) = 0;
+
+  /// The kernel that ran, if the backend knows.
+  virtual std::string path() const { return {}; }
+  /// Storages that live outside the arena, so that no guard band or read-back covers them.
+  virtual std::vector<std::string> unguarded() const { return {}; }
+};
+
+/// Used by one thread at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual BackendInfo info() const = 0;
+  /// Adds codecs for the types that only the backend knows.
+  virtual void lend_codecs(Codecs& /*codecs*/) const {}
+  /// Why it cannot run the case; empty if it can.
+  virtual std::string unsupported(const Case& subject) = 0;
+  virtual Placement placement(const Case& /*subject*/) { return {}; }
+  /// `arena` outlives the result.
+  virtual std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) = 0;
+  /// Bytes read and written a second by a large copy within the device; 0 if unknown.
+  virtual double copy_bandwidth() { return 0; }
+  /// Replaces the lenient tolerance, for a backend that declares its own contract.
+  virtual std::string declared_contract(const Case& /*subject*/) { return {}; }
+};
+
+/// Throws std::invalid_argument for a bad spec, and otherwise Unavailable.
+std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSettings& settings);
+
+/// The names that -b takes for the devices of one kind. Throws like open_backend.
+std::vector<std::string> device_names(const std::string& kind, const BackendSettings& settings);
+
+}  // namespace test_ops

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cuda/calls.hpp"
+#include "cuda/unpack.hpp"
+
+// The arithmetic of the CUDA vector kernels, on the host. The steps are public so that planted
+// faults can put them together wrongly.
+namespace test_ops::kernels {
+
+void compute(const MulMatCall& call);
+void compute(const SoftMaxCall& call);
+void compute(const CountEqualCall& call);
+
+/// A row of any format as floats.
+void widen_row(const Operand& operand, const uint8_t* row, std::span<float> values);
+void unpack_row(Format format, const uint8_t* row, std::span<Chunk> chunks);
+ActivationBlock quantize_block(std::span<const float> values);
+int dot_codes(const Chunk& weights, const ActivationBlock& x, int half);
+float dot_chunk(const Chunk& weights, const ActivationBlock& x);
+
+/// One row's scaled and masked logits.
+void read_logits(const SoftMaxCall& call, int64_t row, std::span<float> logits);
+float sink_of(const SoftMaxCall& call, int64_t row);
+
+}  // namespace test_ops::kernels

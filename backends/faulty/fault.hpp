@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/kernels.hpp"
+#include "backends/kernel_call.hpp"
+
+namespace test_ops {
+
+/// A wrong kernel. It sees what any kernel sees, and nothing of the judge.
+struct Fault {
+  std::string name;
+  std::string kind;
+  std::string description;
+  /// The calls that take the wrong code; all others run the correct kernel.
+  std::function<bool(const KernelCall&)> strikes;
+  std::function<void(const KernelCall&)> run;
+};
+
+bool strikes_case(const Fault& fault, const Case& subject);
+
+/// Collects the faults of one op.
+template <typename Call>
+class FaultList {
+ public:
+  explicit FaultList(std::vector<Fault>& faults) : faults_(faults) {}
+
+  void add(std::string name, std::string kind, std::string description,
+           bool (*strikes)(const Call&), std::function<void(Call)> run) {
+    faults_.push_back({std::move(name), std::move(kind), std::move(description),
+                       [strikes](const KernelCall& call) {
+                         return std::holds_alternative<Call>(call) && strikes(std::get<Call>(call));
+                       },
+                       [run](const KernelCall& call) { run(std::get<Call>(call)); }});
+  }
+
+  static bool always(const Call& /*call*/) { return true; }
+
+ private:
+  std::vector<Fault>& faults_;
+};
+
+void add_mul_mat_index_faults(std::vector<Fault>& faults);
+void add_mul_mat_arithmetic_faults(std::vector<Fault>& faults);
+void add_soft_max_faults(std::vector<Fault>& faults);
+void add_count_equal_faults(std::vector<Fault>& faults);
+void add_process_faults(std::vector<Fault>& faults);
+
+/// Those that run on the host.
+const std::vector<Fault>& planted_faults();
+
+}  // namespace test_ops

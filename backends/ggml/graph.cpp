@@ -1,0 +1,108 @@
+#include "backends/ggml/graph.hpp"
+
+namespace test_ops::ggml {
+namespace {
+
+struct Builder {
+  const Library& ggml;
+  Context* context;
+  std::vector<Tensor*> inputs;
+  std::vector<Tensor*>& nodes;
+
+  Tensor* node(Tensor* tensor) { return nodes.emplace_back(tensor); }
+
+  Tensor* view_of(Tensor* storage, const Layout& whole, const View& view) {
+    if (view.layout == whole) return storage;
+    const Shape& ne = view.layout.shape;
+    const Shape& nb = view.layout.strides;
+    Tensor* tensor = ggml.view_4d(context, storage, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3],
+                                  view.offset);
+    tensor->nb[0] = nb[0];
+    return node(tensor);
+  }
+
+  void operator()(const MulMat& op) {
+    const auto product = [&] {
+      Tensor* tensor =
+          node(ggml.mul_mat(context, inputs[MulMat::weights], inputs[MulMat::activations]));
+      if (op.prec == Precision::f32) ggml.mul_mat_set_prec(tensor, precision_f32);
+      return tensor;
+    };
+    Tensor* sum = product();
+    for (int64_t i = 1; i < op.o; ++i) sum = node(ggml.add(context, sum, product()));
+  }
+
+  void operator()(const SoftMax& op) {
+    Tensor* out = node((op.inplace ? ggml.soft_max_ext_inplace : ggml.soft_max_ext)(
+        context, inputs[SoftMax::logits], inputs[SoftMax::mask_values], op.scale, op.max_bias));
+    if (op.sinks) ggml.soft_max_add_sinks(out, inputs[SoftMax::sink_values]);
+  }
+
+  void operator()(const CountEqual& op) {
+    if (op.compares_argmax()) {
+      for (Tensor*& input : inputs) input = node(ggml.argmax(context, input));
+    }
+    node(ggml.count_equal(context, inputs[CountEqual::left], inputs[CountEqual::right]));
+  }
+};
+
+struct Refusal {
+  const Library& ggml;
+  const Signature& signature;
+
+  std::string operator()(const MulMat& op) const {
+    // Both its constructor and its CPU kernel assert that rows are contiguous.
+    return op.per[0] != 0 ? "ggml does not take operands whose rows are not contiguous" : "";
+  }
+
+  std::string operator()(const SoftMax& op) const {
+    if (op.inplace && ggml.soft_max_ext_inplace == nullptr)
+      return "this ggml has no in-place SOFT_MAX";
+    if (op.sinks && ggml.soft_max_add_sinks == nullptr) return "this ggml has no sinks";
+    // Masks were matrices in the versions that had no ggml_version yet.
+    const bool deep_mask = op.mask && op.ne[2] * op.ne[3] > 1;
+    return deep_mask && ggml.version == nullptr ? "this ggml takes only 2-D masks" : "";
+  }
+
+  std::string operator()(const CountEqual& /*op*/) const { return {}; }
+};
+
+}  // namespace
+
+std::string inexpressible(const Library& library, const Case& subject) {
+  const Signature signature = signature_of(subject);
+  for (const Storage& storage : signature.storages) {
+    if (library.find(storage.layout.type) == nullptr)
+      return "this ggml has no " + storage.layout.type.name;
+  }
+  return std::visit(Refusal{library, signature}, subject);
+}
+
+size_t most_tensors(const Case& subject) {
+  const auto* product = std::get_if<MulMat>(&subject);
+  return product == nullptr ? 24 : 4 + 2 * product->o;
+}
+
+SampleTensors build_tensors(const Library& library, Context* context, const Case& subject,
+                            const Signature& signature) {
+  SampleTensors tensors;
+  for (size_t i = 0; i < signature.storages.size(); ++i) {
+    const Layout& layout = signature.storages[i].layout;
+    tensors.storages.push_back(
+        signature.holds_input(i)
+            ? library.new_tensor(context, library.find(layout.type)->id, 4, layout.shape.data())
+            : nullptr);
+  }
+  Builder builder{library, context, {}, tensors.nodes};
+  for (const auto& view : signature.inputs) {
+    builder.inputs.push_back(view ? builder.view_of(tensors.storages[view->storage],
+                                                    signature.storages[view->storage].layout, *view)
+                                  : nullptr);
+  }
+  std::visit(builder, subject);
+  Tensor*& output = tensors.storages[signature.output.storage];
+  if (output == nullptr) output = tensors.nodes.back();
+  return tensors;
+}
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "backends/ggml/library.hpp"
+#include "ops/case.hpp"
+
+namespace test_ops::ggml {
+
+/// One sample's tensors, not yet placed in memory.
+struct SampleTensors {
+  /// One for each storage of the signature.
+  std::vector<Tensor*> storages;
+  /// The views and ops, each after its sources. The last is the result.
+  std::vector<Tensor*> nodes;
+};
+
+/// Why this version of ggml cannot express the case; empty if it can. Its constructors abort on
+/// what they do not take, before a backend can be asked.
+std::string inexpressible(const Library& library, const Case& subject);
+
+/// An upper bound on the tensors that `build_tensors` makes.
+size_t most_tensors(const Case& subject);
+
+SampleTensors build_tensors(const Library& library, Context* context, const Case& subject,
+                            const Signature& signature);
+
+}  // namespace test_ops::ggml

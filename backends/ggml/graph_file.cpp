@@ -1,0 +1,127 @@
+#include "backends/ggml/graph_file.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <fstream>
+#include <sstream>
+
+#include "backends/ggml/library.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops::ggml {
+namespace {
+
+struct ExportedNode {
+  int64_t op = 0;
+  std::array<int32_t, 16> parameters{};
+  std::vector<Layout> sources;
+};
+
+ExportedNode parse_node(const Library& library, const std::string& line) {
+  std::istringstream words(line);
+  const auto next = [&](int64_t min, int64_t max) {
+    std::string word;
+    require(static_cast<bool>(words >> word), "the line is cut off");
+    const int64_t value = parse_integer(word);
+    require(value >= min && value <= max, "{} is out of range", value);
+    return value;
+  };
+  const auto next_shape = [&] {
+    return Shape{next(0, INT64_MAX), next(0, INT64_MAX), next(0, INT64_MAX), next(0, INT64_MAX)};
+  };
+  const auto next_type = [&] { return library.type_with_id(static_cast<int>(next(0, INT32_MAX))); };
+  ExportedNode node;
+  node.op = next(0, INT32_MAX);
+  next_type();
+  next_shape();
+  const int64_t parameters = next(0, std::ssize(node.parameters));
+  for (int64_t i = 0; i < parameters; ++i)
+    node.parameters[i] = static_cast<int32_t>(next(INT32_MIN, INT32_MAX));
+  for (int64_t left = next(0, 10); left > 0; --left)
+    node.sources.push_back({next_type(), next_shape(), next_shape()});
+  return node;
+}
+
+/// The names of the ops, as far as the optimizer's steps, which come after all of ours.
+std::vector<std::string> exported_op_names(const Library& library) {
+  std::vector<std::string> names;
+  while (names.empty() || !names.back().starts_with("OPT_STEP"))
+    names.emplace_back(library.op_name(static_cast<int>(names.size())));
+  return names;
+}
+
+/// A case has one permutation and one row stride for both operands, so it takes the weights'.
+MulMat exported_product(const Layout& a, const Layout& b, bool f32) {
+  MulMat op{.type_a = a.type,
+            .type_b = b.type,
+            .m = a.shape[1],
+            .n = b.shape[1],
+            .k = a.shape[0],
+            .bs = {a.shape[2], a.shape[3]},
+            .nr = {b.shape[2] / a.shape[2], b.shape[3] / a.shape[3]},
+            .prec = f32 ? Precision::f32 : Precision::usual};
+  if (a.shape[2] > 1 && a.strides[2] < a.strides[1]) op.per = {0, 2, 1, 3};
+  const int64_t stored = a.strides[op.per[1]] / a.type.block_bytes * a.type.block_size;
+  if (stored > op.k) op.k_v = stored;
+  return op;
+}
+
+SoftMax exported_soft_max(const ExportedNode& node) {
+  const Shape& shape = node.sources[0].shape;
+  SoftMax op{.type = node.sources[0].type,
+             .ne = shape,
+             .mask = node.sources.size() > 1,
+             .sinks = node.sources.size() > 2,
+             .scale = std::bit_cast<float>(node.parameters[0]),
+             .max_bias = std::bit_cast<float>(node.parameters[1])};
+  if (op.mask) {
+    const Layout& mask = node.sources[1];
+    op.m_prec = mask.type;
+    op.ne = {shape[0], shape[1], mask.shape[2], mask.shape[3]};
+    op.nr23 = {shape[2] / mask.shape[2], shape[3] / mask.shape[3]};
+  }
+  return op;
+}
+
+std::optional<Case> exported_case(std::string_view op, const ExportedNode& node) {
+  const std::vector<Layout>& sources = node.sources;
+  const auto is_empty = [](const Layout& layout) {
+    return std::ranges::count(layout.shape, 0) > 0;
+  };
+  if (sources.empty() || std::ranges::any_of(sources, is_empty)) return std::nullopt;
+  if (op == MulMat::name && sources.size() == 2)
+    return exported_product(sources[0], sources[1], node.parameters[0] == precision_f32);
+  if (op == SoftMax::name) return exported_soft_max(node);
+  if (op == CountEqual::name) return CountEqual{sources[0].type, sources[0].shape};
+  return std::nullopt;
+}
+
+}  // namespace
+
+FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path) {
+  std::ifstream file(path);
+  require(file.is_open(), "cannot read '{}': {}", path, std::strerror(errno));
+  const Library library(ggml_dir);
+  const std::vector<std::string> names = exported_op_names(library);
+  FoundCases found;
+  std::map<std::string, int> left_out;
+  std::string line;
+  for (int number = 1; std::getline(file, line); ++number) {
+    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+    if (trimmed(line).empty()) continue;
+    const ExportedNode node =
+        at_place(fmt::format("{}:{}", path, number), [&] { return parse_node(library, line); });
+    const std::string op =
+        node.op < std::ssize(names) ? names[node.op] : fmt::format("op {}", node.op);
+    if (const auto subject = exported_case(op, node); subject && is_valid(*subject)) {
+      found.cases.push_back(*subject);
+    } else {
+      ++left_out[op];
+    }
+  }
+  for (const auto& [op, count] : left_out)
+    found.left_out.push_back(fmt::format("{} x {}", count, op));
+  return found;
+}
+
+}  // namespace test_ops::ggml

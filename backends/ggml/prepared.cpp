@@ -1,0 +1,145 @@
+#include "backends/ggml/prepared.hpp"
+
+#include <fmt/core.h>
+
+#include "backends/ggml/graph.hpp"
+
+namespace test_ops::ggml {
+namespace {
+
+class PreparedGraph final : public Prepared {
+ public:
+  PreparedGraph(const Target& target, const Case& subject, const Arena& arena)
+      : target_(target),
+        ggml_(*target.library),
+        arena_(arena),
+        tensors_per_slot_(most_tensors(subject)),
+        context_(
+            ggml_.new_context((arena.slots * tensors_per_slot_ + 1) * ggml_.tensor_overhead())) {
+    Buffer* memory =
+        buffers_.emplace_back(ggml_.new_buffer(target.buffers, arena.bytes(), target.usage)).get();
+    // The tensors are placed over this one, and are not views of it: backends treat views apart.
+    const int64_t bytes = arena.bytes();
+    whole_ = ggml_.new_tensor(context_.get(), type_i8, 1, &bytes);
+    place(memory, whole_, 0);
+    for (int64_t slot = 0; slot < arena.slots; ++slot) {
+      const SampleTensors tensors = build_tensors(ggml_, context_.get(), subject, arena.signature);
+      for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
+        place_storage(memory, tensors.storages[storage], slot, storage);
+      }
+      for (Tensor* node : tensors.nodes) {
+        if (node->view_src != nullptr) {
+          ggml_.backend_view_init(node);
+        } else if (node->buffer == nullptr) {
+          place_apart(target.buffers, node, usage_any);
+        }
+      }
+      results_.push_back(tensors.nodes.back());
+    }
+  }
+
+  void upload(std::span<const std::byte> image) override {
+    ggml_.backend_tensor_set(whole_, image.data(), 0, image.size());
+    for (const Copied& copied : copied_) {
+      if (copied.offset < image.size())
+        ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], 0, copied.bytes);
+    }
+    uploaded_ = image;
+  }
+
+  void run(int64_t slots, int64_t repeats) override {
+    if (std::pair(slots, repeats) != graph_size_) build_graph(slots, repeats);
+    const int status = ggml_.backend_graph_compute(target_.stream, graph_);
+    if (status == status_alloc_failed) throw std::bad_alloc();
+    if (status != status_success)
+      throw ErrorStatus(fmt::format("ggml_backend_graph_compute returned {}", status));
+  }
+
+  void download(std::span<std::byte> image) override {
+    ggml_.backend_tensor_get(whole_, image.data(), 0, image.size());
+    for (const Copied& copied : copied_) {
+      if (copied.offset >= image.size()) continue;
+      if (copied.readable) {
+        ggml_.backend_tensor_get(copied.tensor, &image[copied.offset], 0, copied.bytes);
+      } else {
+        std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
+      }
+    }
+  }
+
+  std::vector<std::string> unguarded() const override { return unguarded_; }
+
+ private:
+  /// A tensor that must be set, and perhaps read, by itself.
+  struct Copied {
+    Tensor* tensor;
+    size_t offset;
+    size_t bytes;
+    bool readable;
+  };
+
+  void place(Buffer* buffer, Tensor* tensor, int64_t offset) {
+    const int status = ggml_.backend_tensor_alloc(
+        buffer, tensor, static_cast<char*>(ggml_.backend_buffer_get_base(buffer)) + offset);
+    if (status != status_success) throw std::bad_alloc();
+  }
+
+  void place_apart(BufferType* type, Tensor* tensor, int usage) {
+    const size_t bytes = ggml_.backend_buft_get_alloc_size(type, tensor);
+    place(buffers_.emplace_back(ggml_.new_buffer(type, bytes, usage)).get(), tensor, 0);
+  }
+
+  void place_storage(Buffer* memory, Tensor* tensor, int64_t slot, size_t storage) {
+    const Storage& described = arena_.signature.storages[storage];
+    const bool special = storage == 0 && target_.weight_buffers != nullptr;
+    if (special) {
+      place_apart(target_.weight_buffers, tensor, usage_weights);
+    } else if (target_.separate_tensors) {
+      place_apart(target_.buffers, tensor, target_.usage);
+    } else {
+      place(memory, tensor, arena_.offset(slot, storage));
+      if (target_.keeps_bytes) return;
+    }
+    // A backend that we do not know may reorder quantized weights where they lie.
+    const bool readable = !special && (target_.keeps_bytes || !described.layout.type.quantized());
+    copied_.push_back({tensor, static_cast<size_t>(arena_.offset(slot, storage)),
+                       static_cast<size_t>(described.layout.extent()), readable});
+    if (slot == 0 && !readable) unguarded_.push_back(described.name);
+  }
+
+  void build_graph(int64_t slots, int64_t repeats) {
+    const size_t capacity = slots * repeats * tensors_per_slot_;
+    graph_context_ = ggml_.new_context(ggml_.graph_overhead_custom(capacity, false));
+    graph_ = ggml_.new_graph_custom(graph_context_.get(), capacity, false);
+    for (int64_t slot = 0; slot < slots; ++slot) ggml_.build_forward_expand(graph_, results_[slot]);
+    const int nodes = ggml_.graph_n_nodes(graph_);
+    for (int64_t i = nodes; i < nodes * repeats; ++i) {
+      ggml_.graph_add_node(graph_, ggml_.graph_node(graph_, static_cast<int>(i % nodes)));
+    }
+    graph_size_ = {slots, repeats};
+  }
+
+  Target target_;
+  const Library& ggml_;
+  const Arena& arena_;
+  size_t tensors_per_slot_;
+  Library::ContextPointer context_;
+  std::vector<Library::BufferPointer> buffers_;
+  Tensor* whole_ = nullptr;
+  std::vector<Copied> copied_;
+  std::vector<std::string> unguarded_;
+  std::vector<Tensor*> results_;
+  std::span<const std::byte> uploaded_;
+  Library::ContextPointer graph_context_{nullptr, nullptr};
+  Graph* graph_ = nullptr;
+  std::pair<int64_t, int64_t> graph_size_;
+};
+
+}  // namespace
+
+std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,
+                                        const Arena& arena) {
+  return std::make_unique<PreparedGraph>(target, subject, arena);
+}
+
+}  // namespace test_ops::ggml

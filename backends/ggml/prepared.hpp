@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backends/backend.hpp"
+#include "backends/ggml/library.hpp"
+
+namespace test_ops::ggml {
+
+/// Where and how a case runs.
+struct Target {
+  const Library* library = nullptr;
+  Queue* stream = nullptr;
+  BufferType* buffers = nullptr;
+  int usage = usage_any;
+  /// A repacking or splitting buffer type for the first storage; null to keep it in the arena.
+  BufferType* weight_buffers = nullptr;
+  /// Whether a tensor's bytes lie in its buffer as they were set, so one copy moves an arena.
+  bool keeps_bytes = false;
+  bool separate_tensors = false;
+};
+
+std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,
+                                        const Arena& arena);
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/backend.hpp"
+
+namespace test_ops {
+
+/// A prepared case whose arena is in this process's memory.
+class HostPrepared : public Prepared {
+ public:
+  explicit HostPrepared(const Arena& arena)
+      : memory_(static_cast<std::byte*>(std::aligned_alloc(256, arena.bytes())), std::free) {
+    if (!memory_) throw std::bad_alloc();
+  }
+
+  void upload(std::span<const std::byte> image) override {
+    std::memcpy(base(), image.data(), image.size());
+  }
+  void download(std::span<std::byte> image) override {
+    std::memcpy(image.data(), base(), image.size());
+  }
+
+ protected:
+  std::byte* base() const { return memory_.get(); }
+
+ private:
+  std::unique_ptr<std::byte, void (*)(void*)> memory_;
+};
+
+}  // namespace test_ops

@@ -1,0 +1,91 @@
+#include "backends/kernel_call.hpp"
+
+#include <algorithm>
+
+namespace test_ops {
+namespace {
+
+/// In the order of kernels::Format.
+constexpr std::array<std::string_view, 21> format_names = {
+    "f32",  "f16",  "bf16",   "q4_0",   "q4_1",  "q5_0",  "q5_1",  "q8_0",  "q2_K", "q3_K", "q4_K",
+    "q5_K", "q6_K", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4", "tq1_0", "tq2_0", "q1_0", "q2_0"};
+
+kernels::Format format_of(const Type& type) {
+  return static_cast<kernels::Format>(std::ranges::find(format_names, type.name) -
+                                      format_names.begin());
+}
+
+template <typename Value>
+Value* data_of(const Tensor& tensor) {
+  return reinterpret_cast<Value*>(tensor.data);
+}
+
+kernels::Operand operand_of(const Tensor& tensor) {
+  const Shape& strides = tensor.strides;
+  return {format_of(tensor.type),
+          data_of<uint8_t>(tensor),
+          strides[0],
+          strides[1],
+          strides[2],
+          strides[3]};
+}
+
+KernelCall call_of(const MulMat& op, const Operands& operands) {
+  const Tensor& weights = operands.inputs[MulMat::weights];
+  return kernels::MulMatCall{
+      .weights = operand_of(weights),
+      .activations = operand_of(operands.inputs[MulMat::activations]),
+      .out = data_of<float>(operands.output),
+      .m = op.m,
+      .n = op.n,
+      .k = op.k,
+      .batches = op.bs[0] * op.nr[0],
+      .outer_batches = op.bs[1] * op.nr[1],
+      .sharing = op.nr[0],
+      .outer_sharing = op.nr[1],
+      .weight_row_bytes = Layout{op.type_a, {op.k, 1, 1, 1}, weights.strides}.extent(),
+      .repeats = static_cast<int>(op.o),
+      .f32_only = op.prec == Precision::f32};
+}
+
+KernelCall call_of(const SoftMax& op, const Operands& operands) {
+  return kernels::SoftMaxCall{.logits = data_of<float>(operands.inputs[SoftMax::logits]),
+                              .mask = data_of<uint8_t>(operands.inputs[SoftMax::mask_values]),
+                              .sinks = data_of<float>(operands.inputs[SoftMax::sink_values]),
+                              .out = data_of<float>(operands.output),
+                              .mask_format = format_of(op.m_prec),
+                              .lanes = op.ne[0],
+                              .rows = op.ne[1],
+                              .heads = op.heads(),
+                              .batches = op.ne[3] * op.nr23[1],
+                              .mask_heads = op.ne[2],
+                              .mask_batches = op.ne[3],
+                              .scale = op.scale,
+                              .max_bias = op.max_bias};
+}
+
+KernelCall call_of(const CountEqual& op, const Operands& operands) {
+  const Tensor& left = operands.inputs[CountEqual::left];
+  return kernels::CountEqualCall{.left = left.data,
+                                 .right = operands.inputs[CountEqual::right].data,
+                                 .out = data_of<int64_t>(operands.output),
+                                 .count = op.compares_argmax() ? op.ne[1] : left.elements(),
+                                 .lanes = op.compares_argmax() ? op.ne[0] : 0};
+}
+
+}  // namespace
+
+KernelCall kernel_call(const Case& subject, const Operands& operands) {
+  return std::visit([&](const auto& op) { return call_of(op, operands); }, subject);
+}
+
+std::string missing_kernel(const Case& subject) {
+  for (const Storage& storage : signature_of(subject).storages) {
+    const Type& type = storage.layout.type;
+    if (!type.integer() && std::ranges::count(format_names, type.name) == 0)
+      return "no kernel for " + type.name;
+  }
+  return {};
+}
+
+}  // namespace test_ops

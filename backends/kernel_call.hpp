@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "cuda/calls.hpp"
+#include "ops/case.hpp"
+
+namespace test_ops {
+
+/// A case as our own kernels take it, on the host or on a GPU.
+using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kernels::CountEqualCall>;
+
+KernelCall kernel_call(const Case& subject, const Operands& operands);
+
+/// Why our kernels cannot run the case; empty if they can.
+std::string missing_kernel(const Case& subject);
+
+}  // namespace test_ops

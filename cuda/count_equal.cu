@@ -1,0 +1,79 @@
+#include <cmath>
+
+#include "cuda/launch.hpp"
+#include "cuda/threads.cuh"
+
+namespace test_ops::kernels {
+namespace {
+
+__device__ void add_to_total(unsigned long long count, int64_t* total) {
+  count = block_reduce<block_threads>(count, Add{});
+  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), count);
+}
+
+/// The tensors are 16-byte aligned.
+__global__ void count_equal_integers(CountEqualCall call) {
+  const int64_t quads = call.count / 4;
+  unsigned long long count = 0;
+#pragma unroll 4
+  for (int64_t i = grid_thread(); i < quads; i += grid_threads()) {
+    const int4 a = __ldg(static_cast<const int4*>(call.left) + i);
+    const int4 b = __ldg(static_cast<const int4*>(call.right) + i);
+    count += (a.x == b.x) + (a.y == b.y) + (a.z == b.z) + (a.w == b.w);
+  }
+  const int64_t tail = 4 * quads + grid_thread();
+  if (tail < call.count) {
+    count += static_cast<const int*>(call.left)[tail] == static_cast<const int*>(call.right)[tail];
+  }
+  add_to_total(count, call.out);
+}
+
+__device__ int64_t warp_argmax(const float* row, int64_t lanes) {
+  float best = -INFINITY;
+  int64_t position = 0;
+  for (int64_t lane = threadIdx.x % warp_size; lane < lanes; lane += warp_size) {
+    if (row[lane] > best) {
+      best = row[lane];
+      position = lane;
+    }
+  }
+  const unsigned winners = __ballot_sync(whole_warp, best == warp_reduce(best, Larger{}));
+  return __shfl_sync(whole_warp, position, __ffs(winners) - 1);
+}
+
+__global__ void count_equal_peaks(CountEqualCall call) {
+  unsigned long long count = 0;
+  for (int64_t row = grid_thread() / warp_size; row < call.count;
+       row += grid_threads() / warp_size) {
+    const int64_t left =
+        warp_argmax(static_cast<const float*>(call.left) + row * call.lanes, call.lanes);
+    const int64_t right =
+        warp_argmax(static_cast<const float*>(call.right) + row * call.lanes, call.lanes);
+    count += threadIdx.x % warp_size == 0 && left == right;
+  }
+  add_to_total(count, call.out);
+}
+
+}  // namespace
+
+const char* launch(Device& device, const CountEqualCall& call) {
+  check(cudaMemsetAsync(call.out, 0, sizeof *call.out, device.stream()), "clearing the count");
+  const bool integers = call.lanes == 0;
+  const int items_per_block = integers ? 4 * block_threads : block_threads / warp_size;
+  constexpr int resident_blocks = 8;
+  start(device, integers ? count_equal_integers : count_equal_peaks,
+        grid_blocks(device.traits(), call.count, items_per_block, resident_blocks), block_threads,
+        call);
+  return integers ? "integers" : "argmax";
+}
+
+bool has_device_code() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, count_equal_integers);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+    return false;
+  check(status, "loading the kernels");
+  return true;
+}
+
+}  // namespace test_ops::kernels

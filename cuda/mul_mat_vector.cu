@@ -1,0 +1,128 @@
+// MUL_MAT for a few columns: a warp takes one row of weights, and reads it once for all of them.
+
+#include "cuda/launch.hpp"
+#include "cuda/threads.cuh"
+#include "cuda/unpack.hpp"
+
+namespace test_ops::kernels {
+namespace {
+
+/// A warp for each block, a lane for each value.
+__global__ void quantize_activations(MulMatCall call, ActivationBlock* blocks) {
+  const int lane = threadIdx.x % warp_size;
+  const int64_t chunks = call.k / chunk_size;
+  const int64_t count = call.all_batches() * call.n * chunks;
+  for (int64_t index = grid_thread() / warp_size; index < count;
+       index += grid_threads() / warp_size) {
+    const int64_t column = index / chunks;
+    const float x = read_float(call.activations.format,
+                               call.column(column / call.n, column % call.n) +
+                                   (index % chunks * chunk_size + lane) * call.activations.element);
+    const float step = warp_reduce(fabsf(x), Larger{}) / 127;
+    const float sum = warp_reduce<16>(x, Add{});
+    ActivationBlock& block = blocks[index];
+    reinterpret_cast<int8_t*>(block.codes)[lane] = step == 0 ? 0 : __float2int_rn(x / step);
+    if (lane % 16 == 0) block.sum[lane / 16] = sum;
+    if (lane == 0) block.step = step;
+  }
+}
+
+template <bool Dp4a>
+__device__ int dot_words(uint32_t a, uint32_t b, int sum) {
+#if __CUDA_ARCH__ >= 610
+  if (Dp4a) return __dp4a(static_cast<int>(a), static_cast<int>(b), sum);
+#endif
+  return dot_bytes(a, b, sum);
+}
+
+template <bool Dp4a>
+__device__ float dot_chunk(const Chunk& weights, const ActivationBlock& x) {
+  float result = 0;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    int sum = 0;
+#pragma unroll
+    for (int i = 4 * half; i < 4 * half + 4; ++i)
+      sum = dot_words<Dp4a>(weights.codes[i], x.codes[i], sum);
+    result +=
+        weights.scale[half] * x.step * static_cast<float>(sum) + weights.offset[half] * x.sum[half];
+  }
+  return result;
+}
+
+template <int Columns>
+__device__ void store_row(const MulMatCall& call, int64_t batch, int64_t row,
+                          const float (&sums)[Columns], bool accumulate) {
+#pragma unroll
+  for (int j = 0; j < Columns; ++j) {
+    if (j >= call.n) break;
+    const float sum = warp_reduce(sums[j], Add{});
+    float& out = call.out[(batch * call.n + j) * call.m + row];
+    if (threadIdx.x % warp_size == 0) out = accumulate ? out + sum : sum;
+  }
+}
+
+template <Format F, int Columns, bool Dp4a>
+__global__ void multiply_packed_rows(MulMatCall call, const ActivationBlock* blocks,
+                                     bool accumulate) {
+  const int64_t chunks = call.k / chunk_size;
+  const int64_t count = call.all_batches() * call.m;
+  for (int64_t index = grid_thread() / warp_size; index < count;
+       index += grid_threads() / warp_size) {
+    const int64_t batch = index / call.m;
+    const uint8_t* row = call.weight_row(batch, index % call.m);
+    const ActivationBlock* columns = blocks + batch * call.n * chunks;
+    float sums[Columns] = {};
+    for (uint32_t chunk = threadIdx.x % warp_size; chunk < chunks; chunk += warp_size) {
+      const Chunk weights = unpack<F>(row, chunk);
+#pragma unroll
+      for (int j = 0; j < Columns; ++j) {
+        if (j < call.n) sums[j] += dot_chunk<Dp4a>(weights, columns[j * chunks + chunk]);
+      }
+    }
+    store_row(call, batch, index % call.m, sums, accumulate);
+  }
+}
+
+__global__ void multiply_float_rows(MulMatCall call, bool accumulate) {
+  const int64_t count = call.all_batches() * call.m;
+  for (int64_t index = grid_thread() / warp_size; index < count;
+       index += grid_threads() / warp_size) {
+    const int64_t batch = index / call.m;
+    const uint8_t* row = call.weight_row(batch, index % call.m);
+    const uint8_t* columns = call.column(batch, 0);
+    float sums[max_vector_columns] = {};
+    for (int64_t l = threadIdx.x % warp_size; l < call.k; l += warp_size) {
+      const float weight = read_float(call.weights.format, row + l * call.weights.element);
+      const uint8_t* x = columns + l * call.activations.element;
+#pragma unroll
+      for (int j = 0; j < max_vector_columns; ++j) {
+        if (j < call.n)
+          sums[j] += weight * read_float(call.activations.format, x + j * call.activations.row);
+      }
+    }
+    store_row(call, batch, index % call.m, sums, accumulate);
+  }
+}
+
+}  // namespace
+
+void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate) {
+  const int64_t threads = call.all_batches() * call.m * warp_size;
+  if (path == MulMatPath::vector_float) {
+    return start_over(device, multiply_float_rows, threads, call, accumulate);
+  }
+  const int64_t values = call.all_batches() * call.n * call.k;
+  auto* blocks = device.activation_scratch.reserve<ActivationBlock>(values / chunk_size);
+  start_over(device, quantize_activations, values, call, blocks);
+  with_packed_format(call.weights.format, [&](auto format) {
+    constexpr Format F = decltype(format)::value;
+    auto* kernel = call.n == 1 ? multiply_packed_rows<F, 1, true>
+                               : multiply_packed_rows<F, max_vector_columns, true>;
+    if (path == MulMatPath::vector_bytes)
+      kernel = multiply_packed_rows<F, max_vector_columns, false>;
+    start_over(device, kernel, threads, call, blocks, accumulate);
+  });
+}
+
+}  // namespace test_ops::kernels

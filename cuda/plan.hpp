@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cuda/calls.hpp"
+
+// Launch planning. Pure host code, so that it is tested without a GPU.
+namespace test_ops::kernels {
+
+struct DeviceTraits {
+  int sm_count = 1;
+  /// Ten times the compute capability.
+  int cc = 90;
+
+  bool has_dp4a() const { return cc >= 61; }
+  bool has_tensor_cores() const { return cc >= 80; }
+};
+
+inline constexpr int warp_size = 32;
+inline constexpr int max_vector_columns = 8;
+
+enum class MulMatPath {
+  vector_dp4a,
+  vector_bytes,
+  vector_float,
+  cublas_f16,
+  cublas_bf16,
+  cublas_f32
+};
+MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call);
+const char* path_name(MulMatPath path);
+
+/// A row is held in the registers of a warp or of a block, or else is read twice.
+struct SoftMaxPlan {
+  int threads_per_row;
+  /// 0 for a row too long for registers.
+  int lanes_per_thread;
+};
+SoftMaxPlan plan_soft_max(int64_t lanes);
+const char* path_name(const SoftMaxPlan& plan);
+
+/// Blocks for a grid-stride loop over `items`: at least one, and only ever along x, the one grid
+/// dimension that may pass 65,535.
+unsigned grid_blocks(const DeviceTraits& device, int64_t items, int64_t items_per_block,
+                     int blocks_per_sm = 64);
+
+struct RowRange {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+inline constexpr int64_t split_tile_rows = 64;
+
+/// Deals whole tiles of rows in proportion to `shares`. A device with no share gets no rows.
+std::vector<RowRange> split_rows(int64_t rows, const std::vector<double>& shares);
+
+/// What to tell the user when a binary built for `compiled` has no code for a GPU.
+std::string missing_code_message(int cc, const std::string& compiled);
+
+}  // namespace test_ops::kernels
