@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.22)
+project(test-ops VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Differential test harness for inference operators")
+
+option(TEST_OPS_CUDA "Build the cuda backend, if the CUDA Toolkit is found" ON)
+option(TEST_OPS_TESTS "Build the tests" OFF)
+option(TEST_OPS_WERROR "Treat warnings as errors" OFF)
+option(TEST_OPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+include(cmake/Cuda.cmake)
+
+embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
+            tolerances/default.toml harness/report/page.html harness/report/page.js)
+
+add_layer(seeds LINKS fmt::fmt xxhash)
+add_layer(ops LINKS layer_seeds)
+add_layer(reference LINKS layer_ops openblas)
+add_layer(tolerances LINKS layer_reference)
+if(TEST_OPS_HAS_CUDA)
+  add_layer(cuda LINKS CUDA::cudart_static)
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit")
+else()
+  add_layer(cuda SOURCES cuda/plan.cpp)
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend")
+endif()
+add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost)
+add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main")
+# These two mostly move JSON about, and take twice as long to compile at -O3.
+if(NOT TEST_OPS_SANITIZE)
+  target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
+  set_source_files_properties(harness/guarded_image.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endif()
+target_compile_definitions(layer_harness PUBLIC TEST_OPS_VERSION="${PROJECT_VERSION}")
+
+add_executable(test-ops tools/main.cpp)
+target_link_libraries(test-ops PRIVATE layer_tools)
+if(TEST_OPS_HAS_CUDA)
+  target_compile_definitions(layer_backends PRIVATE
+                             TEST_OPS_CUDA_ARCHITECTURES="${TEST_OPS_ARCHITECTURE_LIST}")
+  # cuBLAS is loaded at run time.
+  set_target_properties(test-ops PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
+                                            INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+endif()
+
+include(cmake/Install.cmake)
+
+if(TEST_OPS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

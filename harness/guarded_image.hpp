@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "backends/arena.hpp"
+#include "reference/values.hpp"
+
+namespace test_ops {
+
+/// The host's copies of an arena, before and after a run. Guard bands, gaps and outputs start as
+/// poison: a NaN in f32, f16 and bf16 alike, so a kernel that reads it shows as well.
+class GuardedImage {
+ public:
+  explicit GuardedImage(const Arena& arena);
+
+  /// Where a slot's inputs are to be written.
+  Operands operands(int64_t slot) const { return arena_.operands(before_.get(), slot); }
+  std::span<const std::byte> before(int64_t slots) const { return {before_.get(), bytes(slots)}; }
+  std::span<std::byte> after(int64_t slots) const { return {after_.get(), bytes(slots)}; }
+
+  uint64_t input_digest(int64_t slot) const;
+  /// Gives every slot the inputs of the first.
+  void replicate_first_slot();
+
+  struct Violation {
+    std::string kind;
+    std::string reason;
+  };
+  /// A changed input or guard band.
+  std::optional<Violation> find_stray_write(int64_t slot) const;
+  Values output(int64_t slot) const;
+  /// The outputs that still hold poison.
+  int64_t unwritten_outputs(int64_t slot) const;
+
+ private:
+  size_t bytes(int64_t slots) const { return slots * arena_.slot_bytes; }
+  const std::byte* output_bytes(const std::byte* image, int64_t slot) const;
+
+  const Arena& arena_;
+  std::unique_ptr<std::byte[]> before_;
+  std::unique_ptr<std::byte[]> after_;
+};
+
+}  // namespace test_ops

@@ -1,0 +1,118 @@
+#include "harness/report/reports.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "ops/near_miss.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+const std::vector<std::string> format_names = {"console", "jsonl",    "junit", "csv",
+                                               "sql",     "markdown", "html"};
+const std::vector<std::string> format_extensions = {".txt", ".jsonl", ".xml", ".csv",
+                                                    ".sql", ".md",    ".html"};
+
+size_t format_of_file(const std::string& path) {
+  return at_place("--report " + path, [&] {
+    return index_of_name("extension", std::filesystem::path(path).extension().string(),
+                         format_extensions);
+  });
+}
+
+std::unique_ptr<Report> make_report(size_t format, OutputFile& out, bool verbose) {
+  constexpr std::array makers = {jsonl_report, junit_report,    csv_report,
+                                 sql_report,   markdown_report, html_report};
+  return format == 0 ? console_report(out, verbose) : makers[format - 1](out);
+}
+
+void make_printable(Json& value) {
+  if (value.is_string()) {
+    auto& text = value.get_ref<std::string&>();
+    if (std::ranges::any_of(text,
+                            [](unsigned char letter) { return letter < ' ' || letter > '~'; }))
+      text = printable(text);
+  } else if (value.is_structured()) {
+    for (Json& item : value) make_printable(item);
+  }
+}
+
+}  // namespace
+
+std::string printable(const std::string& text) {
+  const auto valid = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace))
+                         .get<std::string>();
+  std::string result;
+  for (const unsigned char letter : valid) {
+    const bool control = (letter < ' ' && letter != '\n' && letter != '\t') || letter == 0x7F;
+    result +=
+        control ? fmt::format("\\x{:02x}", letter) : std::string(1, static_cast<char>(letter));
+  }
+  return result;
+}
+
+void ReportOptions::check() const {
+  index_of_name("output format", output, format_names);
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : files) {
+    format_of_file(path);
+    require_writable(path);
+    require(seen.insert(std::filesystem::weakly_canonical(path)).second,
+            "--report {} is given twice", path);
+  }
+}
+
+Reports::Reports(const ReportOptions& options, const Record& run, int64_t planned_samples)
+    : planned_(planned_samples) {
+  // A few results are all worth showing: this is what a replay looks like.
+  const bool verbose = options.verbose || (planned_samples > 0 && planned_samples <= 30);
+  reports_.push_back(make_report(index_of_name("output format", options.output, format_names),
+                                 OutputFile::standard(), verbose));
+  for (const std::string& path : options.files)
+    reports_.push_back(make_report(format_of_file(path), files_.emplace_back(path), verbose));
+  add(run);
+}
+
+void Reports::write(const Record& record) {
+  std::erase_if(reports_, [&](const std::unique_ptr<Report>& report) {
+    try {
+      report->add(record);
+      return false;
+    } catch (const std::invalid_argument& error) {
+      if (write_error_.empty()) write_error_ = error.what();
+      return true;
+    }
+  });
+}
+
+void Reports::add(Record record) {
+  make_printable(record);
+  tally_.add(record);
+  write(record);
+  if (write_error_.empty()) return;
+  stop(write_error_);
+  finish();
+}
+
+void Reports::advance(int64_t samples) {
+  done_ += samples;
+  for (const auto& report : reports_) report->progress(done_, planned_);
+}
+
+bool Reports::stop(std::string reason) {
+  stopped_ = std::move(reason);
+  return false;
+}
+
+int Reports::finish(std::optional<double> seconds) {
+  const bool complete = planned_ > 0 && done_ >= planned_;
+  Record summary =
+      tally_.summary(printable(!stopped_.empty() || complete ? stopped_ : stop_reason()));
+  summary["seconds"] = seconds.value_or(clock_.seconds());
+  write(summary);
+  if (!write_error_.empty()) throw std::invalid_argument(write_error_);
+  return stop_signal() != 0 ? 128 + stop_signal() : summary["exit"].get<int>();
+}
+
+}  // namespace test_ops

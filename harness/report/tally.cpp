@@ -1,0 +1,82 @@
+#include "harness/report/tally.hpp"
+
+#include "harness/task.hpp"
+
+namespace test_ops {
+
+std::map<std::string, int64_t> status_counts(const Record& record) {
+  const Json& type = record["type"];
+  if (type == "result") return {{record["status"], 1}};
+  if (type == "support") return {{record.at("supported") ? "pass" : "unsupported", 1}};
+  if (type == "fault") return {{record.at("caught") ? "pass" : "fail", 1}};
+  if (type == "change" && record.at("change") == "newly fails") return {{"fail", 1}};
+  if (record.contains("counts")) return record["counts"];
+  return {};
+}
+
+int64_t failure_count(const Record& record) {
+  int64_t failures = 0;
+  for (const auto& [status, count] : status_counts(record))
+    failures += is_failure(status_named(status)) ? count : 0;
+  return failures;
+}
+
+void Tally::add(const Record& record) {
+  if (record["type"] == "run") {
+    run_ = record;
+    return;
+  }
+  ++records_;
+  failures_ += failure_count(record);
+  const std::string backend = record.value("backend", "");
+  seen_.insert(backend);
+  if (record["type"] == "case") tested_.insert(backend);
+  for (const auto& [status, count] : status_counts(record)) {
+    counts_[status] += count;
+    if (count > 0 && status != "unsupported" && status != "skipped" && status != "inconclusive")
+      tested_.insert(backend);
+  }
+  const Json& notes = record["type"] == "sweep" ? record.at("notes") : record;
+  if (notes.contains("lenient")) lenient_.insert(backend);
+  if (notes.contains("known")) did_fail_.insert(notes["known"].get<std::string>());
+  for (const Json& entry : notes.value("expected_to_fail", Json::array()))
+    expected_to_fail_.insert(entry.get<std::string>());
+}
+
+Record Tally::summary(const std::string& stopped) const {
+  const auto count = [&](const char* status) {
+    return counts_.contains(status) ? counts_.at(status) : 0;
+  };
+  Record summary = {{"type", "summary"},
+                    {"passed", count("pass")},
+                    {"failed", failures_},
+                    {"unsupported", count("unsupported")},
+                    {"skipped", count("skipped")},
+                    {"inconclusive", count("inconclusive")},
+                    {"known", count("known")},
+                    {"crashed", count("crash")},
+                    {"timed_out", count("timeout")},
+                    {"seed", run_["seed"]},
+                    {"records", records_}};
+  for (const Json& device : run_.value("devices", Json::array())) {
+    const std::string backend = device.at("backend");
+    if (tested_.contains(backend)) continue;
+    summary["untested"][backend] = device.value(
+        "problem", seen_.contains(backend) ? "no case was supported and conclusive"
+                                           : "no case was selected, or none was reached");
+  }
+  if (!lenient_.empty()) summary["lenient"] = lenient_;
+  for (const std::string& entry : expected_to_fail_) {
+    if (!did_fail_.contains(entry)) summary["no_longer_fails"].push_back(entry);
+  }
+  if (!stopped.empty()) summary["stopped"] = stopped;
+  const bool unavailable =
+      std::ranges::any_of(run_.value("devices", Json::array()),
+                          [](const Json& device) { return device.contains("problem"); });
+  summary["exit"] = failures_ > 0 || (!stopped.empty() && !unavailable) ? exit_failed
+                    : summary.contains("untested")                      ? exit_nothing_tested
+                                                                        : exit_passed;
+  return summary;
+}
+
+}  // namespace test_ops

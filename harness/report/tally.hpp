@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "harness/json.hpp"
+
+namespace test_ops {
+
+inline constexpr int exit_passed = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+inline constexpr int exit_nothing_tested = 3;
+
+/// How many samples of each status a record stands for.
+std::map<std::string, int64_t> status_counts(const Record& record);
+int64_t failure_count(const Record& record);
+
+/// Works out the summary from the other records alone, so that merged shards get the same one.
+class Tally {
+ public:
+  void add(const Record& record);
+  int64_t failures() const { return failures_; }
+  /// `stopped` is why the run ended early, if it did.
+  Record summary(const std::string& stopped) const;
+
+ private:
+  Record run_;
+  int64_t records_ = 0;
+  int64_t failures_ = 0;
+  std::map<std::string, int64_t> counts_;
+  std::set<std::string> seen_;
+  std::set<std::string> tested_;
+  std::set<std::string> lenient_;
+  std::set<std::string> expected_to_fail_;
+  std::set<std::string> did_fail_;
+};
+
+}  // namespace test_ops

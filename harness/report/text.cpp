@@ -1,0 +1,153 @@
+#include "harness/report/text.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "harness/report/tally.hpp"
+
+namespace test_ops {
+namespace {
+
+std::string text_of(const Json& record, const char* key) {
+  return record.value(key, "");
+}
+
+std::string device_text(const Json& device) {
+  if (device.contains("problem"))
+    return fmt::format("{}  unavailable: {}\n", text_of(device, "backend"),
+                       text_of(device, "problem"));
+  std::string text =
+      fmt::format("{}  {}\n", text_of(device, "backend"), text_of(device, "description"));
+  const Json details = device.value("details", Json::object());
+  for (const auto& [key, value] : details.items())
+    text += fmt::format("      {}: {}\n", key, value.get<std::string>());
+  return text;
+}
+
+std::string change_text(const Record& change) {
+  std::string text = fmt::format("{:<16}  {}  {}\n", text_of(change, "change"), title_text(change),
+                                 text_of(change, "reason"));
+  if (change.at("change") == "newly fails" && !text_of(change, "replay").empty())
+    text += "      replay: " + text_of(change, "replay") + "\n";
+  return text;
+}
+
+}  // namespace
+
+std::string op_text(const Record& record) {
+  const std::string subject = text_of(record, "case");
+  return subject.substr(0, subject.find('('));
+}
+
+std::string run_text(const Record& run) {
+  std::string text =
+      fmt::format("test-ops {}  seed {}", text_of(run, "version"), text_of(run, "seed"));
+  if (run.contains("shard")) text += "  shard " + text_of(run, "shard");
+  text += "\n";
+  for (const Json& device : run.value("devices", Json::array())) text += device_text(device);
+  for (const Json& note : run.value("notes", Json::array()))
+    text += fmt::format("note: {}\n", note.get<std::string>());
+  return text;
+}
+
+std::string title_text(const Record& record) {
+  std::string text = text_of(record, "backend") + "  " + text_of(record, "case");
+  if (!text_of(record, "data").empty()) text += "  " + text_of(record, "data");
+  if (record.value("sample", uint64_t{0}) > 0)
+    text += fmt::format("  sample {}", record["sample"].get<uint64_t>());
+  return text;
+}
+
+std::vector<std::string> failure_lines(const Record& result) {
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view lead, const std::string& text) {
+    std::istringstream parts(text);
+    for (std::string line; std::getline(parts, line);) lines.push_back(std::string(lead) + line);
+  };
+  add("", text_of(result, "reason"));
+  for (const Json& output : result.value("outputs", Json::array())) add("", output);
+  add("| ", text_of(result, "backend_output"));
+  if (result.contains("explained_by")) {
+    add("", fmt::format("held to the contract '{}'; '{}' would explain this error",
+                        text_of(result, "contract"), text_of(result, "explained_by")));
+  }
+  add("kernel: ", text_of(result, "path"));
+  for (const Json& note : result.value("notes", Json::array())) add("note: ", note);
+  add("shrunk from ", text_of(result, "shrunk_from"));
+  if (result.contains("occurrences"))
+    add("", fmt::format("failing cases with this likely cause: {}", result["occurrences"].dump()));
+  add("tensors: ", text_of(result, "dump"));
+  const Json recheck = result.value("recheck", Json::object());
+  add("in a fresh worker: ", text_of(recheck, "stability"));
+  add("replay: ", text_of(result, "replay"));
+  add("replay with the earlier samples: ", text_of(recheck, "replay"));
+  return lines;
+}
+
+std::vector<Record> failed_results(const Record& record) {
+  if (record["type"] == "sweep") return record.at("failed");
+  if (record["type"] == "result" && failure_count(record) > 0) return {record};
+  return {};
+}
+
+std::string notice_text(const Record& record) {
+  const Json& type = record["type"];
+  if (type == "device") return device_text(record);
+  if (type == "case") return text_of(record, "case") + "\n";
+  if (type == "change") return change_text(record);
+  if (type == "support") {
+    return fmt::format("{:<11}  {}{}\n", record.at("supported") ? "supported" : "unsupported",
+                       title_text(record),
+                       record.at("supported") ? "" : "  " + text_of(record, "reason"));
+  }
+  if (type == "fault") {
+    return fmt::format(
+        "{:<7} classic: {:<7} {:<23} {:<17} {}\n", record.at("caught") ? "caught" : "MISSED",
+        record.at("caught_by_classic") ? "caught" : "missed", text_of(record, "fault"),
+        text_of(record, "kind"), text_of(record, "description"));
+  }
+  if (type == "rule") {
+    return fmt::format("{}  {} {}  ->  {}\n", text_of(record, "backend"), text_of(record, "op"),
+                       text_of(record, "where"),
+                       fmt::join(record.at("contracts").get<std::vector<std::string>>(), " or "));
+  }
+  if (type == "fuzz") {
+    return fmt::format("{}  {} random cases, {} likely causes of failure\n",
+                       text_of(record, "backend"), record.at("cases").dump(),
+                       record.at("causes").dump());
+  }
+  return {};
+}
+
+std::vector<std::string> summary_warnings(const Record& summary) {
+  std::vector<std::string> lines;
+  for (const Json& backend : summary.value("lenient", Json::array())) {
+    lines.push_back(fmt::format(
+        "{} has no contract, so a lenient one was used; `test-ops calibrate` finds a tight one",
+        backend.get<std::string>()));
+  }
+  for (const Json& entry : summary.value("no_longer_fails", Json::array()))
+    lines.push_back("no longer fails: " + entry.get<std::string>());
+  const Json untested = summary.value("untested", Json::object());
+  for (const auto& [backend, why] : untested.items())
+    lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
+  if (summary.contains("stopped")) lines.push_back("stopped early: " + text_of(summary, "stopped"));
+  return lines;
+}
+
+std::string counts_text(const Record& summary) {
+  std::string text =
+      fmt::format("{} passed, {} failed", summary["passed"].dump(), summary["failed"].dump());
+  if (summary["crashed"] > 0 || summary["timed_out"] > 0) {
+    text += fmt::format(" ({} crashed, {} timed out)", summary["crashed"].dump(),
+                        summary["timed_out"].dump());
+  }
+  for (const char* key : {"known", "unsupported", "skipped", "inconclusive"}) {
+    if (summary[key] > 0) text += fmt::format(", {} {}", summary[key].dump(), key);
+  }
+  return text + fmt::format(" in {:.1f} s; seed {}", summary["seconds"].get<double>(),
+                            text_of(summary, "seed"));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/json.hpp"
+
+// Records as plain text, for the console and for the formats that quote it.
+namespace test_ops {
+
+std::string run_text(const Record& run);
+/// The backend, the case and the profile.
+std::string title_text(const Record& record);
+/// All that is known of a failure, a line each.
+std::vector<std::string> failure_lines(const Record& result);
+std::string sweep_text(const Record& sweep);
+/// The cases down the side, the backends across.
+std::string perf_table(const std::vector<Record>& timings);
+/// A device, case, support, fault, rule, fuzz or change record; empty for any other.
+std::string notice_text(const Record& record);
+/// What the summary warns of, a line each.
+std::vector<std::string> summary_warnings(const Record& summary);
+std::string counts_text(const Record& summary);
+
+/// The failed results in a record: itself, or those that a sweep kept.
+std::vector<Record> failed_results(const Record& record);
+
+/// The op of a record that has a case.
+std::string op_text(const Record& record);
+
+}  // namespace test_ops

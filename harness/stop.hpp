@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+// Whether the run must end early. Signals are process-wide, so this is too.
+namespace test_ops {
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// From now on, Ctrl-C and SIGTERM only ask the run to stop; a second one ends the program.
+void catch_stop_signals();
+void set_deadline(double seconds);
+
+/// Empty while the run may go on.
+std::string stop_reason();
+/// 0 if none came.
+int stop_signal();
+
+}  // namespace test_ops

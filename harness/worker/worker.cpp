@@ -1,0 +1,157 @@
+#include "harness/worker/worker.hpp"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+#include "backends/ggml/graph_file.hpp"
+#include "backends/ggml/model.hpp"
+#include "harness/evaluator.hpp"
+#include "harness/worker/channel.hpp"
+#include "harness/worker/chatter.hpp"
+#include "harness/worker/protocol.hpp"
+#include "ops/case_text.hpp"
+
+namespace test_ops {
+namespace {
+
+/// Exits without destructors, which a wedged backend could hang in.
+Json receive_or_exit(Channel& channel) {
+  for (;;) {
+    if (auto message = channel.take()) return std::move(*message);
+    if (channel.read(true) == Channel::Read::closed) _exit(0);
+  }
+}
+
+class Reporter final : public TaskObserver {
+ public:
+  Reporter(Channel& channel, int64_t task, bool sanitized)
+      : channel_(channel), task_(task), sanitized_(sanitized) {}
+
+  void entering(int64_t samples) override {
+    if (!sanitized_) clear_chatter(STDERR_FILENO);
+    channel_.send(Json::array({Message::entering, task_, samples}));
+  }
+
+  std::string left() override {
+    channel_.send(Json::array({Message::left}));
+    if (!sanitized_) return {};
+    // The sanitizer prints from a process of its own, a moment later.
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    std::string findings = sanitizer_findings(STDERR_FILENO);
+    if (!findings.empty()) {
+      wait_for_quiet(STDERR_FILENO);
+      findings = sanitizer_findings(STDERR_FILENO);
+      clear_chatter(STDERR_FILENO);
+    }
+    return findings;
+  }
+
+  void finished(std::vector<Outcome> outcomes) override {
+    channel_.send(Json::array({Message::finished, task_, encode(outcomes)}));
+  }
+
+ private:
+  Channel& channel_;
+  int64_t task_;
+  bool sanitized_;
+};
+
+/// Tells the program why, and ends the worker, if `action` meets bad input or a missing device.
+template <typename Action>
+void reporting_refusals(Channel& channel, Action action) {
+  try {
+    return action();
+  } catch (const std::invalid_argument& error) {
+    channel.send(Json::array({Message::bad_input, error.what()}));
+  } catch (const Unavailable& error) {
+    channel.send(Json::array({Message::unavailable, error.what()}));
+  }
+  _exit(1);
+}
+
+class Server {
+ public:
+  Server(Channel& channel, const Opening& opening)
+      : channel_(channel),
+        opening_(opening),
+        evaluator_(opening.spec, opening.settings),
+        types_(with_known_types(evaluator_.profile().types)) {}
+
+  /// This thread only reads, so that it sees the channel close even when every other one hangs.
+  [[noreturn]] void serve() {
+    const BackendProfile profile = evaluator_.profile();
+    channel_.send(Json::array({Message::ready, encode(profile)}));
+    for (int i = 0; i < (profile.info.on_host ? 1 : opening_.settings.jobs); ++i) {
+      std::thread([this] { reporting_refusals(channel_, [this] { work(); }); }).detach();
+    }
+    for (;;) {
+      Json message = receive_or_exit(channel_);
+      const std::lock_guard lock(mutex_);
+      queue_.push_back(std::move(message));
+      wake_.notify_one();
+    }
+  }
+
+ private:
+  void work() {
+    for (;;) {
+      std::unique_lock lock(mutex_);
+      wake_.wait(lock, [this] { return !queue_.empty(); });
+      const Json message = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      Reporter reporter(channel_, message[0], !opening_.settings.sanitizer.empty());
+      evaluator_.run(decode_task(message[1], types_), reporter);
+    }
+  }
+
+  Channel& channel_;
+  const Opening& opening_;
+  Evaluator evaluator_;
+  Types types_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Json> queue_;
+};
+
+Json answer(const Opening& opening) {
+  const RunSettings& settings = opening.settings;
+  if (opening.role == Role::list_devices) return device_names(opening.spec.kind, settings.backend);
+  const ggml::FoundCases found =
+      opening.role == Role::list_model_cases
+          ? ggml::Model(settings.backend.ggml_dir, settings.model_path).cases()
+          : ggml::read_graph_file(settings.backend.ggml_dir, opening.spec.device);
+  std::vector<std::string> texts;
+  for (const Case& subject : found.cases) texts.push_back(case_text(subject));
+  return {{"cases", texts}, {"left_out", found.left_out}};
+}
+
+}  // namespace
+
+void worker_main() {
+  // Crashes are routine here: leave no core files, and let ggml start no debugger.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  setenv("GGML_NO_BACKTRACE", "1", 0);
+  // Keep freed memory: every case allocates the same few large buffers again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+  fcntl(Channel::worker_descriptor, F_SETFD, FD_CLOEXEC);
+
+  Channel channel(Channel::worker_descriptor);
+  const Opening opening = decode_opening(receive_or_exit(channel));
+  reporting_refusals(channel, [&] {
+    if (opening.role == Role::serve) Server(channel, opening).serve();
+    channel.send(Json::array({Message::ready, answer(opening)}));
+  });
+  _exit(0);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "harness/worker/worker.hpp"
+#include "tools/commands.hpp"
+
+namespace {
+
+int run_command(const test_ops::Options& options) {
+  using namespace test_ops;
+  catch_stop_signals();
+  if (options.deadline_seconds) set_deadline(*options.deadline_seconds);
+  return std::ranges::find(commands, options.command, &Command::name)->run(options);
+}
+
+int complain(const std::exception& error, int status) {
+  fmt::print(stderr, "test-ops: {}\n", test_ops::printable(error.what()));
+  return status;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  using namespace test_ops;
+  if (count == 2 && std::strcmp(arguments[1], worker_argument) == 0) worker_main();
+  std::optional<Options> options;
+  int status = exit_passed;
+  try {
+    options = parse_options(count, arguments);
+    if (options) status = run_command(*options);
+  } catch (const std::invalid_argument& error) {
+    status = complain(error, exit_bad_input);
+  } catch (const Json::exception& error) {
+    status = complain(std::invalid_argument(fmt::format("a record is malformed: {}", error.what())),
+                      exit_bad_input);
+  } catch (const Unavailable& error) {
+    status = complain(error, exit_nothing_tested);
+  } catch (const std::exception& error) {
+    status = complain(error, exit_failed);
+  }
+  constexpr int bisect_skip = 125;
+  const bool untestable = status == exit_bad_input || status == exit_nothing_tested;
+  return options && options->bisect && untestable ? bisect_skip : status;
+}

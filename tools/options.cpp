@@ -1,0 +1,334 @@
+#include "tools/options.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "harness/host.hpp"
+#include "ops/near_miss.hpp"
+#include "ops/require.hpp"
+#include "seeds/run_seed.hpp"
+#include "tools/commands.hpp"
+
+namespace test_ops {
+namespace {
+
+int64_t integer_in(const std::string& text, int64_t min, int64_t max) {
+  const int64_t value = parse_integer(text);
+  require(value >= min && value <= max, "{} is out of range: it must be from {} to {}", text, min,
+          max);
+  return value;
+}
+
+double nmse_limit(const std::string& text) {
+  const double value = parse_real(text);
+  require(
+      value >= 0 && value < 1,
+      "{} is out of range: it must be at least 0, and below 1, which an all-zero output would pass",
+      text);
+  return value;
+}
+
+/// Seconds, or a number with s, m or h after it.
+double duration_seconds(const std::string& text) {
+  const size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("smh").find(text.back());
+  const double seconds = unit == std::string_view::npos
+                             ? parse_real(text)
+                             : parse_real(text.substr(0, text.size() - 1)) * std::pow(60, unit);
+  require(seconds > 0 && seconds <= 1e7,
+          "{} is out of range: it must be above 0 and at most 1e7 seconds", text);
+  return seconds;
+}
+
+/// Declares the options of one subcommand.
+class Grammar {
+ public:
+  Grammar(CLI::App& app, Options& options) : app_(app), options_(options) {}
+
+  void declare() {
+    const bool runs = !is({"report", "compare", "backends", "list"});
+    if (!is({"report", "compare", "selftest"})) backend_options();
+    if (!is({"report", "compare", "selftest", "backends"})) selection_options();
+    if (runs) sample_options();
+    if (runs) process_options();
+    own_options();
+    output_options();
+  }
+
+ private:
+  bool is(std::initializer_list<std::string_view> names) const {
+    return std::ranges::count(names, options_.command) > 0;
+  }
+
+  template <typename Take>
+  void value(const std::string& names, const std::string& kind, const std::string& help,
+             Take take) {
+    const std::string name = names.substr(names.rfind(',') + 1);
+    app_.add_option_function<std::string>(
+            names, [=](const std::string& text) { at_place(name, [&] { take(text); }); }, help)
+        ->type_name(kind)
+        ->group(group_)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  void text(const std::string& names, const std::string& kind, const std::string& help,
+            std::string& to) {
+    value(names, kind, help, [&to](const std::string& given) {
+      require(!given.empty(), "the value is empty");
+      to = given;
+    });
+  }
+
+  void repeatable(const std::string& names, const std::string& kind, const std::string& help,
+                  std::vector<std::string>& to) {
+    app_.add_option(names, to, help)->type_name(kind)->group(group_)->allow_extra_args(false);
+  }
+
+  void flag(const std::string& names, const std::string& help, bool& to, bool set = true) {
+    app_.add_flag_callback(
+            names, [&to, set] { to = set; }, help)
+        ->group(group_);
+  }
+
+  void backend_options() {
+    group_ = "Backends";
+    repeatable("-b,--backend", "NAME",
+               "cuda (the default), cuda:0,sm-count=114, cpu, auto, ggml:CUDA0, plugin:PATH, "
+               "faulty:NAME; repeatable",
+               options_.backends);
+    text("--ggml-dir", "DIR",
+         "The folder that holds libggml; without -b, tests each of its devices but the CPU",
+         options_.settings.backend.ggml_dir);
+  }
+
+  void selection_options() {
+    group_ = "Cases";
+    SelectionOptions& selection = options_.selection;
+    repeatable("-o,--ops", "OPS", "Ops to run, or whole case strings, separated by commas",
+               selection.ops);
+    value("-p,--params", "REGEX", "Only cases whose full parameter text matches",
+          [&](const std::string& given) { selection.filter = given; });
+    repeatable("--case", "STR", "Run this case in place of a suite; repeatable", selection.cases);
+    repeatable("--cases", "FILE",
+               "Run the cases in any text, such as a CI log; - for standard input",
+               selection.case_files);
+    value("--suite", "NAME", "quick, default or thorough", [&](const std::string& given) {
+      selection.suite =
+          static_cast<SuiteSize>(index_of_name("suite", given, {"quick", "default", "thorough"}));
+    });
+    text("--model", "FILE", "Take the cases from a GGUF model; needs --ggml-dir",
+         options_.settings.model_path);
+    text("--test-file", "FILE",
+         "Take the cases from a graph exported by llama.cpp; needs --ggml-dir",
+         options_.graph_file);
+  }
+
+  void sample_options() {
+    group_ = "Samples and verdicts";
+    Options& options = options_;
+    value("--seed", "N", "Decimal or 0x hex; random unless given",
+          [&](const std::string& given) { options.seed = parse_seed(given); });
+    if (is({"support"})) return;
+    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, model",
+          [&](const std::string& given) {
+            options.profiles.clear();
+            for (const std::string_view name : split_list(given)) {
+              if (std::ranges::count(options.profiles, profile_named(name)) == 0)
+                options.profiles.push_back(profile_named(name));
+            }
+            require(!options.profiles.empty(), "the list is empty");
+          });
+    if (is({"selftest"})) return;
+    if (!is({"fuzz", "calibrate"}))
+      value("--sample", "I", "The first sample, from 0", [&](const std::string& given) {
+        options.first_sample = integer_in(given, 0, int64_t{1} << 53);
+      });
+    if (!is({"fuzz"})) {
+      value("--samples", "N",
+            fmt::format("Samples of each case and profile (default {})", options.samples),
+            [&](const std::string& given) {
+              options.samples = integer_in(given, 1, is({"test", "sweep"}) ? 1'000'000'000 : 1000);
+            });
+    }
+    if (!is({"calibrate"})) {
+      text("--tolerances", "FILE", "TOML rules to try before the built-in ones",
+           options.settings.tolerances_path);
+      value("--threshold", "X", "One fixed NMSE limit in place of the error model",
+            [&](const std::string& given) { options.settings.threshold = nmse_limit(given); });
+    }
+    value("--reference", "TYPE", "f32 (sgemm, the default) or f64 (dgemm)",
+          [&](const std::string& given) {
+            options.settings.reference =
+                static_cast<ReferenceMode>(index_of_name("reference", given, {"f32", "f64"}));
+          });
+    value("--repeat", "N", "Run identical inputs N times", [&](const std::string& given) {
+      options.settings.repeat = static_cast<int>(integer_in(given, 1, 1'000'000));
+    });
+    if (!is({"shrink"})) text("--known", "FILE", "Expected failures", options.known_path);
+  }
+
+  void process_options() {
+    group_ = "Running";
+    Options& options = options_;
+    value("-j,--jobs", "N", "Host threads (default: the cores, up to 64)",
+          [&](const std::string& given) {
+            // OpenBLAS has buffers for a fixed number of threads.
+            options.settings.jobs =
+                static_cast<int>(std::min<int64_t>(integer_in(given, 1, 4096), 64));
+          });
+    value("--timeout", "S",
+          fmt::format("For the backend's work on a sample (default {})",
+                      options.settings.timeout_seconds),
+          [&](const std::string& given) {
+            options.settings.timeout_seconds = duration_seconds(given);
+          });
+    value("--deadline", "S", "Stop the whole run, and fail, after this long",
+          [&](const std::string& given) { options.deadline_seconds = duration_seconds(given); });
+    if (is({"selftest"})) return;
+    if (is({"test", "sweep", "perf", "support", "fuzz"})) {
+      value("--max-failures", "N", "Stop after this many", [&](const std::string& given) {
+        options.max_failures = integer_in(given, 1, INT64_MAX);
+      });
+      value("--shard", "I/N", "Run part I of N, from 1; needs --seed",
+            [&](const std::string& given) { options.shard = Shard::parse(given); });
+    }
+    value("--sanitize", "TOOL", "Run under compute-sanitizer: memcheck, racecheck or initcheck",
+          [&](const std::string& given) {
+            index_of_name("sanitizer", given, {"memcheck", "racecheck", "initcheck"});
+            options.settings.sanitizer = given;
+          });
+    flag("--no-isolate", "Run the backend in this process, for a debugger",
+         options.settings.isolate, false);
+  }
+
+  void own_options() {
+    Options& options = options_;
+    if (is({"test"})) {
+      text("--baseline", "FILE", "Fail if a case that passed in these records is no longer judged",
+           options.baseline_path);
+      text("--rerun", "FILE", "Run the failures in these records again", options.rerun_path);
+      text("--dump", "DIR", "Write each sample's tensors as .npy files", options.settings.dump_dir);
+      flag("--bisect", "For git bisect run: exit 125 where nothing can be tested", options.bisect);
+    }
+    if (is({"sweep"}))
+      value("--limit", "X", "Count the samples over this NMSE (default: test-backend-ops' limit)",
+            [&](const std::string& given) { options.limit = nmse_limit(given); });
+    if (is({"perf"})) flag("--cold", "Time with the caches cold", options.cold);
+    if (is({"fuzz", "shrink"}))
+      value("--time", "S", "How long to search, such as 90s or 10m (default 60s)",
+            [&](const std::string& given) { options.budget_seconds = duration_seconds(given); });
+    if (is({"fuzz"}))
+      text("--append", "FILE", "Append the shrunk failures to a case file", options.written_path);
+    if (is({"calibrate"}))
+      text("--write", "FILE", "Where the rules go (default calibrated.toml)", options.written_path);
+    if (is({"report", "compare"}))
+      app_.add_option("files", options.record_files, "Files written with --output jsonl")
+          ->required()
+          ->type_name("FILE");
+  }
+
+  void output_options() {
+    group_ = "Output";
+    text("--output", "FORMAT", "console, jsonl, junit, csv, sql, markdown or html",
+         options_.reports.output);
+    repeatable("--report", "FILE",
+               "Also write to a .jsonl, .xml, .csv, .sql, .md, .html or .txt file; repeatable",
+               options_.reports.files);
+    flag("-v,--verbose", "A line for every result", options_.reports.verbose);
+  }
+
+  CLI::App& app_;
+  Options& options_;
+  std::string group_;
+};
+
+Options defaults_for(std::string_view command) {
+  Options options;
+  options.command = command;
+  options.settings.jobs = std::min(usable_cores(), 64);
+  options.profiles = {Profile::uniform, Profile::exact, Profile::hard};
+  if (command == "sweep" || command == "support") options.profiles = {Profile::uniform};
+  if (command == "sweep") options.samples = 1000;
+  if (command == "calibrate") options.samples = 2;
+  if (command == "calibrate") options.written_path = "calibrated.toml";
+  if (command == "selftest") options.settings.timeout_seconds = 3;
+  if (command == "perf") {
+    options.profiles = {Profile::exact, Profile::uniform};
+    options.selection.suite = SuiteSize::timing;
+  }
+  return options;
+}
+
+std::string help_footer(const Command& chosen, bool overview) {
+  std::string text = overview ? "Commands:\n" : "";
+  for (const Command& command : commands) {
+    if (overview) text += fmt::format("  {:<10} {}\n", command.name, command.summary);
+  }
+  text += "\nExamples:\n";
+  for (const Command& command : commands) {
+    if (overview || &command == &chosen)
+      text += fmt::format("  test-ops {} {}\n", command.name, command.example);
+  }
+  return text +
+         "\nExit status: 0 all passed; 1 a failure; 2 bad arguments or files; 3 a backend tested "
+         "nothing.";
+}
+
+void refuse_extras(const CLI::App& app, const Options& options) {
+  for (const std::string& word : app.remaining()) {
+    require(word != "--show-coverage",
+            "--show-coverage of test-backend-ops is not supported; --list-ops shows the ops that "
+            "we have");
+    require(word.starts_with('-'),
+            "unexpected argument '{}'; the command comes first, as in: test-ops sweep -b cpu",
+            word);
+    std::vector<std::string> names;
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    }
+    throw unknown_name(options.command + " option", word.substr(0, word.find('=')), names);
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(int count, const char* const* arguments) {
+  std::vector<std::string> words(arguments + 1, arguments + count);
+  std::vector<std::string> names;
+  for (const Command& command : commands) names.emplace_back(command.name);
+  require(std::ranges::count(words, "grad") == 0,
+          "the grad mode of test-backend-ops is not supported: test-ops checks no gradients");
+  // test-backend-ops takes its mode anywhere, so a last word that is no option's value counts too.
+  if (words.size() > 2 && words[0].starts_with('-') && !words[words.size() - 2].starts_with('-') &&
+      std::ranges::count(names, words.back()) > 0) {
+    std::rotate(words.begin(), words.end() - 1, words.end());
+  }
+  const bool named = !words.empty() && !words[0].starts_with('-');
+  const Command& command = commands[named ? index_of_name("command", words[0], names) : 0];
+  Options options = defaults_for(command.name);
+
+  CLI::App app(named ? std::string(command.summary)
+                     : "Checks inference kernels against a reference: a correct one never fails, a "
+                       "wrong one fails at once.",
+               named ? "test-ops " + options.command : "test-ops [COMMAND]");
+  app.set_version_flag("--version", "test-ops " TEST_OPS_VERSION);
+  app.add_flag_callback(
+      "--list-ops",
+      [] { throw CLI::CallForVersion(fmt::format("{}", fmt::join(op_names(), "\n")), 0); },
+      "Print the ops that can be tested");
+  app.footer(help_footer(command, !named))->allow_extras();
+  Grammar(app, options).declare();
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend() - (named ? 1 : 0)));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw std::invalid_argument(error.what());
+  }
+  refuse_extras(app, options);
+  return options;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/report/reports.hpp"
+#include "harness/selection.hpp"
+
+namespace test_ops {
+
+/// The command line, parsed.
+struct Options {
+  std::string command = "test";
+  std::vector<std::string> backends;
+  SelectionOptions selection;
+  std::string graph_file;
+  RunSettings settings;
+  ReportOptions reports;
+
+  std::optional<uint64_t> seed;
+  std::vector<Profile> profiles;
+  uint64_t first_sample = 0;
+  uint64_t samples = 1;
+  std::optional<Shard> shard;
+  std::string known_path;
+  std::string baseline_path;
+  std::string rerun_path;
+  int64_t max_failures = INT64_MAX;
+  std::optional<double> deadline_seconds;
+  bool bisect = false;
+
+  /// The fixed NMSE limit that `sweep` counts samples against.
+  std::optional<double> limit;
+  bool cold = false;
+  /// For `fuzz` and `shrink`.
+  double budget_seconds = 60;
+  /// What `calibrate` writes, or `fuzz` appends to.
+  std::string written_path;
+  /// For `report` and `compare`.
+  std::vector<std::string> record_files;
+};
+
+/// Empty if the arguments only asked for something to be printed, such as --help. Throws
+/// std::invalid_argument.
+std::optional<Options> parse_options(int count, const char* const* arguments);
+
+}  // namespace test_ops

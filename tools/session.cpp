@@ -1,0 +1,225 @@
+#include "tools/session.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "harness/record_file.hpp"
+#include "harness/test_run.hpp"
+#include "harness/worker/process.hpp"
+#include "ops/case_text.hpp"
+#include "ops/require.hpp"
+#include "reference/blas.hpp"
+#include "seeds/run_seed.hpp"
+#include "tolerances/rule_file.hpp"
+
+namespace test_ops {
+namespace {
+
+RunSettings checked_settings(const Options& options) {
+  RunSettings settings = options.settings;
+  options.reports.check();
+  require(!options.shard || options.seed,
+          "--shard needs --seed, so that every shard draws the same samples");
+  require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
+          "--data model needs --model");
+  require((settings.model_path.empty() && options.graph_file.empty()) ||
+              !settings.backend.ggml_dir.empty(),
+          "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "
+          "other");
+  if (!settings.tolerances_path.empty()) {
+    settings.tolerances_text = read_text_file(settings.tolerances_path);
+    load_rules(settings.tolerances_text, settings.tolerances_path);
+  }
+  if (!settings.sanitizer.empty()) {
+    require(settings.isolate,
+            "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
+            "yourself");
+    find_sanitizer();
+    settings.backend.separate_tensors = true;
+  }
+  if (!settings.dump_dir.empty()) {
+    std::error_code error;
+    std::filesystem::create_directories(settings.dump_dir, error);
+    require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
+  }
+  if (!options.written_path.empty()) require_writable(options.written_path);
+  // Timings need the machine to themselves.
+  if (options.command == "perf") settings.jobs = 1;
+  return settings;
+}
+
+/// With ggml and no -b, each of its devices but the CPU, as test-backend-ops does.
+std::vector<std::string> default_backends(const Options& options, std::string& problem) {
+  if (options.settings.backend.ggml_dir.empty())
+    return {options.command == "list" ? "cpu" : "cuda"};
+  try {
+    std::vector<std::string> names =
+        ask_worker({Role::list_devices, {"ggml", "", {}}, options.settings});
+    if (options.command == "list") return {names.at(0)};
+    std::erase(names, "ggml:CPU");
+    problem = "this ggml has no device but the CPU; test that with -b CPU";
+    return names;
+  } catch (const Unavailable& error) {
+    problem = error.what();
+    return {};
+  }
+}
+
+}  // namespace
+
+Record new_run_record(const Options& options, uint64_t seed) {
+  return {{"type", "run"},
+          {"schema", record_schema},
+          {"seed", seed_text(seed)},
+          {"version", TEST_OPS_VERSION},
+          {"command", options.command},
+          {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+          {"blas", blas_version()},
+          {"devices", Json::array()}};
+}
+
+Session::Session(const Options& options)
+    : plan{options.seed ? *options.seed : random_seed(),
+           options.profiles,
+           options.first_sample,
+           options.samples,
+           options.shard.value_or(Shard{}),
+           {},
+           {},
+           options.max_failures},
+      selection(options.selection),
+      options_(options) {
+  const RunSettings settings = checked_settings(options);
+  if (!options.known_path.empty())
+    plan.known = KnownFailures(read_text_file(options.known_path), options.known_path);
+  if (settings.backend.ggml_dir.empty()) selection.parse(known_types());
+  add_cases_from_files(settings);
+  start_backends(settings);
+  Types types;
+  for (const Target& target : targets) {
+    if (target.runner)
+      types.insert(types.end(), target.runner->profile().types.begin(),
+                   target.runner->profile().types.end());
+  }
+  selection.parse(with_known_types(types));
+  if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
+}
+
+void Session::add_cases_from_files(const RunSettings& settings) {
+  const auto add = [&](Role role, const std::string& path) {
+    try {
+      const Json found = ask_worker({role, {"ggml", path, {}}, settings});
+      selection.add_listed(path, found["cases"]);
+      if (!found["left_out"].empty()) {
+        notes_.push_back(
+            fmt::format("left out of {}: {}", path,
+                        fmt::join(found["left_out"].get<std::vector<std::string>>(), ", ")));
+      }
+    } catch (const Unavailable& error) {
+      throw std::invalid_argument(fmt::format("ggml could not read '{}': {}", path, error.what()));
+    }
+  };
+  // Beside listed cases, a model only lends its weights.
+  if (!settings.model_path.empty() && !selection.is_listed())
+    add(Role::list_model_cases, settings.model_path);
+  if (!options_.graph_file.empty()) add(Role::list_graph_cases, options_.graph_file);
+}
+
+void Session::start_backends(const RunSettings& settings) {
+  std::string problem;
+  const std::vector<std::string> names =
+      options_.backends.empty() ? default_backends(options_, problem) : options_.backends;
+  if (names.empty()) targets.push_back({{"ggml", "", {}}, settings, nullptr, problem});
+  std::vector<BackendSpec> specs;
+  for (const std::string& name : names)
+    specs.push_back(BackendSpec::parse(name, !settings.backend.ggml_dir.empty()));
+  for (BackendSpec& spec : specs) {
+    const bool automatic = spec.kind == "auto";
+    if (automatic) spec.kind = "cuda";
+    Target target = Target::start(spec, settings);
+    if (automatic && !target.runner) {
+      notes_.push_back("auto chose cpu, since cuda is unavailable: " + target.problem);
+      target = Target::start({"cpu", "", {}}, settings);
+    }
+    if (std::ranges::count(targets, target.label(), &Target::label) == 0)
+      targets.push_back(std::move(target));
+  }
+}
+
+Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
+  Record run = new_run_record(options_, plan.seed);
+  const RunSettings& settings = targets[0].settings;
+  std::vector<std::string> profiles;
+  for (const Profile profile : plan.profiles) profiles.push_back(profile_name(profile));
+  run["options"] = {{"data", profiles},
+                    {"sample", plan.first_sample},
+                    {"samples", plan.samples},
+                    {"threshold", settings.threshold ? Json(*settings.threshold) : Json()},
+                    {"reference", settings.reference == ReferenceMode::f64 ? "f64" : "f32"},
+                    {"repeat", settings.repeat},
+                    {"sanitize", settings.sanitizer}};
+  // Shards must agree on all that decides the results, but may keep their files in other places.
+  std::string identity =
+      fmt::format("{} {} {} {} {}", options_.command, run["options"].dump(),
+                  settings.tolerances_text, options_.limit.value_or(-1), options_.cold);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    run["devices"].push_back(targets[i].description());
+    identity += targets[i].label();
+    for (const Case& subject : cases[i]) identity += case_text(subject);
+  }
+  run["options"].update({{"ggml_dir", settings.backend.ggml_dir},
+                         {"tolerances", settings.tolerances_path},
+                         {"model", settings.model_path},
+                         {"timeout", settings.timeout_seconds}});
+  run["environment"] = ggml_environment();
+  run["plan"] = fmt::format("{:016x}", stream_key(0, identity));
+  if (options_.shard) run["shard"] = fmt::format("{}/{}", plan.shard.index + 1, plan.shard.count);
+  if (!notes_.empty()) run["notes"] = notes_;
+  return run;
+}
+
+int Session::run(const Sizer& size, const Action& action) {
+  const bool all_started =
+      std::ranges::all_of(targets, [](const Target& target) { return target.runner != nullptr; });
+  std::vector<std::vector<Case>> cases;
+  int64_t planned = 0;
+  for (const Target& target : targets) {
+    cases.push_back(all_started ? selection.cases_for(target.runner->profile())
+                                : std::vector<Case>{});
+    planned += size(std::ssize(cases.back()));
+    if (!target.runner)
+      fmt::print(stderr, "test-ops: {} is unavailable: {}\n", printable(target.label()),
+                 printable(target.problem));
+  }
+  Reports reports(options_.reports, run_record(cases), planned);
+  for (size_t i = 0; all_started && i < targets.size() && !reports.stopped(); ++i) {
+    try {
+      action(targets[i], cases[i], reports);
+    } catch (const std::runtime_error& error) {
+      reports.stop(fmt::format("{}: {}", targets[i].label(), error.what()));
+    } catch (const std::invalid_argument& error) {
+      reports.stop(error.what());
+      reports.finish();
+      throw;
+    }
+    // Frees the device for the next backend.
+    targets[i].runner.reset();
+  }
+  return reports.finish();
+}
+
+int Session::run_cases(Job job) {
+  std::optional<TestRun> tests;
+  const auto size = [&](int64_t cases) {
+    const int64_t own = (cases + plan.shard.count - 1 - plan.shard.index) / plan.shard.count;
+    return own * std::ssize(plan.profiles) * static_cast<int64_t>(plan.samples);
+  };
+  return run(size, [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
+    if (!tests) tests.emplace(plan, reports);
+    tests->run_cases(target, cases, job);
+  });
+}
+
+}  // namespace test_ops

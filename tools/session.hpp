@@ -1,0 +1,39 @@
+#pragma once
+
+#include "harness/plan.hpp"
+#include "tools/options.hpp"
+
+namespace test_ops {
+
+/// The run record of a command, before any backend is added to it.
+Record new_run_record(const Options& options, uint64_t seed);
+
+/// What the subcommands that run cases share: checked options, started backends, and their cases.
+class Session {
+ public:
+  /// Every complaint about arguments and files is thrown here, before any report is touched.
+  explicit Session(const Options& options);
+
+  Plan plan;
+  Selection selection;
+  std::vector<Target> targets;
+
+  /// How many samples a backend with this many cases will report, for the progress bar.
+  using Sizer = std::function<int64_t(int64_t cases)>;
+  using Action = std::function<void(Target&, const std::vector<Case>&, Reports&)>;
+
+  /// Opens the reports, runs `action` on each backend, and returns the exit status.
+  int run(const Sizer& size, const Action& action);
+  /// Judges this shard's cases on each backend.
+  int run_cases(Job job);
+
+ private:
+  void start_backends(const RunSettings& settings);
+  void add_cases_from_files(const RunSettings& settings);
+  Record run_record(const std::vector<std::vector<Case>>& cases) const;
+
+  const Options& options_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace test_ops
