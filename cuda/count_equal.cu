@@ -67,13 +67,13 @@ const char* launch(Device& device, const CountEqualCall& call) {
   return integers ? "integers" : "argmax";
 }
 
-bool has_device_code() {
+int compiled_architecture() {
   cudaFuncAttributes attributes{};
   const cudaError_t status = cudaFuncGetAttributes(&attributes, count_equal_integers);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
-    return false;
+    return 0;
   check(status, "loading the kernels");
-  return true;
+  return attributes.ptxVersion;
 }
 
 }  // namespace test_ops::kernels

@@ -49,9 +49,8 @@ void gemm(Device& device, const GemmCall& call) {
   const float one = 1;
   const float zero = 0;
   check_cublas(batched_gemm(device.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, call.m, call.n, call.k, &one,
-                            call.weights, type, call.weight_stride, call.weight_stride * call.m,
-                            call.activations, type, call.activation_stride,
-                            call.activation_stride * call.n, &zero, call.out, CUDA_R_32F, call.m,
+                            call.weights, type, call.k, call.k * call.m, call.activations, type,
+                            call.k, call.k * call.n, &zero, call.out, CUDA_R_32F, call.m,
                             call.m * call.n, call.batches, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
                "cublasGemmStridedBatchedEx");
 }

@@ -7,7 +7,7 @@ namespace test_ops::kernels {
 
 std::shared_ptr<cublasContext> create_cublas(cudaStream_t stream);
 
-/// Dense batches of rows, `stride` elements apart.
+/// Dense batches of dense rows.
 struct GemmCall {
   Format format;
   const void* weights;
@@ -16,8 +16,6 @@ struct GemmCall {
   int64_t m;
   int64_t n;
   int64_t k;
-  int64_t weight_stride;
-  int64_t activation_stride;
   int64_t batches;
 };
 

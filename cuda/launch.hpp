@@ -10,11 +10,13 @@ const char* launch(Device& device, const MulMatCall& call);
 const char* launch(Device& device, const SoftMaxCall& call);
 const char* launch(Device& device, const CountEqualCall& call);
 
-/// Whether the driver finds code in this binary for the selected GPU.
-bool has_device_code();
+/// The architecture of the code that the driver finds in this binary for the selected GPU, as ten
+/// times a compute capability; 0 if it finds none.
+int compiled_architecture();
 
 // The paths of MUL_MAT, for one repeat.
 void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate);
+void launch_mma(Device& device, const MulMatCall& call, bool accumulate);
 void launch_gemm(Device& device, const MulMatCall& call, Format format, bool accumulate);
 
 }  // namespace test_ops::kernels

@@ -13,6 +13,7 @@ namespace {
 
 /// Threads convert this many values each, and dense rows are padded to a multiple of it.
 constexpr int run_length = 8;
+constexpr int piece_runs = 8 * warp_size;
 
 struct DenseRows {
   Format format;
@@ -20,7 +21,10 @@ struct DenseRows {
   int64_t count;
   int64_t runs_per_row;
 
-  __host__ __device__ int64_t runs() const { return count * runs_per_row; }
+  __host__ __device__ int64_t pieces_per_row() const {
+    return (runs_per_row + piece_runs - 1) / piece_runs;
+  }
+  int64_t threads() const { return count * pieces_per_row() * warp_size; }
 };
 
 __device__ void store_run(const DenseRows& dense, int64_t run, const float (&values)[run_length]) {
@@ -58,39 +62,63 @@ __device__ const uint8_t* dense_weight_row(const MulMatCall& call, int64_t row) 
                          row % call.m);
 }
 
-template <bool Weights>
-__global__ void convert_rows(MulMatCall call, DenseRows dense) {
-  const Operand operand = Weights ? call.weights : call.activations;
-  for (int64_t run = grid_thread(); run < dense.runs(); run += grid_threads()) {
-    const int64_t row = run / dense.runs_per_row;
-    const int64_t first = run % dense.runs_per_row * run_length;
-    const uint8_t* source = Weights ? dense_weight_row(call, row)
-                                    : call.column(batch_at(call, row / call.n), row % call.n);
-    float values[run_length];
-#pragma unroll
-    for (int i = 0; i < run_length; ++i) {
-      values[i] = first + i < call.k
-                      ? read_float(operand.format, source + (first + i) * operand.element)
-                      : 0;
+/// A warp converts a piece of a row, so that finding the row is paid for once in many runs.
+template <typename FindRow, typename ReadRun>
+__device__ void convert_pieces(const DenseRows& dense, FindRow find_row, ReadRun read_run) {
+  const int64_t pieces = dense.pieces_per_row();
+  for (int64_t index = grid_thread() / warp_size; index < dense.count * pieces;
+       index += grid_threads() / warp_size) {
+    const int64_t row = index / pieces;
+    const uint8_t* source = find_row(row);
+    const int64_t first = (index - row * pieces) * piece_runs;
+    const int64_t end = min(first + piece_runs, dense.runs_per_row);
+#pragma unroll 4
+    for (int64_t run = first + threadIdx.x % warp_size; run < end; run += warp_size) {
+      float values[run_length];
+      read_run(source, run, values);
+      store_run(dense, row * dense.runs_per_row + run, values);
     }
-    store_run(dense, run, values);
   }
+}
+
+template <bool Weights>
+__global__ void convert_rows(MulMatCall call, DenseRows dense, bool aligned) {
+  const Operand operand = Weights ? call.weights : call.activations;
+  const auto find_row = [&](int64_t row) {
+    return Weights ? dense_weight_row(call, row)
+                   : call.column(batch_at(call, row / call.n), row % call.n);
+  };
+  if (aligned && operand.format == Format::f32) {
+    return convert_pieces(dense, find_row, [](const uint8_t* source, int64_t run, float* values) {
+      for (int i = 0; i < 2; ++i) {
+        const float4 four = __ldg(reinterpret_cast<const float4*>(source) + 2 * run + i);
+        memcpy(values + 4 * i, &four, sizeof four);
+      }
+    });
+  }
+  convert_pieces(dense, find_row, [&](const uint8_t* source, int64_t run, float* values) {
+    for (int i = 0; i < run_length; ++i) {
+      const int64_t position = run * run_length + i;
+      values[i] =
+          position < call.k ? read_float(operand.format, source + position * operand.element) : 0;
+    }
+  });
 }
 
 template <Format F>
 __global__ void dequantize_rows(MulMatCall call, DenseRows dense) {
-  constexpr int runs_per_chunk = chunk_size / run_length;
-  const int64_t chunks = call.k / chunk_size;
-  for (int64_t index = grid_thread(); index < dense.count * chunks; index += grid_threads()) {
-    const Chunk chunk = unpack<F>(dense_weight_row(call, index / chunks), index % chunks);
-#pragma unroll
-    for (int run = 0; run < runs_per_chunk; ++run) {
-      float values[run_length];
-#pragma unroll
-      for (int i = 0; i < run_length; ++i) values[i] = chunk.weight(run * run_length + i);
-      store_run(dense, index * runs_per_chunk + run, values);
+  const auto find_row = [&](int64_t row) { return dense_weight_row(call, row); };
+  convert_pieces(dense, find_row, [](const uint8_t* source, int64_t run, float* values) {
+    const PackedChunk<F> chunk(source, static_cast<uint32_t>(run >> 2));
+    const int half = static_cast<int>(run) >> 1 & 1;
+    const Scaling scaling = chunk.scaling(half);
+    for (int word = 0; word < 2; ++word) {
+      const uint32_t codes = chunk.codes(half, 2 * (static_cast<int>(run) & 1) + word);
+      for (int i = 0; i < 4; ++i)
+        values[4 * word + i] =
+            scaling.scale * static_cast<float>(signed_byte(codes, i)) + scaling.offset;
     }
-  }
+  });
 }
 
 __global__ void scatter_product(MulMatCall call, const float* product, bool accumulate) {
@@ -107,30 +135,38 @@ DenseRows reserve_rows(DeviceBuffer& buffer, Format format, int64_t count, int64
   return {format, buffer.reserve(count * runs_per_row * run_bytes), count, runs_per_row};
 }
 
+/// The weights as cuBLAS takes them, which may be where they lie.
+const uint8_t* dense_weights(Device& device, const MulMatCall& call, Format format,
+                             int64_t batches) {
+  const Operand& given = call.weights;
+  const bool aligned = has_aligned_rows(given, call.k);
+  if (aligned && given.format == format && batches == 1 && given.row == call.weight_row_bytes)
+    return given.data;
+  const DenseRows dense = reserve_rows(device.weight_scratch, format, batches * call.m, call.k);
+  if (!is_quantized(given.format))
+    start_over(device, convert_rows<true>, dense.threads(), call, dense, aligned);
+  with_packed_format(given.format, [&](auto packed) {
+    start_over(device, dequantize_rows<decltype(packed)::value>, dense.threads(), call, dense);
+  });
+  return dense.data;
+}
+
 }  // namespace
 
 void launch_gemm(Device& device, const MulMatCall& call, Format format, bool accumulate) {
   const int64_t sharers = call.sharing * call.outer_sharing;
   const int64_t batches = call.all_batches() / sharers;
-
-  const DenseRows weights = reserve_rows(device.weight_scratch, format, batches * call.m, call.k);
-  if (!is_quantized(call.weights.format))
-    start_over(device, convert_rows<true>, weights.runs(), call, weights);
-  with_packed_format(call.weights.format, [&](auto packed) {
-    start_over(device, dequantize_rows<decltype(packed)::value>,
-               weights.count * call.k / chunk_size, call, weights);
-  });
-
+  const uint8_t* weights = dense_weights(device, call, format, batches);
   const DenseRows activations =
       reserve_rows(device.activation_scratch, format, call.all_batches() * call.n, call.k);
-  start_over(device, convert_rows<false>, activations.runs(), call, activations);
+  start_over(device, convert_rows<false>, activations.threads(), call, activations,
+             has_aligned_rows(call.activations, call.k));
 
   const int64_t outputs = activations.count * call.m;
   const bool in_order = call.outer_sharing == 1 && !accumulate;
   float* product = in_order ? call.out : device.output_scratch.reserve<float>(outputs);
-  const int64_t stride = weights.runs_per_row * run_length;
-  gemm(device, {format, weights.data, activations.data, product, call.m, call.n * sharers, stride,
-                stride, stride, batches});
+  gemm(device, {format, weights, activations.data, product, call.m, call.n * sharers,
+                activations.runs_per_row * run_length, batches});
   if (!in_order) start_over(device, scatter_product, outputs, call, product, accumulate);
 }
 

@@ -1,8 +1,7 @@
 // MUL_MAT for a few columns: a warp takes one row of weights, and reads it once for all of them.
 
 #include "cuda/launch.hpp"
-#include "cuda/threads.cuh"
-#include "cuda/unpack.hpp"
+#include "cuda/quantize.cuh"
 
 namespace test_ops::kernels {
 namespace {
@@ -15,15 +14,12 @@ __global__ void quantize_activations(MulMatCall call, ActivationBlock* blocks) {
   for (int64_t index = grid_thread() / warp_size; index < count;
        index += grid_threads() / warp_size) {
     const int64_t column = index / chunks;
-    const float x = read_float(call.activations.format,
-                               call.column(column / call.n, column % call.n) +
-                                   (index % chunks * chunk_size + lane) * call.activations.element);
-    const float step = warp_reduce(fabsf(x), Larger{}) / 127;
-    const float sum = warp_reduce<16>(x, Add{});
+    const QuantizedLane x(lane_activation(call, column / call.n, column % call.n, index % chunks));
     ActivationBlock& block = blocks[index];
-    reinterpret_cast<int8_t*>(block.codes)[lane] = step == 0 ? 0 : __float2int_rn(x / step);
-    if (lane % 16 == 0) block.sum[lane / 16] = sum;
-    if (lane == 0) block.step = step;
+    reinterpret_cast<int8_t*>(block.codes)[lane] = x.code;
+    // The padding is written too, since blocks are read whole.
+    if (lane % 16 == 0) block.sum[lane / 16] = x.half_sum;
+    if (lane == 0) block.step = block.padding = x.step;
   }
 }
 
@@ -62,7 +58,7 @@ __device__ void store_row(const MulMatCall& call, int64_t batch, int64_t row,
   }
 }
 
-template <Format F, int Columns, bool Dp4a>
+template <Format F, bool Dp4a>
 __global__ void multiply_packed_rows(MulMatCall call, const ActivationBlock* blocks,
                                      bool accumulate) {
   const int64_t chunks = call.k / chunk_size;
@@ -72,11 +68,11 @@ __global__ void multiply_packed_rows(MulMatCall call, const ActivationBlock* blo
     const int64_t batch = index / call.m;
     const uint8_t* row = call.weight_row(batch, index % call.m);
     const ActivationBlock* columns = blocks + batch * call.n * chunks;
-    float sums[Columns] = {};
+    float sums[max_vector_columns] = {};
     for (uint32_t chunk = threadIdx.x % warp_size; chunk < chunks; chunk += warp_size) {
       const Chunk weights = unpack<F>(row, chunk);
 #pragma unroll
-      for (int j = 0; j < Columns; ++j) {
+      for (int j = 0; j < max_vector_columns; ++j) {
         if (j < call.n) sums[j] += dot_chunk<Dp4a>(weights, columns[j * chunks + chunk]);
       }
     }
@@ -105,10 +101,34 @@ __global__ void multiply_float_rows(MulMatCall call, bool accumulate) {
   }
 }
 
+/// One column of f32 against dense f16 rows, in loads of 16 bytes.
+__global__ void multiply_half_rows(MulMatCall call, bool accumulate) {
+  const int64_t count = call.all_batches() * call.m;
+  for (int64_t index = grid_thread() / warp_size; index < count;
+       index += grid_threads() / warp_size) {
+    const int64_t batch = index / call.m;
+    const auto* row = reinterpret_cast<const uint4*>(call.weight_row(batch, index % call.m));
+    const auto* x = reinterpret_cast<const float4*>(call.column(batch, 0));
+    const auto dot = [](uint32_t first, uint32_t second, float4 values) {
+      return widen_half(first) * values.x + widen_half(first >> 16) * values.y +
+             widen_half(second) * values.z + widen_half(second >> 16) * values.w;
+    };
+    float sums[1] = {};
+#pragma unroll 8
+    for (int64_t i = threadIdx.x % warp_size; i < call.k / 8; i += warp_size) {
+      const uint4 w = __ldcs(row + i);
+      sums[0] += dot(w.x, w.y, __ldg(x + 2 * i)) + dot(w.z, w.w, __ldg(x + 2 * i + 1));
+    }
+    store_row(call, batch, index % call.m, sums, accumulate);
+  }
+}
+
 }  // namespace
 
 void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate) {
   const int64_t threads = call.all_batches() * call.m * warp_size;
+  if (path == MulMatPath::vector_half)
+    return start_over(device, multiply_half_rows, threads, call, accumulate);
   if (path == MulMatPath::vector_float) {
     return start_over(device, multiply_float_rows, threads, call, accumulate);
   }
@@ -117,10 +137,8 @@ void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool
   start_over(device, quantize_activations, values, call, blocks);
   with_packed_format(call.weights.format, [&](auto format) {
     constexpr Format F = decltype(format)::value;
-    auto* kernel = call.n == 1 ? multiply_packed_rows<F, 1, true>
-                               : multiply_packed_rows<F, max_vector_columns, true>;
-    if (path == MulMatPath::vector_bytes)
-      kernel = multiply_packed_rows<F, max_vector_columns, false>;
+    auto* kernel = path == MulMatPath::vector_dp4a ? multiply_packed_rows<F, true>
+                                                   : multiply_packed_rows<F, false>;
     start_over(device, kernel, threads, call, blocks, accumulate);
   });
 }

@@ -7,21 +7,36 @@
 
 namespace test_ops::kernels {
 
+bool has_aligned_rows(const Operand& operand, int64_t k) {
+  const auto start = static_cast<int64_t>(reinterpret_cast<uintptr_t>(operand.data));
+  return !is_quantized(operand.format) &&
+         operand.element == (operand.format == Format::f32 ? 4 : 2) && k % 8 == 0 &&
+         (start | operand.row | operand.batch | operand.outer_batch) % 16 == 0;
+}
+
 MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call) {
   const Format format = call.weights.format;
-  if (call.n <= max_vector_columns) {
-    if (!is_quantized(format)) return MulMatPath::vector_float;
-    if (!call.f32_only)
+  const bool tensor_cores = device.has_tensor_cores() && !call.f32_only && format != Format::f32;
+  if (is_quantized(format) && !call.f32_only) {
+    // Tiles pay for their staging only with several columns, or many rows.
+    const bool small = call.n <= 3 && call.m < 256;
+    if (tensor_cores && !small && call.n <= 32) return MulMatPath::mma_int8;
+    if (call.n <= max_vector_columns)
       return device.has_dp4a() ? MulMatPath::vector_dp4a : MulMatPath::vector_bytes;
   }
-  if (call.f32_only || format == Format::f32 || !device.has_tensor_cores())
-    return MulMatPath::cublas_f32;
+  if (!is_quantized(format) && call.n <= (tensor_cores ? 4 : max_vector_columns)) {
+    const bool wide_loads =
+        call.n == 1 && format == Format::f16 && call.activations.format == Format::f32 &&
+        has_aligned_rows(call.weights, call.k) && has_aligned_rows(call.activations, call.k);
+    return wide_loads ? MulMatPath::vector_half : MulMatPath::vector_float;
+  }
+  if (!tensor_cores) return MulMatPath::cublas_f32;
   return format == Format::bf16 ? MulMatPath::cublas_bf16 : MulMatPath::cublas_f16;
 }
 
 const char* path_name(MulMatPath path) {
-  constexpr std::array names = {"vector-dp4a", "vector-bytes", "vector-float",
-                                "cublas-f16",  "cublas-bf16",  "cublas-f32"};
+  constexpr std::array names = {"vector-dp4a", "vector-bytes", "vector-float", "vector-half",
+                                "mma-int8",    "cublas-f16",   "cublas-bf16",  "cublas-f32"};
   return names[static_cast<size_t>(path)];
 }
 

@@ -11,11 +11,12 @@ namespace test_ops::kernels {
 
 struct DeviceTraits {
   int sm_count = 1;
-  /// Ten times the compute capability.
+  /// Ten times the compute capability: of the GPU, or of the code compiled for it if that is older.
   int cc = 90;
 
   bool has_dp4a() const { return cc >= 61; }
   bool has_tensor_cores() const { return cc >= 80; }
+  bool overlaps_launches() const { return cc >= 90; }
 };
 
 inline constexpr int warp_size = 32;
@@ -25,12 +26,17 @@ enum class MulMatPath {
   vector_dp4a,
   vector_bytes,
   vector_float,
+  vector_half,
+  mma_int8,
   cublas_f16,
   cublas_bf16,
   cublas_f32
 };
 MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call);
 const char* path_name(MulMatPath path);
+
+/// Whether every row starts on 16 bytes and is a whole number of runs of 8 adjacent floats.
+bool has_aligned_rows(const Operand& operand, int64_t k);
 
 /// A row is held in the registers of a warp or of a block, or else is read twice.
 struct SoftMaxPlan {

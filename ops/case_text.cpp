@@ -1,6 +1,6 @@
 #include "ops/case_text.hpp"
 
-#include <set>
+#include <map>
 
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"

@@ -129,7 +129,7 @@ class MulMatRules {
       Rotation<int64_t> many({9, 16, 33, 17});
       for (const int64_t m : tile_edges(512, true)) {
         add(type, m, 1, 256);
-        add(type, m, few.next(), 256);
+        add(type, m, few.next(), 64);
         add(type, m, many.next(), 256);
       }
     }
@@ -146,9 +146,14 @@ class MulMatRules {
       if (!type.quantized()) blocks.insert(blocks.end(), {34, 36, 40, 66, 130, 260, 520, 1026});
       for (const int64_t count : blocks) {
         const int64_t k = count * type.block_size;
-        add(type, 8, 1, k);
-        add(type, 7, few.next(), k);
-        add(type, k > 2100 ? 8 : 32, many.next(), k);
+        const bool costly = k > 2100 && !request_.thorough();
+        add(type, costly ? 4 : 8, 1, k);
+        add(type, costly ? 3 : 7, few.next(), k);
+        if (costly) {
+          add(type, 4, 9, k);
+        } else {
+          add(type, 32, many.next(), k);
+        }
       }
     }
   }

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 
+#include "seeds/vectorized.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -24,6 +26,25 @@ uint32_t high_word(uint64_t value) {
   return static_cast<uint32_t>(value >> 32);
 }
 
+/// The blocks are encrypted side by side, round by round, so that the loops vectorize.
+TEST_OPS_VECTORIZED void encrypt_counters(philox4x32_ctr_t first, philox4x32_key_t key,
+                                          std::span<uint32_t, 128> words) {
+  constexpr size_t blocks = words.extent / 4;
+  std::array<std::array<uint32_t, blocks>, 4> state;
+  for (size_t j = 0; j < 4; ++j) state[j].fill(first.v[j]);
+  for (size_t i = 0; i < blocks; ++i) state[0][i] += i;
+  for (int round = 0; round < philox4x32_rounds; ++round, key = _philox4x32bumpkey(key)) {
+    for (size_t i = 0; i < blocks; ++i) {
+      const philox4x32_ctr_t next =
+          _philox4x32round({{state[0][i], state[1][i], state[2][i], state[3][i]}}, key);
+      for (size_t j = 0; j < 4; ++j) state[j][i] = next.v[j];
+    }
+  }
+  for (size_t i = 0; i < blocks; ++i) {
+    for (size_t j = 0; j < 4; ++j) words[4 * i + j] = state[j][i];
+  }
+}
+
 }  // namespace
 
 uint64_t stream_key(uint64_t seed, std::string_view subject) {
@@ -32,12 +53,9 @@ uint64_t stream_key(uint64_t seed, std::string_view subject) {
 
 void Stream::refill() {
   const philox4x32_key_t key = {{low_word(key_), high_word(key_)}};
-  philox4x32_ctr_t counter = {{low_word(counter_), high_word(counter_) << 16 | tensor_,
-                               low_word(sample_), high_word(sample_)}};
-  for (size_t i = 0; i < words_.size(); i += 4, ++counter.v[0]) {
-    const philox4x32_ctr_t block = philox4x32(counter, key);
-    for (size_t j = 0; j < 4; ++j) words_[i + j] = block.v[j];
-  }
+  const philox4x32_ctr_t counter = {{low_word(counter_), high_word(counter_) << 16 | tensor_,
+                                     low_word(sample_), high_word(sample_)}};
+  encrypt_counters(counter, key, words_);
   counter_ += words_.size() / 4;
   used_ = 0;
 }
@@ -77,7 +95,7 @@ void Stream::fill_uniform(std::span<float> values) {
 }
 
 void Stream::fill_coarse_uniform(std::span<float> values) {
-  std::array<int16_t, 256> steps{};
+  std::array<int16_t, 256> steps;
   while (!values.empty()) {
     const size_t count = std::min(values.size(), steps.size());
     fill_bytes(std::as_writable_bytes(std::span(steps).first(count)));

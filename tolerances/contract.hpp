@@ -41,6 +41,8 @@ struct Contract {
   FloatFormat accumulator;
   int64_t terms_per_rounding = 1;
 
+  FloatFormat output;
+
   FloatFormat exp_argument;
   double exp_ulps = 4;
 

@@ -83,6 +83,14 @@ void add_float_rounding(const MulMat& op, const Contract& contract, const Output
   }
 }
 
+void add_output_rounding(const Contract& contract, const OutputFacts& facts, OutputError& error) {
+  const FloatFormat& format = contract.output;
+  const bool fits =
+      std::abs(facts.value) <= facts.row.quantum * facts.column.quantum / format.unit();
+  if (format == f32_format || (fits && !facts.row.rounded && !facts.column.rounded)) return;
+  error.bias += format.unit() * std::abs(facts.value) + contract.underflow(format);
+}
+
 class MulMatModel {
  public:
   MulMatModel(const MulMat& op, const Sample& sample, const Values& expected,
@@ -167,6 +175,7 @@ class MulMatModel {
                       .along_column = scale_variance_[at] + facts.column.underflow_variance};
     add_float_rounding(op_, contract_, facts, error);
     add_accumulation(op_, contract_, facts, error);
+    add_output_rounding(contract_, facts, error);
 
     const double residual =
         std::max(std::abs(residual_[at]), std::abs(residual_[at] - offset_residual_[at])) +

@@ -6,6 +6,7 @@
 
 #include "ops/tensor/half.hpp"
 #include "reference/blas.hpp"
+#include "seeds/vectorized.hpp"
 #include "tolerances/limits.hpp"
 
 namespace test_ops {
@@ -17,10 +18,11 @@ int64_t group_count(const MulMat& op) {
 }
 
 float group_sum(const float* values) {
-  std::array<float, 4> lanes{};
-  for (int i = 0; i < group_size; i += 4) {
-    for (int lane = 0; lane < 4; ++lane) lanes[lane] += values[i + lane];
-  }
+  using Four = float __attribute__((vector_size(16)));
+  const auto four = [&](int first) {
+    return load<Four>(reinterpret_cast<const std::byte*>(values + first));
+  };
+  const Four lanes = (four(0) + four(4)) + (four(8) + four(12));
   return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
 }
 
@@ -55,9 +57,9 @@ bool is_exact_data(const MulMat& op, const Sample& sample) {
 }
 
 /// Reads one row into `values` and `squares`.
-RowFacts read_operand_row(const Sample& sample, const Tensor& tensor, int64_t row, bool exact,
-                          const FloatFormat& format, std::span<float> values,
-                          std::span<float> squares) {
+TEST_OPS_VECTORIZED RowFacts read_operand_row(const Sample& sample, const Tensor& tensor,
+                                              int64_t row, bool exact, const FloatFormat& format,
+                                              std::span<float> values, std::span<float> squares) {
   sample.codecs.read_row(tensor, row, values.first(tensor.shape[0]));
   for (size_t i = 0; i < values.size(); ++i) squares[i] = values[i] * values[i];
   return {!format_holds(format, values), exact ? common_quantum(values) : 0};
@@ -77,9 +79,9 @@ double relative_scale_variance(const Contract& contract, float step) {
 
 void describe_block(ActivationStatistics& out, const Contract& contract, bool exact, int64_t column,
                     int64_t start) {
-  const int64_t length = std::min(contract.block, out.values.length - start);
-  const float* x = &out.values.at(column, start);
-  float* residual = &out.residual.at(column, start);
+  const int64_t length = std::min(contract.block, out.values.length - start) & -group_size;
+  const float* __restrict x = &out.values.at(column, start);
+  float* __restrict residual = &out.residual.at(column, start);
   const float step = largest_size({x, static_cast<size_t>(length)}) /
                      static_cast<float>(contract.activation_levels);
   if (step == 0) return;
@@ -104,10 +106,7 @@ void describe_block(ActivationStatistics& out, const Contract& contract, bool ex
     int ties = 0;
     for (int lane = 0; lane < group_size; ++lane)
       ties += std::abs(residual[i + lane]) > 0.49995F * step;
-    if (ties > 0) {
-      if (out.ties.values.empty()) out.ties.reset(std::ssize(out.columns), out.energy.length);
-      out.ties.at(column, group) = step * std::sqrt(static_cast<float>(ties));
-    }
+    out.ties.at(column, group) = step * std::sqrt(static_cast<float>(ties));
     if (contract.scale_products) {
       // The lost part of the product multiplies an integer dot product of 5-bit codes.
       out.columns[column].underflow_variance +=
@@ -116,7 +115,7 @@ void describe_block(ActivationStatistics& out, const Contract& contract, bool ex
   }
 }
 
-void describe_groups(ActivationStatistics& out, int64_t column) {
+TEST_OPS_VECTORIZED void describe_groups(ActivationStatistics& out, int64_t column) {
   for (int64_t group = 0; group < out.energy.length; ++group) {
     const float* x = &out.values.at(column, group * group_size);
     out.energy.at(column, group) = group_sum(&out.squares.at(column, group * group_size));
@@ -128,12 +127,28 @@ void describe_groups(ActivationStatistics& out, int64_t column) {
     if (std::abs(balance) < group_size - 2) continue;
     float side = 0;
     for (int i = 0; i < group_size; ++i) side += (x[i] > 0) == (balance > 0) ? std::abs(x[i]) : 0;
-    if (out.one_sided_mean.values.empty()) {
-      out.one_sided_mean.reset(std::ssize(out.columns), out.energy.length);
-    }
+
     out.one_sided_mean.at(column, group) = side / group_size;
     ++out.columns[column].one_sided_groups;
   }
+}
+
+TEST_OPS_VECTORIZED void describe_quantization(ActivationStatistics& out, const Contract& contract,
+                                               bool exact, int64_t column) {
+  for (int64_t start = 0; start < out.values.length; start += contract.block)
+    describe_block(out, contract, exact, column, start);
+  double sum = 0;
+  double sum_of_squares = 0;
+  for (const float variance : out.step_variance.row(column)) {
+    sum += variance;
+    sum_of_squares += square(variance);
+  }
+  out.columns[column].effective_length = sum == 0 ? 1 : group_size * sum * sum / sum_of_squares;
+}
+
+/// Saves its product.
+void drop_if_zero(Table& table) {
+  if (largest_size(table.values) == 0) table.values.clear();
 }
 
 void describe_units(WeightStatistics& out, const MulMat& op, int64_t row) {
@@ -163,32 +178,23 @@ void ActivationStatistics::describe(const MulMat& op, const Sample& sample,
   const bool quantizes = contract.activation_levels > 0;
   const bool exact = is_exact_data(op, sample);
   for (Table* table : {&values, &squares}) table->reset(op.n, groups * group_size);
-  energy.reset(op.n, groups);
+  for (Table* table : {&energy, &one_sided_mean}) table->reset(op.n, groups);
   residual.reset(quantizes ? op.n : 0, groups * group_size);
-  for (Table* table : {&residual_sum, &step_variance, &scale_variance}) {
+  for (Table* table : {&residual_sum, &step_variance, &scale_variance, &ties}) {
     table->reset(quantizes ? op.n : 0, groups);
   }
   step_squares.reset(contract.truncated_dots ? op.n : 0, groups);
-  ties.values.clear();
-  one_sided_mean.values.clear();
   columns.assign(op.n, {});
   for (int64_t j = 0; j < op.n; ++j) {
     static_cast<RowFacts&>(columns[j]) =
         read_operand_row(sample, sample.input(MulMat::activations), batch * op.n + j, exact,
                          contract.activations, values.row(j), squares.row(j));
     describe_groups(*this, j);
-    if (!quantizes) continue;
-    for (int64_t start = 0; start < op.k; start += contract.block) {
-      describe_block(*this, contract, exact, j, start);
-    }
-    double sum = 0;
-    double sum_of_squares = 0;
-    for (const float variance : step_variance.row(j)) {
-      sum += variance;
-      sum_of_squares += square(variance);
-    }
-    columns[j].effective_length = sum == 0 ? 1 : group_size * sum * sum / sum_of_squares;
+    if (quantizes) describe_quantization(*this, contract, exact, j);
   }
+  for (Table* table : {&ties, &one_sided_mean, &residual_sum, &step_variance, &scale_variance})
+    drop_if_zero(*table);
+  if (step_variance.values.empty()) residual.values.clear();
   // Exact data has random signs, so a group that happens to be one-sided is no drift.
   if (exact) one_sided_mean.values.clear();
 }
@@ -200,7 +206,11 @@ void WeightStatistics::describe(const MulMat& op, const Sample& sample, const Co
   const Codec& codec = sample.codecs.of(op.type_a);
   const int64_t groups = group_count(op);
   const bool exact = is_exact_data(op, sample);
-  for (Table* table : {&values, &squares}) table->reset(count, groups * group_size);
+  for (Table* table : {&values, &squares}) {
+    // Every tile overwrites the same places, and leaves the same padding.
+    table->length = groups * group_size;
+    table->values.resize(count * table->length);
+  }
   for (Table* table : {&offsets, &noise_gain, &energy, &sum_size}) table->reset(count, groups);
   norm.reset(activations.ties.values.empty() ? 0 : count, groups);
   unit_squares.reset(contract.truncated_dots && op.type_a.quantized() ? count : 0, groups);

@@ -17,7 +17,8 @@ struct Table {
 
   void reset(int64_t rows, int64_t row_length) {
     length = row_length;
-    values.assign(rows * row_length, 0);
+    values.clear();
+    values.resize(rows * row_length);
   }
   std::span<float> row(int64_t index) { return std::span(values).subspan(index * length, length); }
   float& at(int64_t index, int64_t position) { return values[index * length + position]; }

@@ -23,7 +23,8 @@ std::optional<size_t> choice(const TomlTable& table, std::string_view key,
 Contract read_contract(const TomlTable& table, const std::string& name) {
   table.allow_keys({"activations", "block", "block_scales", "unrounded_sums", "weights",
                     "weight_scales", "scale_products", "truncated_dots", "accumulator",
-                    "terms_per_rounding", "exp_argument", "exp_ulps", "flushes_subnormals"});
+                    "terms_per_rounding", "output", "exp_argument", "exp_ulps",
+                    "flushes_subnormals"});
   constexpr std::array formats = {f32_format, f16_format, bf16_format, tf32_format};
   const auto format = [&](std::string_view key, const std::vector<std::string>& names) {
     return formats[choice(table, key, names).value_or(0)];
@@ -51,6 +52,7 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
       choice(table, "accumulator", {"f32", "f16", "bf16", "truncating-f32"}).value_or(0);
   contract.accumulator = accumulator == 3 ? FloatFormat{.truncates = true} : formats[accumulator];
   contract.terms_per_rounding = table.integer("terms_per_rounding", 1, 1 << 20).value_or(1);
+  contract.output = format("output", {"f32", "f16", "bf16"});
   contract.exp_argument = format("exp_argument", {"f32", "f16", "bf16"});
   contract.exp_ulps = table.number("exp_ulps", 0, 1e6).value_or(contract.exp_ulps);
   contract.flushes_subnormals = table.flag("flushes_subnormals").value_or(false);

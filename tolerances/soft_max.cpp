@@ -15,8 +15,9 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
   const double roundings =
       static_cast<double>(lanes) / static_cast<double>(contract.terms_per_rounding) +
       std::log2(static_cast<double>(lanes)) + 8;
-  const double sum_error = roundings * contract.accumulator.unit();
-  const double vanishing = 2 * contract.activations.smallest_normal;
+  const double sum_error = roundings * contract.accumulator.unit() + contract.output.unit();
+  const double vanishing =
+      2 * contract.activations.smallest_normal + contract.underflow(contract.output);
 
   Limits limits{.element = std::vector<double>(expected.size())};
   LogitRow logits(op, sample);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -84,8 +85,9 @@ ActivationBlock quantize_block(std::span<const float> values) {
   block.step /= 127;
   if (block.step == 0) return block;
   std::array<int8_t, chunk_size> codes{};
+  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
   for (int i = 0; i < chunk_size; ++i)
-    codes[i] = static_cast<int8_t>(std::lrint(values[i] / block.step));
+    codes[i] = static_cast<int8_t>(std::bit_cast<int32_t>(values[i] / block.step + 0x1.8p23F));
   std::memcpy(block.codes, codes.data(), codes.size());
   return block;
 }

@@ -41,6 +41,7 @@ class CudaBackend final : public Backend {
                      {"compiled for", TEST_OPS_CUDA_ARCHITECTURES}};
     devices_.reserve(options_.devices.size());
     for (const auto& wanted : options_.devices) add_device(wanted);
+    if (unequal_) info_.traits.features.emplace_back("unequal-devices");
     info_.parallel_units = devices_[0].traits().sm_count;
   }
 
@@ -86,13 +87,16 @@ class CudaBackend final : public Backend {
     cudaDeviceProp gpu{};
     check(cudaGetDeviceProperties(&gpu, wanted.ordinal), "reading the GPU's properties");
     const int cc = 10 * gpu.major + gpu.minor;
+    check(cudaSetDevice(wanted.ordinal), "cudaSetDevice");
+    const int compiled = kernels::compiled_architecture();
+    if (compiled == 0)
+      throw Unavailable(kernels::missing_code_message(cc, TEST_OPS_CUDA_ARCHITECTURES));
     // A GPU can stand in for an older one, but cannot run a newer one's kernels.
     const kernels::DeviceTraits traits{wanted.sm_count.value_or(gpu.multiProcessorCount),
-                                       std::min(cc, wanted.cc.value_or(cc))};
+                                       std::min({cc, compiled, wanted.cc.value_or(cc)})};
     devices_.emplace_back(wanted.ordinal, traits);
-    if (!kernels::has_device_code())
-      throw Unavailable(kernels::missing_code_message(cc, TEST_OPS_CUDA_ARCHITECTURES));
     if (traits.has_tensor_cores()) info_.traits.features = {"tensor-cores"};
+    if (traits.has_tensor_cores() != devices_[0].traits().has_tensor_cores()) unequal_ = true;
     info_.description +=
         fmt::format("{}{} (sm_{}, {} SMs, {} MiB)", devices_.size() > 1 ? " + " : "", gpu.name, cc,
                     gpu.multiProcessorCount, gpu.totalGlobalMem >> 20);
@@ -110,6 +114,7 @@ class CudaBackend final : public Backend {
 
   CudaOptions options_;
   bool separate_tensors_;
+  bool unequal_ = false;
   BackendInfo info_;
   std::vector<kernels::Device> devices_;
   kernels::RowSplit row_split_;

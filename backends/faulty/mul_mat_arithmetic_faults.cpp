@@ -100,7 +100,7 @@ void add_format_faults(FaultList<kernels::MulMatCall>& list) {
            }}));
   list.add("scale-sign", "block format", "drops the sign of a q4_1 scale", packed_as<Format::q4_1>,
            packed_kernel({.unpacked = [](Chunk& w, int64_t /*index*/) {
-             w.share(std::abs(w.scale[0]), w.offset[0]);
+             w.scale[0] = w.scale[1] = std::abs(w.scale[0]);
            }}));
 }
 

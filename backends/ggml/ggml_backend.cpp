@@ -57,6 +57,7 @@ class GgmlBackend final : public Backend {
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
+    if (!info_.on_host && target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
     set_threads();
     if (options_.weights == WeightHome::repack) find_repacking_buffers();
     if (!options_.shares.empty()) find_split_buffers();
@@ -151,12 +152,13 @@ class GgmlBackend final : public Backend {
   }
 
   void set_threads() {
-    auto* set = extension<void(Queue*, int)>("ggml_backend_set_n_threads");
-    if (set == nullptr) return;
+    target_.set_threads = extension<void(Queue*, int)>("ggml_backend_set_n_threads");
+    if (target_.set_threads == nullptr) return;
     // Two threads divide the work. Without OpenMP idle ones spin, and starve the other workers.
     const int fallback = std::ranges::count(info_.traits.features, "OPENMP") > 0 ? 2 : 1;
-    info_.parallel_units = options_.threads > 0 ? options_.threads : fallback;
-    set(stream_.get(), static_cast<int>(info_.parallel_units));
+    info_.parallel_units = target_.threads = options_.threads > 0 ? options_.threads : fallback;
+    // In a batch of small samples, threads would spend longer at their barriers than at work.
+    target_.batch_threads = std::max(options_.threads, 1);
   }
 
   void find_repacking_buffers() {
@@ -222,6 +224,7 @@ class GgmlBackend final : public Backend {
   Target target_;
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;
+  std::vector<Library::BufferPointer> spare_buffers_;
 };
 
 }  // namespace

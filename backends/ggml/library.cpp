@@ -73,6 +73,7 @@ bool is_mapped(const void* address) {
 Library::Library(const std::string& folder) {
   // Several workers share the cores, so idle OpenMP threads must sleep.
   setenv("OMP_WAIT_POLICY", "passive", 0);
+  setenv("KMP_BLOCKTIME", "0", 0);
   const fs::path path = find_library(folder);
   handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) {

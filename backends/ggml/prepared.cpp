@@ -16,8 +16,7 @@ class PreparedGraph final : public Prepared {
         tensors_per_slot_(most_tensors(subject)),
         context_(
             ggml_.new_context((arena.slots * tensors_per_slot_ + 1) * ggml_.tensor_overhead())) {
-    Buffer* memory =
-        buffers_.emplace_back(ggml_.new_buffer(target.buffers, arena.bytes(), target.usage)).get();
+    Buffer* memory = buffers_.emplace_back(arena_buffer()).get();
     // The tensors are placed over this one, and are not views of it: backends treat views apart.
     const int64_t bytes = arena.bytes();
     whole_ = ggml_.new_tensor(context_.get(), type_i8, 1, &bytes);
@@ -38,6 +37,10 @@ class PreparedGraph final : public Prepared {
     }
   }
 
+  ~PreparedGraph() override {
+    if (uses_spare()) target_.spare_buffers->push_back(std::move(buffers_[0]));
+  }
+
   void upload(std::span<const std::byte> image) override {
     ggml_.backend_tensor_set(whole_, image.data(), 0, image.size());
     for (const Copied& copied : copied_) {
@@ -49,6 +52,8 @@ class PreparedGraph final : public Prepared {
 
   void run(int64_t slots, int64_t repeats) override {
     if (std::pair(slots, repeats) != graph_size_) build_graph(slots, repeats);
+    if (target_.set_threads != nullptr)
+      target_.set_threads(target_.stream, slots > 1 ? target_.batch_threads : target_.threads);
     const int status = ggml_.backend_graph_compute(target_.stream, graph_);
     if (status == status_alloc_failed) throw std::bad_alloc();
     if (status != status_success)
@@ -77,6 +82,22 @@ class PreparedGraph final : public Prepared {
     size_t bytes;
     bool readable;
   };
+
+  static constexpr int64_t spare_bytes = 16 << 20;
+
+  bool uses_spare() const {
+    return target_.spare_buffers != nullptr && arena_.bytes() <= spare_bytes;
+  }
+
+  Library::BufferPointer arena_buffer() {
+    if (!uses_spare() || target_.spare_buffers->empty()) {
+      return ggml_.new_buffer(target_.buffers, uses_spare() ? spare_bytes : arena_.bytes(),
+                              target_.usage);
+    }
+    Library::BufferPointer buffer = std::move(target_.spare_buffers->back());
+    target_.spare_buffers->pop_back();
+    return buffer;
+  }
 
   void place(Buffer* buffer, Tensor* tensor, int64_t offset) {
     const int status = ggml_.backend_tensor_alloc(

@@ -16,6 +16,12 @@ struct Target {
   /// Whether a tensor's bytes lie in its buffer as they were set, so one copy moves an arena.
   bool keeps_bytes = false;
   bool separate_tensors = false;
+  /// Arenas that earlier cases left, since allocating on a device is slow; null on the host.
+  std::vector<Library::BufferPointer>* spare_buffers = nullptr;
+  /// For a backend that runs on host threads.
+  void (*set_threads)(Queue*, int) = nullptr;
+  int threads = 1;
+  int batch_threads = 1;
 };
 
 std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,

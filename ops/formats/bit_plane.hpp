@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace test_ops {
 
@@ -40,6 +41,37 @@ struct BitPlane {
 
  private:
   static constexpr int mask = (1 << Bits) - 1;
+};
+
+/// One bit of each value, in order. A multiplication moves eight of them at once.
+template <int At>
+struct BitPlane<At, 1, 1> {
+  static constexpr int bits = 1;
+
+  template <int Count>
+  static void merge_into(const std::byte* block, uint8_t* values, int shift) {
+    for (int i = 0; i < Count / 8; ++i) {
+      const uint64_t picked =
+          static_cast<uint64_t>(block[At + i]) * each_byte & 0x8040201008040201U;
+      uint64_t eight = 0;
+      std::memcpy(&eight, values + 8 * i, sizeof eight);
+      eight |= ((picked + 0x7F * each_byte) >> 7 & each_byte) << shift;
+      std::memcpy(values + 8 * i, &eight, sizeof eight);
+    }
+  }
+
+  template <int Count>
+  static void store(const uint8_t* values, int shift, std::byte* block) {
+    for (int i = 0; i < Count / 8; ++i) {
+      uint64_t eight = 0;
+      std::memcpy(&eight, values + 8 * i, sizeof eight);
+      block[At + i] =
+          static_cast<std::byte>((eight >> shift & each_byte) * 0x0102040810204080U >> 56);
+    }
+  }
+
+ private:
+  static constexpr uint64_t each_byte = 0x0101010101010101U;
 };
 
 /// `Count` integers whose bits are spread over planes, lowest bits first.

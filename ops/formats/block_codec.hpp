@@ -18,6 +18,9 @@ class BlockCodec final : public Codec {
   void write_exact(Stream& stream, int exponent, std::byte* block) const override;
 
  private:
+  // Apart from the virtual functions, which cannot be compiled for several processors.
+  void decode_blocks(const std::byte* blocks, std::span<float> values) const;
+  void encode_blocks(std::span<const float> values, std::byte* blocks) const;
   PartScales ideal_scales(const float* values) const;
   void choose_codes(const float* values, float scale, float offset, uint8_t* codes) const;
 

@@ -1,9 +1,10 @@
 #include "ops/formats/codec.hpp"
 
-#include <functional>
+#include <algorithm>
 
 #include "ops/formats/block_codec.hpp"
 #include "ops/tensor/half.hpp"
+#include "seeds/vectorized.hpp"
 
 namespace test_ops {
 namespace {
@@ -16,12 +17,20 @@ template <typename Stored, float (*Widen)(Stored), Stored (*Narrow)(float)>
 class FloatCodec final : public Codec {
  public:
   void decode(const std::byte* blocks, std::span<float> values) const override {
+    widen(blocks, values);
+  }
+  void encode(std::span<const float> values, std::byte* blocks) const override {
+    narrow(values, blocks);
+  }
+
+ private:
+  TEST_OPS_VECTORIZED static void widen(const std::byte* blocks, std::span<float> values) {
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = Widen(load<Stored>(blocks + i * sizeof(Stored)));
     }
   }
 
-  void encode(std::span<const float> values, std::byte* blocks) const override {
+  TEST_OPS_VECTORIZED static void narrow(std::span<const float> values, std::byte* blocks) {
     for (size_t i = 0; i < values.size(); ++i)
       store(blocks + i * sizeof(Stored), Narrow(values[i]));
   }
@@ -39,7 +48,17 @@ Codecs::Codecs() {
 }
 
 void Codecs::add(const Type& type, std::shared_ptr<const Codec> codec) {
-  if (codecs_.emplace(type.name, std::move(codec)).second) types_.push_back(type);
+  if (has(type)) return;
+  types_.push_back(type);
+  codecs_.push_back(std::move(codec));
+}
+
+size_t Codecs::position(const Type& type) const {
+  // This runs for every row, and sizes are quicker to tell apart than names.
+  const auto same = [&](const Type& other) {
+    return other.block_bytes == type.block_bytes && other.name == type.name;
+  };
+  return std::ranges::find_if(types_, same) - types_.begin();
 }
 
 void Codecs::read_row(const Tensor& tensor, int64_t row, std::span<float> values) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
+
 #include <memory>
 #include <span>
 
@@ -42,16 +42,18 @@ class Codecs {
 
   /// Ignored for a type that already has a codec.
   void add(const Type& type, std::shared_ptr<const Codec> codec);
-  bool has(const Type& type) const { return codecs_.contains(type.name); }
-  const Codec& of(const Type& type) const { return *codecs_.at(type.name); }
+  bool has(const Type& type) const { return position(type) < types_.size(); }
+  const Codec& of(const Type& type) const { return *codecs_.at(position(type)); }
   const Types& types() const { return types_; }
 
   void read_row(const Tensor& tensor, int64_t row, std::span<float> values) const;
   void write_row(const Tensor& tensor, int64_t row, std::span<const float> values) const;
 
  private:
+  size_t position(const Type& type) const;
+
   Types types_;
-  std::map<std::string, std::shared_ptr<const Codec>> codecs_;
+  std::vector<std::shared_ptr<const Codec>> codecs_;
 };
 
 }  // namespace test_ops
