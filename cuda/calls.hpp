@@ -78,6 +78,10 @@ struct MulMatCall {
            batch / batches / outer_sharing * weights.outer_batch;
   }
 
+  const uint8_t* weights_end() const {
+    return weight_row(all_batches() - 1, m - 1) + weight_row_bytes;
+  }
+
   TEST_OPS_SHARED const uint8_t* column(int64_t batch, int64_t index) const {
     const uint8_t* first = activations.data + index * activations.row;
     if (batch == 0) return first;

@@ -13,13 +13,14 @@ namespace {
 
 /// Threads convert this many values each, and dense rows are padded to a multiple of it.
 constexpr int run_length = 8;
-constexpr int piece_runs = 8 * warp_size;
 
 struct DenseRows {
   Format format;
   uint8_t* data;
   int64_t count;
   int64_t runs_per_row;
+  /// What one warp converts: little while that leaves the GPU short of warps.
+  int64_t piece_runs = count * runs_per_row < 1 << 18 ? warp_size : 8 * warp_size;
 
   __host__ __device__ int64_t pieces_per_row() const {
     return (runs_per_row + piece_runs - 1) / piece_runs;
@@ -70,8 +71,8 @@ __device__ void convert_pieces(const DenseRows& dense, FindRow find_row, ReadRun
        index += grid_threads() / warp_size) {
     const int64_t row = index / pieces;
     const uint8_t* source = find_row(row);
-    const int64_t first = (index - row * pieces) * piece_runs;
-    const int64_t end = min(first + piece_runs, dense.runs_per_row);
+    const int64_t first = (index - row * pieces) * dense.piece_runs;
+    const int64_t end = min(first + dense.piece_runs, dense.runs_per_row);
 #pragma unroll 4
     for (int64_t run = first + threadIdx.x % warp_size; run < end; run += warp_size) {
       float values[run_length];
@@ -165,6 +166,10 @@ void launch_gemm(Device& device, const MulMatCall& call, Format format, bool acc
   const int64_t outputs = activations.count * call.m;
   const bool in_order = call.outer_sharing == 1 && !accumulate;
   float* product = in_order ? call.out : device.output_scratch.reserve<float>(outputs);
+  // initcheck does not see the bulk stores of cuBLAS, and would take the product for unwritten.
+  if (!in_order)
+    check(cudaMemsetAsync(product, 0, outputs * sizeof(float), device.stream()),
+          "clearing the product");
   gemm(device, {format, weights, activations.data, product, call.m, call.n * sharers,
                 activations.runs_per_row * run_length, batches});
   if (!in_order) start_over(device, scatter_product, outputs, call, product, accumulate);

@@ -27,21 +27,32 @@ struct Tiling {
   int64_t row_tiles;
   int64_t column_tiles;
   int64_t chunks;
+  const uint8_t* weights_end;
 };
 
+/// A 64-bit division costs a hundred instructions, and the indices here seldom need one.
+__device__ int64_t take_digit(int64_t& number, int64_t base) {
+  const int64_t rest = (number | base) >> 32 == 0
+                           ? static_cast<uint32_t>(number) / static_cast<uint32_t>(base)
+                           : number / base;
+  const int64_t digit = number - rest * base;
+  number = rest;
+  return digit;
+}
+
 __global__ void quantize_column_tiles(MulMatCall call, Tiling tiling, ColumnTile* tiles) {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+  // In this order, so that the next kernel's early reads come after all earlier work.
+  wait_for_earlier_kernel();
+  let_next_kernel_start();
   const int lane = threadIdx.x % warp_size;
   // Columns are read in pairs, so an odd one gets a partner of zeros.
   const int64_t columns = call.n + call.n % 2;
   const int64_t count = call.all_batches() * columns * tiling.chunks;
   for (int64_t index = grid_thread() / warp_size; index < count;
        index += grid_threads() / warp_size) {
-    const int64_t chunk = index % tiling.chunks;
-    const int64_t column = index / tiling.chunks % columns;
-    const int64_t batch = index / tiling.chunks / columns;
+    int64_t batch = index;
+    const int64_t chunk = take_digit(batch, tiling.chunks);
+    const int64_t column = take_digit(batch, columns);
     const QuantizedLane x(column < call.n ? lane_activation(call, batch, column, chunk) : 0);
     const float sum = x.half_sum + __shfl_xor_sync(whole_warp, x.half_sum, 16);
     ColumnTile& tile =
@@ -78,13 +89,19 @@ __device__ int misalignment(const uint8_t* address) {
   return static_cast<int>(reinterpret_cast<uintptr_t>(address) % 16);
 }
 
-/// A warp starts to copy `bytes` bytes, and reads nothing past them.
-__device__ void start_row_copy(uint8_t* to, const uint8_t* from, int bytes) {
-  const int skew = misalignment(from);
-  for (int at = threadIdx.x % warp_size * 16; at < skew + bytes; at += warp_size * 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                     static_cast<uint32_t>(__cvta_generic_to_shared(to + at))),
-                 "l"(from - skew + at), "r"(min(16, skew + bytes - at))
+/// A warp starts to copy the pieces that hold `bytes` bytes, and reads nothing past `end`.
+__device__ void start_row_copy(uint8_t* to, const uint8_t* from, int bytes, const uint8_t* end) {
+  const int lane = threadIdx.x % warp_size;
+  bytes += misalignment(from);
+  from -= misalignment(from);
+  if (from + (bytes + 15) / 16 * 16 > end) {
+    const int ragged = bytes % 16;
+    bytes -= ragged;
+    if (lane < ragged) to[bytes + lane] = from[bytes + lane];
+  }
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
+  for (int at = lane * 16; at < bytes; at += warp_size * 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + at), "l"(from + at)
                  : "memory");
   }
 }
@@ -106,13 +123,12 @@ struct LaneColumns {
   float2 first_half_sums{};
 
   template <Format F>
-  __device__ void read(const ColumnTile& tile, int columns) {
+  __device__ void read(const ColumnTile* tile, int columns) {
     const int lane = threadIdx.x % warp_size;
-    if (lane / 4 < columns) codes = tile.codes[lane];
-    if (lane % 4 * 2 >= columns) return;
-    steps_and_sums = tile.steps_and_sums[lane % 4];
-    if (Packed<F>::has_offset && Packed<F>::halves_differ) {
-      first_half_sums = reinterpret_cast<const float2*>(tile.first_half_sums)[lane % 4];
+    if (lane / 4 < columns) codes = __ldca(&tile->codes[lane]);
+    if (lane % 4 * 2 < columns) steps_and_sums = __ldca(&tile->steps_and_sums[lane % 4]);
+    if (Packed<F>::has_offset && Packed<F>::halves_differ && lane % 4 * 2 < columns) {
+      first_half_sums = reinterpret_cast<const float2*>(tile->first_half_sums)[lane % 4];
     }
   }
 };
@@ -172,9 +188,9 @@ __device__ void multiply_tile(const MulMatCall& call, const Tiling& tiling, cons
                               int64_t index, uint8_t* shared, bool accumulate) {
   using Stage = Staging<F>;
   const int warp = threadIdx.x / warp_size;
-  const int64_t column_tile = index % tiling.column_tiles;
-  const int64_t first_row = index / tiling.column_tiles % tiling.row_tiles * tile_rows;
-  const int64_t batch = index / tiling.column_tiles / tiling.row_tiles;
+  int64_t batch = index;
+  const int64_t column_tile = take_digit(batch, tiling.column_tiles);
+  const int64_t first_row = take_digit(batch, tiling.row_tiles) * tile_rows;
   const auto rows = static_cast<int>(min(call.m - first_row, int64_t{tile_rows}));
   const auto columns =
       static_cast<int>(min(call.n - column_tile * tile_columns, int64_t{tile_columns}));
@@ -191,25 +207,29 @@ __device__ void multiply_tile(const MulMatCall& call, const Tiling& tiling, cons
     const int64_t bytes =
         min(call.weight_row_bytes - stage * Stage::row_bytes, int64_t{Stage::row_bytes});
     for (int row = warp; row < tile_rows && bytes > 0; row += warps)
-      start_row_copy(staged(row, stage), row_at(row, stage), static_cast<int>(bytes));
+      start_row_copy(staged(row, stage), row_at(row, stage), static_cast<int>(bytes),
+                     tiling.weights_end);
     asm volatile("cp.async.commit_group;" ::: "memory");
   };
 
   for (int stage = 0; stage < Stage::stages - 1; ++stage) start_copy(stage);
-#if __CUDA_ARCH__ >= 900
   // The weights are on their way while the activations are still being quantized.
-  cudaGridDependencySynchronize();
-#endif
+  wait_for_earlier_kernel();
+  let_next_kernel_start();
   const ColumnTile* column_chunks =
       tiles + (batch * tiling.column_tiles + column_tile) * tiling.chunks;
+  // Each chunk of the columns is read a turn ahead, into the registers of the one just used.
+  LaneColumns x[turn_chunks];
+  const auto read_ahead = [&](int i, int64_t chunk) {
+    x[i].read<F>(column_chunks + chunk, chunk < tiling.chunks ? columns : 0);
+  };
+#pragma unroll
+  for (int i = 0; i < turn_chunks; ++i) read_ahead(i, warp * turn_chunks + i);
   float out[4] = {};
   for (int64_t stage = 0; stage * stage_chunks < tiling.chunks; ++stage) {
     const int64_t first_chunk = stage * stage_chunks + warp * turn_chunks;
     const auto count = static_cast<int>(min(tiling.chunks - first_chunk, int64_t{turn_chunks}));
-    LaneColumns x[turn_chunks];
-#pragma unroll
-    for (int i = 0; i < turn_chunks; ++i)
-      x[i].read<F>(column_chunks[first_chunk + i], i < count ? columns : 0);
+
     asm volatile("cp.async.wait_group %0;" ::"n"(Stage::stages - 2) : "memory");
     __syncthreads();
     start_copy(stage + Stage::stages - 1);
@@ -220,8 +240,10 @@ __device__ void multiply_tile(const MulMatCall& call, const Tiling& tiling, cons
     const uint8_t* lower = turn_of(threadIdx.x % warp_size / 4 + 8);
     if (count == turn_chunks) {
 #pragma unroll
-      for (uint32_t i = 0; i < turn_chunks; ++i)
+      for (uint32_t i = 0; i < turn_chunks; ++i) {
         multiply_chunk<F>({{upper, i}, {lower, i}}, x[i], out);
+        read_ahead(i, first_chunk + stage_chunks + i);
+      }
     } else if constexpr (Packed<F>::chunks < turn_chunks) {
 #pragma unroll
       for (uint32_t i = 0; i < turn_chunks - 1; ++i) {
@@ -256,27 +278,24 @@ void start_tiles(Device& device, const MulMatCall& call, const Tiling& tiling,
   check(cudaFuncSetAttribute(multiply_tiles<F>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              Staging<F>::bytes),
         "reserving shared memory");
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+
   const unsigned blocks =
       grid_blocks(device.traits(), call.all_batches() * tiling.row_tiles * tiling.column_tiles, 1);
-  const cudaLaunchConfig_t config{
-      blocks,          warps * warp_size, Staging<F>::bytes,
-      device.stream(), &overlap,          device.traits().overlaps_launches() ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, multiply_tiles<F>, call, tiling, tiles, accumulate),
-        "launching a kernel");
+  start_early(device, multiply_tiles<F>, blocks, warps * warp_size, Staging<F>::bytes, call, tiling,
+              tiles, accumulate);
 }
 
 }  // namespace
 
 void launch_mma(Device& device, const MulMatCall& call, bool accumulate) {
   const Tiling tiling{(call.m + tile_rows - 1) / tile_rows,
-                      (call.n + tile_columns - 1) / tile_columns, call.k / chunk_size};
+                      (call.n + tile_columns - 1) / tile_columns, call.k / chunk_size,
+                      call.weights_end()};
   auto* tiles = device.activation_scratch.reserve<ColumnTile>(call.all_batches() *
                                                               tiling.column_tiles * tiling.chunks);
-  start_over(device, quantize_column_tiles, call.all_batches() * (call.n + call.n % 2) * call.k,
-             call, tiling, tiles);
+  const int64_t values = call.all_batches() * (call.n + call.n % 2) * call.k;
+  start_early(device, quantize_column_tiles, grid_blocks(device.traits(), values, block_threads),
+              block_threads, 0, call, tiling, tiles);
   with_packed_format(call.weights.format, [&](auto format) {
     start_tiles<decltype(format)::value>(device, call, tiling, tiles, accumulate);
   });

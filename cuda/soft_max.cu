@@ -22,10 +22,11 @@ struct Row {
   }
 
   __device__ float logit(const SoftMaxCall& call, int64_t lane) const {
-    const float scaled = call.scale * x[lane];
-    return mask == nullptr
-               ? scaled
-               : scaled + slope * read_float(call.mask_format, mask + lane * mask_bytes);
+    return call.scale * x[lane] + (mask == nullptr ? 0 : bias(call, lane));
+  }
+
+  __device__ float bias(const SoftMaxCall& call, int64_t lane) const {
+    return slope * read_float(call.mask_format, mask + lane * mask_bytes);
   }
 };
 
@@ -42,7 +43,7 @@ __device__ float normalizer(float partial, const Row& row, float maximum) {
 }
 
 /// `Threads` threads hold a row in their registers: a warp, or the whole block.
-template <int Threads, int Lanes>
+template <int Threads, int Lanes, bool Masked>
 __global__ void __launch_bounds__(Threads == warp_size ? block_threads : Threads)
     soft_max_in_registers(SoftMaxCall call) {
   const int first = threadIdx.x % Threads;
@@ -55,14 +56,21 @@ __global__ void __launch_bounds__(Threads == warp_size ? block_threads : Threads
 #pragma unroll
     for (int i = 0; i < Lanes; ++i) {
       const int lane = first + i * Threads;
-      values[i] = lane < lanes ? row.logit(call, lane) : -INFINITY;
+      values[i] = row.x[min(lane, lanes - 1)];
+    }
+    // Apart from the loads above, so that no branch keeps them from being in flight together.
+#pragma unroll
+    for (int i = 0; i < Lanes; ++i) {
+      const int lane = first + i * Threads;
+      values[i] = lane < lanes ? call.scale * values[i] : -INFINITY;
+      if (Masked && lane < lanes) values[i] += row.bias(call, lane);
       maximum = fmaxf(maximum, values[i]);
     }
     maximum = row_maximum<Threads>(maximum, row);
     float sum = 0;
 #pragma unroll
     for (float& value : values) {
-      value = expf(value - maximum);
+      value = __expf(value - maximum);
       sum += value;
     }
     const float factor = normalizer<Threads>(sum, row, maximum);
@@ -97,18 +105,19 @@ __global__ void __launch_bounds__(long_row_threads) soft_max_long_rows(SoftMaxCa
   }
 }
 
+template <bool Masked>
 auto* kernel_for(const SoftMaxPlan& plan) {
   if (plan.lanes_per_thread == 0) return soft_max_long_rows;
   switch (plan.threads_per_row) {
     case warp_size:
-      return plan.lanes_per_thread == 4 ? soft_max_in_registers<warp_size, 4>
-                                        : soft_max_in_registers<warp_size, 16>;
+      return plan.lanes_per_thread == 4 ? soft_max_in_registers<warp_size, 4, Masked>
+                                        : soft_max_in_registers<warp_size, 16, Masked>;
     case 128:
-      return soft_max_in_registers<128, 8>;
+      return soft_max_in_registers<128, 8, Masked>;
     case 256:
-      return soft_max_in_registers<256, 16>;
+      return soft_max_in_registers<256, 16, Masked>;
     default:
-      return soft_max_in_registers<1024, 16>;
+      return soft_max_in_registers<1024, 16, Masked>;
   }
 }
 
@@ -117,7 +126,7 @@ auto* kernel_for(const SoftMaxPlan& plan) {
 const char* launch(Device& device, const SoftMaxCall& call) {
   const SoftMaxPlan plan = plan_soft_max(call.lanes);
   const int threads = plan.threads_per_row == warp_size ? block_threads : plan.threads_per_row;
-  start(device, kernel_for(plan),
+  start(device, call.mask != nullptr ? kernel_for<true>(plan) : kernel_for<false>(plan),
         grid_blocks(device.traits(), call.all_rows(), threads / plan.threads_per_row, 256), threads,
         call);
   return path_name(plan);

@@ -61,6 +61,33 @@ void start(Device& device, void (*kernel)(Parameters...), unsigned blocks, int t
   check(cudaGetLastError(), "launching a kernel");
 }
 
+/// From sm_90 on, the kernel may begin before the one ahead of it ends, and must call
+/// wait_for_earlier_kernel before it touches what that one does.
+template <typename Kernel, typename... Arguments>
+void start_early(Device& device, Kernel kernel, unsigned blocks, unsigned threads,
+                 size_t shared_bytes, Arguments&&... arguments) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks,       threads,
+                                  shared_bytes, device.stream(),
+                                  &overlap,     device.traits().overlaps_launches() ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...),
+        "launching a kernel");
+}
+
+__device__ inline void wait_for_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 /// For a grid-stride loop that wants `threads` threads.
 template <typename Kernel, typename... Arguments>
 void start_over(Device& device, Kernel kernel, int64_t threads, Arguments&&... arguments) {

@@ -108,8 +108,7 @@ class Evaluator::TaskRun {
         outcomes[0].extra["dump"] = dump;
       }
       all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
-      const bool timed = task_.job == Job::time_warm || task_.job == Job::time_cold;
-      if (timed && all_passed_ && done_ + 1 == std::ssize(task_.draws))
+      if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
         outcomes[0].extra["timing"] = time(samples[0]);
       finish(std::move(outcomes));
     }

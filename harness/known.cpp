@@ -11,7 +11,7 @@ namespace {
 
 /// A whole case string stands for that case, however it is spelt.
 std::string case_pattern(const std::string& text) {
-  return text.find_first_of("*?") == std::string::npos ? case_text(parse_case(text)) : text;
+  return text.find_first_of("*?!") == std::string::npos ? case_text(parse_case(text)) : text;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace {
 std::vector<Outcome> run_afresh(const Target& target, const std::vector<Task>& tasks) {
   RunSettings settings = target.settings;
   settings.jobs = 1;
+  settings.repeat = 1;
   settings.dump_dir.clear();
   const std::vector<FinishedTask> results = start_runner(target.spec, settings)->run_all(tasks);
   if (!stop_reason().empty()) throw Unavailable(stop_reason());
@@ -28,14 +29,14 @@ Json classify(const Target& target, const FinishedTask& finished, size_t failed)
   // A wait or a death is slow, so it is repeated less.
   const size_t runs = original.status == Status::timeout ? 1
                       : original.status == Status::crash ? 2
-                                                         : 5;
+                                                         : 10;
   const auto alone =
       run_afresh(target, {{task.subject, task.seed, std::vector(runs, draw), Job::judge_briefly}});
   if (is_failure(alone[0].status)) {
+    // It needs no earlier sample. Stale memory may still change its error from run to run.
     const bool steady = std::ranges::all_of(
-        alone, [&](const Outcome& outcome) { return same_failure(original, outcome); });
-    if (steady || !is_failure(alone.back().status) || runs < 5)
-      return {{"stability", steady ? "steady" : "racy"}};
+        alone, [](const Outcome& outcome) { return is_failure(outcome.status); });
+    return {{"stability", steady ? "steady" : "racy"}};
   }
 
   // A replay line runs the same samples of each profile, so the task is extended to that form.

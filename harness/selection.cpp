@@ -29,8 +29,7 @@ Selection::Selection(const SelectionOptions& options)
       if (!wants_op(logged.op)) continue;
       const std::string place =
           fmt::format("{}:{}", path == "-" ? "standard input" : path, logged.line);
-      at_place(fmt::format("{} (line {}; -o picks the ops to run)", place, logged.line),
-               [&] { default_case(logged.op); });
+      at_place(place + " (-o can leave this op out)", [&] { default_case(logged.op); });
       written_.push_back({place, logged.text});
     }
   }

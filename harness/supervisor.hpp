@@ -22,7 +22,8 @@ class Supervisor final : public Runner {
  private:
   struct Pending : FinishedTask {
     int64_t memory = 0;
-    /// Runs with nothing beside it, after a death that could not be pinned on one task.
+    /// Runs with nothing beside it: to be timed on the host, or after a death that could not be
+    /// pinned on one task.
     bool alone = false;
     /// The end of a batch that died, which now runs one sample at a time, and how it died.
     size_t suspect_end = 0;

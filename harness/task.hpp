@@ -36,6 +36,10 @@ enum class Job {
   list_contracts
 };
 
+inline bool is_timed(Job job) {
+  return job == Job::time_warm || job == Job::time_cold;
+}
+
 /// Some samples of one case, which run in order through one allocation.
 struct Task {
   Case subject;

@@ -2,6 +2,9 @@
 
 #include <cblas.h>
 
+#include <cstdlib>
+#include <string_view>
+
 namespace test_ops {
 namespace {
 
@@ -22,6 +25,18 @@ void multiply_rows(RowsView<float> a, RowsView<float> b, int64_t length, float* 
 
 void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, double* out) {
   call_gemm(cblas_dgemm, a, b, length, out);
+}
+
+void configure_blas_for_children() {
+  // Otherwise each would start a thread for every core.
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+#ifdef __x86_64__
+  // On a processor newer than itself, OpenBLAS falls back to SSE3 kernels.
+  if (std::string_view(openblas_get_corename()) == "Prescott" && __builtin_cpu_supports("avx2") &&
+      __builtin_cpu_supports("fma")) {
+    setenv("OPENBLAS_CORETYPE", "Haswell", 0);
+  }
+#endif
 }
 
 const char* blas_version() {

@@ -17,4 +17,7 @@ void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, doubl
 
 const char* blas_version();
 
+/// Sets the environment in which child processes start OpenBLAS.
+void configure_blas_for_children();
+
 }  // namespace test_ops

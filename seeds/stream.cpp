@@ -1,13 +1,12 @@
 #include "seeds/stream.hpp"
 
-#include <Random123/philox.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
-#include "seeds/vectorized.hpp"
+#include "seeds/philox.hpp"
 
 namespace test_ops {
 namespace {
@@ -26,25 +25,6 @@ uint32_t high_word(uint64_t value) {
   return static_cast<uint32_t>(value >> 32);
 }
 
-/// The blocks are encrypted side by side, round by round, so that the loops vectorize.
-TEST_OPS_VECTORIZED void encrypt_counters(philox4x32_ctr_t first, philox4x32_key_t key,
-                                          std::span<uint32_t, 128> words) {
-  constexpr size_t blocks = words.extent / 4;
-  std::array<std::array<uint32_t, blocks>, 4> state;
-  for (size_t j = 0; j < 4; ++j) state[j].fill(first.v[j]);
-  for (size_t i = 0; i < blocks; ++i) state[0][i] += i;
-  for (int round = 0; round < philox4x32_rounds; ++round, key = _philox4x32bumpkey(key)) {
-    for (size_t i = 0; i < blocks; ++i) {
-      const philox4x32_ctr_t next =
-          _philox4x32round({{state[0][i], state[1][i], state[2][i], state[3][i]}}, key);
-      for (size_t j = 0; j < 4; ++j) state[j][i] = next.v[j];
-    }
-  }
-  for (size_t i = 0; i < blocks; ++i) {
-    for (size_t j = 0; j < 4; ++j) words[4 * i + j] = state[j][i];
-  }
-}
-
 }  // namespace
 
 uint64_t stream_key(uint64_t seed, std::string_view subject) {
@@ -52,10 +32,9 @@ uint64_t stream_key(uint64_t seed, std::string_view subject) {
 }
 
 void Stream::refill() {
-  const philox4x32_key_t key = {{low_word(key_), high_word(key_)}};
-  const philox4x32_ctr_t counter = {{low_word(counter_), high_word(counter_) << 16 | tensor_,
-                                     low_word(sample_), high_word(sample_)}};
-  encrypt_counters(counter, key, words_);
+  philox_blocks({low_word(counter_), high_word(counter_) << 16 | tensor_, low_word(sample_),
+                 high_word(sample_)},
+                {low_word(key_), high_word(key_)}, words_);
   counter_ += words_.size() / 4;
   used_ = 0;
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "ops/near_miss.hpp"
@@ -13,7 +14,9 @@ namespace {
 bool field_satisfies(const Field& field, const Condition& condition) {
   if (condition.patterns.empty()) {
     const auto integers = field.integers();
-    return !integers.empty() && integers[0] >= condition.min && integers[0] <= condition.max;
+    const int64_t size =
+        std::accumulate(integers.begin(), integers.end(), int64_t{1}, std::multiplies());
+    return !integers.empty() && size >= condition.min && size <= condition.max;
   }
   Type* const* type = std::get_if<Type*>(&field.value);
   return matches_any(condition.patterns, field.text()) ||
@@ -52,8 +55,12 @@ bool matches_pattern(std::string_view pattern, const std::string& text) {
 }
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return matches_pattern(pattern, text); });
+  bool matched = false;
+  for (const std::string_view pattern : patterns) {
+    if (pattern.starts_with('!') && matches_pattern(pattern.substr(1), text)) return false;
+    matched = matched || matches_pattern(pattern, text);
+  }
+  return matched;
 }
 
 const Contract& Rules::contract(const std::string& name) const {

@@ -58,6 +58,7 @@ bool satisfies(const Case& subject, const std::vector<Condition>& conditions);
 
 /// Shell-style `*` and `?`. Brackets stand for themselves, since case strings are full of them.
 bool matches_pattern(std::string_view pattern, const std::string& text);
+/// A pattern that begins with `!` rules out what it matches.
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text);
 
 }  // namespace test_ops

@@ -45,8 +45,8 @@ RunSettings checked_settings(const Options& options) {
     require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
   }
   if (!options.written_path.empty()) require_writable(options.written_path);
-  // Timings need the machine to themselves.
-  if (options.command == "perf") settings.jobs = 1;
+  // A device is timed while other threads work out references, and needs a free core for that.
+  if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
   return settings;
 }
 

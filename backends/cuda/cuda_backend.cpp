@@ -147,10 +147,8 @@ class CudaPrepared final : public Prepared {
 
   void upload(std::span<const std::byte> image) override {
     copy(base_, image.data(), image.size());
-    for (const Separate& tensor : separate_) {
-      // An output stays uninitialized, for initcheck.
-      if (tensor.is_input) copy(tensor.address, base_ + tensor.offset, tensor.bytes);
-    }
+    for (const Separate& tensor : separate_)
+      copy(tensor.address, base_ + tensor.offset, tensor.bytes);
   }
 
   void run(int64_t slots, int64_t repeats) override {
@@ -174,15 +172,14 @@ class CudaPrepared final : public Prepared {
     std::byte* address;
     int64_t offset;
     int64_t bytes;
-    bool is_input;
   };
 
   std::byte* place(int64_t slot, size_t storage) {
     if (!backend_.separate_tensors()) return base_ + arena_.offset(slot, storage);
     kernels::DeviceBuffer memory;
     auto* address = memory.reserve<std::byte>(arena_.claimed[storage]);
-    separate_.push_back({std::move(memory), address, arena_.offset(slot, storage),
-                         arena_.claimed[storage], arena_.signature.holds_input(storage)});
+    separate_.push_back(
+        {std::move(memory), address, arena_.offset(slot, storage), arena_.claimed[storage]});
     return address;
   }
 

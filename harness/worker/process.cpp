@@ -17,6 +17,7 @@
 #include "harness/worker/chatter.hpp"
 #include "harness/worker/worker.hpp"
 #include "ops/require.hpp"
+#include "reference/blas.hpp"
 
 namespace test_ops {
 namespace {
@@ -68,8 +69,7 @@ std::string find_sanitizer() {
 }
 
 WorkerProcess::WorkerProcess(const Opening& opening) : chatter_(create_chatter_file()) {
-  // OpenBLAS would start a thread for each core in every worker.
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  configure_blas_for_children();
   std::vector<std::string> command = worker_command(opening);
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());

@@ -1,0 +1,26 @@
+find_package(GTest CONFIG REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+set(TEST_OPS_GGML "" CACHE PATH "A folder with include/ggml.h and lib/libggml.so; without it, ggml's tests are skipped")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(test-ops-tests ${sources})
+target_link_libraries(test-ops-tests PRIVATE layer_harness GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+target_compile_options(test-ops-tests PRIVATE -O0)
+target_compile_definitions(test-ops-tests PRIVATE PROGRAM_DIR="${PROJECT_BINARY_DIR}"
+                           SOURCE_DIR="${PROJECT_SOURCE_DIR}" GGML_PREFIX="${TEST_OPS_GGML}")
+if(TEST_OPS_GGML)
+  # Not on the include path, since that folder holds other libraries' headers too.
+  file(GLOB ggml_headers ${TEST_OPS_GGML}/include/gg*.h)
+  file(COPY ${ggml_headers} DESTINATION ggml-headers)
+  target_include_directories(test-ops-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ggml-headers)
+endif()
+add_dependencies(test-ops-tests test-ops)
+
+include(GoogleTest)
+set(seeded ENVIRONMENT RC_PARAMS=seed=1)
+gtest_discover_tests(test-ops-tests TEST_FILTER -Long* PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
+
+add_test(NAME LongPackage.InstallsAndBuildsTheExamples
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+set_tests_properties(LongPackage.InstallsAndBuildsTheExamples PROPERTIES LABELS long)

@@ -1,0 +1,90 @@
+#include <bit>
+
+#include "backends/ggml/borrowed_codec.hpp"
+#include "ops/case_text.hpp"
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+using Ggml = GgmlTest;
+using LongGgml = GgmlTest;
+
+TEST_F(Ggml, OurDecodersMatchBitForBitOnRandomBlocks) {
+  const ggml::Library library(library_folder);
+  const Codecs codecs;
+  for (const Type& type : codecs.types()) {
+    if (type.name == "f32" || type.name == "q2_0") continue;
+    ASSERT_NE(library.find(type), nullptr) << type.name;
+    std::vector<float> ours(2000 * type.block_size);
+    std::vector<float> theirs(ours.size());
+    std::vector<std::byte> blocks(2000 * type.block_bytes);
+    Stream(1, 0, 0).fill_bytes(blocks);
+    codecs.of(type).decode(blocks.data(), ours);
+    library.find(type)->traits->to_float(blocks.data(), theirs.data(), std::ssize(theirs));
+    for (size_t i = 0; i < ours.size(); ++i) {
+      if (std::isnan(ours[i]) && std::isnan(theirs[i])) continue;
+      ASSERT_EQ(std::bit_cast<uint32_t>(ours[i]), std::bit_cast<uint32_t>(theirs[i]))
+          << type.name << " at " << i;
+    }
+  }
+}
+
+TEST_F(Ggml, LendsACodecForATypeThatWeKnowNothingOf) {
+  const ggml::Library library(library_folder);
+  ggml::Library::KnownType stranger = *library.find(type_named("q8_0"));
+  stranger.type.name = "q8_new";
+  const auto codec = ggml::borrow_codec(library, stranger);
+  std::vector<float> values(32, 0.5F);
+  std::vector<std::byte> block(34);
+  codec->encode(values, block.data());
+  codec->decode(block.data(), values = std::vector<float>(32));
+  EXPECT_THAT(values, testing::Each(testing::FloatNear(0.5F, 1e-3F)));
+  EXPECT_TRUE(codec->borrowed());
+}
+
+TEST_F(Ggml, FindsItsCountEqualFaultAndItsOverflow) {
+  EXPECT_EQ(run(ggml + "-b CPU --seed 1 --case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])'").status, 1);
+  EXPECT_EQ(jsonl(ggml + "-b CPU --seed 1 --data extreme" + small_case).first("result")["kind"],
+            "non-finite");
+}
+
+TEST_F(Ggml, FlagsABorrowedDecoder) {
+  const Record result =
+      jsonl(ggml + "-b CPU --case 'MUL_MAT(type_a=iq2_xs,k=256)'").first("result");
+  EXPECT_EQ(result["status"], "pass");
+  EXPECT_EQ(result["borrowed_decoder"], true);
+}
+
+TEST_F(Ggml, RefusesFoldersThatWouldTestSomethingElse) {
+  expect_refusal("--ggml-dir " GGML_PREFIX, "did you mean '" + library_folder);
+  ASSERT_EQ(shell("mkdir empty && cc -shared -x c /dev/null -o empty/libggml.so").status, 0);
+  expect_refusal("--ggml-dir empty", "lacks the symbol ggml_log_set");
+  const Ran copied = shell(fmt::format(
+      "mkdir copy && cp '{0}/libggml.so' copy && LD_LIBRARY_PATH='{0}' test-ops --ggml-dir copy",
+      library_folder));
+  EXPECT_EQ(copied.status, 2);
+  EXPECT_THAT(copied.error, HasSubstr("loaded from outside"));
+  EXPECT_EQ(run(ggml + "-b CUDA7").status, 3);
+}
+
+TEST_F(Ggml, ShrinksItsCountEqualFault) {
+  const Record result =
+      jsonl("shrink" + ggml + "-b CPU --seed 1 --case 'COUNT_EQUAL(type=i32,ne=[7,5,3,2])'")
+          .first("result");
+  EXPECT_EQ(result["status"], "fail");
+  EXPECT_LE(
+      signature_of(parse_case(result["case"].get<std::string>())).storages[0].layout.elements(), 8);
+}
+
+TEST_F(LongGgml, QuickSuitePassesWhereverTheWeightsLie) {
+  expect_pass(
+      ggml + "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
+}
+
+TEST_F(LongGgml, DefaultSuiteFindsOnlyTheKnownFaults) {
+  const Ran ran = run(ggml + "-b CPU --known " SOURCE_DIR "/tolerances/known-ggml.toml");
+  EXPECT_EQ(ran.status, 0) << ran.out;
+  EXPECT_THAT(ran.out, HasSubstr(" known"));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,80 @@
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+/// A GGUF file with one f32 matrix of 4 rows of 8, all ones.
+std::string tiny_gguf(const std::vector<std::pair<std::string, uint32_t>>& numbers,
+                      const std::string& tensor, uint64_t rows = 4) {
+  std::string bytes = "GGUF";
+  const auto put = [&](auto... values) {
+    (bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  };
+  const auto put_text = [&](const std::string& text) {
+    put(uint64_t{text.size()});
+    bytes += text;
+  };
+  put(uint32_t{3}, uint64_t{1}, uint64_t{numbers.size()});
+  for (const auto& [key, value] : numbers) {
+    put_text(key);
+    put(uint32_t{4}, value);
+  }
+  put_text(tensor);
+  put(uint32_t{2}, uint64_t{8}, rows, uint32_t{0}, uint64_t{0});
+  bytes.resize((bytes.size() + 31) / 32 * 32);
+  for (uint64_t i = 0; i < 8 * rows; ++i) put(1.0F);
+  return bytes;
+}
+
+}  // namespace
+
+using ModelFile = GgmlTest;
+
+TEST_F(ModelFile, GivesItsShapesAndItsWeights) {
+  write("m.gguf", tiny_gguf({{"x.embedding_length", 8},
+                             {"x.attention.head_count", 2},
+                             {"x.attention.head_count_kv", 1}},
+                            "w.weight"));
+  const std::string listed = run("list -b cpu --model m.gguf" + ggml).out;
+  EXPECT_THAT(listed, HasSubstr("MUL_MAT(type_a=f32,type_b=f32,m=4,n=512,k=8)\n"));
+  EXPECT_THAT(listed,
+              HasSubstr("SOFT_MAX(type=f32,ne=[1024,1,1,1],mask=1,nr23=[2,1],scale=0.500000)\n"));
+  const Record result =
+      jsonl("-b cpu --model m.gguf --data model --dump d -p m=4,n=1,k=8" + ggml).first("result");
+  EXPECT_EQ(result["status"], "pass");
+  EXPECT_TRUE(read(result["dump"].get<std::string>() + "/input0.npy")
+                  .ends_with(tiny_gguf({}, "w.weight").substr(96)));
+  EXPECT_EQ(
+      shell(result["replay"].get<std::string>() + " --output jsonl").first("result")["inputs"],
+      result["inputs"]);
+}
+
+TEST_F(ModelFile, IsReadFromAllItsParts) {
+  write("m-00001-of-00002.gguf", tiny_gguf({{"split.count", 2}, {"split.no", 0}}, "a.weight"));
+  expect_refusal("list --model m-00001-of-00002.gguf" + ggml, "m-00002-of-00002.gguf");
+  write("m-00002-of-00002.gguf", tiny_gguf({{"split.count", 2}, {"split.no", 1}}, "b.weight", 6));
+  EXPECT_THAT(run("list --model m-00001-of-00002.gguf" + ggml).out,
+              testing::AllOf(HasSubstr("m=4,"), HasSubstr("m=6,")));
+}
+
+TEST_F(ModelFile, IsRefusedIfCutOff) {
+  const std::string whole = tiny_gguf({}, "w.weight");
+  for (const size_t length : {size_t{0}, size_t{30}, whole.size() - 1}) {
+    write("m.gguf", whole.substr(0, length));
+    expect_refusal("-b cpu --model m.gguf" + ggml, "cut off");
+  }
+}
+
+TEST_F(ModelFile, ExportedGraphsGiveTheOpsThatWeHave) {
+  // Op 29 is MUL_MAT and op 2 is ADD; type 2 is q4_0.
+  const std::string product =
+      "29 0 5 3 1 1 1 10 2 2 64 5 1 1 18 36 180 180 0 64 3 1 1 4 256 768 768 ffn\r\n";
+  write("graph.txt", product + "2 0 1 1 1 1 0 1 0 1 1 1 1 4 4 4 4 -\n");
+  const Ran ran = jsonl("-b cpu --test-file graph.txt" + ggml);
+  EXPECT_EQ(ran.first("result")["case"], "MUL_MAT(type_a=q4_0,type_b=f32,m=5,n=3,k=64,prec=f32)");
+  EXPECT_THAT(ran.first("run")["notes"][0].get<std::string>(), HasSubstr("1 x ADD"));
+  write("graph.txt", product + product.substr(0, 30));
+  expect_refusal("-b cpu --test-file graph.txt" + ggml, "graph.txt:2: the line is cut off");
+}
+
+}  // namespace test_ops

@@ -1,0 +1,90 @@
+#include "cuda/plan.hpp"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+TEST(LaunchPlan, RowSplitCoversEachRowOnceAndSparesIdleDevices) {
+  EXPECT_TRUE(rc::check([] {
+    const int64_t rows =
+        *rc::gen::oneOf(rc::gen::inRange(1, 200000), rc::gen::element(1, 32001, 32032));
+    auto shares = *rc::gen::container<std::vector<double>>(
+        *rc::gen::inRange(1, 12), rc::gen::element(0.0, 0.0, 0.1, 1.0, 3.0));
+    shares[*rc::gen::inRange<size_t>(0, shares.size())] = 0.7;
+    const auto ranges = kernels::split_rows(rows, shares);
+    int64_t next = 0;
+    for (size_t i = 0; i < shares.size(); ++i) {
+      RC_ASSERT(ranges[i].first == next);
+      RC_ASSERT(ranges[i].count >= 0 && (shares[i] > 0 || ranges[i].count == 0));
+      next += ranges[i].count;
+    }
+    RC_ASSERT(next == rows);
+  }));
+}
+
+TEST(LaunchPlan, EachDeviceGetsAKernelThatItCanRun) {
+  using kernels::MulMatPath;
+  EXPECT_TRUE(rc::check([] {
+    const kernels::DeviceTraits device{*rc::gen::inRange(1, 200),
+                                       *rc::gen::element(52, 60, 61, 75, 80, 90, 120)};
+    kernels::MulMatCall call;
+    call.weights.format = static_cast<kernels::Format>(*rc::gen::inRange(0, 21));
+    call.m = *rc::gen::inRange(1, 1000);
+    call.n = *rc::gen::inRange(1, 40);
+    call.f32_only = *rc::gen::arbitrary<bool>();
+    const MulMatPath path = kernels::plan_mul_mat(device, call);
+    const bool tensor = path == MulMatPath::mma_int8 || path == MulMatPath::cublas_f16 ||
+                        path == MulMatPath::cublas_bf16;
+    const bool packed = path == MulMatPath::vector_dp4a || path == MulMatPath::vector_bytes;
+    RC_ASSERT(path != MulMatPath::vector_dp4a || device.cc >= 61);
+    RC_ASSERT(!tensor || device.cc >= 80);
+    RC_ASSERT(!(tensor || packed) || !call.f32_only);
+    RC_ASSERT(!(packed || path == MulMatPath::vector_float) ||
+              call.n <= kernels::max_vector_columns);
+  }));
+}
+
+TEST(LaunchPlan, GridsAreNeverEmptyAndRowsFitTheirRegisters) {
+  EXPECT_TRUE(rc::check([] {
+    const int64_t size = *rc::gen::inRange<int64_t>(1, int64_t{2} << *rc::gen::inRange(0, 40));
+    const unsigned blocks = kernels::grid_blocks({*rc::gen::inRange(1, 4097), 90}, size, 1024);
+    RC_ASSERT(blocks >= 1U && blocks <= unsigned{INT32_MAX});
+    const kernels::SoftMaxPlan plan = kernels::plan_soft_max(size);
+    RC_ASSERT(plan.lanes_per_thread == 0 || plan.lanes_per_thread * plan.threads_per_row >= size);
+  }));
+  EXPECT_THAT(kernels::missing_code_message(90, "120-real"),
+              HasSubstr("-DCMAKE_CUDA_ARCHITECTURES=90"));
+}
+
+class Gpu : public ProgramTest {
+ protected:
+  void SetUp() override {
+    if (run("backends -b cuda").status != 0) GTEST_SKIP() << "no GPU";
+  }
+};
+
+TEST_F(Gpu, PassesAsItselfAsAnOlderGpuAndSplit) {
+  for (const char* options :
+       {"", ",cc=6.0,sm-count=3", ",devices=0/0/0,split=3/0/1,cc=9.0/5.2/6.1"}) {
+    expect_pass(std::string("--suite quick -b cuda") + options);
+  }
+}
+
+TEST_F(Gpu, SurvivesAnIllegalAccess) {
+  const Record summary =
+      jsonl("-b faulty:cuda-illegal-access --suite quick --data uniform").first("summary");
+  EXPECT_EQ(summary["crashed"], 1);
+  EXPECT_EQ(summary["failed"], 1);
+}
+
+TEST_F(Gpu, OnlyTheSanitizerSeesAHarmlessOverRead) {
+  const std::string arguments =
+      "-b faulty:cuda-over-read --case 'SOFT_MAX(ne=[33,1,1,1])' --data uniform";
+  expect_pass(arguments);
+  EXPECT_EQ(jsonl(arguments + " --sanitize memcheck").first("result")["kind"], "sanitizer");
+}
+
+}  // namespace test_ops

@@ -1,0 +1,106 @@
+// Sweeping, shrinking, fuzzing, calibrating and dumping.
+
+#include "harness/distribution.hpp"
+#include "harness/fuzz.hpp"
+#include "ops/case_text.hpp"
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+using Search = ProgramTest;
+using LongSearch = ProgramTest;
+
+TEST(Distribution, QuantilesAndIntervals) {
+  Distribution distribution(990);
+  for (int i = 1; i <= 1000; ++i) {
+    distribution.add({.nmse = static_cast<double>(i)}, [&] {
+      return Record{{"sample", i}, {"nmse", i}, {"threshold", 0}, {"replay", ""}};
+    });
+  }
+  Record sweep;
+  distribution.write_to(sweep);
+  EXPECT_NEAR(sweep["nmse"]["p50"].get<double>(), 500, 6);
+  EXPECT_NEAR(sweep["nmse"]["p99"].get<double>(), 990, 12);
+  EXPECT_FALSE(sweep["nmse"].contains("p99.9"));
+  EXPECT_EQ(sweep["worst"]["sample"], 1000);
+  // The exact interval for 10 in 1000.
+  EXPECT_NEAR(sweep["limit"]["interval"][0].get<double>(), 0.004806, 1e-6);
+  EXPECT_NEAR(sweep["limit"]["interval"][1].get<double>(), 0.018313, 1e-6);
+}
+
+TEST_F(LongSearch, TheFixedLimitFlakesWhereOursDoesNot) {
+  const auto sweeps =
+      jsonl("sweep -b cpu --seed 1 --samples 20000 --data uniform,exact,hard" + small_case)
+          .records("sweep");
+  for (const Record& sweep : sweeps) EXPECT_EQ(sweep["failures"], 0);
+  const Record& uniform = sweeps.at(0);
+  EXPECT_NEAR(uniform["limit"]["over"].get<double>(), 60, 30);
+  EXPECT_EQ(shell(uniform["worst"]["replay"].get<std::string>() + " --output jsonl")
+                .first("result")["nmse"],
+            uniform["nmse"]["max"]);
+}
+
+TEST_F(Search, ShrinksMismatchesAndCrashes) {
+  const auto shrunk = [&](const std::string& arguments) {
+    return jsonl("shrink --seed 1 --data exact " + arguments).first("result")["case"];
+  };
+  EXPECT_EQ(shrunk("-b faulty:block-pairs --case 'MUL_MAT(type_a=q5_0,m=40,n=7,k=1056,bs=[2,3])'"),
+            "MUL_MAT(type_a=q5_0,type_b=f32,m=1,n=1,k=96)");
+  EXPECT_EQ(shrunk("-b faulty:mixed-deaths --case 'SOFT_MAX(ne=[13,5,1,1],mask=1)'"),
+            "SOFT_MAX(type=f32,ne=[1,1,1,1])");
+}
+
+TEST(Fuzzer, MakesValidCasesThatDependOnlyOnTheSeed) {
+  const CaseFuzzer fuzzer(default_cases(), Codecs().types(), 9);
+  std::set<std::string> texts;
+  for (uint64_t number = 0; number < 200; ++number) {
+    ASSERT_TRUE(is_valid(fuzzer.make(number)));
+    texts.insert(case_text(fuzzer.make(number)));
+  }
+  EXPECT_GT(texts.size(), 150U);
+  EXPECT_TRUE(texts.contains(case_text(CaseFuzzer(default_cases(), Codecs().types(), 9).make(77))));
+}
+
+TEST_F(LongSearch, FuzzReportsACauseOnceAndAppendsIt) {
+  const Ran ran = jsonl(
+      "fuzz -b faulty:quad-over-read -o COUNT_EQUAL --suite quick --time 4s --seed 1 --append "
+      "found.txt");
+  ASSERT_EQ(ran.records("result").size(), 1U);
+  EXPECT_EQ(run("list --cases found.txt").out, "COUNT_EQUAL(type=i32,ne=[1,1,1,1])\n");
+}
+
+TEST_F(LongSearch, CalibrateBlessesRoundingAndRefusesLogic) {
+  const std::string selection = " --suite quick -o MUL_MAT -p 'type_a=(f32|iq4_xs)' ";
+  EXPECT_EQ(run("calibrate -b faulty:table-entry" + selection).status, 1);
+  EXPECT_EQ(read("calibrated.toml"), "");
+  const Ran strict = run("-b faulty:f16-activations" + selection);
+  EXPECT_THAT(strict.out, HasSubstr("'f16-activations' would explain this error"));
+  expect_pass("calibrate -b faulty:f16-activations" + selection);
+  EXPECT_THAT(read("calibrated.toml"), HasSubstr("[\"f16-activations\"]"));
+  expect_pass("-b faulty:f16-activations --tolerances calibrated.toml" + selection);
+}
+
+TEST_F(Search, DumpsLoadInNumPy) {
+  expect_pass(
+      "-b cpu --case 'MUL_MAT(type_a=q4_0,m=3,n=2,k=64,bs=[2,3],per=[0,2,1,3])' --data exact "
+      "--dump d");
+  const Ran loaded = shell(R"(cd d/* && /usr/bin/python3 -c "from numpy import load, array_equal
+product = load('input1.npy') @ load('input0.npy').swapaxes(2, 3)
+print(array_equal(product, load('reference.npy')), array_equal(product, load('output.cpu.npy')), load('input0.packed.npy').shape)
+")");
+  EXPECT_EQ(loaded.out, "True True (3, 2, 3, 36)\n") << loaded.error;
+}
+
+TEST_F(LongSearch, EveryPlantedFaultIsCaught) {
+  const Ran ran = jsonl("selftest");
+  EXPECT_EQ(ran.status, 0) << ran.first("summary");
+  EXPECT_GE(ran.records("fault").size(), 40U);
+  for (const Record& fault : ran.records("fault"))
+    EXPECT_TRUE(fault["caught"].get<bool>()) << fault["fault"];
+}
+
+TEST_F(LongSearch, TheDefaultSuitePassesACorrectKernel) {
+  expect_pass("-b cpu");
+}
+
+}  // namespace test_ops

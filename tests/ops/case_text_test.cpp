@@ -1,0 +1,92 @@
+#include "ops/case_text.hpp"
+
+#include <gmock/gmock.h>
+
+#include "ops/case_log.hpp"
+#include "ops/suite.hpp"
+#include "tests/drawn_sample.hpp"
+
+namespace test_ops {
+
+TEST(CaseText, PrintsThePeersText) {
+  const std::string parameters =
+      "type_a=f16,type_b=f32,m=16,n=1,k=256,bs=[3,2],nr=[1,1],per=[0,2,1,3],k_v=0,o=1,src_overlap="
+      "0";
+  const Case subject = parse_case("MUL_MAT(" + parameters + ")");
+  EXPECT_EQ(peer_parameters(subject), parameters);
+  EXPECT_EQ(case_text(subject),
+            "MUL_MAT(type_a=f16,type_b=f32,m=16,n=1,k=256,bs=[3,2],per=[0,2,1,3])");
+  EXPECT_EQ(peer_parameters(parse_case("SOFT_MAX( scale = 0.1, ne=[1, 2,3,4])")),
+            "type=f32,ne=[1,2,3,4],mask=0,sinks=0,m_prec=f32,nr23=[1,1],scale=0.100000,max_bias=0."
+            "000000,inplace=0");
+}
+
+TEST(CaseText, KeepsDigitsThatThePeerDrops) {
+  EXPECT_THAT(case_text(parse_case("SOFT_MAX(scale=0.08838835)")),
+              testing::HasSubstr("scale=0.08838835"));
+}
+
+TEST(CaseText, TakesTheOldViewFlag) {
+  EXPECT_EQ(std::get<MulMat>(parse_case("MUL_MAT(v=1,k=64)")).k_v, 128);
+  EXPECT_EQ(std::get<MulMat>(parse_case("MUL_MAT(k=64,v=0)")).k_v, 0);
+}
+
+TEST(CaseText, EverySuiteCaseIsValidAndReadsBack) {
+  for (const SuiteSize size : {SuiteSize::thorough, SuiteSize::classic, SuiteSize::timing}) {
+    const std::vector<Case> cases =
+        suite_cases({size, {type_named("f16"), type_named("q4_0"), type_named("q6_K")}, 3});
+    ASSERT_FALSE(cases.empty());
+    for (const Case& subject : cases)
+      ASSERT_EQ(case_text(parse_case(case_text(subject))), case_text(subject));
+  }
+}
+
+TEST(CaseLog, FindsCasesHoweverTheyWereSaved) {
+  const auto found = find_cases(
+      "\xEF\xBB\xBF"
+      "2026-01-01T10:00:00Z \x1b[1;31mMUL_MAT(m=1)\x1b[0m: FAIL\r\n"
+      "[MUL_MAT] NMSE = 0.1 > 0.0005   SOFT_MAX(ne=[1,2,3,4]): OK\r"
+      "\"CUDA0\",\"MUL_MAT\",\"m=2,bs=[1,2]\",\"test\"\n"
+      "CUDA0;MUL_MAT;m=3,n=4;test\n"
+      "GGML_ASSERT(ne00 == 4) failed\n"
+      "# MUL_MAT(m=4)\n"
+      "ADD(type=f32)\n"
+      "MUL_MAT(m=5,n");
+  std::vector<std::pair<size_t, std::string>> lines;
+  for (const LoggedCase& one : found) lines.emplace_back(one.line, one.text);
+  EXPECT_EQ(lines, (decltype(lines){{1, "MUL_MAT(m=1)"},
+                                    {2, "SOFT_MAX(ne=[1,2,3,4])"},
+                                    {3, "MUL_MAT(m=2,bs=[1,2])"},
+                                    {4, "MUL_MAT(m=3,n=4)"},
+                                    {7, "ADD(type=f32)"},
+                                    {8, "MUL_MAT(m=5,n"}}));
+}
+
+TEST(Seeds, DefaultsDoNotChangeTheKey) {
+  EXPECT_EQ(sample_key(1, parse_case("MUL_MAT(m=5)"), Profile::hard),
+            stream_key(1, "MUL_MAT(m=5) hard"));
+}
+
+// Stored seeds must give the same bytes in every version: never update these digests.
+TEST(Seeds, GiveTheBytesThatTheyAlwaysGave) {
+  const auto digest_of = [](const std::vector<std::string>& texts) {
+    uint64_t digest = 0;
+    for (const std::string& text : texts) {
+      for (const Profile profile :
+           {Profile::uniform, Profile::exact, Profile::hard, Profile::extreme}) {
+        digest = digest * 31 + DrawnSample(text, {profile, 7}, 0x5eed).image.input_digest(0);
+      }
+    }
+    return digest;
+  };
+  std::vector<std::string> products;
+  for (const Type& type : std::span(known_types()).first(21))
+    products.push_back("MUL_MAT(m=9,n=5,k=512,k_v=768,type_a=" + type.name + ")");
+  EXPECT_EQ(digest_of(products), 2528394029277088124U);
+  EXPECT_EQ(digest_of({"SOFT_MAX(ne=[70,6,2,1],mask=1,sinks=1,m_prec=f16,scale=0.1)"}),
+            7086700811627334994U);
+  EXPECT_EQ(digest_of({"COUNT_EQUAL(type=i32,ne=[9,8,2,1])", "COUNT_EQUAL(ne=[9,40,1,1])"}),
+            10678416527781175984U);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,105 @@
+#include "tolerances/judge.hpp"
+
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "tests/drawn_sample.hpp"
+#include "tolerances/diagnosis.hpp"
+#include "tolerances/rule_file.hpp"
+
+namespace test_ops {
+namespace {
+
+Verdict judge_under(const std::string& contract, const DrawnSample& drawn, const Values& got) {
+  static const Rules rules = load_rules();
+  return judge(drawn.subject, drawn.sample, got, drawn.expected(),
+               {std::nullopt, {rules.contract(contract)}});
+}
+
+}  // namespace
+
+TEST(Judge, NonFiniteValues) {
+  using Result = Verdict::Result;
+  const Limits loose{{}, 0.5};
+  EXPECT_EQ(compare({NAN, 1}, {1, 1}, loose).result, Result::non_finite);
+  EXPECT_EQ(compare({-INFINITY, 1}, {INFINITY, 1}, loose).result, Result::non_finite);
+  const Verdict matching = compare({-INFINITY, 2.5}, {-INFINITY, 2}, loose);
+  EXPECT_EQ(matching.result, Result::pass);
+  EXPECT_EQ(matching.nmse, 0.0625);
+}
+
+TEST(Judge, ZeroReferencesAndInconclusiveSamples) {
+  EXPECT_EQ(compare({0}, {0}, {{0}, 0}).result, Verdict::Result::pass);
+  EXPECT_EQ(compare({1}, {0}, {{0}, 0}).result, Verdict::Result::mismatch);
+  EXPECT_EQ(compare({0.1}, {0.1}, {{0.2}, 0.04}).result, Verdict::Result::inconclusive);
+}
+
+TEST(Model, ThresholdsAreTight) {
+  const Codecs codecs;
+  for (const Type& type : codecs.types()) {
+    const DrawnSample exact("MUL_MAT(m=16,n=1,k=4096,type_a=" + type.name + ")",
+                            {Profile::exact, 0});
+    EXPECT_LE(judge_under("f32", exact, exact.expected()).threshold, 1e-11) << type.name;
+    if (!type.quantized()) continue;
+    const DrawnSample uniform("MUL_MAT(m=16,n=64,k=256,type_a=" + type.name + ")");
+    for (const char* contract : {"q8", "q8-256", "q8-unrounded-sums", "q8-f16-products"}) {
+      EXPECT_LE(judge_under(contract, exact, exact.expected()).threshold, 1e-11)
+          << type.name << contract;
+      EXPECT_LT(judge_under(contract, uniform, uniform.expected()).threshold, 5e-4)
+          << type.name << contract;
+    }
+  }
+}
+
+TEST(Model, AllowsOneLongChainOfF32Additions) {
+  for (const Profile profile : {Profile::uniform, Profile::exact, Profile::hard}) {
+    for (uint64_t index = 0; index < 10; ++index) {
+      const DrawnSample drawn("MUL_MAT(type_a=q6_K,m=4,n=1,k=8192)", {profile, index});
+      std::vector<float> w(8192);
+      std::vector<float> x(8192);
+      drawn.codecs.read_row(drawn.sample.input(MulMat::activations), 0, x);
+      Values got;
+      for (int row = 0; row < 4; ++row) {
+        drawn.codecs.read_row(drawn.sample.input(MulMat::weights), row, w);
+        got.push_back(std::inner_product(w.begin(), w.end(), x.begin(), 0.0F));
+      }
+      EXPECT_FALSE(judge_under("f32", drawn, got).failed()) << profile_name(profile) << index;
+    }
+  }
+}
+
+TEST(Diagnosis, SaysWhereTheErrorLies) {
+  const DrawnSample drawn("MUL_MAT(m=17,n=2,k=64,bs=[3,1])");
+  const Shape shape = drawn.sample.operands.output.shape;
+  const auto reason_for = [&](auto wrong) {
+    Values got = drawn.expected();
+    for (int64_t i = 0; i < std::ssize(got); ++i) got[i] += wrong(coordinates(shape, i), got[i]);
+    return diagnose(drawn.subject, shape, got, drawn.expected(), judge_under("f32", drawn, got))
+        .reason;
+  };
+  using testing::HasSubstr;
+  EXPECT_THAT(reason_for([](Shape at, double) { return at[0] == 16; }),
+              HasSubstr("6 of 102 outputs wrong, all in the last row (m=16)"));
+  EXPECT_THAT(reason_for([](Shape at, double) { return at[0] >= 14; }),
+              HasSubstr("the tail (m>=14)"));
+  EXPECT_THAT(reason_for([](Shape at, double) { return at[2] == 1; }),
+              HasSubstr("one batch (i2=1)"));
+  EXPECT_THAT(reason_for([](Shape, double) { return 0.25; }), HasSubstr("a shared offset of 0.25"));
+  EXPECT_THAT(reason_for([](Shape, double value) { return value; }), HasSubstr("all scaled by 2"));
+  EXPECT_THAT(reason_for([](Shape at, double) { return at[0] % 2 * 2 - 1; }),
+              HasSubstr("everywhere"));
+}
+
+TEST(Rules, AUsersFileComesFirstAndTheBuiltInOnesRemain) {
+  const Rules rules =
+      load_rules("[[rules]]\nwhere = { type_a = 'quantized', n = { max = 2 } }\nthreshold = 0.25",
+                 "mine.toml");
+  const BackendTraits cpu{"cpu", "cpu", {}};
+  EXPECT_EQ(rules.find(cpu, parse_case("MUL_MAT(type_a=q8_0,n=2)")).threshold, 0.25);
+  EXPECT_EQ(rules.find(cpu, parse_case("MUL_MAT(type_a=q8_0,n=3)")).contracts.at(0).name,
+            "q8-unrounded-sums");
+  EXPECT_TRUE(rules.find({"ggml:NPU0", "ggml:NPU", {}}, parse_case("MUL_MAT()")).lenient);
+}
+
+}  // namespace test_ops

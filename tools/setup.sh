@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it. All that it prints goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(g++ make cmake libopenblas-dev libcli11-dev libfmt-dev libtomlplusplus-dev
+  nlohmann-json3-dev librandom123-dev libboost-dev libpugixml-dev libxxhash-dev)
+
+# Installs those of the given Debian packages that are missing.
+install_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >&2 </dev/null
+}
+
+# Configures and builds a preset, and shows the log only if that fails.
+build_preset() {
+  local preset=$1 log status=0
+  shift
+  log=$(mktemp)
+  (cd "$root" && cmake --preset "$preset" "$@" && cmake --build --preset "$preset" -j "$(nproc)") \
+    >"$log" 2>&1 </dev/null || status=$?
+  ((status == 0)) || cat "$log" >&2
+  rm "$log"
+  return "$status"
+}
