@@ -7,6 +7,8 @@ option(TEST_OPS_TESTS "Build the tests" OFF)
 option(TEST_OPS_WERROR "Treat warnings as errors" OFF)
 option(TEST_OPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
+option(CMAKE_UNITY_BUILD "Compile several files as one unit, which is much faster" ON)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()

@@ -89,10 +89,10 @@ Shard Shard::parse(std::string_view text) {
     const size_t slash = text.find('/');
     require(slash != std::string_view::npos, "'{}' is not I/N", text);
     const int64_t number = parse_integer(text.substr(0, slash));
-    const int64_t count = parse_integer(text.substr(slash + 1));
-    require(count >= 1 && count <= 100'000, "N must be from 1 to 100000");
-    require(number >= 1 && number <= count, "I counts from 1 to {}", count);
-    return Shard{number - 1, count};
+    const int64_t shards = parse_integer(text.substr(slash + 1));
+    require(shards >= 1 && shards <= 100'000, "N must be from 1 to 100000");
+    require(number >= 1 && number <= shards, "I counts from 1 to {}", shards);
+    return Shard{number - 1, shards};
   });
 }
 

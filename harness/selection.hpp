@@ -59,7 +59,6 @@ struct Shard {
 
   /// "I/N", with I from 1.
   static Shard parse(std::string_view text);
-  bool owns(size_t position) const { return static_cast<int64_t>(position) % count == index; }
 };
 
 }  // namespace test_ops

@@ -6,7 +6,7 @@ namespace test_ops {
 
 std::vector<CountEqual> CountEqual::suite(const SuiteRequest& request) {
   std::vector<CountEqual> cases;
-  const auto integers = [&](const Shape& ne) { cases.push_back({type_named("i32"), ne}); };
+  const auto integers = [&](const Shape& shape) { cases.push_back({type_named("i32"), shape}); };
   const auto argmax = [&](int64_t lanes, int64_t rows) {
     cases.push_back({Type{}, {lanes, rows, 1, 1}});
   };
@@ -30,19 +30,19 @@ std::vector<CountEqual> CountEqual::suite(const SuiteRequest& request) {
     argmax(3, size);
   }
   // Rows split over dimensions 2 and 3.
-  for (const Shape& ne : {Shape{4, 5, 2, 1},
-                          {4, 5, 1, 3},
-                          {7, 5, 3, 2},
-                          {2, 3, 5, 7},
-                          {1, 1, 9, 4},
-                          {33, 17, 9, 5}}) {
-    integers(ne);
+  for (const Shape& shape : {Shape{4, 5, 2, 1},
+                             {4, 5, 1, 3},
+                             {7, 5, 3, 2},
+                             {2, 3, 5, 7},
+                             {1, 1, 9, 4},
+                             {33, 17, 9, 5}}) {
+    integers(shape);
   }
   for (const int64_t size : launch_edges) {
     for (size_t axis = 1; axis < 4; ++axis) {
-      Shape ne = {2, 1, 1, 1};
-      ne[axis] = size;
-      integers(ne);
+      Shape shape = {2, 1, 1, 1};
+      shape[axis] = size;
+      integers(shape);
     }
     argmax(2, size);
     argmax(size, 8);

@@ -77,7 +77,7 @@ std::string describe_spread(const Case& subject, const Shape& shape, const Wrong
                             const Values& got, const Values& expected) {
   const auto places = confinements(output_axes(subject), shape, wrong);
   if (!places.empty()) return fmt::format("all in {}", fmt::join(places, " and "));
-  const std::string cause = common_cause(got, expected);
+  std::string cause = common_cause(got, expected);
   if (!cause.empty()) return cause;
   return wrong.count == 0 || 2 * wrong.count >= std::ssize(got) ? "everywhere" : "scattered";
 }

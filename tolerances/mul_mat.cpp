@@ -21,6 +21,9 @@ struct OutputFacts {
   double drift;
   const RowFacts& row;
   const ActivationStatistics::Column& column;
+
+  /// The mean square of a running sum whose terms have this energy.
+  double running_square(double energy) const { return square(value) / 2 + energy + square(drift); }
 };
 
 /// The error of one output, by how it is shared with other outputs. All but `bias` are variances.
@@ -42,10 +45,13 @@ void add_accumulation(const MulMat& op, const Contract& contract, const OutputFa
                       OutputError& error) {
   const bool quantizes = contract.activation_levels > 0;
   const double energy = quantizes ? facts.split_energy : facts.product_energy;
-  const double running_square = square(facts.value) / 2 + energy + square(facts.drift);
+  const double running_square = facts.running_square(energy);
   const double f32_variance = square(f32_format.unit()) / 3;
   // Final scalings and additions, on both sides.
-  error.own += f32_variance * static_cast<double>(16 + op.o) * running_square;
+  error.own += f32_variance * 17 * running_square;
+  // Adding one value again and again rounds the same way each time.
+  if (op.o > 1)
+    error.bias += static_cast<double>(op.o + 1) / 2 * f32_format.unit() * std::abs(facts.value);
   if (!sums_are_exact(facts, f32_format, facts.product_energy)) {
     error.own += f32_variance * static_cast<double>(std::min(op.k, reference_chain)) *
                  (facts.product_energy + square(facts.drift));
@@ -85,9 +91,12 @@ void add_float_rounding(const MulMat& op, const Contract& contract, const Output
 
 void add_output_rounding(const Contract& contract, const OutputFacts& facts, OutputError& error) {
   const FloatFormat& format = contract.output;
-  const bool fits =
-      std::abs(facts.value) <= facts.row.quantum * facts.column.quantum / format.unit();
-  if (format == f32_format || (fits && !facts.row.rounded && !facts.column.rounded)) return;
+  const bool inputs_round = facts.row.rounded || facts.column.rounded;
+  if (format == f32_format ||
+      (!inputs_round && sums_are_exact(facts, format, facts.product_energy)))
+    return;
+  // Where cuBLAS splits k, it keeps each part's sum in the output's format too.
+  error.own += 2 * square(format.unit()) / 3 * facts.running_square(facts.product_energy);
   error.bias += format.unit() * std::abs(facts.value) + contract.underflow(format);
 }
 

@@ -24,7 +24,7 @@ std::optional<Value> typed_value(const toml::node* node, const std::string& plac
                                  std::string_view key, std::string_view kind) {
   if (node == nullptr) return std::nullopt;
   const bool right_kind = std::is_same_v<Value, bool> == node->is_boolean();
-  const auto value = node->value<Value>();
+  auto value = node->value<Value>();
   require(right_kind && value, "{}: {} must be {}", place, key, kind);
   return value;
 }

@@ -318,7 +318,8 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
       [] { throw CLI::CallForVersion(fmt::format("{}", fmt::join(op_names(), "\n")), 0); },
       "Print the ops that can be tested");
   app.footer(help_footer(command, !named))->allow_extras();
-  Grammar(app, options).declare();
+  Grammar grammar(app, options);
+  grammar.declare();
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - (named ? 1 : 0)));
   } catch (const CLI::Success& request) {

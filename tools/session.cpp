@@ -44,6 +44,13 @@ RunSettings checked_settings(const Options& options) {
     std::filesystem::create_directories(settings.dump_dir, error);
     require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
   }
+  for (const std::string& report : options.reports.files) {
+    for (const std::string& cases : options.selection.case_files) {
+      std::error_code absent;
+      require(!std::filesystem::equivalent(report, cases, absent),
+              "--report {} would overwrite the cases", report);
+    }
+  }
   if (!options.written_path.empty()) require_writable(options.written_path);
   // A device is timed while other threads work out references, and needs a free core for that.
   if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);

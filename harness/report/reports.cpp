@@ -111,6 +111,7 @@ int Reports::finish(std::optional<double> seconds) {
       tally_.summary(printable(!stopped_.empty() || complete ? stopped_ : stop_reason()));
   summary["seconds"] = seconds.value_or(clock_.seconds());
   write(summary);
+  reports_.clear();
   if (!write_error_.empty()) throw std::invalid_argument(write_error_);
   return stop_signal() != 0 ? 128 + stop_signal() : summary["exit"].get<int>();
 }

@@ -69,6 +69,26 @@ TEST(Model, AllowsOneLongChainOfF32Additions) {
   }
 }
 
+TEST(Model, AllowsAddingOneProductManyTimes) {
+  const DrawnSample drawn("MUL_MAT(m=127,n=15,k=1,o=63)");
+  Values got = drawn.expected();
+  for (double& value : got) {
+    const std::vector<float> terms(63, static_cast<float>(value / 63));
+    value = std::accumulate(terms.begin(), terms.end(), 0.0F);
+  }
+  EXPECT_FALSE(judge_under("f32", drawn, got).failed());
+}
+
+TEST(Model, ANarrowOutputCoversThePartsOfASplitSum) {
+  // On this sample cuBLAS rounds two halves, -16.69 and 12.29, to bf16 before it adds them.
+  const DrawnSample drawn("MUL_MAT(type_a=bf16,m=191,n=16,k=256)", {Profile::hard, 0},
+                          0x8bd64e6bd196069f);
+  Values got = drawn.expected();
+  got[3 * 191 + 38] = -4.3125;
+  EXPECT_FALSE(judge_under("bf16-output", drawn, got).failed());
+  EXPECT_TRUE(judge_under("bf16", drawn, got).failed());
+}
+
 TEST(Diagnosis, SaysWhereTheErrorLies) {
   const DrawnSample drawn("MUL_MAT(m=17,n=2,k=64,bs=[3,1])");
   const Shape shape = drawn.sample.operands.output.shape;

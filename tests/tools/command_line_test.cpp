@@ -39,6 +39,7 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
       {"--cases log.txt", "log.txt:2"},
       {"--cases log.txt -o MUL_MAT,SOFT_MAX", "log.txt:3"},
       {"--report no/such/r.xml", "cannot write"},
+      {"--cases log.txt -o MUL_MAT --report ./log.txt", "would overwrite"},
       {"--sed 1", "did you mean '--seed'?"},
       {"swep", "did you mean 'sweep'?"},
       {"grad", "grad mode"},
