@@ -64,19 +64,23 @@ static void count_equal(void) {
   printf("got %d, expected 20\n", (int)got);
 }
 
-static void soft_max_heads(void) {
-  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 2, 1, 65536);
+/* Rows of two equal logits, beside a sink. */
+static void soft_max(int64_t heads, float sink, float expected) {
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 2, 1, heads);
+  struct ggml_tensor* sinks = ggml_new_tensor_1d(context, GGML_TYPE_F32, heads);
   struct ggml_tensor* out = ggml_soft_max(context, x);
+  if (sink > 0) ggml_soft_max_add_sinks(out, sinks);
   allocate(out);
   fill(x, 1);
+  fill(sinks, sink);
   float got = 0;
   compute(out, &got, sizeof got);
-  printf("got %g, expected 0.5\n", got);
+  printf("got %g, expected %g\n", got, expected);
 }
 
 int main(int count, char** words) {
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
-    fputs("usage: ggml_faults DEVICE count-equal|overflow|batches|heads|precision\n", stderr);
+    fputs("usage: ggml_faults DEVICE count-equal|overflow|batches|heads|sink|precision\n", stderr);
     return 2;
   }
   context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
@@ -85,6 +89,7 @@ int main(int count, char** words) {
   if (strcmp(fault, "overflow") == 0) product(GGML_TYPE_Q5_1, 32, 1, 1, 1e4F, GGML_PREC_DEFAULT);
   if (strcmp(fault, "batches") == 0) product(GGML_TYPE_Q4_0, 32, 1, 70000, 1, GGML_PREC_DEFAULT);
   if (strcmp(fault, "precision") == 0) product(GGML_TYPE_BF16, 257, 32, 1, 1, GGML_PREC_F32);
-  if (strcmp(fault, "heads") == 0) soft_max_heads();
+  if (strcmp(fault, "heads") == 0) soft_max(65536, 0, 0.5F);
+  if (strcmp(fault, "sink") == 0) soft_max(1, 150, 0);
   return 0;
 }

@@ -48,7 +48,8 @@ void add_accumulation(const MulMat& op, const Contract& contract, const OutputFa
   const double running_square = facts.running_square(energy);
   const double f32_variance = square(f32_format.unit()) / 3;
   // Final scalings and additions, on both sides.
-  error.own += f32_variance * 17 * running_square;
+  const bool whole_numbers = quantizes && sums_are_exact(facts, f32_format, energy);
+  error.own += f32_variance * (whole_numbers ? 4 : 17) * running_square;
   // Adding one value again and again rounds the same way each time.
   if (op.o > 1)
     error.bias += static_cast<double>(op.o + 1) / 2 * f32_format.unit() * std::abs(facts.value);

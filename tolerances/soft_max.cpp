@@ -47,7 +47,10 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
     if (op.sinks) denominator_error += std::max(1 - mass, 0.0) * term_error(logits.sink());
     for (int64_t lane = 0; lane < lanes; ++lane) {
       const double relative = limit[lane] + denominator_error;
-      limit[lane] = p[lane] * relative * (1 + relative) + vanishing;
+      // No format has trouble with the zero of a masked lane.
+      const bool masked = p[lane] == 0 && std::isinf(logits.logit(lane));
+      limit[lane] =
+          masked ? 2 * f32_format.smallest_normal : p[lane] * relative * (1 + relative) + vanishing;
       limits.energy += square(limit[lane]);
     }
   }
