@@ -70,9 +70,9 @@ TEST_F(LongSearch, FuzzReportsACauseOnceAndAppendsIt) {
 }
 
 TEST_F(LongSearch, CalibrateBlessesRoundingAndRefusesLogic) {
-  const std::string selection = " --suite quick -o MUL_MAT -p 'type_a=(f32|iq4_xs)' ";
+  const std::string selection = " --suite quick -o MUL_MAT -p 'type_a=(f32|iq4_xs)' --seed 1 ";
   EXPECT_EQ(run("calibrate -b faulty:table-entry" + selection).status, 1);
-  EXPECT_EQ(run("calibrate -b faulty:finite-mask --suite quick -o SOFT_MAX").status, 1);
+  EXPECT_EQ(run("calibrate -b faulty:finite-mask --suite quick -o SOFT_MAX --seed 1").status, 1);
   EXPECT_EQ(read("calibrated.toml"), "");
   const Ran strict = run("-b faulty:f16-activations" + selection);
   EXPECT_THAT(strict.out, HasSubstr("'f16-activations' would explain this error"));
