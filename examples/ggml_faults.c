@@ -78,6 +78,18 @@ static void soft_max(int64_t heads, float sink, float expected) {
   printf("got %g, expected %g\n", got, expected);
 }
 
+/* One logit of a long row stands far above the others. */
+static void long_row(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 20000);
+  struct ggml_tensor* out = ggml_soft_max(context, x);
+  allocate(out);
+  fill(x, 0);
+  float got[1025] = {100};
+  ggml_backend_tensor_set(x, got, 1024 * sizeof(float), sizeof(float));
+  compute(out, got, sizeof got);
+  printf("got %g, expected 1\n", got[1024]);
+}
+
 int main(int count, char** words) {
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
     fputs("usage: ggml_faults DEVICE count-equal|overflow|batches|heads|sink|precision\n", stderr);
@@ -91,5 +103,6 @@ int main(int count, char** words) {
   if (strcmp(fault, "precision") == 0) product(GGML_TYPE_BF16, 257, 32, 1, 1, GGML_PREC_F32);
   if (strcmp(fault, "heads") == 0) soft_max(65536, 0, 0.5F);
   if (strcmp(fault, "sink") == 0) soft_max(1, 150, 0);
+  if (strcmp(fault, "long-row") == 0) long_row();
   return 0;
 }

@@ -5,15 +5,33 @@
 
 #include <algorithm>
 
+#include "ops/tensor/half.hpp"
+
 namespace test_ops {
 namespace {
 
 constexpr uint32_t poison = 0x7FF5FFF5;
 
 template <typename Stored>
-void widen(const std::byte* bytes, Values& values) {
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<double>(load<Stored>(bytes + i * sizeof(Stored)));
+void widen(const std::byte* bytes, std::span<double> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto stored = load<Stored>(bytes + i * sizeof(Stored));
+    if constexpr (std::is_same_v<Stored, uint16_t>) {
+      values[i] = from_f16(stored);
+    } else {
+      values[i] = static_cast<double>(stored);
+    }
+  }
+}
+
+/// Calls `action(offset in the storage, first element, count)` for each stretch without gaps.
+template <typename Action>
+void for_each_stretch(const View& view, Action action) {
+  const Layout& layout = view.layout;
+  if (layout.extent() == layout.type.bytes(layout.elements()))
+    return action(view.offset, 0, layout.elements());
+  for (int64_t row = 0; row < layout.rows(); ++row)
+    action(view.offset + layout.row_offset(row), row * layout.shape[0], layout.shape[0]);
 }
 
 }  // namespace
@@ -62,11 +80,23 @@ std::optional<GuardedImage::Violation> GuardedImage::find_stray_write(int64_t sl
   }
   for (size_t i = 0; i < storages.size(); ++i) {
     const int64_t start = arena_.offsets[i];
-    if (i != arena_.signature.output.storage) {
-      if (const auto at = first_change(start, start + storages[i].layout.extent())) {
-        return Violation{"input-changed",
-                         fmt::format("changed input '{}' at byte {}", storages[i].name, *at)};
-      }
+    // An op that works in place on a view must leave the rest of its storage alone.
+    std::optional<int64_t> changed;
+    int64_t checked = 0;
+    const auto check_until = [&](int64_t end) {
+      if (const auto at = first_change(start + checked, start + end); at && !changed)
+        changed = checked + *at;
+    };
+    if (const View& output = arena_.signature.output; i == output.storage) {
+      for_each_stretch(output, [&](int64_t offset, int64_t /*first*/, int64_t count) {
+        check_until(offset);
+        checked = offset + output.layout.type.bytes(count);
+      });
+    }
+    check_until(storages[i].layout.extent());
+    if (changed) {
+      return Violation{"input-changed",
+                       fmt::format("changed input '{}' at byte {}", storages[i].name, *changed)};
     }
     const bool last = i + 1 == storages.size();
     const int64_t guard = start + arena_.claimed[i];
@@ -84,31 +114,35 @@ std::optional<GuardedImage::Violation> GuardedImage::find_stray_write(int64_t sl
   return std::nullopt;
 }
 
-const std::byte* GuardedImage::output_bytes(const std::byte* image, int64_t slot) const {
-  return image + arena_.offset(slot, arena_.signature.output.storage);
+const std::byte* GuardedImage::output_storage(int64_t slot) const {
+  return &after_[arena_.offset(slot, arena_.signature.output.storage)];
 }
 
 Values GuardedImage::output(int64_t slot) const {
-  const Layout& layout = arena_.signature.output.layout;
-  const std::byte* start = output_bytes(after_.get(), slot);
-  Values values(layout.elements());
-  if (layout.type.name == "i64") {
-    widen<int64_t>(start, values);
-  } else if (layout.type.name == "i32") {
-    widen<int32_t>(start, values);
-  } else {
-    widen<float>(start, values);
-  }
+  const View& view = arena_.signature.output;
+  const std::string& type = view.layout.type.name;
+  const auto read = type == "i64"   ? widen<int64_t>
+                    : type == "i32" ? widen<int32_t>
+                    : type == "f16" ? widen<uint16_t>
+                                    : widen<float>;
+  Values values(view.layout.elements());
+  for_each_stretch(view, [&](int64_t offset, int64_t first, int64_t count) {
+    read(output_storage(slot) + offset, std::span(values).subspan(first, count));
+  });
   return values;
 }
 
 int64_t GuardedImage::unwritten_outputs(int64_t slot) const {
-  const Layout& layout = arena_.signature.output.layout;
-  const std::byte* start = output_bytes(after_.get(), slot);
-  int64_t count = 0;
-  for (int64_t i = 0; i < layout.elements(); ++i)
-    count += load<uint32_t>(start + i * layout.type.block_bytes) == poison;
-  return count;
+  const View& view = arena_.signature.output;
+  const int64_t size = view.layout.type.block_bytes;
+  const std::array<uint32_t, 2> pattern = {poison, poison};
+  const auto* poisoned = reinterpret_cast<const std::byte*>(pattern.data());
+  int64_t unwritten = 0;
+  for_each_stretch(view, [&](int64_t offset, int64_t /*first*/, int64_t count) {
+    for (int64_t at = offset; at < offset + count * size; at += size)
+      unwritten += std::memcmp(output_storage(slot) + at, poisoned + at % sizeof poison, size) == 0;
+  });
+  return unwritten;
 }
 
 }  // namespace test_ops

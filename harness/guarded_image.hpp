@@ -36,7 +36,7 @@ class GuardedImage {
 
  private:
   size_t bytes(int64_t slots) const { return slots * arena_.slot_bytes; }
-  const std::byte* output_bytes(const std::byte* image, int64_t slot) const;
+  const std::byte* output_storage(int64_t slot) const;
 
   const Arena& arena_;
   std::unique_ptr<std::byte[]> before_;

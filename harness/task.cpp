@@ -32,11 +32,9 @@ int64_t memory_need(const Task& task) {
   if (task.job == Job::ask_support) return 0;
   const Signature signature = signature_of(task.subject);
   // The arena before, during and after; the output, the reference and their limits as doubles; and
-  // the model's tables, which hold one matrix of the last input a few times over.
+  // the model's tables, which hold a tile of an input a few times over.
   constexpr int64_t bytes_per_output = 28;
-  const auto& last = signature.inputs.back();
-  const int64_t tables =
-      last && !last->layout.type.integer() ? 16 * last->layout.shape[0] * last->layout.shape[1] : 0;
+  const int64_t tables = std::min<int64_t>(16 * signature.bytes(), 256 << 20);
   return 3 * signature.bytes() * task.batch +
          bytes_per_output * signature.output.layout.elements() + tables;
 }

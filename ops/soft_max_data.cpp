@@ -2,29 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "ops/lanes.hpp"
 #include "ops/soft_max.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
 namespace {
-
-constexpr float masked = -std::numeric_limits<float>::infinity();
-
-/// Half of the time one of the lanes that reductions forget: the first, or one of the last few.
-int64_t telling_lane(Stream& stream, int64_t lanes) {
-  switch (stream.below(6)) {
-    case 0:
-      return 0;
-    case 1:
-      return lanes - 1;
-    case 2:
-      return lanes - 1 - stream.below(std::min<int64_t>(lanes, 32));
-    default:
-      return stream.below(lanes);
-  }
-}
 
 void round_to_quarters(std::span<float> values) {
   for (float& value : values) value = nearest_integer(8 * value) / 4;
@@ -61,23 +45,6 @@ void make_logits_hard(Stream& stream, int64_t style, float unit, std::span<float
         row[i] = unit * (row[i] + 20 * static_cast<float>(i) / static_cast<float>(row.size()));
       }
   }
-}
-
-/// Causal, sliding-window and tiled masks. Each leaves a lane open.
-void mask_lanes(Stream& stream, std::span<float> row) {
-  const int64_t lanes = std::ssize(row);
-  const int64_t open = telling_lane(stream, lanes);
-  const float kept = row[open];
-  const int64_t style = stream.below(4);
-  if (style == 0) std::fill(row.begin() + open, row.end(), masked);
-  if (style == 1) std::fill(row.begin(), row.begin() + open, masked);
-  if (style == 2) {
-    const int64_t tile = int64_t{8} << stream.below(6);
-    for (int64_t start = 0; start < lanes; start += tile) {
-      if (stream.one_in(2)) std::fill_n(&row[start], std::min(tile, lanes - start), masked);
-    }
-  }
-  row[open] = kept;
 }
 
 void generate_logits(const SoftMax& op, const Sample& sample) {

@@ -23,30 +23,38 @@ void dequantize_rows(const Sample& sample, const Tensor& tensor, int64_t first, 
   }
 }
 
+/// Adds the product of the dequantized rows and columns to `out`, whose columns are m long.
+template <typename Number>
+void add_tile(const MulMat& op, const std::vector<Number>& weights,
+              const std::vector<Number>& activations, std::vector<Number>& piece, double* out) {
+  const int64_t rows = std::ssize(weights) / op.k;
+  const int64_t columns = std::ssize(activations) / op.k;
+  piece.resize(rows * columns);
+  for (int64_t start = 0; start < op.k; start += reference_chain) {
+    multiply_rows(RowsView<Number>{&weights[start], rows, op.k},
+                  RowsView<Number>{&activations[start], columns, op.k},
+                  std::min(reference_chain, op.k - start), piece.data());
+    for (int64_t j = 0; j < columns; ++j) {
+      for (int64_t i = 0; i < rows; ++i) out[j * op.m + i] += piece[j * rows + i];
+    }
+  }
+}
+
 template <typename Number>
 Values blas_product(const MulMat& op, const Sample& sample) {
   Values out(op.m * op.n * op.batches());
-  const int64_t tile = rows_per_tile(op);
   std::vector<Number> weights;
   std::vector<Number> activations;
-  std::vector<Number> piece(tile * op.n);
-  for (int64_t batch = 0; batch < op.batches(); ++batch) {
-    dequantize_rows(sample, sample.input(MulMat::activations), batch * op.n, op.n, activations);
-    for (int64_t first = 0; first < op.m; first += tile) {
-      const int64_t rows = std::min(tile, op.m - first);
-      dequantize_rows(sample, sample.input(MulMat::weights), op.weight_batch(batch) * op.m + first,
-                      rows, weights);
-      for (int64_t start = 0; start < op.k; start += reference_chain) {
-        multiply_rows(RowsView<Number>{&weights[start], rows, op.k},
-                      RowsView<Number>{&activations[start], op.n, op.k},
-                      std::min(reference_chain, op.k - start), piece.data());
-        for (int64_t j = 0; j < op.n; ++j) {
-          double* column = &out[(batch * op.n + j) * op.m + first];
-          for (int64_t i = 0; i < rows; ++i) column[i] += piece[j * rows + i];
-        }
-      }
+  std::vector<Number> piece;
+  for_each_column_tile(op, [&](int64_t first_column, int64_t columns) {
+    dequantize_rows(sample, sample.input(MulMat::activations), first_column, columns, activations);
+    for (int64_t first = 0, tile = rows_per_tile(op); first < op.m; first += tile) {
+      dequantize_rows(sample, sample.input(MulMat::weights),
+                      op.weight_batch(first_column / op.n) * op.m + first,
+                      std::min(tile, op.m - first), weights);
+      add_tile(op, weights, activations, piece, &out[first_column * op.m + first]);
     }
-  }
+  });
   for (double& value : out) value *= static_cast<double>(op.o);
   return out;
 }

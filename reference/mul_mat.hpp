@@ -16,6 +16,17 @@ inline int64_t rows_per_tile(const MulMat& op) {
   return std::min(op.m, std::clamp<int64_t>((1 << 16) / op.k, std::min<int64_t>(op.n, 64), 1024));
 }
 
+/// Calls `action(first, count)` for runs of columns, counted through the batches. Each run decodes
+/// the weights again, so more rows want longer runs.
+template <typename Action>
+void for_each_column_tile(const MulMat& op, Action action) {
+  const int64_t tile = std::clamp<int64_t>(std::max(4 * op.m, (1 << 16) / op.k), 8, 1024);
+  for (int64_t batch = 0; batch < op.batches(); ++batch) {
+    for (int64_t first = 0; first < op.n; first += tile)
+      action(batch * op.n + first, std::min(tile, op.n - first));
+  }
+}
+
 Values reference(const MulMat& op, const Sample& sample, ReferenceMode mode);
 
 /// One output by a plain loop, and the sum of its products' magnitudes.

@@ -53,7 +53,9 @@ void add_accumulation(const MulMat& op, const Contract& contract, const OutputFa
   // Adding one value again and again rounds the same way each time.
   if (op.o > 1)
     error.bias += static_cast<double>(op.o + 1) / 2 * f32_format.unit() * std::abs(facts.value);
-  if (!sums_are_exact(facts, f32_format, facts.product_energy)) {
+  // The reference adds short chains, each with up to a few times its share of the energy.
+  const double chain_share = std::min(4.0 * reference_chain / static_cast<double>(op.k), 1.0);
+  if (!sums_are_exact(facts, f32_format, chain_share * facts.product_energy)) {
     error.own += f32_variance * static_cast<double>(std::min(op.k, reference_chain)) *
                  (facts.product_energy + square(facts.drift));
   }
@@ -101,60 +103,52 @@ void add_output_rounding(const Contract& contract, const OutputFacts& facts, Out
   error.bias += format.unit() * std::abs(facts.value) + contract.underflow(format);
 }
 
+/// Adds the errors of one product to `totals`, and finds the limits of its outputs.
 class MulMatModel {
  public:
   MulMatModel(const MulMat& op, const Sample& sample, const Values& expected,
-              const Contract& contract)
+              const Contract& contract, ProductErrors& totals)
       : op_(op),
         sample_(sample),
         expected_(expected),
         contract_(contract),
-        sigmas_(element_sigmas(expected.size())),
+        totals_(totals),
         has_offsets_(sample.codecs.of(op.type_a).has_offsets()),
-        row_variance_(sample.input(MulMat::weights).rows()) {
-    limits_.element.resize(expected.size());
-  }
+        row_variance_(sample.input(MulMat::weights).rows()),
+        limits_(expected.size()) {}
 
-  Limits finish() {
-    for (int64_t batch = 0; batch < op_.batches(); ++batch) add_batch(batch);
-    EnergyBound by_rows;
-    for (const double variance : row_variance_) by_rows.add_cluster(variance);
-    // Either bound on the quantization holds: its statistics, or what it really does here.
-    const double quantization =
-        std::max(statistical_.norm(), std::sqrt(residual_energy_) + by_columns_.norm());
-    const auto repeats = static_cast<double>(op_.o);
-    limits_.energy =
-        square(repeats * (quantization + by_rows.norm() + own_.norm() + std::sqrt(bias_energy_)));
-    limits_.typical_energy = square(repeats) * (statistical_.mean() + by_rows.mean() + own_.mean());
+  Values element_limits() {
+    for_each_column_tile(op_, [&](int64_t first, int64_t count) { add_columns(first, count); });
+    for (const double variance : row_variance_) totals_.by_rows.add_cluster(variance);
     return std::move(limits_);
   }
 
  private:
-  void add_batch(int64_t batch) {
-    x_.describe(op_, sample_, contract_, batch);
-    columns_.assign(op_.n, {});
+  void add_columns(int64_t first_column, int64_t count) {
+    x_.describe(op_, sample_, contract_, first_column, count);
+    columns_.assign(count, {});
     const int64_t tile = rows_per_tile(op_);
     for (int64_t first = 0; first < op_.m; first += tile) {
       const int64_t rows = std::min(tile, op_.m - first);
-      const int64_t first_row = op_.weight_batch(batch) * op_.m + first;
+      const int64_t first_row = op_.weight_batch(first_column / op_.n) * op_.m + first;
       w_.describe(op_, sample_, contract_, x_, first_row, rows);
       multiply_tables();
-      for (int64_t j = 0; j < op_.n; ++j) {
+      for (int64_t j = 0; j < count; ++j) {
         for (int64_t i = 0; i < rows; ++i) {
-          add_output((batch * op_.n + j) * op_.m + first + i, i, j, row_variance_[first_row + i]);
+          add_output((first_column + j) * op_.m + first + i, i, j, row_variance_[first_row + i]);
         }
       }
     }
-    for (int64_t j = 0; j < op_.n; ++j) {
+    for (int64_t j = 0; j < count; ++j) {
       const ColumnTotals& column = columns_[j];
-      by_columns_.add_cluster(column.shared);
+      totals_.by_columns.add_cluster(column.shared);
       const double total = column.quantization + column.shared;
       const bool spread =
           column.quantization > column.shared && !(has_offsets_ && contract_.unrounded_sums);
       // Random rows spread the errors over many directions (Marchenko-Pastur); offsets do not.
       const double concentration = square(1 / std::sqrt(static_cast<double>(op_.m)) +
                                           1 / std::sqrt(x_.columns[j].effective_length));
-      statistical_.add_cluster(total, spread ? std::min(concentration, 1.0) : 1);
+      totals_.statistical.add_cluster(total, spread ? std::min(concentration, 1.0) : 1);
     }
   }
 
@@ -191,12 +185,12 @@ class MulMatModel {
         std::max(std::abs(residual_[at]), std::abs(residual_[at] - offset_residual_[at])) +
         tie_slack_[at];
     const double rest = error.own + error.along_column + error.along_row;
-    limits_.element[index] =
-        repeats * (error.bias + std::max(sigmas_ * std::sqrt(step_variance_[at] + rest),
-                                         residual + sigmas_ * std::sqrt(rest)));
-    residual_energy_ += square(residual);
-    bias_energy_ += square(error.bias);
-    own_.add_cluster(error.own);
+    limits_[index] =
+        repeats * (error.bias + std::max(totals_.sigmas * std::sqrt(step_variance_[at] + rest),
+                                         residual + totals_.sigmas * std::sqrt(rest)));
+    totals_.residual_energy += square(residual);
+    totals_.bias_energy += square(error.bias);
+    totals_.own.add_cluster(error.own);
     row_variance += error.along_row;
     columns_[j].quantization += step_variance_[at];
     columns_[j].shared += error.along_column;
@@ -211,7 +205,7 @@ class MulMatModel {
   const Sample& sample_;
   const Values& expected_;
   const Contract& contract_;
-  double sigmas_;
+  ProductErrors& totals_;
   bool has_offsets_;
 
   ActivationStatistics x_;
@@ -221,17 +215,30 @@ class MulMatModel {
 
   std::vector<double> row_variance_;
   std::vector<ColumnTotals> columns_;
-  EnergyBound statistical_, by_columns_, own_;
-  double residual_energy_ = 0;
-  double bias_energy_ = 0;
-  Limits limits_;
+  Values limits_;
 };
 
 }  // namespace
 
+Values ProductErrors::add(const MulMat& op, const Sample& sample, const Values& expected,
+                          const Contract& contract) {
+  return MulMatModel(op, sample, expected, contract, *this).element_limits();
+}
+
+Limits ProductErrors::limits(Values element, double repeats) const {
+  // Either bound on the quantization holds: its statistics, or what it really does here.
+  const double quantization =
+      std::max(statistical.norm(), std::sqrt(residual_energy) + by_columns.norm());
+  return {std::move(element),
+          square(repeats * (quantization + by_rows.norm() + own.norm() + std::sqrt(bias_energy))),
+          square(repeats) * (statistical.mean() + by_rows.mean() + own.mean())};
+}
+
 Limits error_limits(const MulMat& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
-  return MulMatModel(op, sample, expected, contract).finish();
+  ProductErrors errors(expected.size());
+  Values element = errors.add(op, sample, expected, contract);
+  return errors.limits(std::move(element), static_cast<double>(op.o));
 }
 
 }  // namespace test_ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "ops/tensor/half.hpp"
 #include "reference/blas.hpp"
@@ -151,6 +152,31 @@ void drop_if_zero(Table& table) {
   if (largest_size(table.values) == 0) table.values.clear();
 }
 
+TEST_OPS_VECTORIZED void describe_weight_groups(WeightStatistics& out, bool unrounded_sums,
+                                                int64_t row) {
+  const int64_t groups = out.energy.length;
+  const float* __restrict offsets = &out.offsets.at(row, 0);
+  float* __restrict gain = &out.noise_gain.at(row, 0);
+  float* __restrict energy = &out.energy.at(row, 0);
+  float* __restrict sum_size = &out.sum_size.at(row, 0);
+  const float* values = &out.values.at(row, 0);
+  const float* squares = &out.squares.at(row, 0);
+  // The plain sums come first, so that the loop after them vectorizes.
+  for (int64_t group = 0; group < groups; ++group) {
+    sum_size[group] = group_sum(values + group * group_size);
+    gain[group] = group_sum(squares + group * group_size);
+  }
+  for (int64_t group = 0; group < groups; ++group) {
+    const float offset_energy = group_size * offsets[group] * offsets[group];
+    const float with_codes =
+        gain[group] + std::max(offset_energy - 2 * offsets[group] * sum_size[group], 0.0F);
+    gain[group] = unrounded_sums ? with_codes : gain[group];
+    energy[group] = std::max(with_codes, offset_energy);
+    sum_size[group] = std::abs(sum_size[group]) + 2 * group_size * std::abs(offsets[group]);
+  }
+  out.rows[row].energy = std::reduce(energy, energy + groups, 0.0);
+}
+
 void describe_units(WeightStatistics& out, const MulMat& op, int64_t row) {
   for (int64_t start = 0; start < op.k; start += op.type_a.block_size) {
     const auto block = out.squares.row(row).subspan(start, op.type_a.block_size);
@@ -173,21 +199,21 @@ void multiply(const Table& weights, const Table& activations, Table& out) {
 }
 
 void ActivationStatistics::describe(const MulMat& op, const Sample& sample,
-                                    const Contract& contract, int64_t batch) {
+                                    const Contract& contract, int64_t first_column, int64_t count) {
   const int64_t groups = group_count(op);
   const bool quantizes = contract.activation_levels > 0;
   const bool exact = is_exact_data(op, sample);
-  for (Table* table : {&values, &squares}) table->reset(op.n, groups * group_size);
-  for (Table* table : {&energy, &one_sided_mean}) table->reset(op.n, groups);
-  residual.reset(quantizes ? op.n : 0, groups * group_size);
+  for (Table* table : {&values, &squares}) table->reuse(count, groups * group_size);
+  for (Table* table : {&energy, &one_sided_mean}) table->reset(count, groups);
+  residual.reset(quantizes ? count : 0, groups * group_size);
   for (Table* table : {&residual_sum, &step_variance, &scale_variance, &ties}) {
-    table->reset(quantizes ? op.n : 0, groups);
+    table->reset(quantizes ? count : 0, groups);
   }
-  step_squares.reset(contract.truncated_dots ? op.n : 0, groups);
-  columns.assign(op.n, {});
-  for (int64_t j = 0; j < op.n; ++j) {
+  step_squares.reset(contract.truncated_dots ? count : 0, groups);
+  columns.assign(count, {});
+  for (int64_t j = 0; j < count; ++j) {
     static_cast<RowFacts&>(columns[j]) =
-        read_operand_row(sample, sample.input(MulMat::activations), batch * op.n + j, exact,
+        read_operand_row(sample, sample.input(MulMat::activations), first_column + j, exact,
                          contract.activations, values.row(j), squares.row(j));
     describe_groups(*this, j);
     if (quantizes) describe_quantization(*this, contract, exact, j);
@@ -206,11 +232,7 @@ void WeightStatistics::describe(const MulMat& op, const Sample& sample, const Co
   const Codec& codec = sample.codecs.of(op.type_a);
   const int64_t groups = group_count(op);
   const bool exact = is_exact_data(op, sample);
-  for (Table* table : {&values, &squares}) {
-    // Every tile overwrites the same places, and leaves the same padding.
-    table->length = groups * group_size;
-    table->values.resize(count * table->length);
-  }
+  for (Table* table : {&values, &squares}) table->reuse(count, groups * group_size);
   for (Table* table : {&offsets, &noise_gain, &energy, &sum_size}) table->reset(count, groups);
   norm.reset(activations.ties.values.empty() ? 0 : count, groups);
   unit_squares.reset(contract.truncated_dots && op.type_a.quantized() ? count : 0, groups);
@@ -220,17 +242,7 @@ void WeightStatistics::describe(const MulMat& op, const Sample& sample, const Co
                                values.row(i), squares.row(i));
     if (codec.has_offsets()) codec.decode_offsets(tensor.row(first_row + i), offsets.row(i));
     if (!unit_squares.values.empty()) describe_units(*this, op, i);
-    for (int64_t group = 0; group < groups; ++group) {
-      const float offset = offsets.at(i, group);
-      const float sum = group_sum(&values.at(i, group * group_size));
-      const float whole = group_sum(&squares.at(i, group * group_size));
-      const float offset_energy = group_size * offset * offset;
-      const float with_codes = std::max(whole, whole - 2 * offset * sum + offset_energy);
-      noise_gain.at(i, group) = contract.unrounded_sums ? with_codes : whole;
-      energy.at(i, group) = std::max(with_codes, offset_energy);
-      sum_size.at(i, group) = std::abs(sum) + 2 * group_size * std::abs(offset);
-      rows[i].energy += energy.at(i, group);
-    }
+    describe_weight_groups(*this, contract.unrounded_sums, i);
   }
   for (size_t i = 0; i < norm.values.size(); ++i) norm.values[i] = std::sqrt(noise_gain.values[i]);
 }

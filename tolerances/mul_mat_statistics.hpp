@@ -16,8 +16,12 @@ struct Table {
   std::vector<float> values;
 
   void reset(int64_t rows, int64_t row_length) {
-    length = row_length;
     values.clear();
+    reuse(rows, row_length);
+  }
+  /// For a table in which every tile overwrites the same places, and leaves the same padding.
+  void reuse(int64_t rows, int64_t row_length) {
+    length = row_length;
     values.resize(rows * row_length);
   }
   std::span<float> row(int64_t index) { return std::span(values).subspan(index * length, length); }
@@ -65,7 +69,8 @@ struct ActivationStatistics {
   };
   std::vector<Column> columns;
 
-  void describe(const MulMat& op, const Sample& sample, const Contract& contract, int64_t batch);
+  void describe(const MulMat& op, const Sample& sample, const Contract& contract,
+                int64_t first_column, int64_t count);
 };
 
 struct WeightStatistics {

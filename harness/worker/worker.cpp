@@ -140,8 +140,8 @@ void worker_main() {
   setrlimit(RLIMIT_CORE, &no_core);
   setenv("GGML_NO_BACKTRACE", "1", 0);
   // Keep freed memory: every case allocates the same few large buffers again.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 384 << 20);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   fcntl(Channel::worker_descriptor, F_SETFD, FD_CLOEXEC);
 

@@ -48,6 +48,13 @@ View Signature::add_storage(std::string name, const Type& type, const Shape& sha
   return {storages.size() - 1, storages.back().layout, 0};
 }
 
+View Signature::add_corner(std::string name, const Type& type, const Shape& shape,
+                           const Shape& corner) {
+  View view = add_storage(std::move(name), type, shape);
+  view.layout.shape = corner;
+  return view;
+}
+
 bool Signature::holds_input(size_t storage) const {
   return std::ranges::any_of(inputs,
                              [&](const auto& view) { return view && view->storage == storage; });

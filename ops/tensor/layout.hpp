@@ -58,10 +58,13 @@ struct Signature {
   std::vector<Storage> storages;
   /// In the op's own order; an input that the case goes without is empty.
   std::vector<std::optional<View>> inputs;
+  /// Of f32, f16, i32 or i64. Its rows are contiguous and in order.
   View output;
 
   /// Adds a dense storage, and returns the view of all of it.
   View add_storage(std::string name, const Type& type, const Shape& shape);
+  /// The same, but the view is only a corner of it, which has the shape `corner`.
+  View add_corner(std::string name, const Type& type, const Shape& shape, const Shape& corner);
   bool holds_input(size_t storage) const;
   int64_t bytes() const;
 };

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "seeds/stream.hpp"
+
+// Draws for the ops that reduce along a row.
+namespace test_ops {
+
+inline constexpr float masked = -std::numeric_limits<float>::infinity();
+
+/// Half of the time one of the lanes that reductions forget: the first, or one of the last few.
+int64_t telling_lane(Stream& stream, int64_t lanes);
+
+/// Causal, sliding-window and tiled masks. Each leaves a lane open.
+void mask_lanes(Stream& stream, std::span<float> row);
+
+}  // namespace test_ops
