@@ -20,10 +20,11 @@ Value* data_of(const Tensor& tensor) {
   return reinterpret_cast<Value*>(tensor.data);
 }
 
-kernels::Operand operand_of(const Tensor& tensor) {
+template <typename Byte = const uint8_t>
+kernels::Strided<Byte> operand_of(const Tensor& tensor) {
   const Shape& strides = tensor.strides;
   return {format_of(tensor.type),
-          data_of<uint8_t>(tensor),
+          data_of<Byte>(tensor),
           strides[0],
           strides[1],
           strides[2],

@@ -16,6 +16,7 @@ int compiled_architecture();
 
 // The paths of MUL_MAT, for one repeat.
 void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate);
+void launch_stream(Device& device, const MulMatCall& call, bool accumulate);
 void launch_mma(Device& device, const MulMatCall& call, bool accumulate);
 void launch_gemm(Device& device, const MulMatCall& call, Format format, bool accumulate);
 

@@ -7,6 +7,9 @@ const char* launch(Device& device, const MulMatCall& call) {
   for (int repeat = 0; repeat < call.repeats; ++repeat) {
     const bool accumulate = repeat > 0;
     switch (path) {
+      case MulMatPath::stream_dp4a:
+        launch_stream(device, call, accumulate);
+        break;
       case MulMatPath::mma_int8:
         launch_mma(device, call, accumulate);
         break;

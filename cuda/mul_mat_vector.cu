@@ -1,5 +1,6 @@
 // MUL_MAT for a few columns: a warp takes one row of weights, and reads it once for all of them.
 
+#include "cuda/chunk_dot.cuh"
 #include "cuda/launch.hpp"
 #include "cuda/quantize.cuh"
 
@@ -23,104 +24,70 @@ __global__ void quantize_activations(MulMatCall call, ActivationBlock* blocks) {
   }
 }
 
-template <bool Dp4a>
-__device__ int dot_words(uint32_t a, uint32_t b, int sum) {
-#if __CUDA_ARCH__ >= 610
-  if (Dp4a) return __dp4a(static_cast<int>(a), static_cast<int>(b), sum);
-#endif
-  return dot_bytes(a, b, sum);
-}
-
-template <bool Dp4a>
-__device__ float dot_chunk(const Chunk& weights, const ActivationBlock& x) {
-  float result = 0;
+/// `add_products(batch, row, sums)` adds this lane's part of a row of weights to each column's sum.
+template <int Columns, typename AddProducts>
+__device__ void multiply_rows(const MulMatCall& call, bool accumulate, AddProducts add_products) {
+  for_each_warp(call.all_batches() * call.m, [&](int64_t index) {
+    const int64_t batch = index / call.m;
+    float sums[Columns] = {};
+    add_products(batch, call.weight_row(batch, index % call.m), sums);
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    int sum = 0;
-#pragma unroll
-    for (int i = 4 * half; i < 4 * half + 4; ++i)
-      sum = dot_words<Dp4a>(weights.codes[i], x.codes[i], sum);
-    result +=
-        weights.scale[half] * x.step * static_cast<float>(sum) + weights.offset[half] * x.sum[half];
-  }
-  return result;
-}
-
-template <int Columns>
-__device__ void store_row(const MulMatCall& call, int64_t batch, int64_t row,
-                          const float (&sums)[Columns], bool accumulate) {
-#pragma unroll
-  for (int j = 0; j < Columns; ++j) {
-    if (j >= call.n) break;
-    const float sum = warp_reduce(sums[j], Add{});
-    float& out = call.out[(batch * call.n + j) * call.m + row];
-    if (threadIdx.x % warp_size == 0) out = accumulate ? out + sum : sum;
-  }
+    for (int j = 0; j < Columns; ++j) {
+      if (j >= call.n) break;
+      const float sum = warp_reduce(sums[j], Add{});
+      float& out = call.out[(batch * call.n + j) * call.m + index % call.m];
+      if (threadIdx.x % warp_size == 0) out = accumulate ? out + sum : sum;
+    }
+  });
 }
 
 template <Format F, bool Dp4a>
 __global__ void multiply_packed_rows(MulMatCall call, const ActivationBlock* blocks,
                                      bool accumulate) {
   const int64_t chunks = call.k / chunk_size;
-  const int64_t count = call.all_batches() * call.m;
-  for (int64_t index = grid_thread() / warp_size; index < count;
-       index += grid_threads() / warp_size) {
-    const int64_t batch = index / call.m;
-    const uint8_t* row = call.weight_row(batch, index % call.m);
-    const ActivationBlock* columns = blocks + batch * call.n * chunks;
-    float sums[max_vector_columns] = {};
-    for (uint32_t chunk = threadIdx.x % warp_size; chunk < chunks; chunk += warp_size) {
-      const Chunk weights = unpack<F>(row, chunk);
+  multiply_rows<max_vector_columns>(
+      call, accumulate, [&](int64_t batch, const uint8_t* row, float* sums) {
+        const ActivationBlock* columns = blocks + batch * call.n * chunks;
+        for (uint32_t chunk = threadIdx.x % warp_size; chunk < chunks; chunk += warp_size) {
+          const Chunk weights = unpack<F>(row, chunk);
 #pragma unroll
-      for (int j = 0; j < max_vector_columns; ++j) {
-        if (j < call.n) sums[j] += dot_chunk<Dp4a>(weights, columns[j * chunks + chunk]);
-      }
-    }
-    store_row(call, batch, index % call.m, sums, accumulate);
-  }
+          for (int j = 0; j < max_vector_columns; ++j) {
+            if (j < call.n) sums[j] += dot_chunk<F, Dp4a>(weights, columns[j * chunks + chunk]);
+          }
+        }
+      });
 }
 
 __global__ void multiply_float_rows(MulMatCall call, bool accumulate) {
-  const int64_t count = call.all_batches() * call.m;
-  for (int64_t index = grid_thread() / warp_size; index < count;
-       index += grid_threads() / warp_size) {
-    const int64_t batch = index / call.m;
-    const uint8_t* row = call.weight_row(batch, index % call.m);
-    const uint8_t* columns = call.column(batch, 0);
-    float sums[max_vector_columns] = {};
-    for (int64_t l = threadIdx.x % warp_size; l < call.k; l += warp_size) {
-      const float weight = read_float(call.weights.format, row + l * call.weights.element);
-      const uint8_t* x = columns + l * call.activations.element;
+  multiply_rows<max_vector_columns>(
+      call, accumulate, [&](int64_t batch, const uint8_t* row, float* sums) {
+        const uint8_t* columns = call.column(batch, 0);
+        for (int64_t l = threadIdx.x % warp_size; l < call.k; l += warp_size) {
+          const float weight = read_float(call.weights.format, row + l * call.weights.element);
+          const uint8_t* x = columns + l * call.activations.element;
 #pragma unroll
-      for (int j = 0; j < max_vector_columns; ++j) {
-        if (j < call.n)
-          sums[j] += weight * read_float(call.activations.format, x + j * call.activations.row);
-      }
-    }
-    store_row(call, batch, index % call.m, sums, accumulate);
-  }
+          for (int j = 0; j < max_vector_columns; ++j) {
+            if (j < call.n)
+              sums[j] += weight * read_float(call.activations.format, x + j * call.activations.row);
+          }
+        }
+      });
 }
 
 /// One column of f32 against dense f16 rows, in loads of 16 bytes.
 __global__ void multiply_half_rows(MulMatCall call, bool accumulate) {
-  const int64_t count = call.all_batches() * call.m;
-  for (int64_t index = grid_thread() / warp_size; index < count;
-       index += grid_threads() / warp_size) {
-    const int64_t batch = index / call.m;
-    const auto* row = reinterpret_cast<const uint4*>(call.weight_row(batch, index % call.m));
+  multiply_rows<1>(call, accumulate, [&](int64_t batch, const uint8_t* row, float* sums) {
     const auto* x = reinterpret_cast<const float4*>(call.column(batch, 0));
     const auto dot = [](uint32_t first, uint32_t second, float4 values) {
       return widen_half(first) * values.x + widen_half(first >> 16) * values.y +
              widen_half(second) * values.z + widen_half(second >> 16) * values.w;
     };
-    float sums[1] = {};
 #pragma unroll 8
     for (int64_t i = threadIdx.x % warp_size; i < call.k / 8; i += warp_size) {
-      const uint4 w = __ldcs(row + i);
+      const uint4 w = __ldcs(reinterpret_cast<const uint4*>(row) + i);
       sums[0] += dot(w.x, w.y, __ldg(x + 2 * i)) + dot(w.z, w.w, __ldg(x + 2 * i + 1));
     }
-    store_row(call, batch, index % call.m, sums, accumulate);
-  }
+  });
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "cuda/calls.hpp"
+#include "cuda/operand.hpp"
 
 #ifdef __CUDACC__
 #include <cuda_fp16.h>

@@ -7,17 +7,35 @@
 
 namespace test_ops::kernels {
 
-bool has_aligned_rows(const Operand& operand, int64_t k) {
+namespace {
+
+bool rows_start_aligned(const Operand& operand) {
   const auto start = static_cast<int64_t>(reinterpret_cast<uintptr_t>(operand.data));
+  return (start | operand.row | operand.batch | operand.outer_batch) % 16 == 0;
+}
+
+/// That kernel copies whole pieces of 16 bytes, and counts blocks and a row's bytes in 32 bits.
+bool can_stream(const DeviceTraits& device, const MulMatCall& call) {
+  return device.cc >= 90 && device.shared_bytes >= stream_shared_bytes && call.n == 1 &&
+         call.k % stream_turn == 0 && rows_start_aligned(call.weights) &&
+         call.weight_row_bytes % 16 == 0 && call.activations.format == Format::f32 &&
+         has_aligned_rows(call.activations, call.k) && call.weight_row_bytes < 1 << 30 &&
+         call.all_batches() * call.m < 1 << 30;
+}
+
+}  // namespace
+
+bool has_aligned_rows(const Operand& operand, int64_t k) {
   return !is_quantized(operand.format) &&
          operand.element == (operand.format == Format::f32 ? 4 : 2) && k % 8 == 0 &&
-         (start | operand.row | operand.batch | operand.outer_batch) % 16 == 0;
+         rows_start_aligned(operand);
 }
 
 MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call) {
   const Format format = call.weights.format;
   const bool tensor_cores = device.has_tensor_cores() && !call.f32_only && format != Format::f32;
   if (is_quantized(format) && !call.f32_only) {
+    if (can_stream(device, call)) return MulMatPath::stream_dp4a;
     // Tiles pay for their staging only with several columns, or many rows.
     const bool small = call.n <= 3 && call.m < 256;
     if (tensor_cores && !small && call.n <= 32) return MulMatPath::mma_int8;
@@ -35,8 +53,9 @@ MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call) {
 }
 
 const char* path_name(MulMatPath path) {
-  constexpr std::array names = {"vector-dp4a", "vector-bytes", "vector-float", "vector-half",
-                                "mma-int8",    "cublas-f16",   "cublas-bf16",  "cublas-f32"};
+  constexpr std::array names = {"vector-dp4a", "vector-bytes", "vector-float",
+                                "vector-half", "stream-dp4a",  "mma-int8",
+                                "cublas-f16",  "cublas-bf16",  "cublas-f32"};
   return names[static_cast<size_t>(path)];
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/calls.hpp"
+#include "cuda/mul_mat.hpp"
 
 // Launch planning. Pure host code, so that it is tested without a GPU.
 namespace test_ops::kernels {
@@ -13,6 +13,8 @@ struct DeviceTraits {
   int sm_count = 1;
   /// Ten times the compute capability: of the GPU, or of the code compiled for it if that is older.
   int cc = 90;
+  /// The most shared memory that one block may have.
+  int64_t shared_bytes = 227 << 10;
 
   bool has_dp4a() const { return cc >= 61; }
   bool has_tensor_cores() const { return cc >= 80; }
@@ -21,12 +23,16 @@ struct DeviceTraits {
 
 inline constexpr int warp_size = 32;
 inline constexpr int max_vector_columns = 8;
+/// The weights of a row that the stream path takes at a time: whole blocks in every format.
+inline constexpr int stream_turn = 256;
+inline constexpr int stream_shared_bytes = 158 << 10;
 
 enum class MulMatPath {
   vector_dp4a,
   vector_bytes,
   vector_float,
   vector_half,
+  stream_dp4a,
   mma_int8,
   cublas_f16,
   cublas_bf16,

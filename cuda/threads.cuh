@@ -54,6 +54,14 @@ __device__ inline int64_t grid_threads() {
   return int64_t{gridDim.x} * blockDim.x;
 }
 
+/// Calls `action` with each index below `count`, in all the lanes of one warp.
+template <typename Action>
+__device__ void for_each_warp(int64_t count, Action action) {
+  for (int64_t index = grid_thread() / warp_size; index < count;
+       index += grid_threads() / warp_size)
+    action(index);
+}
+
 template <typename... Parameters, typename... Arguments>
 void start(Device& device, void (*kernel)(Parameters...), unsigned blocks, int threads,
            Arguments&&... arguments) {

@@ -164,6 +164,8 @@ class MulMatRules {
       add(type, 129, 65, 3 * std::max<int64_t>(type.block_size, 43));
       add(type, 128, 128, 512);
       for (const int64_t n : {1, 2, 64}) add(type, 1, n, 512);
+      add(type, 65, 1, 6144);
+      broadcast(add(type, 3, 1, 2048), {2, 3}, {3, 2});
     }
     for (const Type& type : families_) {
       add(type, 257, 259, 288);

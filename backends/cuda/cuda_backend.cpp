@@ -93,7 +93,8 @@ class CudaBackend final : public Backend {
       throw Unavailable(kernels::missing_code_message(cc, TEST_OPS_CUDA_ARCHITECTURES));
     // A GPU can stand in for an older one, but cannot run a newer one's kernels.
     const kernels::DeviceTraits traits{wanted.sm_count.value_or(gpu.multiProcessorCount),
-                                       std::min({cc, compiled, wanted.cc.value_or(cc)})};
+                                       std::min({cc, compiled, wanted.cc.value_or(cc)}),
+                                       static_cast<int64_t>(gpu.sharedMemPerBlockOptin)};
     devices_.emplace_back(wanted.ordinal, traits);
     if (traits.has_tensor_cores()) info_.traits.features = {"tensor-cores"};
     if (traits.has_tensor_cores() != devices_[0].traits().has_tensor_cores()) unequal_ = true;

@@ -47,6 +47,21 @@ TEST(LaunchPlan, EachDeviceGetsAKernelThatItCanRun) {
   }));
 }
 
+TEST(LaunchPlan, OnlyAlignedRowsOnALargeEnoughGpuAreStreamed) {
+  const auto streams = [](const kernels::DeviceTraits& device, int64_t row_bytes, int64_t stride) {
+    const kernels::MulMatCall call{.weights = {.format = kernels::Format::q6_K, .row = stride},
+                                   .activations = {.element = 4},
+                                   .k = row_bytes / 210 * 256,
+                                   .weight_row_bytes = row_bytes};
+    return kernels::plan_mul_mat(device, call) == kernels::MulMatPath::stream_dp4a;
+  };
+  EXPECT_TRUE(streams({132, 90}, 1680, 1680));
+  EXPECT_FALSE(streams({132, 90}, 1680, 1890));
+  EXPECT_FALSE(streams({132, 90}, 1470, 1680));
+  EXPECT_FALSE(streams({108, 80}, 1680, 1680));
+  EXPECT_FALSE(streams({170, 120, 99 << 10}, 1680, 1680));
+}
+
 TEST(LaunchPlan, GridsAreNeverEmptyAndRowsFitTheirRegisters) {
   EXPECT_TRUE(rc::check([] {
     const int64_t size = *rc::gen::inRange<int64_t>(1, int64_t{2} << *rc::gen::inRange(0, 40));
