@@ -31,6 +31,10 @@ kernels::Strided<Byte> operand_of(const Tensor& tensor) {
           strides[3]};
 }
 
+kernels::RowGrid grid_of(const Tensor& tensor) {
+  return {tensor.shape[1], tensor.shape[2], tensor.shape[3]};
+}
+
 KernelCall call_of(const MulMat& op, const Operands& operands) {
   const Tensor& weights = operands.inputs[MulMat::weights];
   return kernels::MulMatCall{
@@ -72,6 +76,14 @@ KernelCall call_of(const CountEqual& op, const Operands& operands) {
                                  .out = data_of<int64_t>(operands.output),
                                  .count = op.compares_argmax() ? op.ne[1] : left.elements(),
                                  .lanes = op.compares_argmax() ? op.ne[0] : 0};
+}
+
+KernelCall call_of(const RmsNorm& op, const Operands& operands) {
+  return kernels::RmsNormCall{.values = operand_of(operands.inputs[RmsNorm::values]),
+                              .out = operand_of<uint8_t>(operands.output),
+                              .grid = grid_of(operands.output),
+                              .lanes = operands.output.shape[0],
+                              .eps = op.eps};
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 namespace test_ops {
 
 /// A case as our own kernels take it, on the host or on a GPU.
-using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kernels::CountEqualCall>;
+using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kernels::CountEqualCall,
+                                kernels::RmsNormCall>;
 
 KernelCall kernel_call(const Case& subject, const Operands& operands);
 

@@ -9,6 +9,7 @@ namespace test_ops::kernels {
 const char* launch(Device& device, const MulMatCall& call);
 const char* launch(Device& device, const SoftMaxCall& call);
 const char* launch(Device& device, const CountEqualCall& call);
+const char* launch(Device& device, const RmsNormCall& call);
 
 /// The architecture of the code that the driver finds in this binary for the selected GPU, as ten
 /// times a compute capability; 0 if it finds none.

@@ -46,6 +46,10 @@ __device__ Value block_reduce(Value value, Combine combine) {
   return value;
 }
 
+__device__ inline int warp_lane() {
+  return threadIdx.x % warp_size;
+}
+
 __device__ inline int64_t grid_thread() {
   return int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }

@@ -6,6 +6,7 @@
 
 #include "ops/count_equal.hpp"
 #include "ops/mul_mat.hpp"
+#include "ops/rms_norm.hpp"
 #include "ops/soft_max.hpp"
 
 namespace test_ops {
@@ -13,7 +14,7 @@ namespace test_ops {
 template <Op... Ops>
 using OneOf = std::variant<Ops...>;
 
-using Case = OneOf<MulMat, SoftMax, CountEqual>;
+using Case = OneOf<MulMat, SoftMax, CountEqual, RmsNorm>;
 
 /// Each op with its parameters at their defaults.
 const std::vector<Case>& default_cases();

@@ -10,6 +10,10 @@ namespace test_ops {
 
 inline constexpr float masked = -std::numeric_limits<float>::infinity();
 
+inline void rescale(std::span<float> row, float factor, float shift = 0) {
+  for (float& value : row) value = factor * value + shift;
+}
+
 /// Half of the time one of the lanes that reductions forget: the first, or one of the last few.
 int64_t telling_lane(Stream& stream, int64_t lanes);
 

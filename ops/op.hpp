@@ -41,4 +41,7 @@ concept Op = requires(T op, const Sample& sample, const SuiteRequest& request) {
 /// Throws std::invalid_argument unless each is at least 1.
 void require_positive(std::string_view name, std::span<const int64_t> sizes);
 
+/// Throws std::invalid_argument for a quantized or integer type.
+void require_floats(std::string_view op, const Type& type);
+
 }  // namespace test_ops

@@ -45,6 +45,18 @@ struct Sample {
 
   const Tensor& input(size_t position) const { return operands.inputs[position]; }
   Stream stream(uint16_t tensor) const { return {key, draw.index, tensor}; }
+
+  /// Draws each row of an input from U(-1, 1), lets `shape(row, values)` change it, and writes it.
+  template <typename Shaper>
+  void fill_rows(size_t position, Stream& stream, Shaper shape) const {
+    const Tensor& tensor = input(position);
+    std::vector<float> values(tensor.shape[0]);
+    for (int64_t row = 0; row < tensor.rows(); ++row) {
+      stream.fill_uniform(values);
+      shape(row, std::span(values));
+      codecs.write_row(tensor, row, values);
+    }
+  }
 };
 
 }  // namespace test_ops

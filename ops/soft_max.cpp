@@ -19,7 +19,7 @@ Fields SoftMax::fields() {
 Signature SoftMax::signature() const {
   require_positive("ne", ne);
   require_positive("nr23", nr23);
-  require(!type.quantized() && !type.integer(), "SOFT_MAX does not take type={}", type.name);
+  require_floats(name, type);
   require(m_prec.name == "f32" || m_prec.name == "f16", "m_prec must be f32 or f16");
   require(max_bias >= 0 && max_bias <= 64, "max_bias must be from 0 to 64");
   require(mask || max_bias == 0, "max_bias needs mask=1");

@@ -23,22 +23,20 @@ void make_logits_exact(Stream& stream, float unit, std::span<float> row) {
 
 /// exp overflows beyond 89 and vanishes below -104, so each style breaks a wrong maximum.
 void make_logits_hard(Stream& stream, int64_t style, float unit, std::span<float> row) {
-  const auto rescale = [&](float spread, float shift) {
-    for (float& value : row) value = unit * (spread * value + shift);
-  };
+  const auto spread = [&](float width, float shift) { rescale(row, unit * width, unit * shift); };
   switch (style) {
     case 0:  // Padding lanes that join the maximum as zeros.
-      rescale(4, -300);
+      spread(4, -300);
       break;
     case 1:  // A maximum that misses a lane.
-      rescale(1, 0);
+      spread(1, 0);
       row[telling_lane(stream, std::ssize(row))] = 200 * unit;
       break;
     case 2:  // No maximum at all, or one from another row.
-      rescale(4, 300);
+      spread(4, 300);
       break;
     case 3:  // An exp that is only good near zero.
-      rescale(60, 0);
+      spread(60, 0);
       break;
     default:  // Partial sums that are not rescaled when the maximum grows.
       for (size_t i = 0; i < row.size(); ++i) {
@@ -48,16 +46,13 @@ void make_logits_hard(Stream& stream, int64_t style, float unit, std::span<float
 }
 
 void generate_logits(const SoftMax& op, const Sample& sample) {
-  const Tensor& tensor = sample.input(SoftMax::logits);
   Stream stream = sample.stream(SoftMax::logits);
   // The size of a logit that is about 1 after scaling.
   const float unit =
       std::abs(op.scale) < 1e-6F ? 1 : std::copysign(power_of_two(-std::ilogb(op.scale)), op.scale);
   constexpr int64_t styles = 5;
   const int64_t first_style = stream.below(styles);
-  std::vector<float> values(op.ne[0]);
-  for (int64_t row = 0; row < tensor.rows(); ++row) {
-    stream.fill_uniform(values);
+  sample.fill_rows(SoftMax::logits, stream, [&](int64_t row, std::span<float> values) {
     if (sample.draw.profile == Profile::exact) make_logits_exact(stream, unit, values);
     if (sample.draw.profile == Profile::hard) {
       make_logits_hard(stream, (first_style + row) % styles, unit, values);
@@ -65,21 +60,16 @@ void generate_logits(const SoftMax& op, const Sample& sample) {
     if (sample.draw.profile == Profile::extreme) {
       for (float& value : values) value += 1e5F * unit;
     }
-    sample.codecs.write_row(tensor, row, values);
-  }
+  });
 }
 
-void generate_mask(const SoftMax& op, const Sample& sample) {
-  const Tensor& tensor = sample.input(SoftMax::mask_values);
+void generate_mask(const Sample& sample) {
   Stream stream = sample.stream(SoftMax::mask_values);
-  std::vector<float> values(op.ne[0]);
-  for (int64_t row = 0; row < tensor.rows(); ++row) {
-    stream.fill_uniform(values);
+  sample.fill_rows(SoftMax::mask_values, stream, [&](int64_t row, std::span<float> values) {
     if (sample.draw.profile == Profile::exact) round_to_quarters(values);
     if (sample.draw.profile == Profile::hard) mask_lanes(stream, values);
     if (sample.draw.profile == Profile::extreme && row % 2 == 1) std::ranges::fill(values, masked);
-    sample.codecs.write_row(tensor, row, values);
-  }
+  });
 }
 
 void generate_sinks(const SoftMax& op, const Sample& sample) {
@@ -99,7 +89,7 @@ void generate_sinks(const SoftMax& op, const Sample& sample) {
 
 void SoftMax::generate(const Sample& sample) const {
   generate_logits(*this, sample);
-  if (mask) generate_mask(*this, sample);
+  if (mask) generate_mask(sample);
   if (sinks) generate_sinks(*this, sample);
 }
 

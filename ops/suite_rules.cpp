@@ -31,4 +31,15 @@ Sizes device_edges(const SuiteRequest& request) {
   return around(centres);
 }
 
+std::vector<Shape> row_count_edges(const SuiteRequest& request, int64_t lanes) {
+  std::vector<Shape> shapes;
+  for (const Sizes& counts : {tile_edges(512, false), device_edges(request)}) {
+    for (const int64_t rows : counts) shapes.push_back({lanes, rows, 1, 1});
+  }
+  for (const int64_t size : {1025, 65537}) {
+    shapes.insert(shapes.end(), {{lanes, size, 1, 1}, {lanes, 1, size, 1}, {lanes, 1, 1, size}});
+  }
+  return shapes;
+}
+
 }  // namespace test_ops

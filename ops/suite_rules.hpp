@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/tensor/type.hpp"
+#include "ops/tensor/layout.hpp"
 
 namespace test_ops {
 
@@ -35,6 +35,9 @@ Sizes device_edges(const SuiteRequest& request);
 
 /// Just past what a thread block, and then a grid's y or z, can hold.
 inline const Sizes launch_edges = {1025, 65536, 65537, 70001};
+
+/// For the ops that work row by row: short rows, in counts at each tile, device and launch edge.
+std::vector<Shape> row_count_edges(const SuiteRequest& request, int64_t lanes);
 
 /// Hands out choices in turn, which crosses two rules at the cost of one.
 template <typename Value>

@@ -2,6 +2,7 @@
 
 #include "reference/count_equal.hpp"
 #include "reference/mul_mat.hpp"
+#include "reference/rms_norm.hpp"
 #include "reference/soft_max.hpp"
 
 namespace test_ops {

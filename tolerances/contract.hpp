@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -47,6 +48,14 @@ struct Contract {
   double exp_ulps = 4;
 
   bool flushes_subnormals = false;
+
+  /// The largest relative error of a sum of terms of one sign: a chain of additions, a tree over
+  /// the chains, and a few steps after it.
+  double positive_sum_error(int64_t terms) const {
+    const auto count = static_cast<double>(terms);
+    return (count / static_cast<double>(terms_per_rounding) + std::log2(count) + 8) *
+           accumulator.unit();
+  }
 
   /// The largest absolute error of rounding a value below the format's normal range.
   double underflow(const FloatFormat& format) const {

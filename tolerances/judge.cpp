@@ -5,6 +5,7 @@
 #include "tolerances/count_equal.hpp"
 #include "tolerances/fitting.hpp"
 #include "tolerances/mul_mat.hpp"
+#include "tolerances/rms_norm.hpp"
 #include "tolerances/soft_max.hpp"
 
 namespace test_ops {

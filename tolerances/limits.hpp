@@ -55,4 +55,11 @@ inline double square(double value) {
   return value * value;
 }
 
+/// For a model in which every output may be at its limit at once.
+inline Limits worst_case_limits(std::vector<double> element) {
+  double energy = 0;
+  for (const double limit : element) energy += square(limit);
+  return {std::move(element), energy};
+}
+
 }  // namespace test_ops

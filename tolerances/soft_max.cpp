@@ -11,11 +11,7 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
   const int64_t lanes = op.ne[0];
   const double argument_unit = contract.exp_argument.unit();
   const double exp_error = 2 * contract.exp_ulps * contract.activations.unit();
-  // A chain of additions, a tree over the chains, then a reciprocal and a product.
-  const double roundings =
-      static_cast<double>(lanes) / static_cast<double>(contract.terms_per_rounding) +
-      std::log2(static_cast<double>(lanes)) + 8;
-  const double sum_error = roundings * contract.accumulator.unit() + contract.output.unit();
+  const double sum_error = contract.positive_sum_error(lanes) + contract.output.unit();
   const double vanishing =
       2 * contract.activations.smallest_normal + contract.underflow(contract.output);
 

@@ -13,6 +13,7 @@ namespace test_ops::kernels {
 void compute(const MulMatCall& call);
 void compute(const SoftMaxCall& call);
 void compute(const CountEqualCall& call);
+void compute(const RmsNormCall& call);
 
 /// A row of any format as floats.
 void widen_row(const Operand& operand, const uint8_t* row, std::span<float> values);
@@ -24,5 +25,8 @@ float dot_chunk(const Chunk& weights, const ActivationBlock& x);
 /// One row's scaled and masked logits.
 void read_logits(const SoftMaxCall& call, int64_t row, std::span<float> logits);
 float sink_of(const SoftMaxCall& call, int64_t row);
+
+float rms_factor(std::span<const float> row, float eps);
+void scale_rows(const RmsNormCall& call, decltype(rms_factor)* factor_of);
 
 }  // namespace test_ops::kernels

@@ -46,6 +46,7 @@ void add_mul_mat_index_faults(std::vector<Fault>& faults);
 void add_mul_mat_arithmetic_faults(std::vector<Fault>& faults);
 void add_soft_max_faults(std::vector<Fault>& faults);
 void add_count_equal_faults(std::vector<Fault>& faults);
+void add_rms_norm_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

@@ -48,6 +48,7 @@ const std::vector<Fault>& planted_faults() {
     add_mul_mat_arithmetic_faults(all);
     add_soft_max_faults(all);
     add_count_equal_faults(all);
+    add_rms_norm_faults(all);
     add_process_faults(all);
     return all;
   }();

@@ -90,6 +90,8 @@ using LogCallback = void (*)(int, const char*, void*);
   X(count_equal, Tensor*(Context*, Tensor*, Tensor*)) \
   X(mul_mat, Tensor*(Context*, Tensor*, Tensor*)) \
   X(mul_mat_set_prec, void(Tensor*, int)) \
+  X(rms_norm, Tensor*(Context*, Tensor*, float)) \
+  X(rms_norm_inplace, Tensor*(Context*, Tensor*, float)) \
   X(soft_max_ext, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(new_graph_custom, Graph*(Context*, size_t, bool)) \
   X(build_forward_expand, void(Graph*, Tensor*)) \

@@ -8,6 +8,7 @@
 #include "backends/ggml/borrowed_codec.hpp"
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/prepared.hpp"
+#include "backends/ggml/refusal.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 

@@ -13,10 +13,6 @@ struct SampleTensors {
   std::vector<Tensor*> nodes;
 };
 
-/// Why this version of ggml cannot express the case; empty if it can. Its constructors abort on
-/// what they do not take, before a backend can be asked.
-std::string inexpressible(const Library& library, const Case& subject);
-
 /// An upper bound on the tensors that `build_tensors` makes.
 size_t most_tensors(const Case& subject);
 

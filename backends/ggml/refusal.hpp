@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/ggml/library.hpp"
+#include "ops/case.hpp"
+
+namespace test_ops::ggml {
+
+/// Why this version of ggml cannot express the case; empty if it can. Its constructors abort on
+/// what they do not take, before a backend can be asked.
+std::string inexpressible(const Library& library, const Case& subject);
+
+}  // namespace test_ops::ggml
