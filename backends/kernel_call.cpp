@@ -86,6 +86,45 @@ KernelCall call_of(const RmsNorm& op, const Operands& operands) {
                               .eps = op.eps};
 }
 
+KernelCall call_of(const Argmax& op, const Operands& operands) {
+  return kernels::ArgmaxCall{data_of<float>(operands.inputs[Argmax::values]),
+                             data_of<int32_t>(operands.output), op.ne[0], op.ne[1]};
+}
+
+kernels::MulMatIdCall routed_call(const Tensor& weights, const Tensor& activations,
+                                  const Tensor& ids, const Tensor& out) {
+  kernels::MulMatIdCall call{.weights = operand_of(weights),
+                             .activations = operand_of(activations),
+                             .ids = data_of<int32_t>(ids),
+                             .ids_per_token = ids.strides[1] / 4,
+                             .out = data_of<float>(out),
+                             .m = weights.shape[1],
+                             .k = weights.shape[0],
+                             .experts = weights.shape[2] * weights.shape[3],
+                             .slots = out.shape[1],
+                             .tokens = out.shape[2] * out.shape[3]};
+  if (activations.shape[1] == 1) call.activations.row = 0;
+  return call;
+}
+
+KernelCall call_of(const MulMatId& /*op*/, const Operands& operands) {
+  const std::vector<Tensor>& inputs = operands.inputs;
+  return routed_call(inputs[MulMatId::weights], inputs[MulMatId::activations],
+                     inputs[MulMatId::ids], operands.output);
+}
+
+KernelCall call_of(const MulMatVecFusion& op, const Operands& operands) {
+  using enum MulMatVecFusion::Input;
+  const std::vector<Tensor>& inputs = operands.inputs;
+  return kernels::FusionCall{
+      .up = routed_call(inputs[up_weights], inputs[activations], inputs[ids], operands.output),
+      .gate_weights = operand_of(inputs[gate_weights]),
+      .up_terms = {data_of<float>(inputs[up_scale]), data_of<float>(inputs[up_bias])},
+      .gate_terms = {data_of<float>(inputs[gate_scale]), data_of<float>(inputs[gate_bias])},
+      .function = static_cast<kernels::GateFunction>(op.glu_op),
+      .last = data_of<float>(inputs[last])};
+}
+
 }  // namespace
 
 KernelCall kernel_call(const Case& subject, const Operands& operands) {

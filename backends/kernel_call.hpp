@@ -10,7 +10,8 @@ namespace test_ops {
 
 /// A case as our own kernels take it, on the host or on a GPU.
 using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kernels::CountEqualCall,
-                                kernels::RmsNormCall>;
+                                kernels::RmsNormCall, kernels::ArgmaxCall, kernels::FusionCall,
+                                kernels::MulMatIdCall>;
 
 KernelCall kernel_call(const Case& subject, const Operands& operands);
 

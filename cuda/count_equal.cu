@@ -1,5 +1,4 @@
-#include <cmath>
-
+#include "cuda/argmax.cuh"
 #include "cuda/launch.hpp"
 #include "cuda/threads.cuh"
 
@@ -28,29 +27,15 @@ __global__ void count_equal_integers(CountEqualCall call) {
   add_to_total(count, call.out);
 }
 
-__device__ int64_t warp_argmax(const float* row, int64_t lanes) {
-  float best = -INFINITY;
-  int64_t position = 0;
-  for (int64_t lane = threadIdx.x % warp_size; lane < lanes; lane += warp_size) {
-    if (row[lane] > best) {
-      best = row[lane];
-      position = lane;
-    }
-  }
-  const unsigned winners = __ballot_sync(whole_warp, best == warp_reduce(best, Larger{}));
-  return __shfl_sync(whole_warp, position, __ffs(winners) - 1);
-}
-
 __global__ void count_equal_peaks(CountEqualCall call) {
   unsigned long long count = 0;
-  for (int64_t row = grid_thread() / warp_size; row < call.count;
-       row += grid_threads() / warp_size) {
+  for_each_warp(call.count, [&](int64_t row) {
     const int64_t left =
         warp_argmax(static_cast<const float*>(call.left) + row * call.lanes, call.lanes);
     const int64_t right =
         warp_argmax(static_cast<const float*>(call.right) + row * call.lanes, call.lanes);
     count += threadIdx.x % warp_size == 0 && left == right;
-  }
+  });
   add_to_total(count, call.out);
 }
 

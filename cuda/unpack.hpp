@@ -55,6 +55,23 @@ TEST_OPS_SHARED Chunk unpack(const uint8_t* row, uint32_t index) {
   return chunk;
 }
 
+/// One value of a row of any format, for the kernels that care more for plainness than for speed.
+template <Format F = Format::q4_0>
+TEST_OPS_SHARED float read_value(Format format, const uint8_t* row, int64_t index) {
+  if (!is_quantized(format))
+    return read_float(format, row + index * (format == Format::f32 ? 4 : 2));
+  if constexpr (F != Format::q2_0) {
+    if (format != F)
+      return read_value<static_cast<Format>(static_cast<int>(F) + 1)>(format, row, index);
+  }
+  const PackedChunk<F> chunk(row, static_cast<uint32_t>(index / chunk_size));
+  const auto lane = static_cast<int>(index % chunk_size);
+  const Scaling scaling = chunk.scaling(lane / 16);
+  return scaling.scale *
+             static_cast<float>(signed_byte(chunk.codes(lane / 16, lane % 16 / 4), lane % 4)) +
+         scaling.offset;
+}
+
 /// Calls `action` with a quantized format as a compile-time constant.
 template <Format F = Format::q4_0, typename Action>
 void with_packed_format(Format format, Action&& action) {

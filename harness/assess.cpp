@@ -48,6 +48,7 @@ Outcome assess(const Standard& standard, const Sample& sample, const GuardedImag
   const Case& subject = standard.task.subject;
   const Values got = image.output(slot);
   Values expected = reference_output(subject, sample, standard.reference);
+  accept_right_answers(subject, sample, got, expected);
   Verdict verdict = judge(subject, sample, got, expected, standard.tolerance);
   Outcome outcome;
   if (verdict.failed() &&

@@ -45,6 +45,18 @@ double flops_of(const Case& subject) {
   return std::visit([](const auto& op) { return op.flops(); }, subject);
 }
 
+Case inner_product_of(const Case& subject) {
+  return std::visit(
+      [](const auto& op) -> Case {
+        if constexpr (requires { op.product(); }) {
+          return op.product();
+        } else {
+          return op;
+        }
+      },
+      subject);
+}
+
 Signature signature_of(const Case& subject) {
   Signature signature = std::visit([](const auto& op) { return op.signature(); }, subject);
   require(signature.bytes() <= max_case_bytes,

@@ -4,8 +4,11 @@
 #include <variant>
 #include <vector>
 
+#include "ops/argmax.hpp"
 #include "ops/count_equal.hpp"
 #include "ops/mul_mat.hpp"
+#include "ops/mul_mat_id.hpp"
+#include "ops/mul_mat_vec_fusion.hpp"
 #include "ops/rms_norm.hpp"
 #include "ops/soft_max.hpp"
 
@@ -14,7 +17,7 @@ namespace test_ops {
 template <Op... Ops>
 using OneOf = std::variant<Ops...>;
 
-using Case = OneOf<MulMat, SoftMax, CountEqual, RmsNorm>;
+using Case = OneOf<MulMat, SoftMax, CountEqual, RmsNorm, Argmax, MulMatVecFusion, MulMatId>;
 
 /// Each op with its parameters at their defaults.
 const std::vector<Case>& default_cases();
@@ -27,6 +30,9 @@ std::array<Axis, 4> output_axes(const Case& subject);
 Fields fields_of(Case& subject);
 double work_of(const Case& subject);
 double flops_of(const Case& subject);
+
+/// The MUL_MAT that an op is built on, which decides what a backend rounds; otherwise the case.
+Case inner_product_of(const Case& subject);
 
 /// Throws std::invalid_argument if the case makes no sense, or is over the memory limit.
 Signature signature_of(const Case& subject);

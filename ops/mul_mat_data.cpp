@@ -1,10 +1,11 @@
 // The input data of MUL_MAT. Stored seeds depend on every draw here, and on their order.
 
+#include "ops/mul_mat_data.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "ops/mul_mat.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
@@ -94,8 +95,8 @@ void fill_gap(const MulMat& op, const Codec& codec, Stream& stream, std::byte* r
 }
 
 /// Consecutive rows of the model's matrices, which take turns from sample to sample.
-bool copy_model_weights(const MulMat& op, const Sample& sample, Stream& stream) {
-  const Tensor& tensor = sample.input(MulMat::weights);
+bool copy_model_weights(const MulMat& op, const Sample& sample, const Tensor& tensor,
+                        Stream& stream) {
   const auto matrices = sample.weights->matrices(op.type_a, op.k);
   if (matrices.empty() || op.per[0] != 0 || op.k_v > 0) return false;
   Stream chooser(sample.key, 0, UINT16_MAX);
@@ -109,13 +110,27 @@ bool copy_model_weights(const MulMat& op, const Sample& sample, Stream& stream) 
   return true;
 }
 
-void generate_weights(const MulMat& op, const Sample& sample) {
-  const Tensor& tensor = sample.input(MulMat::weights);
+/// Huge columns overflow f16 block sums and accumulators; tiny ones underflow f16 scales.
+void make_column_extreme(Stream& stream, int64_t column, std::span<float> values) {
+  if (column % 2 == 1) {
+    for (float& value : values) value *= 0x1p-20F;
+    return;
+  }
+  const float sign = stream.sign();
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = 1e4F * (i / 32 % 2 == 0 ? sign * std::abs(values[i]) : values[i]);
+  }
+}
+
+}  // namespace
+
+void generate_weights(const MulMat& op, const Sample& sample, uint16_t input) {
+  const Tensor& tensor = sample.input(input);
   const Codec& codec = sample.codecs.of(tensor.type);
   const Profile profile = sample.draw.profile;
   const bool quantized = tensor.type.quantized();
-  Stream stream = sample.stream(MulMat::weights);
-  if (profile == Profile::model && copy_model_weights(op, sample, stream)) return;
+  Stream stream = sample.stream(input);
+  if (profile == Profile::model && copy_model_weights(op, sample, tensor, stream)) return;
   std::vector<float> values(op.k);
   for (int64_t row = 0; row < tensor.rows(); ++row) {
     if (quantized && op.k_v > 0) fill_gap(op, codec, stream, tensor.row(row));
@@ -135,23 +150,11 @@ void generate_weights(const MulMat& op, const Sample& sample) {
   }
 }
 
-/// Huge columns overflow f16 block sums and accumulators; tiny ones underflow f16 scales.
-void make_column_extreme(Stream& stream, int64_t column, std::span<float> values) {
-  if (column % 2 == 1) {
-    for (float& value : values) value *= 0x1p-20F;
-    return;
-  }
-  const float sign = stream.sign();
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = 1e4F * (i / 32 % 2 == 0 ? sign * std::abs(values[i]) : values[i]);
-  }
-}
-
-void generate_activations(const MulMat& op, const Sample& sample) {
-  const Tensor& tensor = sample.input(MulMat::activations);
+void generate_activations(const MulMat& op, const Sample& sample, uint16_t input) {
+  const Tensor& tensor = sample.input(input);
   const Profile profile = sample.draw.profile;
   const int spread = exponent_spread(op, sample.codecs.of(op.type_a));
-  Stream stream = sample.stream(MulMat::activations);
+  Stream stream = sample.stream(input);
   std::vector<float> values(op.k);
   for (int64_t column = 0; column < tensor.rows(); ++column) {
     if (profile != Profile::exact) {
@@ -167,11 +170,9 @@ void generate_activations(const MulMat& op, const Sample& sample) {
   }
 }
 
-}  // namespace
-
 void MulMat::generate(const Sample& sample) const {
-  generate_weights(*this, sample);
-  generate_activations(*this, sample);
+  generate_weights(*this, sample, weights);
+  generate_activations(*this, sample, activations);
 }
 
 }  // namespace test_ops

@@ -9,13 +9,8 @@ namespace {
 
 class MulMatRules {
  public:
-  explicit MulMatRules(const SuiteRequest& request) : request_(request) {
-    // One type for each family of kernels. Costly rules use only these, unless thorough.
-    for (const char* name : {"f32", "f16", "bf16", "q4_0", "q5_1", "q8_0", "q4_K"}) {
-      families_.push_back(type_named(name));
-    }
-    if (request.thorough()) families_ = request.types;
-  }
+  explicit MulMatRules(const SuiteRequest& request)
+      : request_(request), families_(kernel_families(request)) {}
 
   std::vector<MulMat> build() {
     if (request_.size == SuiteSize::classic) {
@@ -44,11 +39,8 @@ class MulMatRules {
   }
 
  private:
-  /// k is rounded up to whole blocks.
   MulMat& add(const Type& type, int64_t m, int64_t n, int64_t k) {
-    const int64_t blocks = (k + type.block_size - 1) / type.block_size;
-    return cases_.emplace_back(
-        MulMat{.type_a = type, .m = m, .n = n, .k = blocks * type.block_size});
+    return cases_.emplace_back(MulMat{.type_a = type, .m = m, .n = n, .k = whole_blocks(type, k)});
   }
 
   static void broadcast(MulMat& op, Pair bs, Pair nr) {

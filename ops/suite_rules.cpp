@@ -4,6 +4,14 @@
 
 namespace test_ops {
 
+Types kernel_families(const SuiteRequest& request) {
+  if (request.thorough()) return request.types;
+  Types families;
+  for (const char* name : {"f32", "f16", "bf16", "q4_0", "q5_1", "q8_0", "q4_K"})
+    families.push_back(type_named(name));
+  return families;
+}
+
 Sizes around(const Sizes& centres) {
   std::set<int64_t> sizes;
   for (const int64_t centre : centres) sizes.insert({centre - 1, centre, centre + 1});

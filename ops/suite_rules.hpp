@@ -24,6 +24,9 @@ struct SuiteRequest {
 
 using Sizes = std::vector<int64_t>;
 
+/// One type for each family of kernels, which is enough for the costly rules; all, if thorough.
+Types kernel_families(const SuiteRequest& request);
+
 /// One below, at and one above each.
 Sizes around(const Sizes& centres);
 

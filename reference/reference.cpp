@@ -1,7 +1,10 @@
 #include "reference/reference.hpp"
 
+#include "reference/argmax.hpp"
 #include "reference/count_equal.hpp"
 #include "reference/mul_mat.hpp"
+#include "reference/mul_mat_id.hpp"
+#include "reference/mul_mat_vec_fusion.hpp"
 #include "reference/rms_norm.hpp"
 #include "reference/soft_max.hpp"
 
@@ -9,6 +12,16 @@ namespace test_ops {
 
 Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode) {
   return std::visit([&](const auto& op) { return reference(op, sample, mode); }, subject);
+}
+
+void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
+                          Values& expected) {
+  std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { settle_ties(op, sample, got, expected); })
+          settle_ties(op, sample, got, expected);
+      },
+      subject);
 }
 
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index,

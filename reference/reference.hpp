@@ -7,6 +7,10 @@ namespace test_ops {
 
 Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode);
 
+/// Where several outputs are right and `got` has one of them, `expected` takes it.
+void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
+                          Values& expected);
+
 /// Recomputes one element without BLAS: some OpenBLAS builds are wrong on some processors.
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index, double value);
 

@@ -2,9 +2,12 @@
 
 #include <limits>
 
+#include "tolerances/argmax.hpp"
 #include "tolerances/count_equal.hpp"
 #include "tolerances/fitting.hpp"
 #include "tolerances/mul_mat.hpp"
+#include "tolerances/mul_mat_id.hpp"
+#include "tolerances/mul_mat_vec_fusion.hpp"
 #include "tolerances/rms_norm.hpp"
 #include "tolerances/soft_max.hpp"
 

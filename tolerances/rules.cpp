@@ -31,7 +31,7 @@ bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject
          (rule.backends.empty() || matches_any(rule.backends, backend.name) ||
           matches_any(rule.backends, backend.family)) &&
          (rule.features.empty() || std::ranges::any_of(backend.features, has_feature)) &&
-         satisfies(subject, rule.conditions);
+         satisfies(rule.ops.empty() ? inner_product_of(subject) : subject, rule.conditions);
 }
 
 }  // namespace

@@ -6,9 +6,7 @@ void compute(const CountEqualCall& call) {
   const auto key = [&](const void* tensor, int64_t index) -> int64_t {
     if (call.lanes == 0) return static_cast<const int32_t*>(tensor)[index];
     const float* row = static_cast<const float*>(tensor) + index * call.lanes;
-    int64_t peak = 0;
-    for (int64_t lane = 1; lane < call.lanes; ++lane) peak = row[lane] > row[peak] ? lane : peak;
-    return peak;
+    return find_peak({row, row + call.lanes});
   };
   int64_t count = 0;
   for (int64_t i = 0; i < call.count; ++i) count += key(call.left, i) == key(call.right, i);

@@ -14,16 +14,6 @@ void widen_floats(const Operand& operand, const uint8_t* row, std::span<float> v
   for (size_t i = 0; i < values.size(); ++i) values[i] = read_float(F, row + i * operand.element);
 }
 
-float dot_floats(const float* w, const float* x, int64_t length) {
-  std::array<float, 8> lanes{};
-  int64_t i = 0;
-  for (; i + 8 <= length; i += 8) {
-    for (int lane = 0; lane < 8; ++lane) lanes[lane] += w[i + lane] * x[i + lane];
-  }
-  for (; i < length; ++i) lanes[0] += w[i] * x[i];
-  return std::accumulate(lanes.begin(), lanes.end(), 0.0F);
-}
-
 void store_product(const MulMatCall& call, int64_t batch, int64_t column, int64_t row,
                    float product) {
   float total = product;
@@ -58,6 +48,16 @@ void multiply_packed(const MulMatCall& call, int64_t batch, std::span<const floa
 }
 
 }  // namespace
+
+float dot_floats(const float* w, const float* x, int64_t length) {
+  std::array<float, 8> lanes{};
+  int64_t i = 0;
+  for (; i + 8 <= length; i += 8) {
+    for (int lane = 0; lane < 8; ++lane) lanes[lane] += w[i + lane] * x[i + lane];
+  }
+  for (; i < length; ++i) lanes[0] += w[i] * x[i];
+  return std::accumulate(lanes.begin(), lanes.end(), 0.0F);
+}
 
 void unpack_row(Format format, const uint8_t* row, std::span<Chunk> chunks) {
   with_packed_format(format, [&](auto packed) {

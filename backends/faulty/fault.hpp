@@ -47,6 +47,9 @@ void add_mul_mat_arithmetic_faults(std::vector<Fault>& faults);
 void add_soft_max_faults(std::vector<Fault>& faults);
 void add_count_equal_faults(std::vector<Fault>& faults);
 void add_rms_norm_faults(std::vector<Fault>& faults);
+void add_argmax_faults(std::vector<Fault>& faults);
+void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults);
+void add_mul_mat_id_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

@@ -49,6 +49,9 @@ const std::vector<Fault>& planted_faults() {
     add_soft_max_faults(all);
     add_count_equal_faults(all);
     add_rms_norm_faults(all);
+    add_argmax_faults(all);
+    add_mul_mat_vec_fusion_faults(all);
+    add_mul_mat_id_faults(all);
     add_process_faults(all);
     return all;
   }();

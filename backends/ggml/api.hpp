@@ -89,6 +89,11 @@ using LogCallback = void (*)(int, const char*, void*);
   X(argmax, Tensor*(Context*, Tensor*)) \
   X(count_equal, Tensor*(Context*, Tensor*, Tensor*)) \
   X(mul_mat, Tensor*(Context*, Tensor*, Tensor*)) \
+  X(mul_mat_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
+  X(mul, Tensor*(Context*, Tensor*, Tensor*)) \
+  X(get_rows, Tensor*(Context*, Tensor*, Tensor*)) \
+  X(reshape_3d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t)) \
+  X(repeat_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t)) \
   X(mul_mat_set_prec, void(Tensor*, int)) \
   X(rms_norm, Tensor*(Context*, Tensor*, float)) \
   X(rms_norm_inplace, Tensor*(Context*, Tensor*, float)) \
@@ -148,6 +153,9 @@ using LogCallback = void (*)(int, const char*, void*);
 #define TEST_OPS_GGML_OPTIONAL_FUNCTIONS(X) \
   X(version, const char*()) \
   X(commit, const char*()) \
+  X(add_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
+  X(glu_split, Tensor*(Context*, Tensor*, Tensor*, int)) \
+  X(swiglu_oai, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(soft_max_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(soft_max_add_sinks, void(Tensor*, Tensor*))
 // clang-format on

@@ -49,13 +49,55 @@ struct Builder {
     node((op.inplace ? ggml.rms_norm_inplace : ggml.rms_norm)(context, inputs[RmsNorm::values],
                                                               op.eps));
   }
+
+  void operator()(const Argmax& /*op*/) { node(ggml.argmax(context, inputs[Argmax::values])); }
+
+  void operator()(const MulMatId& /*op*/) {
+    node(ggml.mul_mat_id(context, inputs[MulMatId::weights], inputs[MulMatId::activations],
+                         inputs[MulMatId::ids]));
+  }
+
+  /// The nodes are the ones that llama.cpp builds, since backends look for just those.
+  Tensor* fused_lane(const MulMatVecFusion& op, MulMatVecFusion::Lane lane) {
+    const auto own = [&](MulMatVecFusion::Input of_up) {
+      return inputs[MulMatVecFusion::input_of(lane, of_up)];
+    };
+    Tensor* weights = own(MulMatVecFusion::up_weights);
+    Tensor* x = inputs[MulMatVecFusion::activations];
+    Tensor* ids = inputs[MulMatVecFusion::ids];
+    Tensor* value = node(op.use_id ? ggml.mul_mat_id(context, weights, x, ids)
+                                   : ggml.mul_mat(context, weights, x));
+    if (Tensor* scale = own(MulMatVecFusion::up_scale)) {
+      if (op.use_id) {
+        scale = node(ggml.reshape_3d(context, scale, 1, op.n_mats, 1));
+        scale = node(ggml.repeat_4d(context, scale, 1, op.n_mats, op.m, 1));
+        scale = node(ggml.get_rows(context, scale, ids));
+      }
+      value = node(ggml.mul(context, value, scale));
+    }
+    Tensor* bias = own(MulMatVecFusion::up_bias);
+    if (bias == nullptr) return value;
+    return node(op.use_id ? ggml.add_id(context, value, bias, ids)
+                          : ggml.add(context, value, bias));
+  }
+
+  void operator()(const MulMatVecFusion& op) {
+    Tensor* value = fused_lane(op, MulMatVecFusion::up);
+    if (op.with_gate) {
+      Tensor* gate = fused_lane(op, MulMatVecFusion::gate);
+      value = node(op.glu() == Glu::swiglu_oai
+                       ? ggml.swiglu_oai(context, gate, value, oai_alpha, oai_limit)
+                       : ggml.glu_split(context, gate, value, static_cast<int>(op.glu_op)));
+    }
+    node((op.use_id ? ggml.mul : ggml.add)(context, value, inputs[MulMatVecFusion::last]));
+  }
 };
 
 }  // namespace
 
 size_t most_tensors(const Case& subject) {
   const auto* product = std::get_if<MulMat>(&subject);
-  return product == nullptr ? 24 : 4 + 2 * product->o;
+  return product == nullptr ? 32 : 4 + 2 * product->o;
 }
 
 SampleTensors build_tensors(const Library& library, Context* context, const Case& subject,

@@ -20,6 +20,12 @@ struct Refusal {
     return deep_mask && ggml.version == nullptr ? "this ggml takes only 2-D masks" : "";
   }
 
+  std::string operator()(const MulMatVecFusion& op) const {
+    // The last of the gate functions came with ADD_ID.
+    const bool recent = op.with_gate || (op.use_id && op.with_bias);
+    return recent && ggml.add_id == nullptr ? "this ggml has no GLU or ADD_ID" : "";
+  }
+
   std::string operator()(const Op auto& /*op*/) const { return {}; }
 };
 

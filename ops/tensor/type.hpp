@@ -19,6 +19,11 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+/// Rounds a length up.
+inline int64_t whole_blocks(const Type& type, int64_t length) {
+  return (length + type.block_size - 1) / type.block_size * type.block_size;
+}
+
 using Types = std::vector<Type>;
 
 /// Every type that parses without a ggml library, whether or not we have a codec for it.

@@ -1,0 +1,58 @@
+#include <cmath>
+
+#include "backends/faulty/fault.hpp"
+
+namespace test_ops {
+
+void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults) {
+  using Fused = kernels::FusionCall;
+  using kernels::GateFunction;
+  FaultList<Fused> list(faults);
+  const auto fusing = [](kernels::FusedOutput output) {
+    return [output](const Fused& c) { kernels::fuse(c, output); };
+  };
+  list.add(
+      "gate-takes-up-bias", "formula", "with experts, the gate gets the other lane's bias",
+      [](const Fused& c) { return c.up.ids != nullptr && c.gate_terms.biases != nullptr; },
+      [](Fused c) {
+        c.gate_terms.biases = c.up_terms.biases;
+        kernels::compute(c);
+      });
+  list.add(
+      "bias-before-scale", "formula", "a lane's scale multiplies its bias too",
+      [](const Fused& c) { return c.up_terms.scales != nullptr && c.up_terms.biases != nullptr; },
+      fusing([](const Fused& c, int64_t i, float gate, float up) {
+        const float bias = c.lane({nullptr, c.up_terms.biases}, i, 0);
+        return c.output(i, gate, up + bias - bias / c.lane({c.up_terms.scales}, i, 1));
+      }));
+  list.add(
+      "unclamped-gate", "formula", "the clamped SwiGLU lets its gate pass the limit",
+      [](const Fused& c) { return c.gated() && c.function == GateFunction::swiglu_oai; },
+      fusing([](const Fused& c, int64_t i, float gate, float up) {
+        const float excess = std::max(c.lane(c.gate_terms, i, gate) / 7, 1.0F);
+        return c.finish(i, excess * kernels::apply_gate(c.function, c.lane(c.gate_terms, i, gate),
+                                                        c.lane(c.up_terms, i, up)));
+      }));
+  list.add(
+      "sigmoid-overflow", "soft-max range", "takes the sigmoid as exp(x) / (1 + exp(x))",
+      [](const Fused& c) {
+        return c.gated() && c.function == GateFunction::swiglu && is_quantized(c.up.weights.format);
+      },
+      fusing([](const Fused& c, int64_t i, float gate, float up) {
+        const float x = c.lane(c.gate_terms, i, gate);
+        return c.finish(i, std::exp(x) / (1 + std::exp(x)) * x * c.lane(c.up_terms, i, up));
+      }));
+  list.add(
+      "gate-of-last-row", "tile tail",
+      "rows go in pairs, and an odd one reads its neighbour's gate bias",
+      [](const Fused& c) {
+        return c.gate_terms.biases != nullptr && c.up.m > 1 && c.up.m % 2 == 1;
+      },
+      fusing([](const Fused& c, int64_t i, float gate, float up) {
+        Fused shifted = c;
+        if (i % c.up.m == c.up.m - 1) shifted.gate_terms.biases = c.gate_terms.biases - 1;
+        return shifted.output(i, gate, up);
+      }));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cmath>
+
+#include "cuda/mul_mat_id.hpp"
+
+namespace test_ops::kernels {
+
+/// Under ggml's numbers.
+enum class GateFunction { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick };
+
+TEST_OPS_SHARED float apply_gate(GateFunction function, float gate, float up) {
+  switch (function) {
+    case GateFunction::reglu:
+      return fmaxf(gate, 0) * up;
+    case GateFunction::geglu:
+      return gate / 2 * (1 + tanhf(0.7978846F * gate * (1 + 0.044715F * gate * gate))) * up;
+    case GateFunction::swiglu:
+      return gate / (1 + expf(-gate)) * up;
+    case GateFunction::swiglu_oai:
+      gate = fminf(gate, 7);
+      return gate / (1 + expf(-1.702F * gate)) * (fminf(fmaxf(up, -7), 7) + 1);
+    case GateFunction::geglu_erf:
+      return gate / 2 * (1 + erff(0.70710678F * gate)) * up;
+    default:
+      return gate / (1 + expf(-1.702F * gate)) * up;
+  }
+}
+
+/// What a lane does to its product. Either may be null.
+struct LaneTerms {
+  /// One, or with ids one for each expert.
+  const float* scales = nullptr;
+  /// A row for each expert.
+  const float* biases = nullptr;
+};
+
+struct FusionCall {
+  MulMatIdCall up;
+  /// No data if there is no gate.
+  Operand gate_weights;
+  LaneTerms up_terms;
+  LaneTerms gate_terms;
+  GateFunction function = GateFunction::swiglu;
+  /// With ids, a factor for each column; otherwise a bias like the lanes'.
+  const float* last = nullptr;
+
+  TEST_OPS_SHARED bool gated() const { return gate_weights.data != nullptr; }
+
+  TEST_OPS_SHARED float lane(const LaneTerms& terms, int64_t index, float product) const {
+    const int64_t expert = up.expert_of(index / up.m);
+    if (terms.scales != nullptr) product *= terms.scales[up.ids == nullptr ? 0 : expert];
+    return terms.biases == nullptr ? product : product + terms.biases[expert * up.m + index % up.m];
+  }
+
+  TEST_OPS_SHARED float finish(int64_t index, float value) const {
+    return up.ids == nullptr ? lane({nullptr, last}, index, value) : value * last[index / up.m];
+  }
+
+  TEST_OPS_SHARED float output(int64_t index, float gate_product, float up_product) const {
+    const float value = lane(up_terms, index, up_product);
+    return finish(index, gated()
+                             ? apply_gate(function, lane(gate_terms, index, gate_product), value)
+                             : value);
+  }
+};
+
+}  // namespace test_ops::kernels

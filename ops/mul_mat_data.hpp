@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ops/mul_mat.hpp"
+
+// MUL_MAT's data, for the ops that are built on it. Each fills every row of one input, and takes
+// only the types and row lengths from `op`.
+namespace test_ops {
+
+void generate_weights(const MulMat& op, const Sample& sample, uint16_t input);
+void generate_activations(const MulMat& op, const Sample& sample, uint16_t input);
+
+}  // namespace test_ops

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ops/routing.hpp"
+
+namespace test_ops {
+
+/// For each token and each expert that it uses: that expert's weights times the activations.
+struct MulMatId {
+  static constexpr std::string_view name = "MUL_MAT_ID";
+  static constexpr std::array<Axis, 4> axes = {{{"row", "m"}, {"slot", "i1"}, {"token", "n"}, {}}};
+  enum Input { weights, activations, ids };
+
+  Type type_a{};
+  Type type_b{};
+  int64_t n_mats = 8;
+  int64_t n_used = 2;
+  /// A token's experts all take the same activations.
+  bool b = false;
+  int64_t m = 32;
+  /// Tokens.
+  int64_t n = 32;
+  int64_t k = 32;
+
+  Fields fields();
+  Signature signature() const;
+  std::string missing_variant() const { return product().missing_variant(); }
+  double work() const;
+  double flops() const { return static_cast<double>(n_used) * product().flops(); }
+  void generate(const Sample& sample) const;
+  static std::vector<MulMatId> suite(const SuiteRequest& request);
+
+  /// That of an expert which every token uses.
+  MulMat product() const { return {type_a, type_b, m, n, k}; }
+  static RoutedProduct routed(const Sample& sample) {
+    return {sample, sample.input(weights), sample.input(activations), sample.input(ids)};
+  }
+};
+
+}  // namespace test_ops
