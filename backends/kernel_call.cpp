@@ -1,6 +1,8 @@
 #include "backends/kernel_call.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 namespace test_ops {
 namespace {
@@ -123,6 +125,51 @@ KernelCall call_of(const MulMatVecFusion& op, const Operands& operands) {
       .gate_terms = {data_of<float>(inputs[gate_scale]), data_of<float>(inputs[gate_bias])},
       .function = static_cast<kernels::GateFunction>(op.glu_op),
       .last = data_of<float>(inputs[last])};
+}
+
+KernelCall call_of(const Rope& op, const Operands& operands) {
+  const auto dimensions = static_cast<float>(op.n_dims);
+  const auto pair_for = [&](float turns) {
+    const float wavelengths =
+        static_cast<float>(op.n_ctx_orig) / (2 * std::numbers::pi_v<float> * turns);
+    return dimensions / 2 * std::log2(wavelengths) / std::log2(op.freq_base);
+  };
+  const float ramp_start = std::max(std::floor(pair_for(op.beta_fast)), 0.0F);
+  const float ramp_end = std::min(std::ceil(pair_for(op.beta_slow)), dimensions - 1);
+  return kernels::RopeCall{
+      .values = operand_of(operands.inputs[Rope::values]),
+      .out = operand_of<uint8_t>(operands.output),
+      .positions = data_of<int32_t>(operands.inputs[Rope::positions]),
+      .factors = data_of<float>(operands.inputs[Rope::frequency_factors]),
+      .grid = grid_of(operands.output),
+      .lanes = op.ne_a[0],
+      .first_turned = op.n_offs,
+      .turned_pairs = op.n_dims / 2,
+      .pair_distance = op.mode == Rope::neox ? op.n_dims / 2 : 1,
+      .log2_base = std::log2(op.freq_base),
+      .frequency_scale = op.fs,
+      .magnitude = op.ef == 0 ? op.af : op.af * (1 + 0.1F * std::log(1 / op.fs)),
+      .unscaled_share = op.ef,
+      .ramp_start = ramp_start,
+      .ramp_length = std::max(ramp_end - ramp_start, 0.001F)};
+}
+
+KernelCall call_of(const FlashAttnExt& op, const Operands& operands) {
+  const std::vector<Tensor>& inputs = operands.inputs;
+  return kernels::AttentionCall{.queries = operand_of(inputs[FlashAttnExt::queries]),
+                                .keys = operand_of(inputs[FlashAttnExt::keys]),
+                                .values = operand_of(inputs[FlashAttnExt::values]),
+                                .mask = data_of<uint8_t>(inputs[FlashAttnExt::mask_values]),
+                                .sinks = data_of<float>(inputs[FlashAttnExt::sink_values]),
+                                .out = data_of<float>(operands.output),
+                                .grid = grid_of(inputs[FlashAttnExt::queries]),
+                                .sharing = op.nr23[0],
+                                .context = op.kv,
+                                .key_size = op.key_size(),
+                                .value_size = op.value_size(),
+                                .scale = op.scale(),
+                                .max_bias = op.max_bias,
+                                .softcap = op.logit_softcap};
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace test_ops {
 /// A case as our own kernels take it, on the host or on a GPU.
 using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kernels::CountEqualCall,
                                 kernels::RmsNormCall, kernels::ArgmaxCall, kernels::FusionCall,
-                                kernels::MulMatIdCall>;
+                                kernels::MulMatIdCall, kernels::RopeCall, kernels::AttentionCall>;
 
 KernelCall kernel_call(const Case& subject, const Operands& operands);
 

@@ -13,6 +13,8 @@ const char* launch(Device& device, const RmsNormCall& call);
 const char* launch(Device& device, const ArgmaxCall& call);
 const char* launch(Device& device, const FusionCall& call);
 const char* launch(Device& device, const MulMatIdCall& call);
+const char* launch(Device& device, const RopeCall& call);
+const char* launch(Device& device, const AttentionCall& call);
 
 /// The architecture of the code that the driver finds in this binary for the selected GPU, as ten
 /// times a compute capability; 0 if it finds none.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -60,6 +61,27 @@ TEST_OPS_SHARED float read_float(Format format, const uint8_t* at) {
   if (format == Format::f32) return read<float>(at);
   if (format == Format::f16) return read_half(at);
   return float_from_bits(static_cast<uint32_t>(read<uint16_t>(at)) << 16);
+}
+
+/// To nearest, ties to even.
+TEST_OPS_SHARED uint16_t narrow_to_half(float value) {
+#ifdef __CUDA_ARCH__
+  return __half_as_ushort(__float2half_rn(value));
+#else
+  const float rebased = value * 0x1p-112F;
+  const auto bits = read<uint32_t>(reinterpret_cast<const uint8_t*>(&rebased));
+  const uint32_t size = ((bits & 0x7FFFFFFFU) + 0xFFFU + (bits >> 13 & 1U)) >> 13;
+  return (bits >> 16 & 0x8000U) | (std::isnan(value) ? 0x7E00U : size < 0x7C00U ? size : 0x7C00U);
+#endif
+}
+
+/// Of f32 or f16.
+TEST_OPS_SHARED void write_float(Format format, uint8_t* at, float value) {
+  if (format == Format::f32) {
+    *reinterpret_cast<float*>(at) = value;
+  } else {
+    *reinterpret_cast<uint16_t*>(at) = narrow_to_half(value);
+  }
 }
 
 TEST_OPS_SHARED int signed_byte(uint32_t word, int index) {

@@ -6,10 +6,12 @@
 
 #include "ops/argmax.hpp"
 #include "ops/count_equal.hpp"
+#include "ops/flash_attn_ext.hpp"
 #include "ops/mul_mat.hpp"
 #include "ops/mul_mat_id.hpp"
 #include "ops/mul_mat_vec_fusion.hpp"
 #include "ops/rms_norm.hpp"
+#include "ops/rope.hpp"
 #include "ops/soft_max.hpp"
 
 namespace test_ops {
@@ -17,7 +19,8 @@ namespace test_ops {
 template <Op... Ops>
 using OneOf = std::variant<Ops...>;
 
-using Case = OneOf<MulMat, SoftMax, CountEqual, RmsNorm, Argmax, MulMatVecFusion, MulMatId>;
+using Case = OneOf<MulMat, SoftMax, CountEqual, RmsNorm, Argmax, MulMatVecFusion, MulMatId, Rope,
+                   FlashAttnExt>;
 
 /// Each op with its parameters at their defaults.
 const std::vector<Case>& default_cases();

@@ -24,7 +24,7 @@ struct FieldPrinter {
     return static_cast<float>(parse_real(fixed)) == *number ? fixed : fmt::format("{}", *number);
   }
   std::string operator()(const Precision* precision) const {
-    return *precision == Precision::f32 ? "f32" : "default";
+    return *precision == Precision::f32 ? "f32" : "def";
   }
 };
 

@@ -2,10 +2,12 @@
 
 #include "reference/argmax.hpp"
 #include "reference/count_equal.hpp"
+#include "reference/flash_attn_ext.hpp"
 #include "reference/mul_mat.hpp"
 #include "reference/mul_mat_id.hpp"
 #include "reference/mul_mat_vec_fusion.hpp"
 #include "reference/rms_norm.hpp"
+#include "reference/rope.hpp"
 #include "reference/soft_max.hpp"
 
 namespace test_ops {

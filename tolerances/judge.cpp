@@ -5,10 +5,12 @@
 #include "tolerances/argmax.hpp"
 #include "tolerances/count_equal.hpp"
 #include "tolerances/fitting.hpp"
+#include "tolerances/flash_attn_ext.hpp"
 #include "tolerances/mul_mat.hpp"
 #include "tolerances/mul_mat_id.hpp"
 #include "tolerances/mul_mat_vec_fusion.hpp"
 #include "tolerances/rms_norm.hpp"
+#include "tolerances/rope.hpp"
 #include "tolerances/soft_max.hpp"
 
 namespace test_ops {

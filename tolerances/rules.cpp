@@ -18,6 +18,8 @@ bool field_satisfies(const Field& field, const Condition& condition) {
         std::accumulate(integers.begin(), integers.end(), int64_t{1}, std::multiplies());
     return !integers.empty() && size >= condition.min && size <= condition.max;
   }
+  // test-backend-ops abbreviates this one.
+  if (field.text() == "def" && matches_any(condition.patterns, "default")) return true;
   Type* const* type = std::get_if<Type*>(&field.value);
   return matches_any(condition.patterns, field.text()) ||
          (type != nullptr && (*type)->quantized() && matches_any(condition.patterns, "quantized"));

@@ -6,6 +6,11 @@
 
 namespace test_ops {
 
+double alibi_slope_error(double max_bias, int64_t head) {
+  // The slope is a rounded base raised to about the head's number, with a fast logarithm.
+  return max_bias == 0 ? 0 : (8 * static_cast<double>(head + 2) + 2 * max_bias) * f32_format.unit();
+}
+
 Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
   const int64_t lanes = op.ne[0];
@@ -21,11 +26,7 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
     logits.read(row);
     const double* p = &expected[row * lanes];
     double* limit = &limits.element[row * lanes];
-    // The slope is a rounded base raised to about the head's number, with a fast logarithm.
-    const double slope_error =
-        op.max_bias == 0
-            ? 0
-            : (8 * static_cast<double>(op.head_of(row) + 2) + 2 * op.max_bias) * f32_format.unit();
+    const double slope_error = alibi_slope_error(op.max_bias, op.head_of(row));
     // exp multiplies its argument by log2(e), which rounds, as the subtraction before it does.
     const auto term_error = [&](double logit) {
       return 3 * argument_unit * (logits.maximum() - logit) + exp_error;

@@ -17,6 +17,8 @@ void compute(const RmsNormCall& call);
 void compute(const ArgmaxCall& call);
 void compute(const FusionCall& call);
 void compute(const MulMatIdCall& call);
+void compute(const RopeCall& call);
+void compute(const AttentionCall& call);
 
 /// A row of any format as floats.
 void widen_row(const Operand& operand, const uint8_t* row, std::span<float> values);
@@ -38,5 +40,19 @@ void search_rows(const ArgmaxCall& call, decltype(find_peak)* search);
 
 using FusedOutput = float (*)(const FusionCall& call, int64_t index, float gate, float up);
 void fuse(const FusionCall& call, FusedOutput output);
+
+struct AttentionSteps {
+  QueryPlace (*place)(const AttentionCall&, int64_t row) =
+      [](const AttentionCall& call, int64_t row) { return call.place(row); };
+  RunningSoftMax start{};
+  float (*logit)(const AttentionCall&, const QueryPlace&, int64_t key,
+                 float dot) = [](const AttentionCall& call, const QueryPlace& at, int64_t key,
+                                 float dot) { return call.logit(at, key, dot); };
+  void (*after_key)(std::span<float> sums) = [](std::span<float> /*sums*/) {};
+  float (*finish)(RunningSoftMax&, float sink) = [](RunningSoftMax& soft_max, float sink) {
+    return soft_max.finish(sink);
+  };
+};
+void attend(const AttentionCall& call, const AttentionSteps& steps);
 
 }  // namespace test_ops::kernels

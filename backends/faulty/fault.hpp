@@ -50,6 +50,8 @@ void add_rms_norm_faults(std::vector<Fault>& faults);
 void add_argmax_faults(std::vector<Fault>& faults);
 void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults);
 void add_mul_mat_id_faults(std::vector<Fault>& faults);
+void add_rope_faults(std::vector<Fault>& faults);
+void add_flash_attn_ext_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

@@ -52,6 +52,8 @@ const std::vector<Fault>& planted_faults() {
     add_argmax_faults(all);
     add_mul_mat_vec_fusion_faults(all);
     add_mul_mat_id_faults(all);
+    add_rope_faults(all);
+    add_flash_attn_ext_faults(all);
     add_process_faults(all);
     return all;
   }();

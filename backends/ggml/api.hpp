@@ -97,6 +97,10 @@ using LogCallback = void (*)(int, const char*, void*);
   X(mul_mat_set_prec, void(Tensor*, int)) \
   X(rms_norm, Tensor*(Context*, Tensor*, float)) \
   X(rms_norm_inplace, Tensor*(Context*, Tensor*, float)) \
+  X(rope_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
+  X(rope_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
+  X(flash_attn_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, Tensor*, float, float, float)) \
+  X(flash_attn_ext_set_prec, void(Tensor*, int)) \
   X(soft_max_ext, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(new_graph_custom, Graph*(Context*, size_t, bool)) \
   X(build_forward_expand, void(Graph*, Tensor*)) \
@@ -156,8 +160,14 @@ using LogCallback = void (*)(int, const char*, void*);
   X(add_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
   X(glu_split, Tensor*(Context*, Tensor*, Tensor*, int)) \
   X(swiglu_oai, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
+  X(flash_attn_ext_add_sinks, void(Tensor*, Tensor*)) \
+  X(backend_alloc_ctx_tensors_from_buft_size, size_t(Context*, BufferType*)) \
   X(soft_max_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(soft_max_add_sinks, void(Tensor*, Tensor*))
+
+// Missing from the packaged headers too, so that the test cannot check them.
+#define TEST_OPS_GGML_NEWEST_FUNCTIONS(X) \
+  X(rope_set_offset, Tensor*(Tensor*, int))
 // clang-format on
 
 template <typename Function>
@@ -168,6 +178,7 @@ struct Api {
   TEST_OPS_GGML_FUNCTIONS(TEST_OPS_DECLARE)
   TEST_OPS_GGUF_FUNCTIONS(TEST_OPS_DECLARE)
   TEST_OPS_GGML_OPTIONAL_FUNCTIONS(TEST_OPS_DECLARE)
+  TEST_OPS_GGML_NEWEST_FUNCTIONS(TEST_OPS_DECLARE)
 #undef TEST_OPS_DECLARE
 };
 

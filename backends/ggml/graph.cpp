@@ -91,6 +91,23 @@ struct Builder {
     }
     node((op.use_id ? ggml.mul : ggml.add)(context, value, inputs[MulMatVecFusion::last]));
   }
+
+  void operator()(const Rope& op) {
+    Tensor* out = node((op.inplace ? ggml.rope_ext_inplace : ggml.rope_ext)(
+        context, inputs[Rope::values], inputs[Rope::positions], inputs[Rope::frequency_factors],
+        static_cast<int>(op.n_dims), static_cast<int>(op.mode), static_cast<int>(op.n_ctx_orig),
+        op.freq_base, op.fs, op.ef, op.af, op.beta_fast, op.beta_slow));
+    if (op.n_offs != 0) ggml.rope_set_offset(out, static_cast<int>(op.n_offs));
+  }
+
+  void operator()(const FlashAttnExt& op) {
+    Tensor* out =
+        node(ggml.flash_attn_ext(context, inputs[FlashAttnExt::queries], inputs[FlashAttnExt::keys],
+                                 inputs[FlashAttnExt::values], inputs[FlashAttnExt::mask_values],
+                                 op.scale(), op.max_bias, op.logit_softcap));
+    if (op.sinks) ggml.flash_attn_ext_add_sinks(out, inputs[FlashAttnExt::sink_values]);
+    if (op.prec == Precision::f32) ggml.flash_attn_ext_set_prec(out, precision_f32);
+  }
 };
 
 }  // namespace

@@ -26,6 +26,18 @@ struct Refusal {
     return recent && ggml.add_id == nullptr ? "this ggml has no GLU or ADD_ID" : "";
   }
 
+  std::string operator()(const Rope& op) const {
+    return op.n_offs != 0 && ggml.rope_set_offset == nullptr ? "this ggml has no n_offs" : "";
+  }
+
+  std::string operator()(const FlashAttnExt& op) const {
+    if (op.sinks && ggml.flash_attn_ext_add_sinks == nullptr) return "this ggml has no sinks";
+    if (op.nr23[1] > 1 && ggml.version == nullptr) return "this ggml takes only 2-D masks";
+    // Masks needed whole tiles of 64 queries until shortly before this function came.
+    const bool pads_masks = ggml.backend_alloc_ctx_tensors_from_buft_size == nullptr;
+    return op.mask && pads_masks && op.nb % 64 != 0 ? "this ggml takes only padded masks" : "";
+  }
+
   std::string operator()(const Op auto& /*op*/) const { return {}; }
 };
 

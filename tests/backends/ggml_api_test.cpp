@@ -5,6 +5,7 @@
 #include "backends/ggml/api.hpp"
 
 #if __has_include(<ggml.h>)
+#include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml.h>
 #include <gguf.h>
