@@ -4,6 +4,7 @@
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,9 +91,80 @@ static void long_row(void) {
   printf("got %g, expected 1\n", got[1024]);
 }
 
+/* Prints one float of the output. */
+static void show(struct ggml_tensor* out, int64_t index, float expected) {
+  float got = 0;
+  compute(out, &got, sizeof got);
+  ggml_backend_tensor_get(out, &got, index * sizeof got, sizeof got);
+  printf("got %g, expected %g\n", got, expected);
+}
+
+static void argmax(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 4);
+  struct ggml_tensor* out = ggml_argmax(context, x);
+  allocate(out);
+  fill(x, -INFINITY);
+  int32_t got = 0;
+  compute(out, &got, sizeof got);
+  printf("got %d, expected 0 to 3\n", got);
+}
+
+/* In place on the first half of each row of fives. The second half must stay as it is. */
+static void in_place(bool rope, int64_t heads) {
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 4, 2, heads);
+  struct ggml_tensor* zeros = ggml_new_tensor_1d(context, GGML_TYPE_I32, heads);
+  struct ggml_tensor* half = ggml_view_3d(context, x, 2, 2, heads, x->nb[1], x->nb[2], 0);
+  struct ggml_tensor* out =
+      rope ? ggml_rope_ext_inplace(context, half, zeros, NULL, 2, 0, 0, 1e4F, 1, 0, 2, 1, 1)
+           : ggml_rms_norm_inplace(context, half, 0);
+  allocate(out);
+  fill(x, 5);
+  ggml_backend_tensor_memset(zeros, 0, 0, ggml_nbytes(zeros));
+  show(out, 2, 5);
+}
+
+/* Two batches of one token, at position 0. The number after that position is not one. */
+static void rope_batches(void) {
+  struct ggml_tensor* x = ggml_new_tensor_4d(context, GGML_TYPE_F32, 2, 1, 1, 2);
+  struct ggml_tensor* numbers = ggml_new_tensor_1d(context, GGML_TYPE_I32, 2);
+  struct ggml_tensor* out = ggml_rope(context, x, ggml_view_1d(context, numbers, 1, 0), 2, 0);
+  allocate(out);
+  fill(x, 1);
+  ggml_backend_tensor_set(numbers, (int32_t[]){0, 3}, 0, ggml_nbytes(numbers));
+  show(out, 2, 1);
+}
+
+/* One expert of ones, times activations of 1. */
+static void experts(enum ggml_type weights, enum ggml_type activations, int64_t k, int64_t tokens) {
+  struct ggml_tensor* a = ggml_new_tensor_2d(context, weights, k, 2);
+  struct ggml_tensor* b = ggml_new_tensor_3d(context, activations, k, 1, tokens);
+  struct ggml_tensor* ids = ggml_new_tensor_2d(context, GGML_TYPE_I32, 1, tokens);
+  struct ggml_tensor* out = ggml_mul_mat_id(context, a, b, ids);
+  allocate(out);
+  fill(a, 1);
+  fill(b, 1);
+  ggml_backend_tensor_memset(ids, 0, 0, ggml_nbytes(ids));
+  show(out, 0, (float)k);
+}
+
+/* Keys of 1 and values of 2. */
+static void attention(int64_t key_size, int64_t value_size, float softcap) {
+  struct ggml_tensor* q = ggml_new_tensor_3d(context, GGML_TYPE_F32, key_size, 1, 16);
+  struct ggml_tensor* k = ggml_new_tensor_2d(context, GGML_TYPE_F16, key_size, 256);
+  struct ggml_tensor* v = ggml_new_tensor_2d(context, GGML_TYPE_F16, value_size, 256);
+  struct ggml_tensor* mask = ggml_new_tensor_2d(context, GGML_TYPE_F16, 256, 64);
+  struct ggml_tensor* out = ggml_flash_attn_ext(context, q, k, v, mask, 1, 0, softcap);
+  allocate(out);
+  fill(q, 0);
+  fill(k, 1);
+  fill(v, 2);
+  fill(mask, 0);
+  show(out, value_size - 1, 2);
+}
+
 int main(int count, char** words) {
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
-    fputs("usage: ggml_faults DEVICE count-equal|overflow|batches|heads|sink|precision\n", stderr);
+    fputs("usage: ggml_faults DEVICE FAULT\n", stderr);
     return 2;
   }
   context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
@@ -104,5 +176,15 @@ int main(int count, char** words) {
   if (strcmp(fault, "heads") == 0) soft_max(65536, 0, 0.5F);
   if (strcmp(fault, "sink") == 0) soft_max(1, 150, 0);
   if (strcmp(fault, "long-row") == 0) long_row();
+  if (strcmp(fault, "argmax") == 0) argmax();
+  if (strcmp(fault, "norm-view") == 0) in_place(false, 1);
+  if (strcmp(fault, "norm-heads") == 0) in_place(false, 65536);
+  if (strcmp(fault, "rope-view") == 0) in_place(true, 1);
+  if (strcmp(fault, "rope-batches") == 0) rope_batches();
+  if (strcmp(fault, "experts-f16") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F16, 32, 1);
+  if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1);
+  if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);
+  if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);
+  if (strcmp(fault, "latent") == 0) attention(576, 512, 0);
   return 0;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/shrink.hpp"
+#include "harness/failure.hpp"
 #include "harness/stop.hpp"
 #include "tolerances/fitting.hpp"
 

@@ -14,6 +14,15 @@ std::string case_pattern(const std::string& text) {
   return text.find_first_of("*?!") == std::string::npos ? case_text(parse_case(text)) : text;
 }
 
+/// The reason, the backend's own words and the wrong outputs, on lines of their own.
+std::string all_said(const Outcome& outcome) {
+  if (!outcome.extra.is_object()) return outcome.reason + "\n";
+  std::string text = outcome.reason + "\n" + outcome.extra.value("backend_output", "");
+  for (const Json& line : outcome.extra.value("outputs", Json::array()))
+    text += line.get<std::string>() + "\n";
+  return text;
+}
+
 }  // namespace
 
 KnownFailures::KnownFailures(std::string_view text, const std::string& file_name) {
@@ -44,26 +53,23 @@ KnownFailures::KnownFailures(std::string_view text, const std::string& file_name
 void KnownFailures::apply(const Target& target, const Case& subject, Profile profile,
                           Outcome& outcome) const {
   if (entries_.empty() || (outcome.status != Status::pass && !is_failure(outcome.status))) return;
-  const std::string text = case_text(subject);
+  const std::vector<std::string> backend = {target.spec.name(), target.label(),
+                                            target.runner->profile().info.traits.family};
+  const std::vector<std::string> spellings = {
+      case_text(subject), fmt::format("{}({})", op_name(subject), peer_parameters(subject))};
   for (const Entry& entry : entries_) {
     const bool covers =
-        (matches_any(entry.backends, target.spec.name()) ||
-         matches_any(entry.backends, target.label()) ||
-         matches_any(entry.backends, target.runner->profile().info.traits.family)) &&
+        matches_any_name(entry.backends, backend) &&
         (entry.profiles.empty() || matches_any(entry.profiles, profile_name(profile))) &&
-        (matches_any(entry.cases, text) ||
-         matches_any(entry.cases,
-                     fmt::format("{}({})", op_name(subject), peer_parameters(subject)))) &&
-        satisfies(subject, entry.conditions);
+        matches_any_name(entry.cases, spellings) && satisfies(subject, entry.conditions);
     if (!covers) continue;
     if (outcome.status == Status::pass) {
       outcome.extra["expected_to_fail"].push_back(entry.title);
       continue;
     }
-    const std::string output =
-        outcome.extra.is_object() ? outcome.extra.value("backend_output", "") : "";
+
     if (matches_any(entry.kinds, outcome.kind) &&
-        (entry.messages.empty() || matches_any(entry.messages, outcome.reason + "\n" + output))) {
+        (entry.messages.empty() || matches_any(entry.messages, all_said(outcome)))) {
       outcome.status = Status::known;
       outcome.extra["known"] = entry.title;
       return;

@@ -1,6 +1,6 @@
 #include "harness/selftest.hpp"
 
-#include "harness/shrink.hpp"
+#include "harness/failure.hpp"
 #include "tolerances/rule_file.hpp"
 
 namespace test_ops {

@@ -16,14 +16,13 @@ void make_peak_hard(Stream& stream, int64_t style, std::span<float> row) {
       return rescale(row, 1, -8);
     case 1:  // What a sampler's constraints leave.
       return mask_lanes(stream, row);
-    case 2:  // A search that starts from a finite value, and from no position.
-      std::ranges::fill(row, masked);
-      return;
-    case 3:
+    case 2:
       row[peak] = -masked;
       return;
-    default:
+    case 3:
       return rescale(row, 1e30F, -2e30F);
+    default:  // A search that starts from a finite value, and from no position.
+      std::ranges::fill(row, masked);
   }
 }
 
@@ -39,8 +38,9 @@ void Argmax::generate(const Sample& sample) const {
       x[row == 0 ? ne[0] - 1 : telling_lane(stream, ne[0])] = 2;
       for (int64_t ties = row % 3; ties > 0; --ties) x[stream.below(ne[0])] = 2;
     }
+    // Cases of a few rows have none of -inf, so that a known fault there does not hide the rest.
     if (sample.draw.profile == Profile::hard)
-      make_peak_hard(stream, (first_style + row) % styles, x);
+      make_peak_hard(stream, (first_style + row) % (row < styles ? styles - 1 : styles), x);
     // Subnormal numbers, and the largest ones.
     if (sample.draw.profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p-130F : 0x1p127F);
   });

@@ -59,6 +59,12 @@ class AttentionRules {
     return cases_.emplace_back(op);
   }
 
+  /// For the rules that are not about head sizes. Models that cap their logits have heads of 128 or
+  /// more, and a backend may have no such kernel for smaller ones.
+  FlashAttnExt& add_small(const FlashAttnExt& op, Pair heads, int64_t kv, int64_t queries) {
+    return add(op, op.logit_softcap > 0 ? 128 : 64, heads, kv, queries);
+  }
+
   static void cache_as(FlashAttnExt& op, std::string_view keys, std::string_view values) {
     op.type_k = type_named(keys);
     op.type_v = type_named(values);
@@ -68,18 +74,18 @@ class AttentionRules {
     for (const FlashAttnExt& op : attention_features()) {
       for (const int64_t kv : {113, 512}) {
         for (const int64_t queries : {1, 3, 32})
-          add(op, 64, {2, queries == 3 ? 1 : 4}, kv, queries);
+          add_small(op, {2, queries == 3 ? 1 : 4}, kv, queries);
       }
       cache_as(add(op, 128, {2, 4}, 512, 3), "q8_0", "q8_0");
-      add(op, 64, {2, 4}, 113, 3).nr23[1] = 3;
+      add_small(op, {2, 4}, 113, 3).nr23[1] = 3;
     }
   }
 
   /// Kernels want a context of whole tiles for their vector and grouped paths.
   void every_path() {
     for (const FlashAttnExt& op : attention_features()) {
-      add(op, 64, {2, 3}, 256, 1);
-      add(op, 64, {2, 2}, 113, 9);
+      add_small(op, {2, 3}, 256, 1);
+      add_small(op, {2, 2}, 113, 9);
     }
     cache_as(add({}, 64, {2, 2}, 256, 1), "q8_0", "q8_0");
     cache_as(add({}, 64, {2, 2}, 256, 9), "q4_0", "q4_0");
@@ -101,6 +107,7 @@ class AttentionRules {
         op.hsv = sizes[1];
       }
     }
+    add({}, 576, {1, 16}, 256, 1).hsv = 512;
   }
 
   /// Kernels take the heads that share a cache in groups of a power of two.
@@ -117,15 +124,15 @@ class AttentionRules {
   void context_tails() {
     Rotation<int64_t> few({2, 4, 8});
     for (const int64_t kv : tile_edges(1024, true)) {
-      add(features_.next(), 64, {2, 2}, kv, 1);
-      add(features_.next(), 64, {1, 2}, kv, few.next());
-      add(features_.next(), 64, {1, 1}, kv, 17);
+      add_small(features_.next(), {2, 2}, kv, 1);
+      add_small(features_.next(), {1, 2}, kv, few.next());
+      add_small(features_.next(), {1, 1}, kv, 17);
     }
   }
 
   void query_tails() {
     for (const int64_t queries : tile_edges(128, true)) {
-      add(features_.next(), 64, {1, 1}, 70, queries);
+      add_small(features_.next(), {1, 1}, 70, queries);
       add({}, 64, {1, queries > 33 ? 2 : 4}, 256, queries);
     }
     // Only with many queries, or several batches, do kernels look for masked tiles to skip.
@@ -138,7 +145,7 @@ class AttentionRules {
     for (const char* type : {"f32", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl"}) {
       for (const int64_t queries : {1, 2, 19}) {
         cache_as(add(features_.next(), 128, {2, 1}, 256, queries), type, type);
-        cache_as(add(features_.next(), 64, {2, 2}, 113, queries), type, type);
+        cache_as(add_small(features_.next(), {2, 2}, 113, queries), type, type);
       }
       cache_as(add({}, 64, {1, 4}, 256, 1), type, "f16");
       cache_as(add({}, 128, {1, 4}, 256, 3), "q8_0", type);
@@ -156,8 +163,8 @@ class AttentionRules {
         for (const char* type : {"f16", "q8_0"}) {
           const FlashAttnExt op{
               .nr23 = {1, 3}, .sinks = kv_view, .permute = permute, .kv_view = kv_view};
-          cache_as(add(op, 64, {2, 2}, 256, 1), type, type);
-          cache_as(add(op, 64, {2, 2}, 37, 5), type, type);
+          cache_as(add_small(op, {2, 2}, 256, 1), type, type);
+          cache_as(add_small(op, {2, 2}, 37, 5), type, type);
         }
       }
     }
@@ -168,7 +175,7 @@ class AttentionRules {
     for (const int64_t kv : {2048, 4096, 4097, 8192, 16384}) {
       add({.sinks = true}, 64, {1, 2}, kv, 1);
       cache_as(add({}, 64, {1, 1}, kv, 2), "q8_0", "q8_0");
-      if (kv <= 4097) add(features_.next(), 64, {1, 2}, kv, 9);
+      if (kv <= 4097) add_small(features_.next(), {1, 2}, kv, 9);
     }
     add({.kv_view = false}, 64, {1, 2}, 65536 + 256, 1);
     if (!request_.thorough()) return;

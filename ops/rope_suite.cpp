@@ -61,6 +61,7 @@ void add_rope_layouts(RopeCases& cases, const RopeCases& kernels) {
         op.v = view;
         op.inplace = inplace;
         add_rope(cases, op, {36, 5, 3, 2}, inplace == (view == 1) ? 36 : 20);
+        add_rope(cases, op, {36, 3, 5, 1}, inplace == (view == 1) ? 20 : 36);
       }
     }
     add_rope(cases, kernel, {48, 3, 2, 1}, 16).n_offs = 8;

@@ -18,11 +18,11 @@ bool field_satisfies(const Field& field, const Condition& condition) {
         std::accumulate(integers.begin(), integers.end(), int64_t{1}, std::multiplies());
     return !integers.empty() && size >= condition.min && size <= condition.max;
   }
-  // test-backend-ops abbreviates this one.
-  if (field.text() == "def" && matches_any(condition.patterns, "default")) return true;
-  Type* const* type = std::get_if<Type*>(&field.value);
-  return matches_any(condition.patterns, field.text()) ||
-         (type != nullptr && (*type)->quantized() && matches_any(condition.patterns, "quantized"));
+  std::vector<std::string> names = {field.text()};
+  if (Type* const* type = std::get_if<Type*>(&field.value); type != nullptr && (*type)->quantized())
+    names.emplace_back("quantized");
+  if (names[0] == "def") names.emplace_back("default");
+  return matches_any_name(condition.patterns, names);
 }
 
 bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject) {
@@ -30,8 +30,8 @@ bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject
     return matches_any(rule.features, feature);
   };
   return (rule.ops.empty() || std::ranges::count(rule.ops, op_name(subject)) > 0) &&
-         (rule.backends.empty() || matches_any(rule.backends, backend.name) ||
-          matches_any(rule.backends, backend.family)) &&
+         (rule.backends.empty() ||
+          matches_any_name(rule.backends, {backend.name, backend.family})) &&
          (rule.features.empty() || std::ranges::any_of(backend.features, has_feature)) &&
          satisfies(rule.ops.empty() ? inner_product_of(subject) : subject, rule.conditions);
 }
@@ -57,10 +57,17 @@ bool matches_pattern(std::string_view pattern, const std::string& text) {
 }
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
+  return matches_any_name(patterns, {text});
+}
+
+bool matches_any_name(const std::vector<std::string>& patterns,
+                      const std::vector<std::string>& names) {
   bool matched = false;
   for (const std::string_view pattern : patterns) {
-    if (pattern.starts_with('!') && matches_pattern(pattern.substr(1), text)) return false;
-    matched = matched || matches_pattern(pattern, text);
+    for (const std::string& name : names) {
+      if (pattern.starts_with('!') && matches_pattern(pattern.substr(1), name)) return false;
+      matched = matched || matches_pattern(pattern, name);
+    }
   }
   return matched;
 }

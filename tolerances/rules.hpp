@@ -60,5 +60,8 @@ bool satisfies(const Case& subject, const std::vector<Condition>& conditions);
 bool matches_pattern(std::string_view pattern, const std::string& text);
 /// A pattern that begins with `!` rules out what it matches.
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text);
+/// For one thing that has several names: ruling out any of them rules it out.
+bool matches_any_name(const std::vector<std::string>& patterns,
+                      const std::vector<std::string>& names);
 
 }  // namespace test_ops

@@ -67,6 +67,7 @@ inline constexpr int log_level_debug = 1;
 inline constexpr int gguf_type_uint16 = 2;
 inline constexpr int gguf_type_uint32 = 4;
 inline constexpr int gguf_type_int32 = 5;
+inline constexpr int gguf_type_float32 = 6;
 inline constexpr int gguf_type_array = 9;
 
 using LogCallback = void (*)(int, const char*, void*);

@@ -15,6 +15,8 @@ struct ExportedNode {
   int64_t op = 0;
   std::array<int32_t, 16> parameters{};
   std::vector<Layout> sources;
+
+  float real(size_t index) const { return std::bit_cast<float>(parameters[index]); }
 };
 
 ExportedNode parse_node(const Library& library, const std::string& line) {
@@ -72,8 +74,8 @@ SoftMax exported_soft_max(const ExportedNode& node) {
              .ne = shape,
              .mask = node.sources.size() > 1,
              .sinks = node.sources.size() > 2,
-             .scale = std::bit_cast<float>(node.parameters[0]),
-             .max_bias = std::bit_cast<float>(node.parameters[1])};
+             .scale = node.real(0),
+             .max_bias = node.real(1)};
   if (op.mask) {
     const Layout& mask = node.sources[1];
     op.m_prec = mask.type;
@@ -81,6 +83,54 @@ SoftMax exported_soft_max(const ExportedNode& node) {
     op.nr23 = {shape[2] / mask.shape[2], shape[3] / mask.shape[3]};
   }
   return op;
+}
+
+MulMatId exported_experts(const Layout& a, const Layout& b, const Layout& ids) {
+  return {a.type,     b.type,       a.shape[2], ids.shape[0], b.shape[1] < ids.shape[0],
+          a.shape[1], ids.shape[1], a.shape[0]};
+}
+
+Rope exported_rope(const ExportedNode& node) {
+  const Layout& x = node.sources[0];
+  return {.type = x.type,
+          .ne_a = x.shape,
+          .n_dims = node.parameters[1],
+          .mode = node.parameters[2],
+          .n_ctx = std::max<int64_t>(node.parameters[4], Rope{}.n_ctx),
+          .fs = node.real(6),
+          .ef = node.real(7),
+          .af = node.real(8),
+          .ff = node.sources.size() > 2,
+          .v = x.strides[2] > x.type.bytes(x.shape[0]) * x.shape[1] ? 1 : 0,
+          .n_offs = node.parameters[15],
+          .freq_base = node.real(5),
+          .n_ctx_orig = node.parameters[4],
+          .beta_fast = node.real(9),
+          .beta_slow = node.real(10)};
+}
+
+FlashAttnExt exported_attention(const ExportedNode& node) {
+  const Layout& q = node.sources[0];
+  const Layout& k = node.sources[1];
+  const Layout& v = node.sources[2];
+  // The file leaves out the sources that are absent, so the last two are told apart by type.
+  const bool mask = node.sources.size() > 3 && node.sources[3].type.name == "f16";
+  return {.hsk = k.shape[0],
+          .hsv = v.shape[0],
+          .nh = k.shape[2],
+          .nr23 = {q.shape[2] / k.shape[2], q.shape[3]},
+          .kv = k.shape[1],
+          .nb = q.shape[1],
+          .mask = mask,
+          .sinks = node.sources.size() > (mask ? 4U : 3U),
+          .max_bias = node.real(1),
+          .logit_softcap = node.real(2),
+          .prec = node.parameters[3] == precision_f32 ? Precision::f32 : Precision::usual,
+          .type_k = k.type,
+          .type_v = v.type,
+          .permute = k.strides[2] < k.strides[1] ? Shape{0, 2, 1, 3} : Shape{0, 1, 2, 3},
+          .kv_view = false,
+          .v_is_view_of_k = v.shape[0] < k.shape[0] && v.strides == k.strides};
 }
 
 std::optional<Case> exported_case(std::string_view op, const ExportedNode& node) {
@@ -93,6 +143,13 @@ std::optional<Case> exported_case(std::string_view op, const ExportedNode& node)
     return exported_product(sources[0], sources[1], node.parameters[0] == precision_f32);
   if (op == SoftMax::name) return exported_soft_max(node);
   if (op == CountEqual::name) return CountEqual{sources[0].type, sources[0].shape};
+  if (op == RmsNorm::name)
+    return RmsNorm{.type = sources[0].type, .ne = sources[0].shape, .eps = node.real(0)};
+  if (op == Argmax::name) return Argmax{sources[0].type, sources[0].shape};
+  if (op == MulMatId::name && sources.size() == 3)
+    return exported_experts(sources[0], sources[1], sources[2]);
+  if (op == Rope::name) return exported_rope(node);
+  if (op == FlashAttnExt::name && sources.size() >= 3) return exported_attention(node);
   return std::nullopt;
 }
 

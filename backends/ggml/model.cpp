@@ -5,17 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <functional>
 
 #include "ops/require.hpp"
 
 namespace test_ops::ggml {
 namespace {
-
-constexpr int64_t prefill_tokens = 512;
-constexpr int64_t context_tokens = 1024;
 
 std::shared_ptr<void> map_file(const std::string& path, size_t bytes) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -24,6 +19,15 @@ std::shared_ptr<void> map_file(const std::string& path, size_t bytes) {
   close(descriptor);
   require(memory != MAP_FAILED, "cannot map '{}': {}", path, std::strerror(cause));
   return {memory, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
+
+template <typename Number>
+std::optional<Number> positive_entry(const std::map<std::string, Number>& entries,
+                                     std::string_view key_ending) {
+  for (const auto& [key, value] : entries) {
+    if (key.ends_with(key_ending) && value > 0) return value;
+  }
+  return std::nullopt;
 }
 
 /// Norms, biases and convolutions are not multiplied as matrices.
@@ -76,6 +80,7 @@ void Model::read_part(const std::string& path) {
     const Layout layout =
         Layout::dense(ggml_.type_with_id(tensor->type),
                       {tensor->ne[0], tensor->ne[1], tensor->ne[2], tensor->ne[3]});
+    has_frequency_factors_ = has_frequency_factors_ || name.starts_with("rope_f");
     if (is_matrix(name, layout) && layout.elements() > 0)
       weights_.push_back({name, layout, start + offset});
   }
@@ -86,6 +91,9 @@ void Model::read_numbers(const Gguf* file) {
     int type = ggml_.gguf_get_kv_type(file, i);
     // A list has a value for each layer, of which the largest serves here.
     const bool list = type == gguf_type_array;
+    if (type == gguf_type_float32)
+      reals_.emplace(ggml_.gguf_get_key(file, i),
+                     *static_cast<const float*>(ggml_.gguf_get_val_data(file, i)));
     if (list) type = ggml_.gguf_get_arr_type(file, i);
     if (type != gguf_type_uint16 && type != gguf_type_uint32 && type != gguf_type_int32) continue;
     const auto* data = static_cast<const std::byte*>(list ? ggml_.gguf_get_arr_data(file, i)
@@ -100,61 +108,11 @@ void Model::read_numbers(const Gguf* file) {
 }
 
 std::optional<int64_t> Model::number(std::string_view key_ending) const {
-  for (const auto& [key, value] : numbers_) {
-    if (key.ends_with(key_ending) && value > 0) return value;
-  }
-  return std::nullopt;
+  return positive_entry(numbers_, key_ending);
 }
 
-void Model::add_attention(std::vector<Case>& cases) const {
-  const auto heads = number(".attention.head_count");
-  const auto width = number(".embedding_length");
-  if (!heads || !width) return;
-  const int64_t kv_heads = number(".attention.head_count_kv").value_or(*heads);
-  const int64_t key_size = number(".attention.key_length").value_or(*width / *heads);
-  const int64_t value_size = number(".attention.value_length").value_or(*width / *heads);
-  const Type& cache = type_named("f16");
-  const Pair batches = {kv_heads, 1};
-  const Pair sharing = {*heads / kv_heads, 1};
-  for (const int64_t tokens : {int64_t{1}, prefill_tokens}) {
-    cases.emplace_back(MulMat{.type_a = cache,
-                              .m = context_tokens,
-                              .n = tokens,
-                              .k = key_size,
-                              .bs = batches,
-                              .nr = sharing,
-                              .per = {0, 2, 1, 3},
-                              .prec = Precision::f32});
-    cases.emplace_back(
-        SoftMax{.ne = {context_tokens, tokens, 1, 1},
-                .mask = true,
-                .nr23 = {*heads, 1},
-                .scale = 1 / std::sqrt(static_cast<float>(std::max<int64_t>(key_size, 1)))});
-    cases.emplace_back(MulMat{.type_a = cache,
-                              .m = value_size,
-                              .n = tokens,
-                              .k = context_tokens,
-                              .bs = batches,
-                              .nr = sharing,
-                              .k_v = 2 * context_tokens});
-  }
-}
-
-FoundCases Model::cases() const {
-  FoundCases found;
-  for (const Weights& weights : weights_) {
-    for (const int64_t tokens : {int64_t{1}, prefill_tokens}) {
-      found.cases.emplace_back(MulMat{.type_a = weights.layout.type,
-                                      .m = weights.layout.shape[1],
-                                      .n = tokens,
-                                      .k = weights.layout.shape[0]});
-    }
-  }
-  add_attention(found.cases);
-  if (const size_t invalid = std::erase_if(found.cases, std::not_fn(is_valid))) {
-    found.left_out.push_back(fmt::format("{} shapes that make no valid case", invalid));
-  }
-  return found;
+std::optional<float> Model::real(std::string_view key_ending) const {
+  return positive_entry(reals_, key_ending);
 }
 
 std::vector<std::span<const std::byte>> Model::matrices(const Type& type,

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "backends/ggml/found_cases.hpp"
 #include "backends/ggml/library.hpp"
+#include "ops/sample.hpp"
 
 namespace test_ops::ggml {
 
@@ -13,27 +13,32 @@ class Model final : public WeightSource {
   /// Throws std::invalid_argument.
   Model(const std::string& ggml_dir, const std::string& path);
 
-  /// Each distinct weight shape and type at decode and prefill sizes, and the attention shapes.
-  FoundCases cases() const;
-  std::vector<std::span<const std::byte>> matrices(const Type& type,
-                                                   int64_t row_length) const override;
-
- private:
   struct Weights {
     std::string name;
     Layout layout;
     const std::byte* data;
   };
 
+  /// Those that are multiplied as matrices.
+  const std::vector<Weights>& weights() const { return weights_; }
+  std::vector<std::span<const std::byte>> matrices(const Type& type,
+                                                   int64_t row_length) const override;
+
+  // Values above zero, by the end of their keys, which begin with the architecture's name.
+  std::optional<int64_t> number(std::string_view key_ending) const;
+  std::optional<float> real(std::string_view key_ending) const;
+  bool has_frequency_factors() const { return has_frequency_factors_; }
+
+ private:
   void read_part(const std::string& path);
   void read_numbers(const Gguf* file);
-  std::optional<int64_t> number(std::string_view key_ending) const;
-  void add_attention(std::vector<Case>& cases) const;
 
   Library ggml_;
   std::vector<std::shared_ptr<void>> mappings_;
   std::vector<Weights> weights_;
   std::map<std::string, int64_t> numbers_;
+  std::map<std::string, float> reals_;
+  bool has_frequency_factors_ = false;
 };
 
 }  // namespace test_ops::ggml

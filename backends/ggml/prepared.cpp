@@ -34,6 +34,7 @@ class PreparedGraph final : public Prepared {
         }
       }
       results_.push_back(tensors.nodes.back());
+      result_places_.push_back(results_.back()->data);
     }
   }
 
@@ -69,6 +70,13 @@ class PreparedGraph final : public Prepared {
       } else {
         std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
       }
+    }
+    // A backend that fuses nodes may point the last at the memory of the first.
+    const View& output = arena_.signature.output;
+    for (int64_t slot = 0; slot * arena_.slot_bytes < std::ssize(image); ++slot) {
+      if (results_[slot]->data == result_places_[slot]) continue;
+      ggml_.backend_tensor_get(results_[slot], &image[arena_.offset(slot, output.storage)], 0,
+                               output.layout.extent());
     }
   }
 
@@ -150,6 +158,7 @@ class PreparedGraph final : public Prepared {
   std::vector<Copied> copied_;
   std::vector<std::string> unguarded_;
   std::vector<Tensor*> results_;
+  std::vector<void*> result_places_;
   std::span<const std::byte> uploaded_;
   Library::ContextPointer graph_context_{nullptr, nullptr};
   Graph* graph_ = nullptr;

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "backends/ggml/graph_file.hpp"
-#include "backends/ggml/model.hpp"
+#include "backends/ggml/model_cases.hpp"
 #include "harness/evaluator.hpp"
 #include "harness/worker/channel.hpp"
 #include "harness/worker/chatter.hpp"
@@ -125,7 +125,7 @@ Json answer(const Opening& opening) {
   if (opening.role == Role::list_devices) return device_names(opening.spec.kind, settings.backend);
   const ggml::FoundCases found =
       opening.role == Role::list_model_cases
-          ? ggml::Model(settings.backend.ggml_dir, settings.model_path).cases()
+          ? model_cases(ggml::Model(settings.backend.ggml_dir, settings.model_path))
           : ggml::read_graph_file(settings.backend.ggml_dir, opening.spec.device);
   std::vector<std::string> texts;
   for (const Case& subject : found.cases) texts.push_back(case_text(subject));

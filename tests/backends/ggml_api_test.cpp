@@ -66,6 +66,7 @@ TEST(GgmlApi, StructuresAndConstantsMatchTheHeaders) {
   TEST_OPS_CHECK_MEMBER(ggml_tensor, ne);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, nb);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, view_src);
+  TEST_OPS_CHECK_MEMBER(ggml_tensor, data);
   TEST_OPS_CHECK_MEMBER(ggml_type_traits, type_size);
   TEST_OPS_CHECK_MEMBER(ggml_type_traits, to_float);
   TEST_OPS_CHECK_MEMBER(ggml_init_params, no_alloc);
@@ -75,11 +76,12 @@ TEST(GgmlApi, StructuresAndConstantsMatchTheHeaders) {
       (std::vector<int>{GGML_TYPE_I8, GGML_PREC_F32, GGML_STATUS_SUCCESS, GGML_STATUS_ALLOC_FAILED,
                         GGML_BACKEND_BUFFER_USAGE_ANY, GGML_BACKEND_BUFFER_USAGE_WEIGHTS,
                         GGML_BACKEND_BUFFER_USAGE_COMPUTE, GGML_LOG_LEVEL_DEBUG, GGUF_TYPE_UINT16,
-                        GGUF_TYPE_UINT32, GGUF_TYPE_INT32, GGUF_TYPE_ARRAY}),
+                        GGUF_TYPE_UINT32, GGUF_TYPE_INT32, GGUF_TYPE_FLOAT32, GGUF_TYPE_ARRAY}),
       (std::vector<int>{ggml::type_i8, ggml::precision_f32, ggml::status_success,
                         ggml::status_alloc_failed, ggml::usage_any, ggml::usage_weights,
                         ggml::usage_compute, ggml::log_level_debug, ggml::gguf_type_uint16,
-                        ggml::gguf_type_uint32, ggml::gguf_type_int32, ggml::gguf_type_array}));
+                        ggml::gguf_type_uint32, ggml::gguf_type_int32, ggml::gguf_type_float32,
+                        ggml::gguf_type_array}));
 }
 
 }  // namespace test_ops::ggml

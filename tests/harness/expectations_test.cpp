@@ -23,6 +23,21 @@ TEST_F(Expectations, AKnownFailureIsGreenAndAnyOtherIsRed) {
   expect_refusal("-b cpu" + known("mismach"), "did you mean 'mismatch'?");
 }
 
+TEST_F(Expectations, AKnownFailureCanBeNarrowedByItsCaseAndItsOutputs) {
+  const auto status_with = [&](const std::string& keys) {
+    write("known.toml", "[[known]]\nbackend = '*'\nreason = 'theirs'\nkind = 'mismatch'\n" + keys);
+    return run("-b faulty:no-peak --known known.toml --seed 1 --case 'ARGMAX()'").status;
+  };
+  EXPECT_EQ(status_with("case = '*'\nmessage = '*got -1 *'"), 0);
+  EXPECT_EQ(status_with("case = '*'\nmessage = '*got -2 *'"), 1);
+  // Only the long spelling of this case has the default in it.
+  write(
+      "known.toml",
+      "[[known]]\nbackend = '*'\nreason = 'theirs'\nkind = 'mismatch'\ncase = ['*', '!*mask=0*']");
+  EXPECT_EQ(run("-b faulty:f16-exp --known known.toml --data uniform --case 'SOFT_MAX()'").status,
+            1);
+}
+
 TEST_F(Expectations, ABaselineMissesWhatIsNoLongerJudged) {
   expect_pass("-b cpu --case 'SOFT_MAX()' --report base.jsonl" + small_case);
   expect_pass("-b cpu --case 'SOFT_MAX()' --baseline base.jsonl" + small_case);

@@ -95,7 +95,7 @@ print(array_equal(product, load('reference.npy')), array_equal(product, load('ou
 TEST_F(LongSearch, EveryPlantedFaultIsCaught) {
   const Ran ran = jsonl("selftest");
   EXPECT_EQ(ran.status, 0) << ran.first("summary");
-  EXPECT_GE(ran.records("fault").size(), 40U);
+  EXPECT_GE(ran.records("fault").size(), 90U);
   for (const Record& fault : ran.records("fault"))
     EXPECT_TRUE(fault["caught"].get<bool>()) << fault["fault"];
 }

@@ -21,6 +21,25 @@ TEST(CaseText, PrintsThePeersText) {
             "000000,inplace=0");
 }
 
+TEST(CaseText, ReadsAndPrintsThePeersLineOfEachOp) {
+  for (const std::string line :
+       {"RMS_NORM(type=f32,ne=[1025,5,4,3],v=1,eps=0.000100,inplace=0)",
+        "ARGMAX(type=f32,ne=[32,513,1,1])",
+        "MUL_MAT_VEC_FUSION(type=q4_0,glu_op=2,m=1,n=32,k=256,use_id=1,n_mats=16,n_used=8,b=0,with_"
+        "bias=1,with_gate=1,with_lane_scale=0,batch_dims=[4,2])",
+        "MUL_MAT_ID(type_a=f16,type_b=f32,n_mats=16,n_used=16,b=1,m=50,n=200,k=64)",
+        "ROPE(type=f16,ne_a=[80,32,2,1],n_dims=20,mode=2,n_ctx=512,fs=1.424500,ef=0.746500,af=1."
+        "000000,ff=1,v=1,inplace=0,n_offs=0)",
+        "FLASH_ATTN_EXT(hsk=64,hsv=64,nh=4,nr23=[4,1],kv=113,nb=3,mask=1,sinks=0,max_bias=8.000000,"
+        "logit_softcap=0.000000,prec=def,type_K=f16,type_V=f16,permute=[0,2,1,3],kv_view=1,v_is_"
+        "view_of_k=0)"}) {
+    const Case subject = parse_case(line);
+    EXPECT_EQ(std::string(op_name(subject)) + "(" + peer_parameters(subject) + ")", line);
+  }
+  EXPECT_EQ(case_text(parse_case("FLASH_ATTN_EXT(hs=64,nr=4,type_KV=q8_0)")),
+            "FLASH_ATTN_EXT(hsk=64,hsv=64,nh=32,nr23=[4,1],kv=96,nb=8,type_K=q8_0,type_V=q8_0)");
+}
+
 TEST(CaseText, KeepsDigitsThatThePeerDrops) {
   EXPECT_THAT(case_text(parse_case("SOFT_MAX(scale=0.08838835)")),
               testing::HasSubstr("scale=0.08838835"));
@@ -87,6 +106,17 @@ TEST(Seeds, GiveTheBytesThatTheyAlwaysGave) {
             7086700811627334994U);
   EXPECT_EQ(digest_of({"COUNT_EQUAL(type=i32,ne=[9,8,2,1])", "COUNT_EQUAL(ne=[9,40,1,1])"}),
             10678416527781175984U);
+  EXPECT_EQ(digest_of({"RMS_NORM(ne=[70,12,2,2],v=1)", "ARGMAX(ne=[70,12,1,1])",
+                       "ROPE(type=f16,ff=1,v=2)"}),
+            6693136198044209208U);
+  EXPECT_EQ(digest_of({"MUL_MAT_ID(type_a=q4_0,m=3,n=5)",
+                       "MUL_MAT_VEC_FUSION(n=5,k=32,use_id=1,n_mats=3,n_used=2,with_bias=1,with_"
+                       "lane_scale=1)"}),
+            5174134555884678995U);
+  EXPECT_EQ(
+      digest_of({"FLASH_ATTN_EXT(hsk=32,hsv=96,nh=2,nr23=[2,5],kv=40,nb=3,sinks=1,type_K=q8_0)",
+                 "FLASH_ATTN_EXT(hsk=8,hsv=8,nh=1,nr23=[1,8],kv=9,nb=2)"}),
+      15664604448740476475U);
 }
 
 }  // namespace test_ops

@@ -89,6 +89,29 @@ TEST(Model, ANarrowOutputCoversThePartsOfASplitSum) {
   EXPECT_TRUE(judge_under("bf16", drawn, got).failed());
 }
 
+TEST(Model, OneKeyCarriesExactAttentionHoweverLongTheContext) {
+  // Otherwise f16 sums over a long context would hide any fault.
+  for (const char* kv : {"64", "4096"}) {
+    const DrawnSample drawn(std::string("FLASH_ATTN_EXT(hsk=64,hsv=64,nh=1,nb=4,kv=") + kv + ")",
+                            {Profile::exact, 0});
+    EXPECT_LT(judge_under("f32", drawn, drawn.expected()).threshold, 1e-6) << kv;
+    EXPECT_LT(judge_under("f16-running-sums", drawn, drawn.expected()).threshold, 5e-3) << kv;
+  }
+}
+
+TEST(Model, RopeAllowsRoundingOnlyWhereItTurnsFast) {
+  const DrawnSample drawn("ROPE(ne_a=[130,1,1,1],n_dims=128,n_ctx=131072,freq_base=500000)",
+                          {Profile::hard, 0});
+  const auto fails_if_moved = [&](size_t lane, double by) {
+    Values got = drawn.expected();
+    got[lane] += by * std::hypot(got[lane], got[lane + 1]);
+    return judge_under("f32", drawn, got).failed();
+  };
+  EXPECT_FALSE(fails_if_moved(0, 1e-2));
+  EXPECT_TRUE(fails_if_moved(126, 1e-4));
+  EXPECT_TRUE(fails_if_moved(128, 1e-7));
+}
+
 TEST(Diagnosis, SaysWhereTheErrorLies) {
   const DrawnSample drawn("MUL_MAT(m=17,n=2,k=64,bs=[3,1])");
   const Shape shape = drawn.sample.operands.output.shape;
@@ -109,6 +132,30 @@ TEST(Diagnosis, SaysWhereTheErrorLies) {
   EXPECT_THAT(reason_for([](Shape, double value) { return value; }), HasSubstr("all scaled by 2"));
   EXPECT_THAT(reason_for([](Shape at, double) { return at[0] % 2 * 2 - 1; }),
               HasSubstr("everywhere"));
+}
+
+TEST(Rules, OneWithNoOpSeesTheProductInside) {
+  const Rules rules = load_rules(
+      "[[rules]]\nwhere = { type_a = 'q8_0', n = 1, m = 32 }\nthreshold = 0.25", "mine.toml");
+  const auto applies = [&](const char* text) {
+    return rules.find({"cpu", "cpu", {}}, parse_case(text)).threshold.has_value();
+  };
+  EXPECT_TRUE(applies("MUL_MAT_ID(type_a=q8_0,n=1)"));
+  EXPECT_TRUE(applies("MUL_MAT_VEC_FUSION(type=q8_0,m=1,n=32)"));
+  EXPECT_FALSE(applies("MUL_MAT_VEC_FUSION(type=q8_0,m=32,n=1)"));
+}
+
+TEST(Rules, RulingOutOneNameRulesOutTheOthers) {
+  const Rules rules = load_rules(
+      "[[rules]]\nbackend = ['ggml:*', '!ggml:CUDA1']\nwhere = { type_a = ['quantized', '!q4_0'], "
+      "prec = 'default' }\nthreshold = 0.25",
+      "mine.toml");
+  const auto applies = [&](const char* device, const char* text) {
+    return rules.find({device, "ggml:CUDA", {}}, parse_case(text)).threshold.has_value();
+  };
+  EXPECT_TRUE(applies("ggml:CUDA0", "MUL_MAT(type_a=q8_0)"));
+  EXPECT_FALSE(applies("ggml:CUDA1", "MUL_MAT(type_a=q8_0)"));
+  EXPECT_FALSE(applies("ggml:CUDA0", "MUL_MAT(type_a=q4_0)"));
 }
 
 TEST(Rules, AUsersFileComesFirstAndTheBuiltInOnesRemain) {

@@ -1,0 +1,81 @@
+// What must work on any op, tried on each.
+
+#include "ops/case_text.hpp"
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+using EveryOp = ProgramTest;
+using LongEveryOp = ProgramTest;
+
+TEST_F(LongEveryOp, SweepsWithoutAFalseAlarm) {
+  std::string cases;
+  for (const Case& subject : default_cases()) cases += case_text(subject) + "\n";
+  write("cases.txt", cases);
+  const Ran ran =
+      jsonl("sweep -b cpu --cases cases.txt --samples 50 --seed 1 --data uniform,exact,hard");
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.records("sweep").size(), 3 * default_cases().size());
+}
+
+TEST_F(LongEveryOp, FuzzFindsAPlantedFaultAndShrinksIt) {
+  const std::map<std::string, std::string> faults = {{"RMS_NORM", "f16-mean-square"},
+                                                     {"ARGMAX", "peak-in-last-lane"},
+                                                     {"MUL_MAT_VEC_FUSION", "bias-before-scale"},
+                                                     {"MUL_MAT_ID", "dense-ids"},
+                                                     {"ROPE", "frequencies-of-whole-row"},
+                                                     {"FLASH_ATTN_EXT", "sink-of-cache-head"}};
+  for (const auto& [op, fault] : faults) {
+    const Record found =
+        jsonl(fmt::format(
+                  "fuzz -b faulty:{} -o {} --suite quick --seed 1 --time 60s --max-failures 1",
+                  fault, op))
+            .first("result");
+    EXPECT_EQ(found["op"], op);
+    EXPECT_LE(signature_of(parse_case(found["case"].get<std::string>())).output.layout.elements(),
+              12)
+        << found["case"];
+  }
+}
+
+TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
+  write("plugin.c", R"(#include <math.h>
+    #include <string.h>
+    #include "test_ops_plugin.h"
+    static const char* contract(const struct test_ops_call* call) { return "f32"; }
+    static const char* run(const struct test_ops_call* call) {
+      if (strcmp(call->op, "RMS_NORM") != 0) return call->inputs[call->input_count - 1].type ? "given" : "absent";
+      for (int row = 0; row < call->output.ne[1]; ++row) {
+        const float x = *(float*)((char*)call->inputs[0].data + row * call->inputs[0].nb[1]);
+        *(float*)((char*)call->output.data + row * call->output.nb[1]) = x / sqrtf(x * x + test_ops_value(call, "eps"));
+      }
+      return NULL;
+    }
+    static const struct test_ops_plugin plugin = {1, "", "RMS_NORM,ROPE", contract, run};
+    const struct test_ops_plugin* test_ops_get_plugin(void) { return &plugin; })");
+  ASSERT_EQ(
+      shell("cc -shared -fPIC -I'" SOURCE_DIR "/backends/plugin' plugin.c -o plugin.so -lm").status,
+      0);
+  expect_pass("-b plugin:./plugin.so --case 'RMS_NORM(ne=[2,8,2,2],v=1,eps=0.5,inplace=1)'");
+  const auto results = jsonl(
+                           "-b plugin:./plugin.so --data exact --case 'ROPE()' --case 'ROPE(ff=1)' "
+                           "--case 'ARGMAX()'")
+                           .records("result");
+  EXPECT_EQ(results.at(0)["reason"], "absent");
+  EXPECT_EQ(results.at(1)["reason"], "given");
+  EXPECT_EQ(results.at(2)["status"], "unsupported");
+}
+
+TEST_F(EveryOp, NamesAVariantThatItLacks) {
+  const std::map<std::string, std::string> variants = {
+      {"ROPE(mode=8)", "M-RoPE"},
+      {"ROPE(mode=24)", "vision RoPE"},
+      {"RMS_NORM(type=f16)", "f16 rows"},
+      {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"},
+      {"MUL_MAT_ID(type_b=q8_0)", "quantized activations"}};
+  for (const auto& [text, variant] : variants)
+    EXPECT_EQ(jsonl("-b cpu --case '" + text + "'").first("result")["reason"],
+              "no reference for " + variant);
+}
+
+}  // namespace test_ops
