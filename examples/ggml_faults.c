@@ -134,6 +134,21 @@ static void rope_batches(void) {
   show(out, 2, 1);
 }
 
+/* One pair of a long row turns, so there is one frequency factor. It is the last tensor in memory.
+ */
+static void rope_factors(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 1 << 24);
+  struct ggml_tensor* zero = ggml_new_tensor_1d(context, GGML_TYPE_I32, 1);
+  struct ggml_tensor* factor = ggml_new_tensor_1d(context, GGML_TYPE_F32, 1);
+  struct ggml_tensor* out =
+      ggml_rope_ext_inplace(context, x, zero, factor, 2, 0, 0, 1e4F, 1, 0, 1, 1, 1);
+  allocate(out);
+  fill(x, 1);
+  fill(factor, 1);
+  ggml_backend_tensor_memset(zero, 0, 0, ggml_nbytes(zero));
+  show(out, 0, 1);
+}
+
 /* One expert of ones, times activations of 1. */
 static void experts(enum ggml_type weights, enum ggml_type activations, int64_t k, int64_t tokens) {
   struct ggml_tensor* a = ggml_new_tensor_2d(context, weights, k, 2);
@@ -181,6 +196,7 @@ int main(int count, char** words) {
   if (strcmp(fault, "norm-heads") == 0) in_place(false, 65536);
   if (strcmp(fault, "rope-view") == 0) in_place(true, 1);
   if (strcmp(fault, "rope-batches") == 0) rope_batches();
+  if (strcmp(fault, "rope-factors") == 0) rope_factors();
   if (strcmp(fault, "experts-f16") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F16, 32, 1);
   if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1);
   if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);

@@ -12,6 +12,9 @@ namespace {
 /// Kernels may keep their weights this much below 1, to stay within f16.
 constexpr double weight_headroom = 8;
 
+/// The roundings of joining partial sums, and of the last scaling.
+constexpr double joinings = 8;
+
 /// The variance of rounding to a format, relative to the value's square.
 double rounding_variance(const FloatFormat& format) {
   return square(format.unit() * (format.truncates ? 2 : 1)) / 3;
@@ -71,7 +74,9 @@ class AttentionModel {
   struct Accumulation {
     /// The weight that may vanish.
     double lost = 0;
-    double roundings = 0;
+    double additions = 0;
+    /// Of the sums, as the maximum grows.
+    double rescalings = 0;
     /// Of the keys' weights, relative to each.
     double mean_variance = 0;
   };
@@ -181,8 +186,18 @@ class AttentionModel {
     }
     const double most =
         static_cast<double>(op_.kv) / static_cast<double>(contract_.terms_per_rounding);
-    return {lost_in_all, std::min(additions, most) + 2 * std::min(rescalings, most) + 8,
+    return {lost_in_all, std::min(additions, most), std::min(rescalings, most),
             weighted_variance / mass};
+  }
+
+  /// The variances are means over caches, but many queries meet the same one. This is how far a
+  /// cache may lie above that mean, given the pairs of key and value lanes that it averages over.
+  double cache_luck() const {
+    const auto pairs =
+        static_cast<double>(op_.key_size() * std::clamp<int64_t>(op_.kv - 1, 1, op_.value_size()));
+    EnergyBound bound;
+    bound.add_cluster(1, 1 / pairs);
+    return square(bound.norm());
   }
 
   void add_row(int64_t row) {
@@ -190,7 +205,8 @@ class AttentionModel {
     const double* out = &expected_[start];
     sums_.variance.assign(lanes_.size(), 0);
     sums_.energy.assign(lanes_.size(), 0);
-    const auto [lost, roundings, mean_variance] = add_keys(row, out);
+    const auto [lost, additions, rescalings, mean_variance] = add_keys(row, out);
+    const double roundings = additions + 2 * rescalings + joinings;
     const FloatFormat& accumulator = contract_.accumulator;
     // What scales the whole row: the denominator's sum, and equal weights that round alike.
     double shared = (static_cast<double>(op_.kv) + 8) * f32_format.unit() +
@@ -215,18 +231,20 @@ class AttentionModel {
       // Where the values are the keys, an error in one lane of the query favours that lane's large
       // values.
       if (op_.v_is_view_of_k) variance += noise_[i] * square(square(lane.largest));
-      // Roundings lean one way as far as the lane's values do.
+      // Additions lean one way where the lane's values do, and not for a mean that is only chance.
+      // Rescalings do wherever the maximum grows in equal steps.
       const double leaning =
-          accumulator.truncates ? 2 : std::abs(lane.mean) / std::max(lane.mean_size, 1e-30);
-      const double bias = shared * std::abs(out[i]) + lost * std::abs(lane.mean) + vanishing +
-                          leaning * roundings * accumulator.unit() * std::sqrt(running_square) +
-                          2 * f32_format.smallest_normal * (1 + lane.largest);
+          accumulator.truncates ? 2 : square(lane.mean / std::max(lane.mean_size, 1e-30));
+      const double bias =
+          shared * std::abs(out[i]) + lost * std::abs(lane.mean) + vanishing +
+          (leaning * additions + rescalings) * accumulator.unit() * std::sqrt(running_square) +
+          2 * f32_format.smallest_normal * (1 + lane.largest);
       element_[start + i] = bias + sigmas_ * std::sqrt(variance + own);
       own_.add_cluster(own);
       bias_energy_ += square(bias);
       row_variance += variance;
     }
-    by_rows_.add_cluster(row_variance);
+    by_rows_.add_cluster(row_variance * cache_luck());
   }
 
   const FlashAttnExt& op_;

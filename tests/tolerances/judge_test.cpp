@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/diagnosis.hpp"
 #include "tolerances/rule_file.hpp"
@@ -97,6 +98,27 @@ TEST(Model, OneKeyCarriesExactAttentionHoweverLongTheContext) {
     EXPECT_LT(judge_under("f32", drawn, drawn.expected()).threshold, 1e-6) << kv;
     EXPECT_LT(judge_under("f16-running-sums", drawn, drawn.expected()).threshold, 5e-3) << kv;
   }
+}
+
+TEST(Model, AllowsF16SumsThatMissManySmallRescalings) {
+  const DrawnSample drawn("FLASH_ATTN_EXT(hsk=1,hsv=128,nh=1,nb=1,kv=1024)");
+  std::vector<float> rising(1024);
+  for (size_t key = 0; key < rising.size(); ++key) rising[key] = static_cast<float>(key) / 4096;
+  drawn.set_row(FlashAttnExt::mask_values, 0, rising);
+  drawn.set_row(FlashAttnExt::queries, 0, {0});
+  const auto in_f16 = [](double value) { return from_f16(to_f16(static_cast<float>(value))); };
+  const double kept = std::exp(-1.0 / 4096);
+  Values got(128);
+  double denominator = 0;
+  std::vector<float> value(128);
+  for (int key = 0; key < 1024; ++key) {
+    drawn.codecs.read_row(drawn.sample.input(FlashAttnExt::values), key, value);
+    for (size_t i = 0; i < got.size(); ++i) got[i] = in_f16(in_f16(got[i] * kept) + value[i]);
+    denominator = denominator * kept + 1;
+  }
+  for (double& sum : got) sum /= denominator;
+  EXPECT_FALSE(judge_under("f16-running-sums", drawn, got).failed());
+  EXPECT_TRUE(judge_under("f16-activations", drawn, got).failed());
 }
 
 TEST(Model, RopeAllowsRoundingOnlyWhereItTurnsFast) {
