@@ -134,6 +134,21 @@ static void rope_batches(void) {
   show(out, 2, 1);
 }
 
+/* The same graph twice, but for attn_factor. */
+static void stale_graph(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 2);
+  struct ggml_tensor* zero = ggml_new_tensor_1d(context, GGML_TYPE_I32, 1);
+  struct ggml_tensor* once =
+      ggml_rope_ext_inplace(context, x, zero, NULL, 2, 0, 0, 1e4F, 1, 0, 1, 1, 1);
+  struct ggml_tensor* twice =
+      ggml_rope_ext_inplace(context, x, zero, NULL, 2, 0, 0, 1e4F, 1, 0, 2, 1, 1);
+  allocate(once);
+  fill(x, 1);
+  ggml_backend_tensor_memset(zero, 0, 0, ggml_nbytes(zero));
+  for (int i = 0; i < 3; ++i) show(once, 0, 1);
+  show(twice, 0, 2);
+}
+
 /* One pair of a long row turns, so there is one frequency factor. It is the last tensor in memory.
  */
 static void rope_factors(void) {
@@ -159,7 +174,7 @@ static void experts(enum ggml_type weights, enum ggml_type activations, int64_t 
   fill(a, 1);
   fill(b, 1);
   ggml_backend_tensor_memset(ids, 0, 0, ggml_nbytes(ids));
-  show(out, 0, (float)k);
+  show(out, ggml_nelements(out) - 1, (float)k);
 }
 
 /* Keys of 1 and values of 2. */
@@ -196,8 +211,10 @@ int main(int count, char** words) {
   if (strcmp(fault, "norm-heads") == 0) in_place(false, 65536);
   if (strcmp(fault, "rope-view") == 0) in_place(true, 1);
   if (strcmp(fault, "rope-batches") == 0) rope_batches();
+  if (strcmp(fault, "stale-graph") == 0) stale_graph();
   if (strcmp(fault, "rope-factors") == 0) rope_factors();
   if (strcmp(fault, "experts-f16") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F16, 32, 1);
+  if (strcmp(fault, "experts-all-f16") == 0) experts(GGML_TYPE_F16, GGML_TYPE_F16, 32, 1);
   if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1);
   if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);

@@ -99,6 +99,10 @@ class GgmlBackend final : public Backend {
 
   std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
     Target target = target_;
+    // Older CUDA backends replay their last graph if only an op's parameters differ. Which case
+    // came before depends on the threads, so no case may have the addresses of a recent one.
+    target.shift = prepared_++ % 64 *
+                   std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
     if (wants_special_weights(subject)) target.weight_buffers = special_buffers_for(subject);
     return prepare_graph(target, subject, arena);
   }
@@ -230,6 +234,7 @@ class GgmlBackend final : public Backend {
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;
   std::vector<Library::BufferPointer> spare_buffers_;
+  int64_t prepared_ = 0;
 };
 
 }  // namespace

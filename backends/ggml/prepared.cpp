@@ -20,7 +20,7 @@ class PreparedGraph final : public Prepared {
     // The tensors are placed over this one, and are not views of it: backends treat views apart.
     const int64_t bytes = arena.bytes();
     whole_ = ggml_.new_tensor(context_.get(), type_i8, 1, &bytes);
-    place(memory, whole_, 0);
+    place(memory, whole_, target.shift);
     for (int64_t slot = 0; slot < arena.slots; ++slot) {
       const SampleTensors tensors = build_tensors(ggml_, context_.get(), subject, arena.signature);
       for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
@@ -93,13 +93,15 @@ class PreparedGraph final : public Prepared {
 
   static constexpr int64_t spare_bytes = 16 << 20;
 
+  int64_t buffer_bytes() const { return target_.shift + arena_.bytes(); }
+
   bool uses_spare() const {
-    return target_.spare_buffers != nullptr && arena_.bytes() <= spare_bytes;
+    return target_.spare_buffers != nullptr && buffer_bytes() <= spare_bytes;
   }
 
   Library::BufferPointer arena_buffer() {
     if (!uses_spare() || target_.spare_buffers->empty()) {
-      return ggml_.new_buffer(target_.buffers, uses_spare() ? spare_bytes : arena_.bytes(),
+      return ggml_.new_buffer(target_.buffers, uses_spare() ? spare_bytes : buffer_bytes(),
                               target_.usage);
     }
     Library::BufferPointer buffer = std::move(target_.spare_buffers->back());
@@ -126,7 +128,7 @@ class PreparedGraph final : public Prepared {
     } else if (target_.separate_tensors) {
       place_apart(target_.buffers, tensor, target_.usage);
     } else {
-      place(memory, tensor, arena_.offset(slot, storage));
+      place(memory, tensor, target_.shift + arena_.offset(slot, storage));
       if (target_.keeps_bytes) return;
     }
     // A backend that we do not know may reorder quantized weights where they lie.

@@ -16,6 +16,8 @@ struct Target {
   /// Whether a tensor's bytes lie in its buffer as they were set, so one copy moves an arena.
   bool keeps_bytes = false;
   bool separate_tensors = false;
+  /// Where the arena starts in its buffer.
+  int64_t shift = 0;
   /// Arenas that earlier cases left, since allocating on a device is slow; null on the host.
   std::vector<Library::BufferPointer>* spare_buffers = nullptr;
   /// For a backend that runs on host threads.
