@@ -123,7 +123,7 @@ KernelCall call_of(const MulMatVecFusion& op, const Operands& operands) {
       .gate_weights = operand_of(inputs[gate_weights]),
       .up_terms = {data_of<float>(inputs[up_scale]), data_of<float>(inputs[up_bias])},
       .gate_terms = {data_of<float>(inputs[gate_scale]), data_of<float>(inputs[gate_bias])},
-      .function = static_cast<kernels::GateFunction>(op.glu_op),
+      .gating = {static_cast<kernels::GateFunction>(op.glu_op), op.alpha, op.limit},
       .last = data_of<float>(inputs[last])};
 }
 

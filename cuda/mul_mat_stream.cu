@@ -73,7 +73,7 @@ struct LaneActivations {
   float4 back;
 
   __device__ void read(const float* column, int turn) {
-    const auto* at = reinterpret_cast<const float4*>(column + turn * stream_turn);
+    const auto* at = reinterpret_cast<const float4*>(column + int64_t{turn} * stream_turn);
     front = at[threadIdx.x % warp_size * 2];
     back = at[threadIdx.x % warp_size * 2 + 1];
   }

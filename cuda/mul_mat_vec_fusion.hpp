@@ -9,8 +9,15 @@ namespace test_ops::kernels {
 /// Under ggml's numbers.
 enum class GateFunction { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick };
 
-TEST_OPS_SHARED float apply_gate(GateFunction function, float gate, float up) {
-  switch (function) {
+struct Gating {
+  GateFunction function = GateFunction::swiglu;
+  // Of swiglu_oai.
+  float alpha = 1;
+  float limit = 1;
+};
+
+TEST_OPS_SHARED float apply_gate(const Gating& gating, float gate, float up) {
+  switch (gating.function) {
     case GateFunction::reglu:
       return fmaxf(gate, 0) * up;
     case GateFunction::geglu:
@@ -18,8 +25,9 @@ TEST_OPS_SHARED float apply_gate(GateFunction function, float gate, float up) {
     case GateFunction::swiglu:
       return gate / (1 + expf(-gate)) * up;
     case GateFunction::swiglu_oai:
-      gate = fminf(gate, 7);
-      return gate / (1 + expf(-1.702F * gate)) * (fminf(fmaxf(up, -7), 7) + 1);
+      gate = fminf(gate, gating.limit);
+      return gate / (1 + expf(-gating.alpha * gate)) *
+             (fminf(fmaxf(up, -gating.limit), gating.limit) + 1);
     case GateFunction::geglu_erf:
       return gate / 2 * (1 + erff(0.70710678F * gate)) * up;
     default:
@@ -41,7 +49,7 @@ struct FusionCall {
   Operand gate_weights;
   LaneTerms up_terms;
   LaneTerms gate_terms;
-  GateFunction function = GateFunction::swiglu;
+  Gating gating;
   /// With ids, a factor for each column; otherwise a bias like the lanes'.
   const float* last = nullptr;
 
@@ -59,9 +67,8 @@ struct FusionCall {
 
   TEST_OPS_SHARED float output(int64_t index, float gate_product, float up_product) const {
     const float value = lane(up_terms, index, up_product);
-    return finish(index, gated()
-                             ? apply_gate(function, lane(gate_terms, index, gate_product), value)
-                             : value);
+    return finish(
+        index, gated() ? apply_gate(gating, lane(gate_terms, index, gate_product), value) : value);
   }
 };
 

@@ -96,7 +96,8 @@ Case CaseFuzzer::make(uint64_t number) const {
   for (int attempts = stream.between(3, 14); attempts > 0; --attempts) {
     Case changed = subject;
     mutate(stream.pick(fields_of(changed)), stream);
-    if (is_valid(changed) && work_of(changed) <= std::max(most_fuzz_work, work_of(subject)))
+    if (is_valid(changed) && missing_variant(changed).empty() &&
+        work_of(changed) <= std::max(most_fuzz_work, work_of(subject)))
       subject = changed;
   }
   return subject;

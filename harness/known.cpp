@@ -29,15 +29,16 @@ KnownFailures::KnownFailures(std::string_view text, const std::string& file_name
   const TomlTable file = TomlTable::parse(text, file_name);
   file.allow_keys({"version", "known"});
   for (const TomlTable& table : file.tables("known")) {
-    table.allow_keys({"backend", "case", "where", "data", "kind", "message", "reason"});
+    table.allow_keys({"backend", "library", "case", "where", "data", "kind", "message", "reason"});
     const std::string reason = table.text("reason").value_or("");
     Entry entry{fmt::format("{}: {}", table.place(), reason),
                 table.texts("backend"),
                 table.texts("case"),
-                read_conditions(table.table("where"), {}),
+                read_conditions(table.table("where"), default_cases()),
                 table.texts("data"),
                 table.texts("kind"),
-                table.texts("message")};
+                table.texts("message"),
+                table.texts("library")};
     at_place(table.place(), [&] {
       require(!entry.backends.empty() && !entry.cases.empty() && !entry.kinds.empty() &&
                   !reason.empty(),
@@ -53,13 +54,15 @@ KnownFailures::KnownFailures(std::string_view text, const std::string& file_name
 void KnownFailures::apply(const Target& target, const Case& subject, Profile profile,
                           Outcome& outcome) const {
   if (entries_.empty() || (outcome.status != Status::pass && !is_failure(outcome.status))) return;
-  const std::vector<std::string> backend = {target.spec.name(), target.label(),
-                                            target.runner->profile().info.traits.family};
+  const BackendInfo& info = target.runner->profile().info;
+  const std::vector<std::string> backend = {target.spec.name(), target.label(), info.traits.family};
+  const std::string library = info.details.contains("version") ? info.details.at("version") : "";
   const std::vector<std::string> spellings = {
       case_text(subject), fmt::format("{}({})", op_name(subject), peer_parameters(subject))};
   for (const Entry& entry : entries_) {
     const bool covers =
         matches_any_name(entry.backends, backend) &&
+        (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
         (entry.profiles.empty() || matches_any(entry.profiles, profile_name(profile))) &&
         matches_any_name(entry.cases, spellings) && satisfies(subject, entry.conditions);
     if (!covers) continue;

@@ -27,6 +27,7 @@ class KnownFailures {
     std::vector<std::string> profiles;
     std::vector<std::string> kinds;
     std::vector<std::string> messages;
+    std::vector<std::string> libraries;
   };
 
   std::vector<Entry> entries_;

@@ -30,7 +30,8 @@ std::tuple<int64_t, size_t, int64_t> complexity(Case subject) {
 std::set<int64_t> smaller_numbers(int64_t value) {
   std::set<int64_t> numbers = {0, 1, 2, 3};
   // Bisect from above, since limits are what large failing sizes sit just past.
-  for (int64_t step = 1; step < value; step *= 2) {
+  for (int bit = 0; bit < 63 && int64_t{1} << bit < value; ++bit) {
+    const int64_t step = int64_t{1} << bit;
     numbers.insert({value - step, step, step + 1, value / 2 / step * step});
   }
   numbers.erase(numbers.lower_bound(value), numbers.end());

@@ -84,8 +84,10 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
       flush();
       record = target.case_record("sweep", task.subject);
       record.update({{"data", profile_name(task.draws[0].profile)}, {"position", position}});
-      distribution.emplace(limit.value_or(
-          classic.find(target.runner->profile().info.traits, task.subject).threshold.value_or(0)));
+      const BackendTraits& traits = target.runner->profile().info.traits;
+      const auto usual = classic.find(traits, default_cases()[task.subject.index()]).threshold;
+      distribution.emplace(
+          limit.value_or(classic.find(traits, task.subject).threshold.value_or(usual.value_or(0))));
     }
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {
       Outcome& outcome = finished.outcomes[i];

@@ -31,12 +31,11 @@ const std::vector<std::string>& failure_kinds() {
 int64_t memory_need(const Task& task) {
   if (task.job == Job::ask_support) return 0;
   const Signature signature = signature_of(task.subject);
-  // The arena before, during and after; the output, the reference and their limits as doubles; and
-  // the model's tables, which hold a tile of an input a few times over.
+  // The arena before, during and after; the output, the reference and their limits as doubles.
   constexpr int64_t bytes_per_output = 28;
-  const int64_t tables = std::min<int64_t>(16 * signature.bytes(), 256 << 20);
+
   return 3 * signature.bytes() * task.batch +
-         bytes_per_output * signature.output.layout.elements() + tables;
+         bytes_per_output * signature.output.layout.elements() + scratch_bytes(task.subject);
 }
 
 }  // namespace test_ops

@@ -30,10 +30,7 @@ Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {
   std::ranges::sort(seconds);
   const double median = seconds[rounds / 2];
 
-  auto bytes = static_cast<double>(arena.signature.output.layout.extent());
-  for (const auto& view : arena.signature.inputs) {
-    if (view) bytes += static_cast<double>(view->layout.type.bytes(view->layout.elements()));
-  }
+  const auto bytes = static_cast<double>(bytes_moved(subject));
   return {{"microseconds", median * 1e6},
           {"spread", (seconds[rounds * 3 / 4] - seconds[rounds / 4]) / median},
           {"runs", rounds * repeats * arena.slots},

@@ -45,6 +45,30 @@ double flops_of(const Case& subject) {
   return std::visit([](const auto& op) { return op.flops(); }, subject);
 }
 
+int64_t bytes_moved(const Case& subject) {
+  const Signature signature = signature_of(subject);
+  const auto size = [](const View& view) { return view.layout.type.bytes(view.layout.elements()); };
+  int64_t bytes = size(signature.output);
+  for (const auto& view : signature.inputs) bytes += view ? size(*view) : 0;
+  std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { op.unread_bytes(); }) bytes -= op.unread_bytes();
+      },
+      subject);
+  return bytes;
+}
+
+int64_t scratch_bytes(const Case& subject) {
+  // Most hold a tile of an input a few times over.
+  int64_t bytes = std::min<int64_t>(16 * signature_of(subject).bytes(), 256 << 20);
+  std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { op.scratch_bytes(); }) bytes = op.scratch_bytes();
+      },
+      subject);
+  return bytes;
+}
+
 Case inner_product_of(const Case& subject) {
   return std::visit(
       [](const auto& op) -> Case {
@@ -74,9 +98,12 @@ bool is_valid(const Case& subject) {
   }
 }
 
+std::string missing_variant(const Case& subject) {
+  return std::visit([](const auto& op) { return op.missing_variant(); }, subject);
+}
+
 std::string cannot_judge(const Case& subject, const Codecs& codecs) {
-  const std::string variant =
-      std::visit([](const auto& op) { return op.missing_variant(); }, subject);
+  const std::string variant = missing_variant(subject);
   if (!variant.empty()) return "no reference for " + variant;
   for (const Storage& storage : signature_of(subject).storages) {
     const Type& type = storage.layout.type;

@@ -34,6 +34,11 @@ Fields fields_of(Case& subject);
 double work_of(const Case& subject);
 double flops_of(const Case& subject);
 
+/// What a kernel must read and write.
+int64_t bytes_moved(const Case& subject);
+/// Roughly what the reference and the model need beside the tensors and the outputs.
+int64_t scratch_bytes(const Case& subject);
+
 /// The MUL_MAT that an op is built on, which decides what a backend rounds; otherwise the case.
 Case inner_product_of(const Case& subject);
 
@@ -41,6 +46,8 @@ Case inner_product_of(const Case& subject);
 Signature signature_of(const Case& subject);
 bool is_valid(const Case& subject);
 
+/// Names a variant that parses but that we cannot judge; empty otherwise.
+std::string missing_variant(const Case& subject);
 /// Why no backend can be judged on this case; empty if one can.
 std::string cannot_judge(const Case& subject, const Codecs& codecs);
 

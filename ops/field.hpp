@@ -22,6 +22,8 @@ struct Field {
   std::string_view name;
   std::variant<Type*, int64_t*, std::span<int64_t>, bool*, float*, Precision*> value;
   Shown shown = Shown::in_peer_text;
+  /// A count of tokens, on which backends hand over from one kernel to another.
+  bool picks_kernel = false;
 
   /// As test-backend-ops prints it.
   std::string text() const;

@@ -21,6 +21,8 @@ void check_attention_parameters(const FlashAttnExt& op) {
   require(op.mask || op.max_bias == 0, "max_bias needs mask=1");
   require(op.logit_softcap == 0 || (op.logit_softcap >= 0.01F && op.logit_softcap <= 1e4F),
           "logit_softcap must be 0, or from 0.01 to 1e4");
+  require(op.own_scale == 0 || (op.own_scale >= 0.004F && op.own_scale <= 2),
+          "scale must be from 0.004 to 2, or 0 for 1 / sqrt(hsk)");
   const std::array<Shape, 4> swaps = {{{0, 1, 2, 3}, {0, 2, 1, 3}, {0, 1, 3, 2}, {0, 3, 2, 1}}};
   require(std::ranges::count(swaps, op.permute) > 0,
           "permute must start with 0, and swap at most two dimensions");
@@ -48,7 +50,7 @@ Fields FlashAttnExt::fields() {
           {"nh", &nh, Shown::always},
           {"nr23", nr23},
           {"kv", &kv, Shown::always},
-          {"nb", &nb, Shown::always},
+          {"nb", &nb, Shown::always, true},
           {"mask", &mask},
           {"sinks", &sinks},
           {"max_bias", &max_bias},
@@ -58,7 +60,8 @@ Fields FlashAttnExt::fields() {
           {"type_V", &type_v},
           {"permute", permute},
           {"kv_view", &kv_view},
-          {"v_is_view_of_k", &v_is_view_of_k}};
+          {"v_is_view_of_k", &v_is_view_of_k},
+          {"scale", &own_scale, Shown::never}};
 }
 
 bool FlashAttnExt::assign_retired(std::string_view key, std::string_view value) {

@@ -38,6 +38,8 @@ struct FlashAttnExt {
   bool kv_view = true;
   /// A value is the first part of its key, as in latent attention.
   bool v_is_view_of_k = false;
+  /// In place of 1 / sqrt(hsk), which test-backend-ops always takes; 0 for that.
+  float own_scale = 0;
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.
@@ -46,12 +48,17 @@ struct FlashAttnExt {
   static std::string missing_variant() { return {}; }
   double work() const;
   double flops() const;
+  int64_t unread_bytes() const {
+    return v_is_view_of_k ? type_v.bytes(value_size()) * kv * nh * nr23[1] : 0;
+  }
+  /// The reference, the model and the host kernel each hold a head's keys and values as floats.
+  int64_t scratch_bytes() const { return 12 * kv * (key_size() + value_size() + 4); }
   void generate(const Sample& sample) const;
   static std::vector<FlashAttnExt> suite(const SuiteRequest& request);
 
   int64_t key_size() const { return whole_blocks(type_k, hsk); }
   int64_t value_size() const { return whole_blocks(type_v, hsv); }
-  float scale() const { return 1 / std::sqrt(static_cast<float>(hsk)); }
+  float scale() const { return own_scale > 0 ? own_scale : 1 / std::sqrt(static_cast<float>(hsk)); }
   int64_t heads() const { return nh * nr23[0]; }
 
   // Rows of queries are counted through the queries, heads and batches.

@@ -12,8 +12,8 @@ AttentionCases attention_features() {
   return {{},
           {.sinks = true},
           {.mask = false},
-          {.logit_softcap = 10, .permute = {0, 2, 1, 3}},
-          {.max_bias = 8},
+          {.logit_softcap = 10, .permute = {0, 2, 1, 3}, .own_scale = 0.0625F},
+          {.max_bias = 8, .own_scale = 0.2F},
           {.prec = Precision::usual, .kv_view = false},
           {.sinks = true,
            .max_bias = 8,
@@ -71,7 +71,8 @@ class AttentionRules {
   }
 
   void classic() {
-    for (const FlashAttnExt& op : attention_features()) {
+    for (FlashAttnExt op : attention_features()) {
+      op.own_scale = 0;
       for (const int64_t kv : {113, 512}) {
         for (const int64_t queries : {1, 3, 32})
           add_small(op, {2, queries == 3 ? 1 : 4}, kv, queries);

@@ -11,7 +11,7 @@ constexpr Shape unpermuted = {0, 1, 2, 3};
 constexpr int64_t max_repeats = 64;
 
 void check_operand_type(const MulMat& op, const Type& type) {
-  require(!type.integer(), "MUL_MAT does not take {} tensors", type.name);
+  require(!type.integer(), "a product does not take {} tensors", type.name);
   require(op.k % type.block_size == 0, "k={} is not a multiple of {}'s block of {}; try k={}", op.k,
           type.name, type.block_size,
           std::max<int64_t>(op.k / type.block_size, 1) * type.block_size);
@@ -55,7 +55,7 @@ Fields MulMat::fields() {
   return {{"type_a", &type_a, Shown::always},
           {"type_b", &type_b, Shown::always},
           {"m", &m, Shown::always},
-          {"n", &n, Shown::always},
+          {"n", &n, Shown::always, true},
           {"k", &k, Shown::always},
           {"bs", bs},
           {"nr", nr},

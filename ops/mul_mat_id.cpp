@@ -11,14 +11,13 @@ Fields MulMatId::fields() {
           {"n_used", &n_used, Shown::always},
           {"b", &b},
           {"m", &m, Shown::always},
-          {"n", &n, Shown::always},
+          {"n", &n, Shown::always, true},
           {"k", &k, Shown::always}};
 }
 
 Signature MulMatId::signature() const {
   product().signature();
-  require_positive("n_mats", {&n_mats, 1});
-  require_positive("n_used", {&n_used, 1});
+  check_routing(n_mats, n_used);
   Signature result;
   result.inputs = {result.add_storage("as", type_a, {k, m, n_mats, 1}),
                    result.add_storage("b", type_b, {k, b ? 1 : n_used, n, 1}),

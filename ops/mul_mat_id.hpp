@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/routing.hpp"
 
 namespace test_ops {
@@ -26,6 +28,10 @@ struct MulMatId {
   std::string missing_variant() const { return product().missing_variant(); }
   double work() const;
   double flops() const { return static_cast<double>(n_used) * product().flops(); }
+  /// Those of the experts that must be idle.
+  int64_t unread_bytes() const {
+    return std::max<int64_t>(n_mats - n * n_used, 0) * m * type_a.bytes(k);
+  }
   void generate(const Sample& sample) const;
   static std::vector<MulMatId> suite(const SuiteRequest& request);
 

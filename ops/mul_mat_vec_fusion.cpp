@@ -15,7 +15,7 @@ MulMatId expert_product(const MulMatVecFusion& op) {
 Fields MulMatVecFusion::fields() {
   return {{"type", &type, Shown::always},
           {"glu_op", &glu_op},
-          {"m", &m, Shown::always},
+          {"m", &m, Shown::always, true},
           {"n", &n, Shown::always},
           {"k", &k, Shown::always},
           {"use_id", &use_id},
@@ -25,14 +25,19 @@ Fields MulMatVecFusion::fields() {
           {"with_bias", &with_bias},
           {"with_gate", &with_gate},
           {"with_lane_scale", &with_lane_scale},
-          {"batch_dims", batch_dims}};
+          {"batch_dims", batch_dims},
+          {"alpha", &alpha, Shown::never},
+          {"limit", &limit, Shown::never}};
 }
 
 Signature MulMatVecFusion::signature() const {
   require_positive("m", {&m, 1});
   require_positive("n", {&n, 1});
   require_positive("batch_dims", batch_dims);
-  require(glu_op >= 0, "glu_op must not be negative");
+  require(glu_op >= 0 && glu_op < 256, "glu_op must be from 0 to 255");
+  require(alpha >= 1 && alpha <= 4 && limit >= 1 && limit <= 1e4F,
+          "alpha must be from 1 to 4, and limit from 1 to 1e4");
+  check_routing(n_mats, n_used);
   const Signature lane = use_id ? expert_product(*this).signature() : product().signature();
   const Shape matrices = lane.storages[0].layout.shape;
   const Shape out = lane.output.layout.shape;
@@ -62,6 +67,10 @@ std::string MulMatVecFusion::missing_variant() const {
 
 double MulMatVecFusion::work() const {
   return 3 * (use_id ? expert_product(*this).work() : product().work());
+}
+
+int64_t MulMatVecFusion::unread_bytes() const {
+  return use_id ? std::ssize(lanes()) * expert_product(*this).unread_bytes() : 0;
 }
 
 double MulMatVecFusion::flops() const {

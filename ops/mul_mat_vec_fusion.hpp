@@ -7,9 +7,6 @@ namespace test_ops {
 /// Under ggml's numbers.
 enum class Glu { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick };
 
-inline constexpr float oai_alpha = 1.702F;
-inline constexpr float oai_limit = 7;
-
 /// The graph of a feed-forward layer's first half, which backends fuse into one kernel. Each of two
 /// lanes is scale * (weights x activations) + bias, and out = glu(gate, up) + last; with experts,
 /// out = glu(gate, up) * last.
@@ -47,12 +44,16 @@ struct MulMatVecFusion {
   bool with_lane_scale = false;
   /// Without experts.
   Pair batch_dims{4, 2};
+  // Of the clamped SwiGLU. test-backend-ops keeps both at their defaults.
+  float alpha = 1.702F;
+  float limit = 7;
 
   Fields fields();
   Signature signature() const;
   std::string missing_variant() const;
   double work() const;
   double flops() const;
+  int64_t unread_bytes() const;
   void generate(const Sample& sample) const;
   static std::vector<MulMatVecFusion> suite(const SuiteRequest& request);
 

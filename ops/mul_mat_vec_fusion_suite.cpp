@@ -24,7 +24,10 @@ FusionCases fusion_graphs(const std::vector<Glu>& gates) {
       op.with_gate = true;
       for (const Glu gate : gates) {
         op.glu_op = static_cast<int64_t>(gate);
-        graphs.push_back(op);
+        MulMatVecFusion& added = graphs.emplace_back(op);
+        if (gate != Glu::swiglu_oai || with_bias) continue;
+        added.alpha = 1.25F;
+        added.limit = 3;
       }
       op.glu_op = MulMatVecFusion{}.glu_op;
       op.with_lane_scale = true;

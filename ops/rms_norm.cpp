@@ -17,7 +17,7 @@ Fields RmsNorm::fields() {
 Signature RmsNorm::signature() const {
   require_positive("ne", ne);
   require_floats(name, type);
-  require(eps >= 0, "eps must not be negative");
+  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
   require(!v || std::ranges::min(ne) >= 2, "v=1 halves each dimension, so each must be 2 or more");
   const Shape shape = v ? Shape{ne[0] / 2, ne[1] / 2, ne[2] / 2, ne[3] / 2} : ne;
   Signature result;

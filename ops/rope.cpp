@@ -19,7 +19,8 @@ void check_rope_parameters(const Rope& op) {
                                         Rope::interleaved_multi};
   require(std::ranges::count(modes, op.mode) > 0, "mode must be 0 (normal), 2 (NeoX), 8, 24 or 40");
   require(op.n_dims >= 2 && op.n_offs >= 0 && op.n_dims <= op.ne_a[0] - op.n_offs,
-          "n_dims must be 2 or more, and lie within the row from n_offs on");
+          "n_dims={} must be 2 or more, and lie within the row of {} from n_offs={} on", op.n_dims,
+          op.ne_a[0], op.n_offs);
   require((op.ne_a[0] | op.n_dims | op.n_offs) % 2 == 0 && op.ne_a[0] <= INT32_MAX,
           "the row's length, n_dims and n_offs must be even, and below 2^31");
   require(op.n_ctx >= 1 && op.n_ctx <= longest_context && op.n_ctx_orig >= 0 &&

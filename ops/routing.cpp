@@ -7,10 +7,12 @@
 
 namespace test_ops {
 
+void check_routing(int64_t experts, int64_t used) {
+  require(experts >= 1 && experts <= INT32_MAX, "n_mats must be from 1 to 2^31 - 1");
+  require(used >= 1 && used <= experts, "n_used={} must be from 1 to n_mats={}", used, experts);
+}
+
 View add_routing(Signature& signature, int64_t experts, int64_t used, int64_t tokens) {
-  require_positive("n_used", {&used, 1});
-  require(used <= experts && experts <= INT32_MAX, "n_mats={} must be from n_used={} to 2^31",
-          experts, used);
   return signature.add_corner("ids", type_named("i32"), {experts, tokens, 1, 1},
                               {used, tokens, 1, 1});
 }

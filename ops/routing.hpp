@@ -6,8 +6,11 @@
 
 namespace test_ops {
 
+/// Throws std::invalid_argument.
+void check_routing(int64_t experts, int64_t used);
+
 /// Adds the input that names `used` of the `experts` for each token. As in a model, it is the first
-/// part of each row of a ranking of them all. Throws std::invalid_argument.
+/// part of each row of a ranking of them all.
 View add_routing(Signature& signature, int64_t experts, int64_t used, int64_t tokens);
 void generate_routing(const Sample& sample, uint16_t input, int64_t experts);
 

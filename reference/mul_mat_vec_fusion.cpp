@@ -15,12 +15,12 @@ float float_at(const Tensor& dense, int64_t index) {
 
 }  // namespace
 
-double gate_factor(Glu glu, double gate) {
+double gate_factor(const MulMatVecFusion& op, double gate) {
   const auto times_sigmoid = [](double x, double argument) {
     return x / (1 + std::exp(-argument));
   };
-  const double clamped = std::min<double>(gate, oai_limit);
-  switch (glu) {
+  const double clamped = std::min<double>(gate, op.limit);
+  switch (op.glu()) {
     case Glu::reglu:
       return std::max(gate, 0.0);
     case Glu::geglu:  // (1 + tanh(x)) / 2 is the sigmoid of 2x.
@@ -29,7 +29,7 @@ double gate_factor(Glu glu, double gate) {
     case Glu::swiglu:
       return times_sigmoid(gate, gate);
     case Glu::swiglu_oai:
-      return times_sigmoid(clamped, oai_alpha * clamped);
+      return times_sigmoid(clamped, op.alpha * clamped);
     case Glu::geglu_erf:
       return gate * std::erfc(-gate / std::numbers::sqrt2) / 2;
     default:
@@ -37,8 +37,8 @@ double gate_factor(Glu glu, double gate) {
   }
 }
 
-double up_factor(Glu glu, double up) {
-  return glu == Glu::swiglu_oai ? std::clamp<double>(up, -oai_limit, oai_limit) + 1 : up;
+double up_factor(const MulMatVecFusion& op, double up) {
+  return op.glu() == Glu::swiglu_oai ? std::clamp<double>(up, -op.limit, op.limit) + 1 : up;
 }
 
 FusedLane::FusedLane(const Sample& sample, MulMatVecFusion::Lane lane, ReferenceMode mode) {
@@ -68,8 +68,7 @@ Values reference(const MulMatVecFusion& op, const Sample& sample, ReferenceMode 
   Values out(up.product.size());
   for (int64_t i = 0; i < std::ssize(out); ++i) {
     const double gated =
-        gate ? gate_factor(op.glu(), gate->value(i)) * up_factor(op.glu(), up.value(i))
-             : up.value(i);
+        gate ? gate_factor(op, gate->value(i)) * up_factor(op, up.value(i)) : up.value(i);
     out[i] = op.use_id ? gated * last_term(op, sample, i) : gated + last_term(op, sample, i);
   }
   return out;

@@ -10,8 +10,8 @@ Values reference(const MulMatVecFusion& op, const Sample& sample, ReferenceMode 
 bool confirms(const MulMatVecFusion& op, const Sample& sample, int64_t index, double value);
 
 /// glu(gate, up) = gate_factor(gate) * up_factor(up)
-double gate_factor(Glu glu, double gate);
-double up_factor(Glu glu, double up);
+double gate_factor(const MulMatVecFusion& op, double gate);
+double up_factor(const MulMatVecFusion& op, double up);
 
 /// For each output, the terms of one lane.
 struct FusedLane {

@@ -48,10 +48,11 @@ std::string kernel_class(const Case& subject) {
     if (std::holds_alternative<Type*>(field.value) ||
         std::holds_alternative<Precision*>(field.value)) {
       conditions.push_back(fmt::format("{} = \"{}\"", field.name, field.text()));
-    } else if (field.name == "n") {
-      conditions.emplace_back(field.number() == 1   ? "n = 1"
-                              : field.number() <= 8 ? "n = { min = 2, max = 8 }"
-                                                    : "n = { min = 9 }");
+    } else if (field.picks_kernel) {
+      conditions.push_back(std::string(field.name) + (field.number() == 1 ? " = 1"
+                                                      : field.number() <= 8
+                                                          ? " = { min = 2, max = 8 }"
+                                                          : " = { min = 9 }"));
     }
   }
   return fmt::format("{{ {} }}", fmt::join(conditions, ", "));

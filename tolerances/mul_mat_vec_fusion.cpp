@@ -27,15 +27,15 @@ std::vector<Bounded> bounded_lane(const Sample& sample, MulMatVecFusion::Lane wh
   return values;
 }
 
-Bounded bounded_gate(Glu glu, Bounded gate, const Contract& contract) {
-  const double value = gate_factor(glu, gate.value);
-  const auto change_at = [&](double x) { return std::abs(gate_factor(glu, x) - value); };
+Bounded bounded_gate(const MulMatVecFusion& op, Bounded gate, const Contract& contract) {
+  const double value = gate_factor(op, gate.value);
+  const auto change_at = [&](double x) { return std::abs(gate_factor(op, x) - value); };
   double error = std::max(change_at(gate.value - gate.error), change_at(gate.value + gate.error));
-  // Each function rises but for one dip, which is less than 0.28 deep and curves by less than 1.
+  // Each function rises but for one dip, which is less than 0.28 deep and curves by at most 2.
   if (gate.value - gate.error < 0 && gate.value + gate.error > -2)
     error += std::min(square(gate.error), 0.28);
   // These two only approximate GELU, and backends take them from f16 tables or a fast tanh.
-  const bool coarse = glu == Glu::geglu || glu == Glu::geglu_quick;
+  const bool coarse = op.glu() == Glu::geglu || op.glu() == Glu::geglu_quick;
   const double unit = std::max(contract.exp_argument.unit(), coarse ? f16_format.unit() : 0);
   // 1 + erf and 1 + tanh cancel below zero, so the error follows the argument, not the result.
   const double size = std::abs(gate.value) + gate.error;
@@ -54,8 +54,8 @@ Limits error_limits(const MulMatVecFusion& op, const Sample& sample, const Value
   for (int64_t i = 0; i < std::ssize(element); ++i) {
     double error = up[i].error;
     if (op.with_gate) {
-      const Bounded gate = bounded_gate(op.glu(), gates[i], contract);
-      const double factor = std::abs(up_factor(op.glu(), up[i].value));
+      const Bounded gate = bounded_gate(op, gates[i], contract);
+      const double factor = std::abs(up_factor(op, up[i].value));
       error = std::abs(gate.value) * (up[i].error + 2 * f32_format.unit() * factor) +
               gate.error * (factor + up[i].error);
     }

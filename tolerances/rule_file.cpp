@@ -59,11 +59,14 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   return contract;
 }
 
-std::vector<std::string> parameter_names(const std::vector<std::string>& ops) {
+std::vector<std::string> parameter_names(std::vector<Case> subjects) {
   std::vector<std::string> names;
-  for (const std::string& op : ops.empty() ? op_names() : ops) {
-    Case subject = default_case(op);
-    for (const Field& field : fields_of(subject)) names.emplace_back(field.name);
+  for (Case& subject : subjects) {
+    for (const Field& field : fields_of(subject)) {
+      names.emplace_back(field.name);
+      for (size_t i = 0, count = field.integers().size(); count > 1 && i < count; ++i)
+        names.push_back(fmt::format("{}[{}]", field.name, i));
+    }
   }
   return names;
 }
@@ -80,7 +83,10 @@ Rule read_rule(const TomlTable& table, const Rules& rules) {
   table.allow_keys({"backend", "feature", "op", "where", "contract", "threshold", "lenient"});
   Rule rule{table.texts("backend"), table.texts("feature"), table.texts("op"), {}, {}};
   for (const std::string& op : rule.ops) at_place(table.place("op"), [&] { default_case(op); });
-  rule.conditions = read_conditions(table.table("where"), rule.ops);
+  std::vector<Case> subjects;
+  for (const std::string& op : rule.ops.empty() ? op_names() : rule.ops)
+    subjects.push_back(rule.ops.empty() ? inner_product_of(default_case(op)) : default_case(op));
+  rule.conditions = read_conditions(table.table("where"), subjects);
   rule.tolerance.threshold = table.number("threshold", 0, 1);
   rule.tolerance.lenient = table.flag("lenient").value_or(false);
   for (const std::string& name : table.texts("contract")) {
@@ -107,11 +113,15 @@ void prepend_file(Rules& rules, std::string_view text, const std::string& file_n
 
 }  // namespace
 
-std::vector<Condition> read_conditions(const TomlTable& where,
-                                       const std::vector<std::string>& ops) {
-  where.allow_keys(parameter_names(ops));
+std::vector<Condition> read_conditions(const TomlTable& where, const std::vector<Case>& subjects) {
+  where.allow_keys(parameter_names(subjects));
   std::vector<Condition> conditions;
-  for (const std::string& key : where.keys()) conditions.push_back(read_condition(where, key));
+  for (const std::string& key : where.keys()) {
+    Condition& condition = conditions.emplace_back(read_condition(where, key));
+    if (!key.ends_with(']')) continue;
+    condition.index = key[key.size() - 2] - '0';
+    condition.key.resize(key.find('['));
+  }
   return conditions;
 }
 

@@ -43,7 +43,11 @@ bool satisfies(const Case& subject, const std::vector<Condition>& conditions) {
   const Fields fields = fields_of(copy);
   return std::ranges::all_of(conditions, [&](const Condition& condition) {
     const auto field = std::ranges::find(fields, condition.key, &Field::name);
-    return field != fields.end() && field_satisfies(*field, condition);
+    if (field == fields.end()) return false;
+    if (!condition.index) return field_satisfies(*field, condition);
+    const auto list = field->integers();
+    return *condition.index < list.size() &&
+           field_satisfies({field->name, &list[*condition.index]}, condition);
   });
 }
 
@@ -62,7 +66,8 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& te
 
 bool matches_any_name(const std::vector<std::string>& patterns,
                       const std::vector<std::string>& names) {
-  bool matched = false;
+  const auto rules_out = [](const std::string& pattern) { return pattern.starts_with('!'); };
+  bool matched = !patterns.empty() && std::ranges::all_of(patterns, rules_out);
   for (const std::string_view pattern : patterns) {
     for (const std::string& name : names) {
       if (pattern.starts_with('!') && matches_pattern(pattern.substr(1), name)) return false;

@@ -33,6 +33,8 @@ struct Condition {
   std::vector<std::string> patterns;
   int64_t min = INT64_MIN;
   int64_t max = INT64_MAX;
+  /// Of the one number of a list that it is about, if the key was written "ne[2]".
+  std::optional<size_t> index{};
 };
 
 /// Empty lists match everything.
@@ -58,7 +60,7 @@ bool satisfies(const Case& subject, const std::vector<Condition>& conditions);
 
 /// Shell-style `*` and `?`. Brackets stand for themselves, since case strings are full of them.
 bool matches_pattern(std::string_view pattern, const std::string& text);
-/// A pattern that begins with `!` rules out what it matches.
+/// A pattern that begins with `!` rules out what it matches; with only such, all else matches.
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text);
 /// For one thing that has several names: ruling out any of them rules it out.
 bool matches_any_name(const std::vector<std::string>& patterns,

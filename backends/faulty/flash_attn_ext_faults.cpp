@@ -1,4 +1,4 @@
-#include <bit>
+#include <cmath>
 
 #include "backends/faulty/fault.hpp"
 #include "ops/tensor/half.hpp"
@@ -92,6 +92,11 @@ void add_attention_range_faults(FaultList<Attention>& list) {
         soft_max.add(sink);
         return 1 / soft_max.sum;
       }}));
+  list.add("scale-from-head-size", "formula", "takes the usual scale, whatever it is given",
+           FaultList<Attention>::always, [](Attention c) {
+             c.scale = 1 / std::sqrt(static_cast<float>(c.key_size));
+             kernels::compute(c);
+           });
   list.add("f16-attention-sums", "lost precision", "keeps the weighted sums in f16",
            FaultList<Attention>::always, attending({.after_key = [](std::span<float> sums) {
              for (float& sum : sums) sum = from_f16(to_f16(sum));

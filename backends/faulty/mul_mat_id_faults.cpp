@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/faulty/fault.hpp"
+#include "ops/tensor/half.hpp"
 
 namespace test_ops {
 namespace {
@@ -60,6 +61,12 @@ void add_mul_mat_id_faults(std::vector<Fault>& faults) {
         for (int32_t& id : ids)
           id = static_cast<int32_t>(std::count(busy.begin(), busy.begin() + id, true));
       }));
+  list.add("f16-expert-outputs", "lost precision", "gathers the experts' outputs in f16",
+           FaultList<Routed>::always, [](const Routed& c) {
+             kernels::compute(c);
+             for (float& value : std::span(c.out, c.m * c.columns()))
+               value = from_f16(to_f16(value));
+           });
   list.add(
       "8-bit-expert", "narrow counter", "keeps an expert's number in 8 bits",
       [](const Routed& c) { return c.experts > 256; },

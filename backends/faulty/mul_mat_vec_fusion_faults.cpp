@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/faulty/fault.hpp"
+#include "ops/tensor/half.hpp"
 
 namespace test_ops {
 
@@ -27,20 +28,27 @@ void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults) {
       }));
   list.add(
       "unclamped-gate", "formula", "the clamped SwiGLU lets its gate pass the limit",
-      [](const Fused& c) { return c.gated() && c.function == GateFunction::swiglu_oai; },
+      [](const Fused& c) { return c.gated() && c.gating.function == GateFunction::swiglu_oai; },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
-        const float excess = std::max(c.lane(c.gate_terms, i, gate) / 7, 1.0F);
-        return c.finish(i, excess * kernels::apply_gate(c.function, c.lane(c.gate_terms, i, gate),
+        const float excess = std::max(c.lane(c.gate_terms, i, gate) / c.gating.limit, 1.0F);
+        return c.finish(i, excess * kernels::apply_gate(c.gating, c.lane(c.gate_terms, i, gate),
                                                         c.lane(c.up_terms, i, up)));
       }));
   list.add(
       "sigmoid-overflow", "soft-max range", "takes the sigmoid as exp(x) / (1 + exp(x))",
       [](const Fused& c) {
-        return c.gated() && c.function == GateFunction::swiglu && is_quantized(c.up.weights.format);
+        return c.gated() && c.gating.function == GateFunction::swiglu &&
+               is_quantized(c.up.weights.format);
       },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
         const float x = c.lane(c.gate_terms, i, gate);
         return c.finish(i, std::exp(x) / (1 + std::exp(x)) * x * c.lane(c.up_terms, i, up));
+      }));
+  list.add(
+      "f16-gate", "lost precision", "rounds the gate's product to f16",
+      [](const Fused& c) { return c.gated(); },
+      fusing([](const Fused& c, int64_t i, float gate, float up) {
+        return c.output(i, from_f16(to_f16(gate)), up);
       }));
   list.add(
       "gate-of-last-row", "tile tail",

@@ -190,19 +190,19 @@ class GgmlBackend final : public Backend {
   }
 
   bool wants_special_weights(const Case& subject) const {
-    const bool repacked_experts =
-        options_.weights == WeightHome::repack && std::holds_alternative<MulMatId>(subject);
-    return !special_buffers_.empty() &&
-           (std::holds_alternative<MulMat>(subject) || repacked_experts);
+    return !special_buffers_.empty() && std::holds_alternative<MulMat>(inner_product_of(subject));
   }
 
   /// These buffers take only whole matrices, and crash on a type that they do not know.
   BufferType* special_buffers_for(const Case& subject) const {
     const Signature signature = signature_of(subject);
     const Layout& weights = signature.inputs[0].value().layout;
-    const bool batched =
-        std::holds_alternative<MulMat>(subject) && weights.rows() != weights.shape[1];
-    if (weights != signature.storages[0].layout || batched) return nullptr;
+    const bool one_matrix =
+        std::holds_alternative<MulMat>(subject) && weights.rows() == weights.shape[1];
+    const bool repacked_experts =
+        std::holds_alternative<MulMatId>(subject) && options_.weights == WeightHome::repack;
+    if (weights != signature.storages[0].layout || !(one_matrix || repacked_experts))
+      return nullptr;
     const auto found = std::ranges::find_if(
         special_buffers_, [&](BufferType* type) { return device_supports(subject, type); });
     return found == special_buffers_.end() ? nullptr : *found;

@@ -86,7 +86,7 @@ struct Builder {
     if (op.with_gate) {
       Tensor* gate = fused_lane(op, MulMatVecFusion::gate);
       value = node(op.glu() == Glu::swiglu_oai
-                       ? ggml.swiglu_oai(context, gate, value, oai_alpha, oai_limit)
+                       ? ggml.swiglu_oai(context, gate, value, op.alpha, op.limit)
                        : ggml.glu_split(context, gate, value, static_cast<int>(op.glu_op)));
     }
     node((op.use_id ? ggml.mul : ggml.add)(context, value, inputs[MulMatVecFusion::last]));

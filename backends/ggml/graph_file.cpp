@@ -130,7 +130,8 @@ FlashAttnExt exported_attention(const ExportedNode& node) {
           .type_v = v.type,
           .permute = k.strides[2] < k.strides[1] ? Shape{0, 2, 1, 3} : Shape{0, 1, 2, 3},
           .kv_view = false,
-          .v_is_view_of_k = v.shape[0] < k.shape[0] && v.strides == k.strides};
+          .v_is_view_of_k = v.shape[0] < k.shape[0] && v.strides == k.strides,
+          .own_scale = node.real(0)};
 }
 
 std::optional<Case> exported_case(std::string_view op, const ExportedNode& node) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backends/ggml/graph.hpp"
 
 namespace test_ops::ggml {
@@ -75,6 +77,8 @@ class PreparedGraph final : public Prepared {
     const View& output = arena_.signature.output;
     for (int64_t slot = 0; slot * arena_.slot_bytes < std::ssize(image); ++slot) {
       if (results_[slot]->data == result_places_[slot]) continue;
+      const std::string& name = arena_.signature.storages[output.storage].name;
+      if (std::ranges::count(unguarded_, name) == 0) unguarded_.push_back(name);
       ggml_.backend_tensor_get(results_[slot], &image[arena_.offset(slot, output.storage)], 0,
                                output.layout.extent());
     }

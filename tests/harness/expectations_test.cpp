@@ -30,6 +30,7 @@ TEST_F(Expectations, AKnownFailureCanBeNarrowedByItsCaseAndItsOutputs) {
   };
   EXPECT_EQ(status_with("case = '*'\nmessage = '*got -1 *'"), 0);
   EXPECT_EQ(status_with("case = '*'\nmessage = '*got -2 *'"), 1);
+  EXPECT_EQ(status_with("case = '*'\nlibrary = '0.9.*'"), 1);
   // Only the long spelling of this case has the default in it.
   write(
       "known.toml",

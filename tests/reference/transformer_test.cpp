@@ -71,11 +71,13 @@ TEST(Reference, GateFunctions) {
   Values at_one;
   for (const Glu glu :
        {Glu::reglu, Glu::geglu, Glu::swiglu, Glu::swiglu_oai, Glu::geglu_erf, Glu::geglu_quick}) {
-    at_one.push_back(gate_factor(glu, 1));
-    EXPECT_EQ(gate_factor(glu, -1e4), 0);
+    const MulMatVecFusion op{.glu_op = static_cast<int64_t>(glu)};
+    at_one.push_back(gate_factor(op, 1));
+    EXPECT_EQ(gate_factor(op, -1e4), 0);
   }
   EXPECT_THAT(at_one, nearly({1, 0.8411920, 0.7310586, 0.8457958, 0.8413447, 0.8457958}));
-  EXPECT_NEAR(gate_factor(Glu::swiglu_oai, 100) * up_factor(Glu::swiglu_oai, -100), -42, 1e-3);
+  const MulMatVecFusion clamped{.glu_op = static_cast<int64_t>(Glu::swiglu_oai), .limit = 9};
+  EXPECT_NEAR(gate_factor(clamped, 100) * up_factor(clamped, -100), -72, 1e-3);
 }
 
 TEST(Reference, RopeTurnsItsPairsAndCopiesTheRest) {

@@ -7,6 +7,7 @@
 #include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/diagnosis.hpp"
+#include "tolerances/fitting.hpp"
 #include "tolerances/rule_file.hpp"
 
 namespace test_ops {
@@ -165,6 +166,22 @@ TEST(Rules, OneWithNoOpSeesTheProductInside) {
   EXPECT_TRUE(applies("MUL_MAT_ID(type_a=q8_0,n=1)"));
   EXPECT_TRUE(applies("MUL_MAT_VEC_FUSION(type=q8_0,m=1,n=32)"));
   EXPECT_FALSE(applies("MUL_MAT_VEC_FUSION(type=q8_0,m=32,n=1)"));
+}
+
+TEST(Rules, AConditionCanBeOnOneNumberOfAList) {
+  const Rules rules =
+      load_rules("[[rules]]\nwhere = { 'ne[2]' = { min = 7 }, 'ne[0]' = '!3' }\nthreshold = 0.25",
+                 "mine.toml");
+  const auto applies = [&](const char* text) {
+    return rules.find({"cpu", "cpu", {}}, parse_case(text)).threshold.has_value();
+  };
+  EXPECT_TRUE(applies("RMS_NORM(ne=[1,1,7,1])"));
+  EXPECT_FALSE(applies("RMS_NORM(ne=[3,1,7,1])"));
+  EXPECT_FALSE(applies("RMS_NORM(ne=[9,9,6,9])"));
+}
+
+TEST(Rules, KernelsAreClassedByTheirTokens) {
+  EXPECT_EQ(kernel_class(parse_case("MUL_MAT_VEC_FUSION(m=1,n=32)")), "{ type = \"f32\", m = 1 }");
 }
 
 TEST(Rules, RulingOutOneNameRulesOutTheOthers) {

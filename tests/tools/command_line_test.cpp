@@ -12,6 +12,7 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
   write("log.txt", "MUL_MAT(m=1)\nADD(type=f32)\nSOFT_MAX(ne=[1,2");
   write("broken.toml", "version = 1\n[[rules]\n");
   write("typo.toml", "[[rules]]\ncontract = 'f16-sum'\n");
+  write("inner.toml", "[[rules]]\nwhere = { n_mats = 8 }\nthreshold = 0\n");
   write("newer.toml", "version = 2\n");
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"-o MULMAT", "did you mean 'MUL_MAT'?"},
@@ -23,7 +24,9 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
       {"--case 'MUL_MAT(m=1000000,n=1000000)'", "memory limit of 32 GiB"},
       {"--case 'COUNT_EQUAL(ne=[2,2,2,2])'", "use type=i32"},
       {"--case 'ARGMAX(ne=[2,2,2,1])'", "2-D"},
-      {"--case 'MUL_MAT_ID(n_mats=2,n_used=3)'", "n_mats=2 must be from n_used=3"},
+      {"--case 'MUL_MAT_ID(n_mats=2,n_used=3)'", "n_used=3 must be from 1 to n_mats=2"},
+      {"--case 'MUL_MAT_VEC_FUSION(n_mats=-4)'", "n_mats must be from 1"},
+      {"--tolerances inner.toml", "'n_mats'"},
       {"--case 'ROPE(n_dims=12)'", "within the row"},
       {"--case 'FLASH_ATTN_EXT(mask=0,max_bias=8)'", "needs mask=1"},
       {"-b cdua", "did you mean 'cuda'?"},
@@ -87,6 +90,12 @@ TEST_F(CommandLine, ASampleDependsOnNeitherJobsNorCompany) {
                 .records("result")
                 .back()["inputs"],
             alone["inputs"]);
+}
+
+TEST_F(CommandLine, PerfCountsOnlyTheExpertsInUse) {
+  EXPECT_EQ(jsonl("perf -b cpu --case 'MUL_MAT_ID(n_mats=100,n_used=1,m=2,n=1,k=3)'")
+                .first("perf")["bytes"],
+            4 * (2 * 3 + 3 + 1 + 2));
 }
 
 TEST_F(CommandLine, PerfTimesOnlyWhatPassed) {
