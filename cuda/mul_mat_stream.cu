@@ -21,8 +21,6 @@ constexpr int stream_chunks = stream_turn / chunk_size;
 template <Format F>
 struct Ring {
   static constexpr int turn_bytes = stream_chunks / Packed<F>::chunks * Packed<F>::bytes;
-  static constexpr int alignment = std::gcd(turn_bytes, 16);
-  static constexpr int turn_pieces = (turn_bytes - alignment + 31) / 16;
   static constexpr int row_bytes = stream_warps * turn_bytes;
   static constexpr int pitch = (row_bytes / 16 + 1) | 1;
   static_assert(row_bytes % 16 == 0);
@@ -106,7 +104,8 @@ struct LaneActivations {
 /// A lane's turn of weights in registers, moved to start at the first byte.
 template <Format F>
 struct LaneWeights {
-  static constexpr int count = 4 * Ring<F>::turn_pieces;
+  static constexpr int alignment = std::gcd(Ring<F>::turn_bytes, 16);
+  static constexpr int count = (Ring<F>::turn_bytes - alignment + 31) / 16 * 4;
   alignas(4) uint8_t bytes[4 * count];
 
   __device__ LaneWeights(const uint4* row, int offset) {
@@ -117,7 +116,7 @@ struct LaneWeights {
       memcpy(words + 4 * i, &piece, sizeof piece);
     }
 #pragma unroll
-    for (int step = 8; step >= Ring<F>::alignment; step /= 2) {
+    for (int step = 8; step >= alignment; step /= 2) {
       const bool moves = (offset & step) != 0;
 #pragma unroll
       for (int i = 0; i < count; ++i) {
@@ -149,8 +148,8 @@ __device__ float multiply_turns(int turns, const float* column, Ring<F>& ring) {
     ring.filled[stage].wait_for_phase(round / Ring<F>::stages);
     const LaneWeights<F> weights(&ring.weights[stage][lane * Ring<F>::pitch],
                                  warp * Ring<F>::turn_bytes);
+    ring.emptied[stage].arrive();
     __syncwarp();
-    if (lane == 0) ring.emptied[stage].arrive();
 #pragma unroll
     for (uint32_t i = 0; i < stream_chunks; ++i) {
       const ActivationBlock block = ring.activations[warp][i];
@@ -169,7 +168,7 @@ __global__ void __launch_bounds__(stream_threads) stream_rows(MulMatCall call, b
   auto& ring = *reinterpret_cast<Ring<F>*>(ring_memory);
   if (threadIdx.x < Ring<F>::stages) {
     ring.filled[threadIdx.x].start(1);
-    ring.emptied[threadIdx.x].start(stream_warps);
+    ring.emptied[threadIdx.x].start(stream_warps * warp_size);
   }
   const unsigned tiles = (static_cast<unsigned>(call.m) + warp_size - 1) / warp_size;
   const unsigned batch = blockIdx.x / tiles;

@@ -132,10 +132,12 @@ struct Packed<Format::q6_K> : BlockOf<8, 210, false, true> {
   TEST_OPS_SHARED static uint32_t codes(const uint8_t* block, int chunk, int half, int word) {
     const uint32_t low = read_fields<2>(
         block + chunk / 4 * 64 + chunk % 2 * 32 + 16 * half + 4 * word, chunk % 4 / 2 * 4, 15);
-    return subtract_each(low | read_pairs<2>(block + 128, chunk, half, word) << 4, 32);
+    // At the top of its byte, a code loses its offset of 32 by one flipped bit, and is 4 times too
+    // large.
+    return (low << 2 | read_pairs<2>(block + 128, chunk, half, word) << 6) ^ 0x80 * each_byte;
   }
   TEST_OPS_SHARED static Scaling scaling(const uint8_t* block, int chunk, int half) {
-    return {read_half(block + 208) *
+    return {read_half(block + 208) / 4 *
             static_cast<float>(signed_byte(read<uint16_t>(block + 192 + 2 * chunk), half))};
   }
 };

@@ -177,6 +177,20 @@ static void experts(enum ggml_type weights, enum ggml_type activations, int64_t 
   show(out, ggml_nelements(out) - 1, (float)k);
 }
 
+/* Both products are 32, and the limit is 3. */
+static void clamped_gate(void) {
+  struct ggml_tensor* gate = ggml_new_tensor_2d(context, GGML_TYPE_F32, 32, 2);
+  struct ggml_tensor* up = ggml_dup_tensor(context, gate);
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 32);
+  struct ggml_tensor* out =
+      ggml_swiglu_oai(context, ggml_mul_mat(context, gate, x), ggml_mul_mat(context, up, x), 4, 3);
+  allocate(out);
+  fill(gate, 1);
+  fill(up, 1);
+  fill(x, 1);
+  show(out, 0, 12);
+}
+
 /* Keys of 1 and values of 2. */
 static void attention(int64_t key_size, int64_t value_size, float softcap) {
   struct ggml_tensor* q = ggml_new_tensor_3d(context, GGML_TYPE_F32, key_size, 1, 16);
@@ -217,6 +231,7 @@ int main(int count, char** words) {
   if (strcmp(fault, "experts-all-f16") == 0) experts(GGML_TYPE_F16, GGML_TYPE_F16, 32, 1);
   if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1);
   if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);
+  if (strcmp(fault, "clamped-gate") == 0) clamped_gate();
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);
   if (strcmp(fault, "latent") == 0) attention(576, 512, 0);
   return 0;
