@@ -1,6 +1,6 @@
 // MUL_MAT for one column of activations, in one launch. A thread block takes 32 rows, one to a
-// lane. Its warps take turns along k, and each copies and quantizes for itself, so none waits for
-// another.
+// lane. One warp keeps a ring of stages filled. The others take turns along k, and each quantizes
+// the activations of its own turns.
 
 #include <numeric>
 
@@ -49,7 +49,7 @@ __device__ void feed_ring(const RowTile& tile, Ring<F>& ring) {
   const uint8_t* row = tile.first + lane * tile.stride;
   const int length = tile.turns * Ring<F>::turn_bytes;
   // A request to L2 changes nothing that a kernel can see, so it need not wait for the earlier one.
-  if (lane < tile.rows) prefetch_to_l2(row, min(length, 2048));
+  if (lane < tile.rows) prefetch_to_l2(row, min(length, 2 * Ring<F>::row_bytes));
   wait_for_earlier_kernel();
   let_next_kernel_start();
   for (int round = 0; round * stream_warps < tile.turns; ++round) {

@@ -25,7 +25,7 @@ inline constexpr int warp_size = 32;
 inline constexpr int max_vector_columns = 8;
 /// The weights of a row that the stream path takes at a time: whole blocks in every format.
 inline constexpr int stream_turn = 256;
-inline constexpr int stream_shared_bytes = 158 << 10;
+inline constexpr int stream_shared_bytes = 178 << 10;
 
 enum class MulMatPath {
   vector_dp4a,
