@@ -33,6 +33,8 @@ function(add_layer folder)
   endif()
   add_library(layer_${folder} STATIC ${layer_SOURCES})
   target_link_libraries(layer_${folder} PUBLIC project_options ${layer_LINKS})
+  # Otherwise Make compiles no layer until the slow CUDA files above it are done.
+  set_target_properties(layer_${folder} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 endfunction()
 
 # For a file a/b.txt, the header "a/b.txt.hpp" holds its text as embedded::b_txt.

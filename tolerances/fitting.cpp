@@ -37,6 +37,10 @@ bool is_plausible(const Contract& contract, const Case& subject) {
       signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
   if (contract.activation_levels > 0 && contract.activation_levels < 127) return has_type({"*fp4"});
   if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
+  // Attention does both at once. In a product, allowing both would explain a wrong weight.
+  if (contract.activation_levels > 0 && contract.accumulator == f16_format &&
+      std::holds_alternative<MulMat>(inner_product_of(subject)))
+    return has_type({"iq1_m"});
   if (contract.activation_levels > 0) return quantized;
   return contract.activations != bf16_format || has_type({"bf16"});
 }

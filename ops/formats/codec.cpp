@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/formats/block_codec.hpp"
+#include "ops/formats/f16_codec.hpp"
 #include "ops/tensor/half.hpp"
 #include "seeds/vectorized.hpp"
 
@@ -40,7 +41,7 @@ class FloatCodec final : public Codec {
 
 Codecs::Codecs() {
   add(type_named("f32"), std::make_shared<FloatCodec<float, unchanged, unchanged>>());
-  add(type_named("f16"), std::make_shared<FloatCodec<uint16_t, from_f16, to_f16>>());
+  add(type_named("f16"), std::make_shared<F16Codec>());
   add(type_named("bf16"), std::make_shared<FloatCodec<uint16_t, from_bf16, to_bf16>>());
   for (const BlockFormat& format : block_formats()) {
     add(type_named(format.name), std::make_shared<BlockCodec>(format));

@@ -20,6 +20,24 @@ TEST(Half, EveryValueSurvivesAndTiesGoToEven) {
   EXPECT_EQ(from_bf16(to_bf16(257)), 256);
 }
 
+TEST(Codec, F16RowsAgreeWithSingleValues) {
+  const Codecs codecs;
+  std::vector<float> values;
+  for (uint32_t half = 0; half < 0x7C00; ++half) {
+    const float tie = (from_f16(half) + std::min(from_f16(half + 1), 65536.0F)) / 2;
+    values.insert(values.end(), {-from_f16(half), tie, std::nextafter(tie, 0.0F)});
+  }
+  values.push_back(-INFINITY);
+  std::vector<uint16_t> halves(values.size());
+  std::vector<float> back(values.size());
+  codecs.of(type_named("f16")).encode(values, reinterpret_cast<std::byte*>(halves.data()));
+  codecs.of(type_named("f16")).decode(reinterpret_cast<std::byte*>(halves.data()), back);
+  for (size_t i = 0; i < values.size(); ++i) {
+    ASSERT_EQ(halves[i], to_f16(values[i])) << values[i];
+    ASSERT_EQ(back[i], from_f16(halves[i]));
+  }
+}
+
 TEST(Codec, Q2_0WorkedExample) {
   // A scale of 0.5; codes 0 to 3 from the low bits up, which stand for -1 to 2.
   std::array<std::byte, 18> block{std::byte{0x00}, std::byte{0x38}, std::byte{0xE4}};
