@@ -206,6 +206,17 @@ static void attention(int64_t key_size, int64_t value_size, float softcap) {
   show(out, value_size - 1, 2);
 }
 
+/* One key, whose value of 2 is every query's output. */
+static void capped_padding(void) {
+  struct ggml_tensor* q = ggml_new_tensor_2d(context, GGML_TYPE_F32, 128, 64);
+  struct ggml_tensor* kv = ggml_new_tensor_1d(context, GGML_TYPE_F16, 128);
+  struct ggml_tensor* out = ggml_flash_attn_ext(context, q, kv, kv, NULL, 1, 0, 1);
+  allocate(out);
+  fill(q, 0);
+  fill(kv, 2);
+  show(out, 0, 2);
+}
+
 int main(int count, char** words) {
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
     fputs("usage: ggml_faults DEVICE FAULT\n", stderr);
@@ -233,6 +244,7 @@ int main(int count, char** words) {
   if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);
   if (strcmp(fault, "clamped-gate") == 0) clamped_gate();
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);
+  if (strcmp(fault, "capped-padding") == 0) capped_padding();
   if (strcmp(fault, "latent") == 0) attention(576, 512, 0);
   return 0;
 }

@@ -141,8 +141,10 @@ class AttentionModel {
         dot_product(noise_, std::span(gains_).subspan(j * noise_.size(), noise_.size())) +
         score_relative * square(row_.scores[j]);
     if (const double cap = op_.logit_softcap; cap > 0) {
+      // The cap damps an error only as much as at the least score that the error can reach.
+      const double least = std::max(std::abs(row_.scores[j]) - sigmas_ * std::sqrt(variance), 0.0);
       // A fast tanh is as good as the products are; one made from exp is off by a few units of 1.
-      variance = variance * square(1 - square(row_.capped[j] / cap)) +
+      variance = variance * square(1 - square(std::tanh(least / cap))) +
                  square(2 * contract_.weights.unit() * row_.capped[j]) +
                  square(contract_.exp_ulps * f32_format.unit() * cap);
     }

@@ -122,6 +122,25 @@ TEST(Model, AllowsF16SumsThatMissManySmallRescalings) {
   EXPECT_TRUE(judge_under("f16-activations", drawn, got).failed());
 }
 
+TEST(Model, AScoreErrorMayCrossANarrowSoftCap) {
+  const DrawnSample drawn(
+      "FLASH_ATTN_EXT(hsk=32,hsv=1,nh=1,kv=2,nb=1,mask=0,logit_softcap=0.1,type_K=f32,type_V=f32,"
+      "scale=1)");
+  std::vector<float> query(32);
+  query[0] = 254;
+  query[1] = 0.9F;
+  std::vector<float> key(32);
+  drawn.set_row(FlashAttnExt::keys, 0, key);
+  key[1] = 1;
+  drawn.set_row(FlashAttnExt::keys, 1, key);
+  drawn.set_row(FlashAttnExt::queries, 0, query);
+  drawn.set_row(FlashAttnExt::values, 0, {10});
+  drawn.set_row(FlashAttnExt::values, 1, {12});
+  // At a step of 2 the 0.9 becomes 0, and both keys weigh the same.
+  EXPECT_FALSE(judge_under("q8", drawn, {11}).failed());
+  EXPECT_TRUE(judge_under("f32", drawn, {11}).failed());
+}
+
 TEST(Model, RopeAllowsRoundingOnlyWhereItTurnsFast) {
   const DrawnSample drawn("ROPE(ne_a=[130,1,1,1],n_dims=128,n_ctx=131072,freq_base=500000)",
                           {Profile::hard, 0});
