@@ -91,13 +91,6 @@ class Calibration {
     return classes_[{std::string(op_name(subject)), kernel_class(subject)}];
   }
 
-  void apply_known(FinishedTask& finished) const {
-    for (size_t i = 0; i < finished.outcomes.size(); ++i) {
-      plan_.known.apply(target_, finished.task.subject, finished.task.draws[i].profile,
-                        finished.outcomes[i]);
-    }
-  }
-
   void refuse(KernelClass& kernels, const Task& task, Draw draw, Outcome outcome) const {
     if (!is_failure(outcome.status)) {
       outcome.status = Status::fail;
@@ -112,7 +105,7 @@ class Calibration {
 
   void learn(const std::vector<Task>& probes) {
     for (FinishedTask& finished : target_.runner->run_all(probes)) {
-      apply_known(finished);
+      plan_.known.apply(target_, finished);
       KernelClass& kernels = class_of(finished.task.subject);
       const Status first = finished.outcomes[0].status;
       if (!kernels.refusal.is_null() || first == Status::skipped) continue;
@@ -143,7 +136,7 @@ class Calibration {
     std::vector<Task> probes;
     std::map<KernelClass*, int> failures;
     for (FinishedTask& finished : start_runner(target_.spec, settings)->run_all(tasks)) {
-      apply_known(finished);
+      plan_.known.apply(target_, finished);
       KernelClass& kernels = class_of(finished.task.subject);
       kernels.checked += std::ranges::count(finished.outcomes, Status::pass, &Outcome::status);
       const auto failure = first_failure(finished);

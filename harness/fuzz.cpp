@@ -129,9 +129,8 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
   };
   const auto take = [&](FinishedTask& finished) {
     ++cases;
-    for (size_t i = 0; i < finished.outcomes.size(); ++i) {
-      Outcome& outcome = finished.outcomes[i];
-      plan.known.apply(target, finished.task.subject, finished.task.draws[i].profile, outcome);
+    plan.known.apply(target, finished);
+    for (const Outcome& outcome : finished.outcomes) {
       if (!is_failure(outcome.status))
         counts[status_name(outcome.status)] =
             counts.value(status_name(outcome.status), int64_t{0}) + 1;

@@ -51,32 +51,31 @@ KnownFailures::KnownFailures(std::string_view text, const std::string& file_name
   }
 }
 
-void KnownFailures::apply(const Target& target, const Case& subject, Profile profile,
-                          Outcome& outcome) const {
-  if (entries_.empty() || (outcome.status != Status::pass && !is_failure(outcome.status))) return;
+void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
+  if (entries_.empty()) return;
+  const Case& subject = finished.task.subject;
   const BackendInfo& info = target.runner->profile().info;
   const std::vector<std::string> backend = {target.spec.name(), target.label(), info.traits.family};
   const std::string library = info.details.contains("version") ? info.details.at("version") : "";
   const std::vector<std::string> spellings = {
       case_text(subject), fmt::format("{}({})", op_name(subject), peer_parameters(subject))};
   for (const Entry& entry : entries_) {
-    const bool covers =
-        matches_any_name(entry.backends, backend) &&
-        (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
-        (entry.profiles.empty() || matches_any(entry.profiles, profile_name(profile))) &&
-        matches_any_name(entry.cases, spellings) && satisfies(subject, entry.conditions);
-    if (!covers) continue;
-    if (outcome.status == Status::pass) {
-      outcome.extra["expected_to_fail"].push_back(entry.title);
-      continue;
-    }
+    const bool covers = matches_any_name(entry.backends, backend) &&
+                        (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
+                        matches_any_name(entry.cases, spellings) &&
+                        satisfies(subject, entry.conditions);
+    for (size_t i = 0; covers && i < finished.outcomes.size(); ++i)
+      entry.apply(finished.task.draws[i].profile, finished.outcomes[i]);
+  }
+}
 
-    if (matches_any(entry.kinds, outcome.kind) &&
-        (entry.messages.empty() || matches_any(entry.messages, all_said(outcome)))) {
-      outcome.status = Status::known;
-      outcome.extra["known"] = entry.title;
-      return;
-    }
+void KnownFailures::Entry::apply(Profile profile, Outcome& outcome) const {
+  if (!profiles.empty() && !matches_any(profiles, profile_name(profile))) return;
+  if (outcome.status == Status::pass) outcome.extra["expected_to_fail"].push_back(title);
+  if (is_failure(outcome.status) && matches_any(kinds, outcome.kind) &&
+      (messages.empty() || matches_any(messages, all_said(outcome)))) {
+    outcome.status = Status::known;
+    outcome.extra["known"] = title;
   }
 }
 

@@ -15,7 +15,7 @@ class KnownFailures {
   KnownFailures(std::string_view text, const std::string& file_name);
 
   /// Turns an expected failure into `known`, and notes on a pass the entries that expected one.
-  void apply(const Target& target, const Case& subject, Profile profile, Outcome& outcome) const;
+  void apply(const Target& target, FinishedTask& finished) const;
 
  private:
   struct Entry {
@@ -28,6 +28,8 @@ class KnownFailures {
     std::vector<std::string> kinds;
     std::vector<std::string> messages;
     std::vector<std::string> libraries;
+
+    void apply(Profile profile, Outcome& outcome) const;
   };
 
   std::vector<Entry> entries_;

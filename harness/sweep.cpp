@@ -89,9 +89,9 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
       distribution.emplace(
           limit.value_or(classic.find(traits, task.subject).threshold.value_or(usual.value_or(0))));
     }
+    plan.known.apply(target, finished);
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {
-      Outcome& outcome = finished.outcomes[i];
-      plan.known.apply(target, task.subject, task.draws[i].profile, outcome);
+      const Outcome& outcome = finished.outcomes[i];
       distribution->add(outcome, [&] {
         return target.result_record(task.seed, task.subject, task.draws[i], outcome);
       });

@@ -36,16 +36,17 @@ bool TestRun::report(const Target& target, FinishedTask& finished,
     amend(record);
     reports_.add(std::move(record));
   };
+  plan_.known.apply(target, finished);
   for (size_t i = 0; i < finished.outcomes.size(); ++i) {
     Outcome& outcome = finished.outcomes[i];
     reports_.advance(1);
-    if (task.job == Job::ask_support && !is_failure(outcome.status)) {
+    if (task.job == Job::ask_support && !is_failure(outcome.status) &&
+        outcome.status != Status::known) {
       Record record = target.case_record("support", task.subject);
       record.update({{"supported", outcome.status == Status::pass}, {"reason", outcome.reason}});
       add(std::move(record));
       continue;
     }
-    plan_.known.apply(target, task.subject, task.draws[i].profile, outcome);
     const Json timing = outcome.extra.contains("timing") ? outcome.extra["timing"] : Json();
     if (!timing.is_null()) outcome.extra.erase("timing");
     Record record = target.result_record(task.seed, task.subject, task.draws[i], outcome);
