@@ -211,6 +211,10 @@ class Grammar {
       text("--dump", "DIR", "Write each sample's tensors as .npy files", options.settings.dump_dir);
       flag("--bisect", "For git bisect run: exit 125 where nothing can be tested", options.bisect);
     }
+    if (is({"selftest"}))
+      repeatable("--cases", "FILE",
+                 "The cases of test-backend-ops, to score beside the default suite",
+                 options.selection.case_files);
     if (is({"sweep"}))
       value("--limit", "X", "Count the samples over this NMSE (default: test-backend-ops' limit)",
             [&](const std::string& given) { options.limit = nmse_limit(given); });
