@@ -11,15 +11,12 @@ int selftest_command(const Options& options) {
   Plan plan;
   plan.seed = options.seed ? *options.seed : random_seed();
   plan.profiles = options.profiles;
-  const auto cases_of = [](SuiteSize suite) {
-    SelectionOptions selected;
-    selected.suite = suite;
-    return Selection(selected).cases_for({{}, Codecs().types()});
-  };
-  const std::vector<Case> ours = cases_of(SuiteSize::standard);
-  const std::vector<Case> classic = cases_of(SuiteSize::classic);
-  Reports reports(options.reports, new_run_record(options, plan.seed),
-                  std::ssize(planted_faults()));
+  const ClassicCases classic = classic_cases(options.selection.case_files);
+  const std::vector<Case> ours = host_suite(SuiteSize::standard);
+  Record run = new_run_record(options, plan.seed);
+  run["classic_cases"] = classic.origin;
+  run["notes"] = classic.notes;
+  Reports reports(options.reports, run, std::ssize(planted_faults()));
   for (const Fault& fault : planted_faults()) {
     Record score = score_fault(fault, plan, options.settings, ours, classic);
     if (reports.stopped()) break;

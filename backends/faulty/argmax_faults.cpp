@@ -4,6 +4,29 @@
 #include "backends/faulty/fault.hpp"
 
 namespace test_ops {
+namespace {
+
+int64_t search_from(float best, int64_t position, std::span<const float> row) {
+  for (int64_t lane = 0; lane < std::ssize(row); ++lane) {
+    if (row[lane] > best) {
+      best = row[lane];
+      position = lane;
+    }
+  }
+  return position;
+}
+
+/// Each lane that holds the maximum ORs its position into the result.
+int64_t merge_peaks(std::span<const float> row) {
+  const float maximum = std::ranges::max(row);
+  int64_t position = 0;
+  for (int64_t lane = 0; lane < std::ssize(row); ++lane) {
+    if (row[lane] == maximum) position |= lane;
+  }
+  return position;
+}
+
+}  // namespace
 
 void add_argmax_faults(std::vector<Fault>& faults) {
   using Search = kernels::ArgmaxCall;
@@ -13,15 +36,11 @@ void add_argmax_faults(std::vector<Fault>& faults) {
     return [search](const Search& c) { kernels::search_rows(c, search); };
   };
   list.add("peak-above-zero", "soft-max range", "the search starts from a value of zero",
-           FaultList<Search>::always,
-           searching([](Row x) { return std::ranges::max(x) > 0 ? kernels::find_peak(x) : 0; }));
+           FaultList<Search>::always, searching([](Row x) { return search_from(0, 0, x); }));
   list.add("no-peak", "masks", "gives -1 for a row of -inf", FaultList<Search>::always,
-           searching(
-               [](Row x) { return std::ranges::max(x) > -INFINITY ? kernels::find_peak(x) : -1; }));
+           searching([](Row x) { return search_from(-INFINITY, -1, x); }));
   list.add("mixed-ties", "race", "equal maxima all write their positions, and the bits mix",
-           FaultList<Search>::always, searching([](Row x) {
-             return kernels::find_peak(x) | (std::ranges::max_element(x) - x.begin());
-           }));
+           FaultList<Search>::always, searching(merge_peaks));
   list.add(
       "16-bit-peak", "narrow counter", "keeps positions in 16 bits",
       [](const Search& c) { return c.lanes > 65536; },

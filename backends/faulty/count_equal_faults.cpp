@@ -1,6 +1,28 @@
+#include <algorithm>
+
 #include "backends/faulty/fault.hpp"
 
 namespace test_ops {
+namespace {
+
+/// Each block counts one chunk. The share is rounded down before it is padded, so it can be zero.
+void count_in_chunks(const kernels::CountEqualCall& call) {
+  constexpr int64_t blocks = int64_t{4} * 108;
+  const int64_t chunk = (call.count / blocks + 127) / 128 * 128;
+  const int64_t item_bytes = 4 * std::max<int64_t>(call.lanes, 1);
+  *call.out = 0;
+  for (int64_t block = 0; block < blocks; ++block) {
+    const int64_t first = std::min(block * chunk, call.count);
+    int64_t equal = 0;
+    kernels::compute(
+        kernels::CountEqualCall{static_cast<const char*>(call.left) + first * item_bytes,
+                                static_cast<const char*>(call.right) + first * item_bytes, &equal,
+                                std::min(chunk, call.count - first), call.lanes});
+    *call.out += equal;
+  }
+}
+
+}  // namespace
 
 void add_count_equal_faults(std::vector<Fault>& faults) {
   using Count = kernels::CountEqualCall;
@@ -8,7 +30,7 @@ void add_count_equal_faults(std::vector<Fault>& faults) {
   list.add(
       "chunks-of-zero", "device size",
       "divides the length by 4 x 108 SMs and rounds down, as in llama.cpp 10213",
-      [](const Count& c) { return c.count < int64_t{4} * 108; }, [](Count c) { *c.out = 0; });
+      [](const Count& c) { return c.count < int64_t{4} * 108; }, count_in_chunks);
   list.add(
       "count-in-16-bits", "narrow counter", "counts in 16 bits",
       [](const Count& c) { return c.count > 65535; },

@@ -9,11 +9,16 @@
 
 namespace test_ops {
 
+/// Kinds of failure, as the `kind` of a result names them.
+using Symptoms = std::vector<std::string>;
+
 /// A wrong kernel. It sees what any kernel sees, and nothing of the judge.
 struct Fault {
   std::string name;
   std::string kind;
   std::string description;
+  /// No other failure counts as catching it.
+  Symptoms symptoms;
   /// The calls that take the wrong code; all others run the correct kernel.
   std::function<bool(const KernelCall&)> strikes;
   std::function<void(const KernelCall&)> run;
@@ -27,13 +32,21 @@ class FaultList {
  public:
   explicit FaultList(std::vector<Fault>& faults) : faults_(faults) {}
 
-  void add(std::string name, std::string kind, std::string description,
+  void add(std::string name, std::string kind, std::string description, Symptoms symptoms,
            bool (*strikes)(const Call&), std::function<void(Call)> run) {
     faults_.push_back({std::move(name), std::move(kind), std::move(description),
+                       std::move(symptoms),
                        [strikes](const KernelCall& call) {
                          return std::holds_alternative<Call>(call) && strikes(std::get<Call>(call));
                        },
                        [run](const KernelCall& call) { run(std::get<Call>(call)); }});
+  }
+
+  /// A fault that gives finite, wrong numbers.
+  void add(std::string name, std::string kind, std::string description,
+           bool (*strikes)(const Call&), std::function<void(Call)> run) {
+    add(std::move(name), std::move(kind), std::move(description), {"mismatch"}, strikes,
+        std::move(run));
   }
 
   static bool always(const Call& /*call*/) { return true; }
@@ -44,7 +57,9 @@ class FaultList {
 
 void add_mul_mat_index_faults(std::vector<Fault>& faults);
 void add_mul_mat_arithmetic_faults(std::vector<Fault>& faults);
+void add_mul_mat_memory_faults(std::vector<Fault>& faults);
 void add_soft_max_faults(std::vector<Fault>& faults);
+void add_soft_max_pass_faults(std::vector<Fault>& faults);
 void add_count_equal_faults(std::vector<Fault>& faults);
 void add_rms_norm_faults(std::vector<Fault>& faults);
 void add_argmax_faults(std::vector<Fault>& faults);

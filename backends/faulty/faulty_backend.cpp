@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
 #include "backends/faulty/fault.hpp"
+#include "backends/faulty/unpoisoned.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
@@ -10,12 +11,17 @@ namespace {
 
 class FaultyBackend final : public CpuBackend {
  public:
-  explicit FaultyBackend(const Fault& fault) : fault_(fault) {}
+  FaultyBackend(const Fault& fault, bool poisoned) : fault_(fault), poisoned_(poisoned) {}
 
   BackendInfo info() const override {
     return {.traits = {"faulty:" + fault_.name, "cpu", {}},
             .description = fault_.description,
             .details = {}};
+  }
+
+  std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
+    std::unique_ptr<Prepared> prepared = CpuBackend::prepare(subject, arena);
+    return poisoned_ ? std::move(prepared) : without_poison(std::move(prepared), arena);
   }
 
   void execute(const KernelCall& call) override {
@@ -28,6 +34,7 @@ class FaultyBackend final : public CpuBackend {
 
  private:
   const Fault& fault_;
+  bool poisoned_;
 };
 
 }  // namespace
@@ -46,7 +53,9 @@ const std::vector<Fault>& planted_faults() {
     std::vector<Fault> all;
     add_mul_mat_index_faults(all);
     add_mul_mat_arithmetic_faults(all);
+    add_mul_mat_memory_faults(all);
     add_soft_max_faults(all);
+    add_soft_max_pass_faults(all);
     add_count_equal_faults(all);
     add_rms_norm_faults(all);
     add_argmax_faults(all);
@@ -61,7 +70,6 @@ const std::vector<Fault>& planted_faults() {
 }
 
 std::unique_ptr<Backend> open_faulty(const BackendSpec& spec, const BackendSettings& settings) {
-  spec.allow_options({});
   // In the order of CudaFault.
   std::vector<std::string> names = {"cuda-illegal-access", "cuda-hang", "cuda-over-read",
                                     "cuda-race"};
@@ -69,11 +77,14 @@ std::unique_ptr<Backend> open_faulty(const BackendSpec& spec, const BackendSetti
   for (const Fault& fault : planted_faults()) names.push_back(fault.name);
   const size_t index = index_of_name("fault", spec.device, names);
   if (index < cuda_faults) {
+    spec.allow_options({});
     CudaOptions options;
     options.fault = static_cast<CudaFault>(index + 1);
     return open_cuda(options, settings);
   }
-  return std::make_unique<FaultyBackend>(planted_faults()[index - cuda_faults]);
+  spec.allow_options({"poison"});
+  return std::make_unique<FaultyBackend>(planted_faults()[index - cuda_faults],
+                                         spec.integer("poison", 0, 1, 1) == 1);
 }
 
 }  // namespace test_ops

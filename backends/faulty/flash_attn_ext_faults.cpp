@@ -33,7 +33,7 @@ void add_attention_index_faults(FaultList<Attention>& list) {
       }}));
   list.add(
       "groups-of-eight-heads", "tile tail",
-      "takes a cache's heads in eights, and at a ratio of 12 leaves four out",
+      "takes a cache's heads in eights, and at a ratio of 12 leaves four out", {"unwritten"},
       [](const Attention& c) { return c.sharing > 8 && c.sharing % 8 != 0; },
       attending({.place = [](const Attention& c, int64_t row) {
         const bool left_out = c.grid.batch_of(row) % c.sharing >= c.sharing / 8 * 8;
@@ -65,13 +65,13 @@ void add_attention_index_faults(FaultList<Attention>& list) {
 
 void add_attention_range_faults(FaultList<Attention>& list) {
   list.add("masked-first-keys", "masks",
-           "the maximum starts at -inf, so a masked first tile gives NaN", is_masked,
-           attending({.start = {.maximum = -INFINITY}}));
+           "the maximum starts at -inf, so a masked first tile gives NaN", {"non-finite"},
+           is_masked, attending({.start = {.maximum = -INFINITY}}));
   list.add("attention-maximum-from-zero", "soft-max range", "the maximum starts at zero",
            FaultList<Attention>::always, attending({.start = {.maximum = 0}}));
   list.add(
       "skips-after-masked-tile", "masks",
-      "stops at the first masked tile, as if every mask were causal",
+      "stops after a first tile with both ends masked, as if every mask were causal",
       [](const Attention& c) { return is_masked(c) && c.context > 256; },
       attending({.logit = [](const Attention& c, const QueryPlace& at, int64_t key, float dot) {
         const bool after_masked =

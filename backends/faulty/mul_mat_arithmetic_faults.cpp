@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/faulty/fault.hpp"
+#include "backends/faulty/for_each_output.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
@@ -21,20 +22,6 @@ struct PackedSteps {
   float (*dot)(const Chunk& w, const ActivationBlock& x) = kernels::dot_chunk;
   float (*keep_sum)(float sum) = [](float sum) { return sum; };
 };
-
-/// Calls `dot(row, column)` for each output, with the column widened to floats.
-template <typename Dot>
-void for_each_output(const kernels::MulMatCall& call, Dot dot) {
-  std::vector<float> x(call.k);
-  for (int64_t column = 0; column < call.n * call.all_batches(); ++column) {
-    kernels::widen_row(call.activations, call.column(column / call.n, column % call.n), x);
-    for (int64_t i = 0; i < call.m; ++i) {
-      call.out[column * call.m + i] =
-          static_cast<float>(call.repeats) *
-          dot(call.weight_row(column / call.n, i), std::span<const float>(x));
-    }
-  }
-}
 
 auto packed_kernel(PackedSteps steps) {
   return [steps](const kernels::MulMatCall& call) {
@@ -78,6 +65,36 @@ float through_f16(float value) {
   return from_f16(to_f16(value));
 }
 
+/// For an instruction that multiplies unsigned by signed bytes, the weight takes both signs.
+float dot_with_moved_signs(const Chunk& w, const ActivationBlock& x) {
+  int sum = 0;
+  for (int i = 0; i < chunk_size; ++i) {
+    const auto weight = static_cast<int8_t>(w.codes[i / 4] >> i % 4 * 8);
+    const auto activation = static_cast<int8_t>(x.codes[i / 4] >> i % 4 * 8);
+    sum += static_cast<int8_t>(activation < 0 ? -weight : weight) * std::abs(activation);
+  }
+  return w.scale[0] * x.step * static_cast<float>(sum);
+}
+
+/// Keeps the activations' codes in floats, so the 0 / 0 of an all-zero block stays a NaN.
+void multiply_by_float_codes(const kernels::MulMatCall& call) {
+  std::vector<float> w(call.k);
+  for_each_output(call, [&](const uint8_t* row, std::span<const float> x) {
+    kernels::widen_row(call.weights, row, w);
+    float sum = 0;
+    for (int64_t start = 0; start < call.k; start += chunk_size) {
+      float step = 0;
+      for (const float value : x.subspan(start, chunk_size))
+        step = std::max(step, std::abs(value) / 127);
+      float dot = 0;
+      for (int64_t l = start; l < start + chunk_size; ++l)
+        dot += w[l] * std::nearbyint(x[l] / step);
+      sum += step * dot;
+    }
+    return sum;
+  });
+}
+
 void add_format_faults(FaultList<kernels::MulMatCall>& list) {
   list.add("table-entry", "block format", "one entry of the iq4_xs table is off by one",
            packed_as<Format::iq4_xs>, packed_kernel({.unpacked = [](Chunk& w, int64_t /*index*/) {
@@ -90,9 +107,7 @@ void add_format_faults(FaultList<kernels::MulMatCall>& list) {
            }}));
   list.add("most-negative-code", "block format",
            "negates q8_0 codes in 8 bits, which fails for -128", packed_as<Format::q8_0>,
-           packed_kernel({.unpacked = [](Chunk& w, int64_t /*index*/) {
-             std::replace(code_bytes(w), code_bytes(w) + chunk_size, -128, 127);
-           }}));
+           packed_kernel({.dot = dot_with_moved_signs}));
   list.add("neighbour-offset", "block format",
            "the last part of a q2_K block takes the offset of the one before",
            packed_as<Format::q2_K>, packed_kernel({.unpacked = [](Chunk& w, int64_t index) {
@@ -105,12 +120,8 @@ void add_format_faults(FaultList<kernels::MulMatCall>& list) {
 }
 
 void add_range_faults(FaultList<kernels::MulMatCall>& list) {
-  list.add("zero-block", "value range", "divides by the scale of an all-zero block",
-           packed_as<Format::q4_0>, packed_kernel({.quantize = [](std::span<const float> x) {
-             ActivationBlock block = kernels::quantize_block(x);
-             block.step = 1 / (1 / block.step) * (block.step / block.step);
-             return block;
-           }}));
+  list.add("zero-block", "value range", "divides by the scale of an all-zero block", {"non-finite"},
+           packed_as<Format::q4_0>, multiply_by_float_codes);
   list.add("saturating-pairs", "value range", "adds each four q8_0 products in saturating 16 bits",
            packed_as<Format::q8_0>,
            packed_kernel({.dot = [](const Chunk& w, const ActivationBlock& x) {
@@ -120,7 +131,7 @@ void add_range_faults(FaultList<kernels::MulMatCall>& list) {
              return w.scale[0] * x.step * static_cast<float>(sum);
            }}));
   list.add("block-dot-in-f16", "f16 range", "keeps half a block's integer dot product in f16",
-           packed_as<Format::iq4_nl>,
+           {"non-finite", "mismatch"}, packed_as<Format::iq4_nl>,
            packed_kernel({.dot = [](const Chunk& w, const ActivationBlock& x) {
              const auto half = [&](int index) {
                return through_f16(static_cast<float>(kernels::dot_codes(w, x, index)));

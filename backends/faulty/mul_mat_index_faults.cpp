@@ -21,13 +21,29 @@ Product one_batch(Product call, int64_t batch) {
   return call;
 }
 
+std::vector<float> products_of(Product call) {
+  std::vector<float> products(call.m * call.n * call.all_batches());
+  call.out = products.data();
+  compute(call);
+  return products;
+}
+
+/// The loads of a pair's second row are clamped to the matrix, but its store is not. The next
+/// column overwrites the extra value, so only the last column's stays.
+void store_rows_in_pairs(const Product& call) {
+  const std::vector<float> products = products_of(call);
+  for (int64_t start = 0; start < std::ssize(products); start += call.m) {
+    for (int64_t row = 0; row < call.m; row += 2) {
+      call.out[start + row] = products[start + row];
+      call.out[start + row + 1] = products[start + std::min(row + 1, call.m - 1)];
+    }
+  }
+}
+
 /// Computes each output from the row and column that `source` names, and skips a negative row.
 template <typename Source>
 void compute_remapped(const Product& call, Source source) {
-  std::vector<float> right(call.m * call.n * call.all_batches());
-  Product scratch = call;
-  scratch.out = right.data();
-  compute(scratch);
+  const std::vector<float> right = products_of(call);
   for (int64_t i = 0; i < std::ssize(right); ++i) {
     const auto [row, column] = source(i % call.m, i / call.m % call.n);
     if (row >= 0) call.out[i] = right[(i / call.m / call.n * call.n + column) * call.m + row];
@@ -40,12 +56,9 @@ auto only_rows_below(int64_t end) {
 
 void add_tail_faults(Products& list) {
   list.add(
-      "row-pair-store", "tile tail", "stores two rows when one is left",
+      "row-pair-store", "tile tail", "stores two rows when one is left", {"stray-write"},
       [](const Product& c) { return is_quantized(c.weights.format) && c.n == 2 && c.m % 2 == 1; },
-      [](Product c) {
-        compute(c);
-        c.out[c.m * c.n * c.all_batches()] = 0;
-      });
+      store_rows_in_pairs);
   list.add(
       "block-pairs", "tile tail", "takes q5_0 blocks in pairs, and drops an odd one",
       [](const Product& c) {
@@ -80,9 +93,11 @@ void add_tail_faults(Products& list) {
       });
   list.add(
       "hand-over-gap", "kernel hand-over",
-      "n=32 is too large for one kernel and too small for the next",
+      "n=32 is too large for one kernel and too small for the next", {"unwritten"},
       [](const Product& c) { return c.weights.format == Format::q3_K && c.n == 32; },
-      [](Product /*c*/) {});
+      [](Product c) {
+        if (c.n < 32 || c.n > 32) compute(c);
+      });
   list.add(
       "column-tile-wrap", "kernel hand-over", "columns past 512 reuse the first ones' activations",
       [](const Product& c) { return c.weights.format == Format::q2_K && c.n > 512; },
@@ -94,22 +109,22 @@ void add_tail_faults(Products& list) {
 void add_size_faults(Products& list) {
   list.add(
       "rows-per-sm", "device size", "gives 114 SMs equal shares of rows, and loses a lone leftover",
-      [](const Product& c) { return c.m > 114 && c.m % 114 == 1; },
+      {"unwritten"}, [](const Product& c) { return c.m > 114 && c.m % 114 == 1; },
       [](Product c) { compute_remapped(c, only_rows_below(c.m - 1)); });
   list.add(
       "split-leftover", "device size",
-      "a 1:0 row split leaves the rows past the last tile to the idle device",
+      "a 1:0 row split leaves the rows past the last tile to the idle device", {"unwritten"},
       [](const Product& c) { return c.m >= 32000 && c.m % 64 != 0; },
       [](Product c) { compute_remapped(c, only_rows_below(c.m / 64 * 64)); });
   list.add(
       "batch-per-thread", "launch limit", "sets up batches with one thread each, in one block",
-      [](const Product& c) { return c.n > 8 && c.outer_batches > 1024; },
+      {"unwritten"}, [](const Product& c) { return c.n > 8 && c.outer_batches > 1024; },
       [](Product c) {
         c.outer_batches = 1024;
         compute(c);
       });
   list.add(
-      "columns-in-grid-y", "launch limit", "uses the column count as a grid's y",
+      "columns-in-grid-y", "launch limit", "uses the column count as a grid's y", {"unwritten"},
       [](const Product& c) { return c.n > 65535; },
       [](Product c) {
         compute_remapped(c, [](int64_t i, int64_t j) { return std::pair(j < 65535 ? i : -1, j); });
@@ -135,6 +150,7 @@ void add_layout_faults(Products& list) {
       });
   list.add(
       "odd-column-stride", "layout", "counts the activations' stride in pairs of floats",
+      {"unwritten", "non-finite"},
       [](const Product& c) {
         return c.activations.format == Format::f32 && c.activations.element == 4 && c.n > 1 &&
                c.k % 2 == 0 && c.activations.row % 8 != 0;
@@ -169,53 +185,6 @@ void add_layout_faults(Products& list) {
       });
 }
 
-void add_memory_faults(Products& list) {
-  list.add(
-      "output-times-zero", "stale memory",
-      "scales the old output by zero in place of overwriting it",
-      [](const Product& c) { return c.weights.format == Format::bf16 && c.n > 8; },
-      [](Product c) {
-        const std::vector<float> old(c.out, c.out + c.m * c.n * c.all_batches());
-        compute(c);
-        for (size_t i = 0; i < old.size(); ++i) c.out[i] += 0 * old[i];
-      });
-  list.add(
-      "gap-times-zero", "stale memory", "reads one float past a row, and multiplies it by zero",
-      [](const Product& c) {
-        return c.weights.format == Format::f32 && c.weights.element == 4 && c.k % 4 == 3;
-      },
-      [](Product c) {
-        compute(c);
-        c.out[c.m - 1] += 0 * kernels::read<float>(c.weight_row(0, c.m - 1) + 4 * c.k);
-      });
-  list.add(
-      "activations-cached", "stale memory",
-      "keeps the quantized activations while their address stays the same",
-      [](const Product& c) {
-        return c.weights.format == Format::q4_K && c.n == 1 && c.all_batches() == 1;
-      },
-      [address = static_cast<const uint8_t*>(nullptr),
-       kept = std::vector<float>()](Product c) mutable {
-        if (c.activations.data != address || std::ssize(kept) != c.k) {
-          kept.resize(c.k);
-          kernels::widen_row(c.activations, address = c.activations.data, kept);
-        }
-        c.activations = {Format::f32, reinterpret_cast<const uint8_t*>(kept.data()), sizeof(float)};
-        compute(c);
-      });
-  list.add(
-      "scratch-in-input", "stray write",
-      "rounds the activations to bf16 where they lie, after the product",
-      [](const Product& c) {
-        return c.weights.format == Format::bf16 && c.activations.format == Format::f32 && c.n == 5;
-      },
-      [](Product c) {
-        compute(c);
-        for (int64_t l = 0; l < c.k; ++l)
-          std::memset(const_cast<uint8_t*>(c.activations.data) + l * c.activations.element, 0, 2);
-      });
-}
-
 }  // namespace
 
 void add_mul_mat_index_faults(std::vector<Fault>& faults) {
@@ -223,7 +192,6 @@ void add_mul_mat_index_faults(std::vector<Fault>& faults) {
   add_tail_faults(list);
   add_size_faults(list);
   add_layout_faults(list);
-  add_memory_faults(list);
 }
 
 }  // namespace test_ops

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "backends/faulty/fault.hpp"
@@ -23,19 +24,21 @@ void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults) {
       "bias-before-scale", "formula", "a lane's scale multiplies its bias too",
       [](const Fused& c) { return c.up_terms.scales != nullptr && c.up_terms.biases != nullptr; },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
-        const float bias = c.lane({nullptr, c.up_terms.biases}, i, 0);
-        return c.output(i, gate, up + bias - bias / c.lane({c.up_terms.scales}, i, 1));
+        Fused scale_only = c;
+        scale_only.up_terms.biases = nullptr;
+        return scale_only.output(i, gate, c.lane({nullptr, c.up_terms.biases}, i, up));
       }));
   list.add(
       "unclamped-gate", "formula", "the clamped SwiGLU lets its gate pass the limit",
       [](const Fused& c) { return c.gated() && c.gating.function == GateFunction::swiglu_oai; },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
-        const float excess = std::max(c.lane(c.gate_terms, i, gate) / c.gating.limit, 1.0F);
-        return c.finish(i, excess * kernels::apply_gate(c.gating, c.lane(c.gate_terms, i, gate),
-                                                        c.lane(c.up_terms, i, up)));
+        const float x = c.lane(c.gate_terms, i, gate);
+        const float y = std::clamp(c.lane(c.up_terms, i, up), -c.gating.limit, c.gating.limit);
+        return c.finish(i, x / (1 + std::exp(-c.gating.alpha * x)) * (y + 1));
       }));
   list.add(
       "sigmoid-overflow", "soft-max range", "takes the sigmoid as exp(x) / (1 + exp(x))",
+      {"non-finite"},
       [](const Fused& c) {
         return c.gated() && c.gating.function == GateFunction::swiglu &&
                is_quantized(c.up.weights.format);

@@ -1,9 +1,8 @@
-// Kernels that die, hang, race, or depend on what ran before them.
+// Kernels that die, hang or return an error.
 
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <random>
 #include <thread>
 
 #include "backends/backend.hpp"
@@ -47,7 +46,6 @@ void die_by_length(const kernels::SoftMaxCall& call) {
 }  // namespace
 
 void add_process_faults(std::vector<Fault>& faults) {
-  using kernels::compute;
   using kernels::MulMatCall;
   using kernels::SoftMaxCall;
   FaultList<MulMatCall> products(faults);
@@ -55,17 +53,18 @@ void add_process_faults(std::vector<Fault>& faults) {
 
   products.add(
       "abort-on-batches", "false support", "claims any batch count, then aborts past 65,535",
-      [](const MulMatCall& c) { return c.all_batches() > 65535; },
+      {"crash"}, [](const MulMatCall& c) { return c.all_batches() > 65535; },
       [](MulMatCall /*c*/) { fail_assertion(); });
   products.add(
       "error-status", "false support", "claims f16 activations in a view, then returns an error",
+      {"error"},
       [](const MulMatCall& c) {
         return c.activations.format == kernels::Format::f16 && c.activations.element == 2 &&
                c.n == 4 && c.activations.row % 4 != 0;
       },
       [](MulMatCall /*c*/) { throw ErrorStatus("misaligned address"); });
   rows.add(
-      "hang", "hang", "a barrier waits for ever on a row of 1,025",
+      "hang", "hang", "a barrier waits for ever on a row of 1,025", {"timeout"},
       [](const SoftMaxCall& c) {
         return c.lanes == 1025 && c.mask == nullptr && c.sinks == nullptr && c.out != c.logits;
       },
@@ -73,27 +72,7 @@ void add_process_faults(std::vector<Fault>& faults) {
   rows.add(
       "mixed-deaths", "false support",
       "aborts, faults, exits, is killed, throws or hangs on rows of odd length",
-      [](const SoftMaxCall& c) { return c.lanes % 2 == 1; }, die_by_length);
-  rows.add(
-      "race", "race", "one run in three, a row is divided by its neighbour's sum",
-      [](const SoftMaxCall& c) { return c.lanes > 32 && c.all_rows() > 1; },
-      [](SoftMaxCall c) {
-        compute(c);
-        if (std::random_device()() % 3 != 0) return;
-        const float largest = *std::max_element(c.out, c.out + c.lanes);
-        const float neighbour = *std::max_element(c.out + c.lanes, c.out + 2 * c.lanes);
-        for (int64_t lane = 0; lane < c.lanes; ++lane) c.out[lane] *= neighbour / largest;
-      });
-  products.add(
-      "scratch-not-cleared", "stale memory",
-      "a ragged row's padding keeps a value from an earlier, longer case",
-      [](const MulMatCall& c) { return c.weights.format == kernels::Format::f32; },
-      [scratch = std::vector<float>()](MulMatCall c) mutable {
-        compute(c);
-        scratch.resize(std::max<size_t>(scratch.size(), c.k + 1));
-        kernels::widen_row(c.activations, c.activations.data, std::span(scratch).first(c.k));
-        if (c.k % 2 == 1) c.out[0] += scratch[c.k];
-      });
+      {"crash", "timeout"}, [](const SoftMaxCall& c) { return c.lanes % 2 == 1; }, die_by_length);
 }
 
 }  // namespace test_ops

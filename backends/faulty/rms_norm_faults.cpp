@@ -28,6 +28,7 @@ void add_rms_norm_faults(std::vector<Fault>& faults) {
            }));
   list.add(
       "dense-output-in-place", "layout", "in place on a view, writes its rows densely",
+      {"input-changed", "mismatch"},
       [](const Norm& c) { return c.out.data == c.values.data && c.out.row > 4 * c.lanes; },
       [](Norm c) {
         c.out.row = 4 * c.lanes;
@@ -35,7 +36,7 @@ void add_rms_norm_faults(std::vector<Fault>& faults) {
       });
   list.add(
       "norm-batches-in-grid-z", "launch limit", "uses the outer batch count as a grid's z",
-      [](const Norm& c) { return c.grid.outer_batches > 65535; },
+      {"unwritten"}, [](const Norm& c) { return c.grid.outer_batches > 65535; },
       [](Norm c) {
         c.grid.outer_batches = 65535;
         kernels::compute(c);

@@ -22,7 +22,7 @@ void add_rope_faults(std::vector<Fault>& faults) {
            });
   list.add(
       "unturned-lanes-unwritten", "stale memory",
-      "a partial NeoX rotation does not copy the other lanes",
+      "a partial NeoX rotation does not copy the other lanes", {"unwritten"},
       [](const Turning& c) { return is_partial(c) && c.pair_distance > 1; },
       [](Turning c) {
         c.lanes = c.first_turned + 2 * c.turned_pairs;
@@ -59,6 +59,7 @@ void add_rope_faults(std::vector<Fault>& faults) {
       });
   list.add(
       "batch-stride-of-view", "layout", "takes a view's batches to follow its tokens without a gap",
+      {"unwritten", "mismatch"},
       [](const Turning& c) {
         return c.grid.outer_batches > 1 && c.values.outer_batch != c.values.batch * c.grid.batches;
       },

@@ -48,30 +48,22 @@ bool has_mask(const Rows& call) {
 void add_reduction_faults(FaultList<Rows>& list) {
   list.add(
       "padding-in-maximum", "soft-max range", "padding lanes join the maximum as zeros",
-      [](const Rows& c) { return c.lanes % 32 != 0; },
+      {"non-finite"}, [](const Rows& c) { return c.lanes % 32 != 0; },
       soft_max_kernel({.maximum = [](Lanes x, float sink) {
         return std::max({std::ranges::max(x), sink, 0.0F});
       }}));
   list.add(
       "late-lanes", "soft-max range", "the maximum misses the lanes past the last whole 1,024",
-      [](const Rows& c) { return c.lanes > 1024 && c.lanes % 1024 != 0; },
+      {"non-finite"}, [](const Rows& c) { return c.lanes > 1024 && c.lanes % 1024 != 0; },
       soft_max_kernel({.maximum = [](Lanes x, float sink) {
         return std::max(std::ranges::max(x.first(x.size() / 1024 * 1024)), sink);
-      }}));
-  list.add(
-      "sink-outside-maximum", "soft-max range",
-      "a sink does not join the maximum, in a kernel that rescales by it",
-      [](const Rows& c) { return c.sinks != nullptr; },
-      soft_max_kernel({.maximum = [](Lanes x, float sink) {
-        const float maximum = std::ranges::max(x);
-        return sink > maximum ? maximum + 0 * std::exp(sink - maximum) : maximum;
       }}));
   list.add(
       "last-term", "tile tail", "the sum of a long row misses its last term",
       [](const Rows& c) { return c.lanes > 16384; },
       soft_max_kernel({.sum = [](Lanes terms) { return sum_of(terms.first(terms.size() - 1)); }}));
   list.add(
-      "rows-in-grid-y", "launch limit", "uses the head count as a grid's y",
+      "rows-in-grid-y", "launch limit", "uses the head count as a grid's y", {"unwritten"},
       [](const Rows& c) { return c.heads > 65535; },
       [](Rows c) {
         c.heads = 65535;
@@ -82,11 +74,6 @@ void add_reduction_faults(FaultList<Rows>& list) {
 }
 
 void add_mask_faults(FaultList<Rows>& list) {
-  list.add("masked-tile", "masks", "a running maximum starts from a wholly masked tile", has_mask,
-           soft_max_kernel({.maximum = [](Lanes x, float sink) {
-             const float first = std::ranges::max(x.first(std::min<size_t>(x.size(), 32)));
-             return std::max(std::ranges::max(x), sink) + 0 * std::exp(first - first);
-           }}));
   list.add("finite-mask", "masks",
            "clamps the exponent at -80, so masked lanes keep a little weight", has_mask,
            soft_max_kernel({.exponential = [](float x) { return std::exp(std::max(x, -80.0F)); }}));
@@ -106,17 +93,14 @@ void add_mask_faults(FaultList<Rows>& list) {
                c.heads > 3;
       },
       soft_max_kernel({.read = [](const Rows& c, int64_t row, std::span<float> logits) {
-        Rows halved = c;
-        halved.max_bias /= 2;
-        kernels::read_logits(halved, row, logits);
-      }}));
-  list.add(
-      "reread-in-place", "stale memory",
-      "a long row is read again after its first lane was overwritten",
-      [](const Rows& c) { return c.logits == c.out && c.lanes > 4096; },
-      soft_max_kernel({.read = [](const Rows& c, int64_t row, std::span<float> logits) {
-        c.out[row * c.lanes] *= c.scale / 2;
-        kernels::read_logits(c, row, logits);
+        const auto heads = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(c.heads)));
+        const float slope = std::exp2(kernels::alibi_log_slope(c.max_bias, c.head_of(row), heads));
+        const int64_t bytes = c.mask_format == kernels::Format::f32 ? 4 : 2;
+        const uint8_t* mask = c.mask + c.mask_start(row) * bytes;
+        for (int64_t lane = 0; lane < c.lanes; ++lane) {
+          logits[lane] = c.scale * c.logits[row * c.lanes + lane] +
+                         slope * kernels::read_float(c.mask_format, mask + lane * bytes);
+        }
       }}));
 }
 

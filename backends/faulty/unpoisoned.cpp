@@ -1,0 +1,80 @@
+#include "backends/faulty/unpoisoned.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <random>
+
+namespace test_ops {
+namespace {
+
+class UnpoisonedPrepared final : public Prepared {
+ public:
+  UnpoisonedPrepared(std::unique_ptr<Prepared> prepared, const Arena& arena)
+      : prepared_(std::move(prepared)), arena_(arena) {}
+
+  void upload(std::span<const std::byte> image) override {
+    given_.assign(image.begin(), image.end());
+    filled_ = given_;
+    // An image begins with a guard band.
+    const auto poison = load<uint32_t>(image.data());
+    std::minstd_rand random(arena_.slot_bytes);
+    std::uniform_real_distribution<float> uniform(-1, 1);
+    for (size_t at = 0; at < filled_.size(); at += sizeof poison) {
+      // Without this bit, the low half is a finite f16 or bf16 too.
+      constexpr uint32_t large_exponent = 0x4000;
+      if (load<uint32_t>(&filled_[at]) == poison)
+        store(&filled_[at], std::bit_cast<uint32_t>(uniform(random)) & ~large_exponent);
+    }
+    // Packed weights have no poison, and may hold its bytes by chance.
+    for_each_storage([&](const Storage& storage, int64_t start) {
+      if (storage.layout.type.quantized())
+        std::copy_n(&given_[start], storage.layout.extent(), &filled_[start]);
+    });
+    prepared_->upload(filled_);
+  }
+
+  void run(int64_t slots, int64_t repeats) override { prepared_->run(slots, repeats); }
+
+  void download(std::span<std::byte> image) override {
+    std::vector<std::byte> after(image.size());
+    prepared_->download(after);
+    for (size_t at = 0; at < image.size(); ++at)
+      image[at] = after[at] == filled_[at] ? given_[at] : after[at];
+    for_each_storage([&](const Storage& storage, int64_t start) {
+      std::copy_n(&given_[start], storage.layout.extent(), &image[start]);
+    });
+    const View& output = arena_.signature.output;
+    for (int64_t slot = 0; slot < slots(); ++slot) {
+      for (int64_t row = 0; row < output.layout.rows(); ++row) {
+        const int64_t start =
+            arena_.offset(slot, output.storage) + output.offset + output.layout.row_offset(row);
+        std::copy_n(&after[start], output.layout.type.bytes(output.layout.shape[0]), &image[start]);
+      }
+    }
+  }
+
+ private:
+  int64_t slots() const { return std::ssize(given_) / arena_.slot_bytes; }
+
+  template <typename Action>
+  void for_each_storage(Action action) const {
+    for (int64_t slot = 0; slot < slots(); ++slot) {
+      for (size_t i = 0; i < arena_.offsets.size(); ++i)
+        action(arena_.signature.storages[i], arena_.offset(slot, i));
+    }
+  }
+
+  std::unique_ptr<Prepared> prepared_;
+  const Arena& arena_;
+  /// The last image as it came, and as the kernel got it.
+  std::vector<std::byte> given_;
+  std::vector<std::byte> filled_;
+};
+
+}  // namespace
+
+std::unique_ptr<Prepared> without_poison(std::unique_ptr<Prepared> prepared, const Arena& arena) {
+  return std::make_unique<UnpoisonedPrepared>(std::move(prepared), arena);
+}
+
+}  // namespace test_ops
