@@ -23,7 +23,8 @@ include(cmake/Layers.cmake)
 include(cmake/Cuda.cmake)
 
 embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
-            tolerances/default.toml harness/report/page.html harness/report/page.js)
+            tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
+            harness/report/page.html harness/report/page.js)
 
 add_layer(seeds LINKS fmt::fmt xxhash)
 add_layer(ops LINKS layer_seeds)

@@ -61,6 +61,7 @@ Fields FlashAttnExt::fields() {
           {"permute", permute},
           {"kv_view", &kv_view},
           {"v_is_view_of_k", &v_is_view_of_k},
+          {"n_kv_max", &n_kv_max, Shown::never},
           {"scale", &own_scale, Shown::never}};
 }
 

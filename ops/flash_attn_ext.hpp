@@ -40,12 +40,16 @@ struct FlashAttnExt {
   bool v_is_view_of_k = false;
   /// In place of 1 / sqrt(hsk), which test-backend-ops always takes; 0 for that.
   float own_scale = 0;
+  /// Printed by test-backend-ops, and judged only at 0.
+  int64_t n_kv_max = 0;
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.
   bool assign_retired(std::string_view key, std::string_view value);
   Signature signature() const;
-  static std::string missing_variant() { return {}; }
+  std::string missing_variant() const {
+    return n_kv_max == 0 ? "" : "n_kv_max=" + std::to_string(n_kv_max);
+  }
   double work() const;
   double flops() const;
   int64_t unread_bytes() const {

@@ -150,6 +150,11 @@ class AttentionRules {
       }
       cache_as(add({}, 64, {1, 4}, 256, 1), type, "f16");
       cache_as(add({}, 128, {1, 4}, 256, 3), "q8_0", type);
+      // A thread takes several blocks of a row only at the larger head sizes.
+      for (const int64_t size : {96, 256, 512}) {
+        for (const int64_t queries : {1, 9})
+          cache_as(add({}, size, {1, 2}, 256, queries), type, type);
+      }
     }
     for (const Type& type : request_.thorough() ? request_.types : Types{}) {
       FlashAttnExt& op = add({}, 256, {2, 2}, 256, 3);

@@ -30,18 +30,19 @@ void check_parameters(const MulMat& op) {
   require(op.o >= 1 && op.o <= max_repeats, "o must be from 1 to {}", max_repeats);
   require(std::ranges::is_permutation(op.per, unpermuted), "per must hold each of 0, 1, 2 and 3");
   require(op.k_v == 0 || op.k_v > op.k, "k_v={} must be 0 or more than k={}", op.k_v, op.k);
+  require(op.m_v == 0 || op.m_v >= op.m, "m_v={} must be 0, or m={} or more", op.m_v, op.m);
   check_operand_type(op, op.type_a);
   check_operand_type(op, op.type_b);
-  require(!op.src_overlap || (op.type_a == op.type_b && op.k_v == 0 && op.per == unpermuted),
-          "src_overlap=1 needs type_a equal to type_b, and neither k_v nor per");
+  require(!op.src_overlap ||
+              (op.type_a == op.type_b && op.k_v == 0 && op.m_v == 0 && op.per == unpermuted),
+          "src_overlap=1 needs type_a equal to type_b, and none of k_v, m_v and per");
 }
 
 View add_operand(Signature& signature, const MulMat& op, std::string name, const Type& type,
-                 const Shape& shape) {
+                 const Shape& shape, int64_t stored_rows) {
+  const Shape stored = {std::max(op.k, op.k_v), stored_rows, shape[2], shape[3]};
   Shape in_memory{};
-  for (size_t i = 0; i < 4; ++i) {
-    in_memory[i] = op.per[i] == 0 ? std::max(op.k, op.k_v) : shape[op.per[i]];
-  }
+  for (size_t i = 0; i < 4; ++i) in_memory[i] = stored[op.per[i]];
   View view = signature.add_storage(std::move(name), type, in_memory);
   const Shape strides = view.layout.strides;
   for (size_t i = 0; i < 4; ++i) view.layout.strides[op.per[i]] = strides[i];
@@ -63,6 +64,9 @@ Fields MulMat::fields() {
           {"k_v", &k_v},
           {"o", &o},
           {"src_overlap", &src_overlap},
+          {"m_v", &m_v, Shown::never},
+          {"pad", &pad, Shown::never},
+          {"one_hot", &one_hot, Shown::never},
           {"prec", &prec, Shown::never}};
 }
 
@@ -88,14 +92,15 @@ Signature MulMat::signature() const {
     b.offset = type_a.bytes(k);
     result.inputs = {a, b};
   } else {
-    result.inputs = {add_operand(result, *this, "a", type_a, a_shape),
-                     add_operand(result, *this, "b", type_b, b_shape)};
+    result.inputs = {add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v)),
+                     add_operand(result, *this, "b", type_b, b_shape, n)};
   }
   result.output = result.add_storage("out", Type{}, {m, n, b_shape[2], b_shape[3]});
   return result;
 }
 
 std::string MulMat::missing_variant() const {
+  if (pad != 0) return fmt::format("pad={}", pad);
   return type_b.quantized() ? "quantized activations" : "";
 }
 

@@ -31,6 +31,12 @@ struct MulMat {
   /// The rows of both operands alternate in one tensor.
   bool src_overlap = false;
   Precision prec = Precision::usual;
+  /// The rows of weights in memory, if more than m: a slice of a cache.
+  int64_t m_v = 0;
+  /// Printed by test-backend-ops, and judged only at 0.
+  int64_t pad = 0;
+  /// On exact data each column holds one value, so that each output shows one weight.
+  bool one_hot = false;
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.

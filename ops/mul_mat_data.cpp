@@ -6,10 +6,14 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/lanes.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
 namespace {
+
+constexpr float activation_outlier_size = 64;
+constexpr float extreme_size = 1e4F;
 
 enum class Segment { plain, zero, same_sign, saturated, outlier, outlier_over_same_sign };
 
@@ -94,11 +98,22 @@ void fill_gap(const MulMat& op, const Codec& codec, Stream& stream, std::byte* r
   codec.encode(gap, row + op.type_a.bytes(op.k));
 }
 
+/// The rows of a cache that a slice leaves out hold valid blocks too.
+void fill_unused_rows(const MulMat& op, const Tensor& weights) {
+  if (!weights.type.quantized()) return;
+  for (int64_t first = 0; first < weights.rows(); first += op.m) {
+    for (int64_t row = op.m; row < op.m_v; ++row) {
+      std::copy_n(weights.row(first + row % op.m), weights.type.bytes(std::max(op.k, op.k_v)),
+                  weights.row(first) + row * weights.strides[1]);
+    }
+  }
+}
+
 /// Consecutive rows of the model's matrices, which take turns from sample to sample.
 bool copy_model_weights(const MulMat& op, const Sample& sample, const Tensor& tensor,
                         Stream& stream) {
   const auto matrices = sample.weights->matrices(op.type_a, op.k);
-  if (matrices.empty() || op.per[0] != 0 || op.k_v > 0) return false;
+  if (matrices.empty() || op.per[0] != 0 || op.k_v > 0 || op.m_v > 0) return false;
   Stream chooser(sample.key, 0, UINT16_MAX);
   const auto matrix = matrices[(chooser.word() + sample.draw.index) % matrices.size()];
   const int64_t row_bytes = op.type_a.bytes(op.k);
@@ -118,8 +133,30 @@ void make_column_extreme(Stream& stream, int64_t column, std::span<float> values
   }
   const float sign = stream.sign();
   for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = 1e4F * (i / 32 % 2 == 0 ? sign * std::abs(values[i]) : values[i]);
+    values[i] = extreme_size * (i / 32 % 2 == 0 ? sign * std::abs(values[i]) : values[i]);
   }
+}
+
+/// As in real models, one activation is past the range of f16, and the rest are not.
+void make_column_overflow(Stream& stream, std::span<float> values) {
+  rescale(values, 1024);
+  values[telling_lane(stream, std::ssize(values))] = stream.sign() * overflow_size;
+}
+
+/// With a column for each position, every weight is read back by itself.
+void make_column_one_hot(Stream& stream, int64_t column, int64_t columns, std::span<float> values) {
+  const int64_t k = std::ssize(values);
+  const int64_t kept = columns >= k || column == 0 ? k - 1 - column % k : telling_lane(stream, k);
+  const float peak = std::ranges::max(values, {}, [](float value) { return std::abs(value); });
+  std::ranges::fill(values, 0);
+  values[kept] = peak;
+}
+
+float largest_activation(Profile profile) {
+  if (profile == Profile::hard) return activation_outlier_size;
+  return profile == Profile::extreme    ? extreme_size
+         : profile == Profile::overflow ? overflow_size
+                                        : 1;
 }
 
 }  // namespace
@@ -148,9 +185,10 @@ void generate_weights(const MulMat& op, const Sample& sample, uint16_t input) {
     if (profile == Profile::hard) make_row_hard(stream, 4, values);
     sample.codecs.write_row(tensor, row, values);
   }
+  fill_unused_rows(op, tensor);
 }
 
-void generate_activations(const MulMat& op, const Sample& sample, uint16_t input) {
+void generate_activations(const MulMat& op, const Sample& sample, uint16_t input, float amax) {
   const Tensor& tensor = sample.input(input);
   const Profile profile = sample.draw.profile;
   const int spread = exponent_spread(op, sample.codecs.of(op.type_a));
@@ -164,8 +202,13 @@ void generate_activations(const MulMat& op, const Sample& sample, uint16_t input
     } else {
       fill_integers(stream, 3, values);
     }
-    if (profile == Profile::hard) make_row_hard(stream, 64, values);
+    if (profile == Profile::hard) make_row_hard(stream, activation_outlier_size, values);
     if (profile == Profile::extreme) make_column_extreme(stream, column, values);
+    if (profile == Profile::overflow && tensor.type.name != "f16")
+      make_column_overflow(stream, values);
+    if (profile == Profile::exact && op.one_hot)
+      make_column_one_hot(stream, column, tensor.rows(), values);
+    if (profile != Profile::exact && amax != 1) rescale(values, amax / largest_activation(profile));
     sample.codecs.write_row(tensor, column, values);
   }
 }

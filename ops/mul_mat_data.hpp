@@ -7,6 +7,7 @@
 namespace test_ops {
 
 void generate_weights(const MulMat& op, const Sample& sample, uint16_t input);
-void generate_activations(const MulMat& op, const Sample& sample, uint16_t input);
+/// With an `amax` other than 1, that is the size of the largest values, but for exact data.
+void generate_activations(const MulMat& op, const Sample& sample, uint16_t input, float amax = 1);
 
 }  // namespace test_ops

@@ -22,10 +22,17 @@ struct MulMatId {
   /// Tokens.
   int64_t n = 32;
   int64_t k = 32;
+  /// The size of the largest activations, but for exact data.
+  float amax = 1;
+  /// The rows of each expert in memory, if more than m.
+  int64_t m_v = 0;
+  // Printed by some versions of test-backend-ops, and judged only at these values.
+  int64_t ids_offset = 0;
+  int64_t o = 1;
 
   Fields fields();
   Signature signature() const;
-  std::string missing_variant() const { return product().missing_variant(); }
+  std::string missing_variant() const;
   double work() const;
   double flops() const { return static_cast<double>(n_used) * product().flops(); }
   /// Those of the experts that must be idle.
@@ -36,7 +43,9 @@ struct MulMatId {
   static std::vector<MulMatId> suite(const SuiteRequest& request);
 
   /// That of an expert which every token uses.
-  MulMat product() const { return {type_a, type_b, m, n, k}; }
+  MulMat product() const {
+    return {.type_a = type_a, .type_b = type_b, .m = m, .n = n, .k = k, .m_v = m_v};
+  }
   static RoutedProduct routed(const Sample& sample) {
     return {sample, sample.input(weights), sample.input(activations), sample.input(ids)};
   }

@@ -32,6 +32,8 @@ class MulMatIdRules {
     token_counts();
     expert_counts();
     launch_limits();
+    sliced_experts();
+    large_activations();
     return cases_;
   }
 
@@ -86,6 +88,20 @@ class MulMatIdRules {
                                {512, 10}}) {
       for (const int64_t tokens : {1, 2, 9, 33})
         add(types.next(), experts, experts[0] > 64 ? 4 : 32, tokens, 64);
+    }
+  }
+
+  void sliced_experts() {
+    for (const Type& type : families_) {
+      for (const int64_t tokens : {1, 3, 19}) add(type, {4, 2}, 32, tokens, 64).m_v = 40;
+    }
+  }
+
+  /// The activations of some models pass 65,504, and these types need no f16 copy or sum of them.
+  void large_activations() {
+    for (const char* name : {"f32", "bf16", "q8_0", "q6_K"}) {
+      for (const int64_t tokens : {1, 3, 40})
+        add(type_named(name), {4, 2}, 32, tokens, 256).amax = 1e5F;
     }
   }
 

@@ -34,6 +34,9 @@ class MulMatRules {
     device_sizes();
     launch_limits();
     model_sizes();
+    cache_slices();
+    many_permuted_batches();
+    single_weights();
     if (request_.thorough()) wide_offsets();
     return cases_;
   }
@@ -222,6 +225,47 @@ class MulMatRules {
     broadcast(shared, {3, 2}, {2, 1});
     shared.type_b = type;
     shared.src_overlap = true;
+  }
+
+  /// The first rows of a longer cache, so that batches lie further apart than they are tall.
+  void cache_slices() {
+    for (const Type& type : families_) {
+      for (const int64_t n : {1, 4, 11, 32}) {
+        for (const Pair bs : {Pair{3, 1}, {3, 2}}) {
+          MulMat& op = add(type, n == 32 ? 32 : 8, n, 64);
+          broadcast(op, bs, {bs[1], 1});
+          op.m_v = op.m + (bs[1] == 1 ? 16 : 1);
+        }
+      }
+    }
+  }
+
+  /// Backends may send many heads to a batched BLAS call, which must honour their strides.
+  void many_permuted_batches() {
+    for (const Type& type : families_) {
+      for (const int64_t n : {1, 9}) {
+        for (const Shape per : {Shape{0, 2, 1, 3}, {0, 1, 3, 2}, {0, 3, 2, 1}}) {
+          for (const Pair bs : {Pair{128, 1}, {1, 129}, {43, 3}}) {
+            MulMat& op = add(type, 8, n, 32);
+            op.bs = bs;
+            op.per = per;
+          }
+        }
+      }
+    }
+  }
+
+  /// Each output is one product, so no contract is loose enough to hide a wrong weight in a sum.
+  void single_weights() {
+    for (const Type& type : request_.types) {
+      const int64_t k = std::max<int64_t>(type.block_size, 96);
+      for (const int64_t n : {int64_t{1}, int64_t{4}, k}) {
+        MulMat& op = add(type, 32, n, k);
+        op.nr[0] = (op.k + n - 1) / n;
+        op.one_hot = true;
+      }
+      for (const int64_t n : {1, 9}) add(type, 8, n, 4099).one_hot = true;
+    }
   }
 
   void device_sizes() {

@@ -82,6 +82,11 @@ std::vector<MulMatVecFusion> MulMatVecFusion::suite(const SuiteRequest& request)
     add_fused(cases, graphs.next(), types.next(), 1, rows, 32);
   for (const int64_t tokens : tile_edges(32, true))
     add_fused(cases, graphs.next(), types.next(), tokens, 32, 64);
+  // Backends fuse scales only for the types whose models have them.
+  for (const MulMatVecFusion& op : all) {
+    if (!op.with_lane_scale) continue;
+    for (const int64_t rows : {16, 19}) add_fused(cases, op, type_named("nvfp4"), 1, rows, 256);
+  }
   for (const Pair batches : {Pair{1, 1}, {1, 3}, {5, 1}, {1025, 1}}) {
     for (const char* type : {"f16", "q4_0"})
       add_fused(cases, {.with_bias = true, .batch_dims = batches}, type_named(type), 1, 6, 64);

@@ -44,6 +44,8 @@ void RmsNorm::generate(const Sample& sample) const {
     if (sample.draw.profile == Profile::exact) make_norm_row_exact(stream, x);
     if (sample.draw.profile == Profile::hard)
       make_norm_row_hard(stream, (first_style + row) % styles, eps, x);
+    if (sample.draw.profile == Profile::overflow)
+      x[telling_lane(stream, std::ssize(x))] = overflow_size;
     // Far outside f16, with squares that f32 still holds.
     if (sample.draw.profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p40F : 0x1p-40F);
   });

@@ -30,6 +30,8 @@ void Rope::generate(const Sample& sample) const {
     }
     // A lane that leaks into a neighbour shows most if it is much the larger.
     if (profile == Profile::hard) x[telling_lane(stream, std::ssize(x))] *= 256;
+    if (profile == Profile::overflow && type.name != "f16")
+      x[telling_lane(stream, std::ssize(x))] = overflow_size;
     if (profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p11F : 0x1p-20F);
   });
   Stream places = sample.stream(positions);

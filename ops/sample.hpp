@@ -11,7 +11,10 @@
 namespace test_ops {
 
 /// The kinds of input data; docs/verdict.md says what each is for.
-enum class Profile { uniform, exact, hard, extreme, model };
+enum class Profile { uniform, exact, hard, extreme, model, overflow };
+
+/// The size of the values that Profile::overflow adds: twice what f16 holds.
+inline constexpr float overflow_size = 131000;
 
 const std::string& profile_name(Profile profile);
 Profile profile_named(std::string_view name);

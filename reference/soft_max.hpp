@@ -16,6 +16,7 @@ class LogitRow {
   LogitRow(const SoftMax& op, const Sample& sample);
   void read(int64_t row);
 
+  double input(int64_t lane) const { return x_[lane]; }
   double scaled(int64_t lane) const { return static_cast<double>(op_.scale) * x_[lane]; }
   double bias(int64_t lane) const { return slope_ * mask_[lane]; }
   double logit(int64_t lane) const { return scaled(lane) + bias(lane); }

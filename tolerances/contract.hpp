@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -15,6 +16,11 @@ struct FloatFormat {
 
   /// The largest relative error of rounding to nearest.
   double unit() const { return 1.0 / static_cast<double>(1 << significand_bits); }
+  bool holds(float value) const {
+    const uint32_t dropped_bits = (1U << (24 - significand_bits)) - 1;
+    return (std::bit_cast<uint32_t>(value) & dropped_bits) == 0 &&
+           (value == 0 || std::abs(value) >= smallest_normal);
+  }
   bool operator==(const FloatFormat&) const = default;
 };
 
@@ -31,10 +37,14 @@ struct Contract {
   /// Above zero, activations are quantized in blocks to integers of at most this size.
   int activation_levels = 0;
   int64_t block = 32;
+  /// The levels span a block from its least value to its largest, not from -largest.
+  bool asymmetric = false;
   FloatFormat block_scales;
   bool unrounded_sums = false;
 
   FloatFormat weights;
+  /// Each row of weights is quantized again, to 8 bits under one scale.
+  bool requantized_rows = false;
   FloatFormat weight_scales;
   bool scale_products = false;
   bool truncated_dots = false;
@@ -46,8 +56,12 @@ struct Contract {
 
   FloatFormat exp_argument;
   double exp_ulps = 4;
+  /// The argument of exp may be raised to this.
+  double exp_floor = -INFINITY;
 
   bool flushes_subnormals = false;
+
+  bool has_4_bit_activations() const { return activation_levels > 0 && activation_levels < 127; }
 
   /// The largest relative error of a sum of terms of one sign: a chain of additions, a tree over
   /// the chains, and a few steps after it.
@@ -60,6 +74,12 @@ struct Contract {
   /// The largest absolute error of rounding a value below the format's normal range.
   double underflow(const FloatFormat& format) const {
     return format.smallest_normal * (flushes_subnormals ? 1 : format.unit());
+  }
+
+  /// The largest error of rounding an f32 to the format; 0 if the format holds it.
+  double rounding_error(const FloatFormat& format, double value) const {
+    if (format == f32_format || format.holds(static_cast<float>(value))) return 0;
+    return format.unit() * (format.truncates ? 2 : 1) * std::abs(value) + underflow(format);
   }
 };
 

@@ -35,7 +35,10 @@ bool is_plausible(const Contract& contract, const Case& subject) {
   };
   const bool quantized = std::ranges::any_of(
       signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
-  if (contract.activation_levels > 0 && contract.activation_levels < 127) return has_type({"*fp4"});
+  if (contract.has_4_bit_activations()) return has_type({"*fp4"});
+  // Only the rules of particular backends give these, and they would explain too much.
+  if (contract.requantized_rows || contract.exp_floor > -INFINITY || contract.exp_ulps > 1000)
+    return false;
   if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
   // Attention does both at once. In a product, allowing both would explain a wrong weight.
   if (contract.activation_levels > 0 && contract.accumulator == f16_format &&

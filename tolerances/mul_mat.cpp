@@ -4,6 +4,7 @@
 
 #include "reference/mul_mat.hpp"
 #include "tolerances/mul_mat_statistics.hpp"
+#include "tolerances/single_products.hpp"
 
 namespace test_ops {
 namespace {
@@ -92,6 +93,13 @@ void add_float_rounding(const MulMat& op, const Contract& contract, const Output
   }
 }
 
+/// A weight is off by half a step at most, and those that meet values of one sign may lean alike.
+void add_requantization(const OutputFacts& facts, OutputError& error) {
+  const double half_step = facts.row.largest / 254;
+  error.along_row += square(half_step) * facts.column.energy;
+  error.bias += half_step * facts.column.one_sided_size;
+}
+
 void add_output_rounding(const Contract& contract, const OutputFacts& facts, OutputError& error) {
   const FloatFormat& format = contract.output;
   const bool inputs_round = facts.row.rounded || facts.column.rounded;
@@ -178,6 +186,9 @@ class MulMatModel {
     OutputError error{.own = truncation_variance_[at],
                       .along_column = scale_variance_[at] + facts.column.underflow_variance};
     add_float_rounding(op_, contract_, facts, error);
+    if (contract_.requantized_rows) add_requantization(facts, error);
+    // Under another choice of scale, 4-bit values of one sign may all lean by a fifth.
+    if (contract_.has_4_bit_activations()) error.bias += facts.drift / 5;
     add_accumulation(op_, contract_, facts, error);
     add_output_rounding(contract_, facts, error);
 
@@ -236,6 +247,7 @@ Limits ProductErrors::limits(Values element, double repeats) const {
 
 Limits error_limits(const MulMat& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
+  if (op.one_hot && is_exact_data(op, sample)) return single_product_limits(op, sample, contract);
   ProductErrors errors(expected.size());
   Values element = errors.add(op, sample, expected, contract);
   return errors.limits(std::move(element), static_cast<double>(op.o));

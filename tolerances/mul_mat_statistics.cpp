@@ -8,6 +8,7 @@
 #include "ops/tensor/half.hpp"
 #include "reference/blas.hpp"
 #include "seeds/vectorized.hpp"
+#include "tolerances/fp4_rounding.hpp"
 #include "tolerances/limits.hpp"
 
 namespace test_ops {
@@ -52,11 +53,6 @@ double common_quantum(std::span<const float> values) {
   return bits == 0 ? 1 : 0x1p-20 * (bits & -bits);
 }
 
-bool is_exact_data(const MulMat& op, const Sample& sample) {
-  return sample.draw.profile == Profile::exact &&
-         (!op.type_a.quantized() || sample.codecs.of(op.type_a).largest_level() > 0);
-}
-
 /// Reads one row into `values` and `squares`.
 TEST_OPS_VECTORIZED RowFacts read_operand_row(const Sample& sample, const Tensor& tensor,
                                               int64_t row, bool exact, const FloatFormat& format,
@@ -78,13 +74,19 @@ double relative_scale_variance(const Contract& contract, float step) {
   return variance + square(contract.weight_scales.unit()) / 3;
 }
 
+float block_step(const Contract& contract, std::span<const float> block) {
+  const auto levels = static_cast<float>(contract.activation_levels);
+  if (!contract.asymmetric) return largest_size(block) / levels;
+  const auto [least, most] = std::ranges::minmax(block);
+  return (std::max(most, 0.0F) - std::min(least, 0.0F)) / (2 * levels + 1);
+}
+
 void describe_block(ActivationStatistics& out, const Contract& contract, bool exact, int64_t column,
                     int64_t start) {
   const int64_t length = std::min(contract.block, out.values.length - start) & -group_size;
   const float* __restrict x = &out.values.at(column, start);
   float* __restrict residual = &out.residual.at(column, start);
-  const float step = largest_size({x, static_cast<size_t>(length)}) /
-                     static_cast<float>(contract.activation_levels);
+  const float step = block_step(contract, {x, static_cast<size_t>(length)});
   if (step == 0) return;
   for (int64_t i = 0; i < length; ++i) residual[i] = nearest_integer(x[i] / step) * step - x[i];
   const bool lossless = exact && largest_size({residual, static_cast<size_t>(length)}) == 0;
@@ -131,6 +133,7 @@ TEST_OPS_VECTORIZED void describe_groups(ActivationStatistics& out, int64_t colu
 
     out.one_sided_mean.at(column, group) = side / group_size;
     ++out.columns[column].one_sided_groups;
+    out.columns[column].one_sided_size += side;
   }
 }
 
@@ -145,6 +148,19 @@ TEST_OPS_VECTORIZED void describe_quantization(ActivationStatistics& out, const 
     sum_of_squares += square(variance);
   }
   out.columns[column].effective_length = sum == 0 ? 1 : group_size * sum * sum / sum_of_squares;
+}
+
+/// The steps of 4-bit floats are uneven, so their errors lean otherwise than even steps' do.
+void describe_fp4_rounding(ActivationStatistics& out, const Type& weights, int64_t column) {
+  const std::span<float> residual = out.residual.row(column);
+  if (!fp4_residual(weights, out.values.row(column), residual)) return;
+  for (int64_t group = 0; group < out.energy.length; ++group) {
+    const auto errors = residual.subspan(group * group_size, group_size);
+    const float drift = group_sum(errors.data());
+    const float energy = std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0F);
+    float& variance = out.step_variance.at(column, group);
+    variance = std::max({variance, energy / group_size, drift * drift / 64});
+  }
 }
 
 /// Saves its product.
@@ -187,6 +203,11 @@ void describe_units(WeightStatistics& out, const MulMat& op, int64_t row) {
 
 }  // namespace
 
+bool is_exact_data(const MulMat& op, const Sample& sample) {
+  return sample.draw.profile == Profile::exact &&
+         (!op.type_a.quantized() || sample.codecs.of(op.type_a).largest_level() > 0);
+}
+
 void multiply(const Table& weights, const Table& activations, Table& out) {
   out.values.clear();
   if (weights.values.empty() || activations.values.empty()) return;
@@ -217,6 +238,7 @@ void ActivationStatistics::describe(const MulMat& op, const Sample& sample,
                          contract.activations, values.row(j), squares.row(j));
     describe_groups(*this, j);
     if (quantizes) describe_quantization(*this, contract, exact, j);
+    if (contract.has_4_bit_activations()) describe_fp4_rounding(*this, op.type_a, j);
   }
   for (Table* table : {&ties, &one_sided_mean, &residual_sum, &step_variance, &scale_variance})
     drop_if_zero(*table);
@@ -240,6 +262,7 @@ void WeightStatistics::describe(const MulMat& op, const Sample& sample, const Co
   for (int64_t i = 0; i < count; ++i) {
     rows[i] = read_operand_row(sample, tensor, first_row + i, exact, contract.weights,
                                values.row(i), squares.row(i));
+    if (contract.requantized_rows) rows[i].largest = largest_size(values.row(i));
     if (codec.has_offsets()) codec.decode_offsets(tensor.row(first_row + i), offsets.row(i));
     if (!unit_squares.values.empty()) describe_units(*this, op, i);
     describe_weight_groups(*this, contract.unrounded_sums, i);

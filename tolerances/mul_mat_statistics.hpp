@@ -32,12 +32,17 @@ struct Table {
 /// out[j][i] = weights[i] . activations[j]
 void multiply(const Table& weights, const Table& activations, Table& out);
 
+/// Whether the sample is of the exact profile, in a type whose blocks we can write.
+bool is_exact_data(const MulMat& op, const Sample& sample);
+
 struct RowFacts {
   /// Whether the contract's format cannot hold every value.
   bool rounded = false;
   /// A power of two that divides every value; 0 unless the data is exact.
   double quantum = 0;
   double energy = 0;
+  /// Of weights, where the contract quantizes their rows again.
+  double largest = 0;
 };
 
 struct ActivationStatistics {
@@ -62,6 +67,8 @@ struct ActivationStatistics {
 
   struct Column : RowFacts {
     int64_t one_sided_groups = 0;
+    /// The sum of the values in those groups.
+    double one_sided_size = 0;
     /// The number of equal quantization errors that would vary as this column's do.
     double effective_length = 0;
     /// From products of scales that underflow.

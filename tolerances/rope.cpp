@@ -34,8 +34,12 @@ Limits error_limits(const Rope& op, const Sample& sample, const Values& expected
   const double arithmetic = (2 * contract.exp_ulps + 8) * contract.activations.unit();
   const FloatFormat& output =
       op.type.name == "f16" && contract.output == f32_format ? f16_format : contract.output;
-  // The lanes that do not turn are copied.
+  const double tiny_inputs = 4 * contract.underflow(contract.activations) * std::max(op.af, 1.0F);
+  // The lanes that do not turn are copied, from the input as the contract rounds it.
   Values element(expected.size());
+  for (size_t i = 0; i < element.size(); ++i)
+    element[i] = contract.rounding_error(contract.activations, expected[i]) +
+                 contract.rounding_error(contract.output, expected[i]);
   for (int64_t row = 0; row < sample.operands.output.rows(); ++row) {
     const double position = position_of(sample, row / op.ne_a[1] % op.ne_a[2]);
     const int64_t start = row * op.ne_a[0];
@@ -43,7 +47,7 @@ Limits error_limits(const Rope& op, const Sample& sample, const Values& expected
       const Pair lanes = op.lanes_of(pair);
       const double radius =
           std::sqrt(square(expected[start + lanes[0]]) + square(expected[start + lanes[1]]));
-      const double error = radius * (position * errors[pair] + arithmetic);
+      const double error = radius * (position * errors[pair] + arithmetic) + tiny_inputs;
       // Some drivers round to f16 toward zero.
       for (const int64_t lane : lanes) {
         element[start + lane] =

@@ -7,7 +7,9 @@
 #include "tolerances/classic.toml.hpp"
 #include "tolerances/contracts.toml.hpp"
 #include "tolerances/default.toml.hpp"
+#include "tolerances/lenient.toml.hpp"
 #include "tolerances/toml_table.hpp"
+#include "tolerances/unmeasured.toml.hpp"
 
 namespace test_ops {
 namespace {
@@ -24,7 +26,7 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   table.allow_keys({"activations", "block", "block_scales", "unrounded_sums", "weights",
                     "weight_scales", "scale_products", "truncated_dots", "accumulator",
                     "terms_per_rounding", "output", "exp_argument", "exp_ulps",
-                    "flushes_subnormals"});
+                    "flushes_subnormals", "asymmetric", "requantized_rows", "exp_floor"});
   constexpr std::array formats = {f32_format, f16_format, bf16_format, tf32_format};
   const auto format = [&](std::string_view key, const std::vector<std::string>& names) {
     return formats[choice(table, key, names).value_or(0)];
@@ -42,9 +44,11 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   contract.block = table.integer("block", group_size, 1 << 20).value_or(contract.block);
   require(contract.block % group_size == 0, "{}: block must be a multiple of {}",
           table.place("block"), group_size);
+  contract.asymmetric = table.flag("asymmetric").value_or(false);
   contract.block_scales = format("block_scales", {"f32", "f16"});
   contract.unrounded_sums = table.flag("unrounded_sums").value_or(false);
   contract.weights = format("weights", {"f32", "f16", "bf16", "tf32"});
+  contract.requantized_rows = table.flag("requantized_rows").value_or(false);
   contract.weight_scales = format("weight_scales", {"f32", "f16", "bf16"});
   contract.scale_products = table.flag("scale_products").value_or(false);
   contract.truncated_dots = table.flag("truncated_dots").value_or(false);
@@ -55,6 +59,7 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   contract.output = format("output", {"f32", "f16", "bf16"});
   contract.exp_argument = format("exp_argument", {"f32", "f16", "bf16"});
   contract.exp_ulps = table.number("exp_ulps", 0, 1e6).value_or(contract.exp_ulps);
+  contract.exp_floor = table.number("exp_floor", -700, -10).value_or(contract.exp_floor);
   contract.flushes_subnormals = table.flag("flushes_subnormals").value_or(false);
   return contract;
 }
@@ -128,7 +133,9 @@ std::vector<Condition> read_conditions(const TomlTable& where, const std::vector
 Rules load_rules(std::string_view text, const std::string& file_name) {
   Rules rules;
   prepend_file(rules, embedded::contracts_toml, "contracts.toml");
+  prepend_file(rules, embedded::lenient_toml, "lenient.toml");
   prepend_file(rules, embedded::default_toml, "default.toml");
+  prepend_file(rules, embedded::unmeasured_toml, "unmeasured.toml");
   prepend_file(rules, text, file_name);
   return rules;
 }

@@ -52,6 +52,15 @@ std::vector<std::string> exported_op_names(const Library& library) {
   return names;
 }
 
+/// The rows from one batch to the next, if they are more than the tensor has; otherwise 0.
+int64_t stored_rows(const Layout& layout, size_t batch_axis) {
+  const bool outer = layout.shape[batch_axis] == 1 && batch_axis == 2;
+  const size_t axis = outer ? 3 : batch_axis;
+  if (layout.shape[axis] == 1 || layout.strides[1] == 0) return 0;
+  const int64_t rows = layout.strides[axis] / layout.strides[1];
+  return rows > layout.shape[1] ? rows : 0;
+}
+
 /// A case has one permutation and one row stride for both operands, so it takes the weights'.
 MulMat exported_product(const Layout& a, const Layout& b, bool f32) {
   MulMat op{.type_a = a.type,
@@ -65,6 +74,7 @@ MulMat exported_product(const Layout& a, const Layout& b, bool f32) {
   if (a.shape[2] > 1 && a.strides[2] < a.strides[1]) op.per = {0, 2, 1, 3};
   const int64_t stored = a.strides[op.per[1]] / a.type.block_bytes * a.type.block_size;
   if (stored > op.k) op.k_v = stored;
+  op.m_v = stored_rows(a, op.per[1] == 2 ? 3 : 2);
   return op;
 }
 
@@ -86,8 +96,15 @@ SoftMax exported_soft_max(const ExportedNode& node) {
 }
 
 MulMatId exported_experts(const Layout& a, const Layout& b, const Layout& ids) {
-  return {a.type,     b.type,       a.shape[2], ids.shape[0], b.shape[1] < ids.shape[0],
-          a.shape[1], ids.shape[1], a.shape[0]};
+  return {.type_a = a.type,
+          .type_b = b.type,
+          .n_mats = a.shape[2],
+          .n_used = ids.shape[0],
+          .b = b.shape[1] < ids.shape[0],
+          .m = a.shape[1],
+          .n = ids.shape[1],
+          .k = a.shape[0],
+          .m_v = stored_rows(a, 2)};
 }
 
 Rope exported_rope(const ExportedNode& node) {
@@ -154,6 +171,40 @@ std::optional<Case> exported_case(std::string_view op, const ExportedNode& node)
   return std::nullopt;
 }
 
+/// The stride of a dimension of 1 is never used.
+bool lies_alike(const Layout& ours, const Layout& theirs) {
+  for (size_t axis = 0; axis < ours.shape.size(); ++axis) {
+    if (ours.shape[axis] != theirs.shape[axis]) return false;
+    if (ours.shape[axis] > 1 && ours.strides[axis] != theirs.strides[axis]) return false;
+  }
+  return ours.type == theirs.type;
+}
+
+/// The positions of the parameters that a case takes from a node, or that change nothing.
+std::vector<size_t> kept_parameters(std::string_view op) {
+  if (op == MulMat::name || op == RmsNorm::name) return {0};
+  if (op == SoftMax::name) return {0, 1};
+  if (op == FlashAttnExt::name) return {0, 1, 2, 3};
+  if (op == Rope::name) return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15};
+  return {};
+}
+
+/// What the node has and its case cannot hold.
+std::vector<std::string> lost_details(const ExportedNode& node, const Case& subject) {
+  std::vector<Layout> layouts;
+  for (const auto& input : signature_of(subject).inputs) {
+    if (input) layouts.push_back(input->layout);
+  }
+  std::vector<std::string> lost;
+  if (!std::ranges::equal(layouts, node.sources, lies_alike)) lost.emplace_back("strides");
+  auto rest = node.parameters;
+  for (const size_t index : kept_parameters(op_name(subject))) rest[index] = 0;
+  const bool other_precision = std::holds_alternative<MulMat>(subject) && node.parameters[0] != 0 &&
+                               node.parameters[0] != precision_f32;
+  if (other_precision || rest != decltype(rest){}) lost.emplace_back("hints");
+  return lost;
+}
+
 }  // namespace
 
 FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path) {
@@ -173,6 +224,8 @@ FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path)
         node.op < std::ssize(names) ? names[node.op] : fmt::format("op {}", node.op);
     if (const auto subject = exported_case(op, node); subject && is_valid(*subject)) {
       found.cases.push_back(*subject);
+      for (const std::string& detail : lost_details(node, *subject))
+        found.left_out.push_back(fmt::format("the {} of line {} ({})", detail, number, op));
     } else {
       ++left_out[op];
     }

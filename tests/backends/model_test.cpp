@@ -103,4 +103,20 @@ TEST_F(ModelFile, ExportedGraphsGiveTheOpsThatWeHave) {
   expect_refusal("-b cpu --test-file graph.txt" + ggml, "graph.txt:2: the line is cut off");
 }
 
+TEST_F(ModelFile, ExportedGraphsKeepASliceAndNameWhatTheyLose) {
+  const auto exported = [&](const std::string& parameters, const std::string& activations) {
+    write("graph.txt", "29 0 8 4 3 1 " + parameters + " 2 1 64 8 3 1 2 128 3072 9216 0 64 4 3 1 " +
+                           activations + " kq\n");
+    return jsonl("-b cpu --test-file graph.txt" + ggml);
+  };
+  const Ran slice = exported("0", "4 256 1024 3072");
+  EXPECT_EQ(slice.first("result")["case"],
+            "MUL_MAT(type_a=f16,type_b=f32,m=8,n=4,k=64,bs=[3,1],m_v=24)");
+  EXPECT_FALSE(slice.first("run").contains("notes"));
+  EXPECT_THAT(exported("0", "4 768 256 3072").first("run")["notes"].dump(),
+              HasSubstr("the strides of line 1 (MUL_MAT)"));
+  EXPECT_THAT(exported("2 0 1", "4 256 1024 3072").first("run")["notes"].dump(),
+              HasSubstr("the hints of line 1 (MUL_MAT)"));
+}
+
 }  // namespace test_ops

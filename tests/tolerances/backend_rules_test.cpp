@@ -1,0 +1,75 @@
+// The contracts that the built-in rules give ggml's backends.
+#include <fmt/format.h>
+
+#include "ops/case_text.hpp"
+#include "ops/suite.hpp"
+#include "tests/program.hpp"
+#include "tolerances/rule_file.hpp"
+
+namespace test_ops {
+namespace {
+
+const Rules& built_in_rules() {
+  static const Rules rules = load_rules();
+  return rules;
+}
+
+std::string contracts_for(const std::string& family, const std::vector<std::string>& features,
+                          const std::string& text) {
+  std::vector<std::string> names;
+  for (const Contract& contract :
+       built_in_rules()
+           .find({"ggml:device", "ggml:" + family, features}, parse_case(text))
+           .contracts)
+    names.push_back(contract.name);
+  return fmt::format("{}", fmt::join(names, " "));
+}
+
+TEST(BackendRules, NoBackendThatWeHaveReadIsJudgedLeniently) {
+  for (const Case& subject : suite_cases({SuiteSize::quick, Codecs().types()})) {
+    for (const char* family : {"CPU", "CUDA", "Vulkan", "ROCm", "MUSA", "SYCL", "OpenCL"}) {
+      ASSERT_FALSE(built_in_rules().find({"", std::string("ggml:") + family, {}}, subject).lenient)
+          << family << " " << case_text(subject);
+    }
+  }
+  EXPECT_TRUE(built_in_rules().find({"", "ggml:NPU", {}}, parse_case("MUL_MAT()")).lenient);
+}
+
+TEST(BackendRules, CudaSendsOneTokenOfExpertsToTheTensorCores) {
+  EXPECT_EQ(contracts_for("CUDA", {}, "MUL_MAT_ID(n_mats=4,n_used=1,b=1,m=32,n=1,k=64)"), "tf32");
+  EXPECT_EQ(contracts_for("CUDA", {}, "MUL_MAT_VEC_FUSION(use_id=1)"), "tf32");
+  EXPECT_EQ(contracts_for("CUDA", {}, "MUL_MAT(m=32,n=1,k=64)"), "f32");
+}
+
+TEST(BackendRules, CudaMayRoundItsOutputToBf16OnlyInOldVersions) {
+  for (const char* old : {"ggml=unknown", "ggml=0.9.5", "ggml=0.15.3"})
+    EXPECT_EQ(contracts_for("CUDA", {old}, "MUL_MAT(type_a=bf16)"), "bf16-output");
+  for (const char* recent : {"ggml=0.16.0", "ggml=0.21.0", "ggml=0.100.0", "ggml=1.0.0"})
+    EXPECT_EQ(contracts_for("CUDA", {recent}, "MUL_MAT(type_a=bf16)"), "bf16");
+}
+
+TEST(BackendRules, CudaFallsBackToF16SumsOnlyWhereItsSourceDoes) {
+  const std::string view = "MUL_MAT(type_a=q4_0,n=64,k_v=64)";
+  EXPECT_THAT(contracts_for("CUDA", {"cc=7.2"}, view), HasSubstr("f16-sums"));
+  EXPECT_THAT(contracts_for("CUDA", {"cc=9.0", "weights=compute"}, view), HasSubstr("f16-sums"));
+  EXPECT_EQ(contracts_for("CUDA", {"cc=9.0"}, view), "q8-f16-scales");
+  EXPECT_EQ(contracts_for("CUDA", {"weights=compute"}, "MUL_MAT(type_a=q4_0)"), "q8-f16-scales");
+  EXPECT_EQ(contracts_for("ROCm", {}, "MUL_MAT(type_a=q4_0,n=8)"), "q8-f16-scales");
+}
+
+TEST(BackendRules, VulkanKeepsF32SumsWhenAsked) {
+  for (const char* type : {"f32", "f16", "q4_0"}) {
+    const std::string start = std::string("MUL_MAT(type_a=") + type;
+    EXPECT_THAT(contracts_for("Vulkan", {}, start + ",prec=f32)"), Not(HasSubstr("sums")));
+    EXPECT_THAT(contracts_for("Vulkan", {}, start + ")"), HasSubstr("sums"));
+  }
+}
+
+TEST(BackendRules, KleidiAiMayRequantizeOnlyInItsOwnBuffer) {
+  EXPECT_EQ(contracts_for("CPU", {"KLEIDIAI", "buffer=CPU_KLEIDIAI"}, "MUL_MAT(type_a=q8_0)"),
+            "q8-whole-rows");
+  EXPECT_EQ(contracts_for("CPU", {"KLEIDIAI"}, "MUL_MAT(type_a=q8_0)"), "q8");
+}
+
+}  // namespace
+}  // namespace test_ops
