@@ -164,17 +164,109 @@ static void rope_factors(void) {
   show(out, 0, 1);
 }
 
-/* One expert of ones, times activations of 1. */
-static void experts(enum ggml_type weights, enum ggml_type activations, int64_t k, int64_t tokens) {
+/* One expert of ones, times activations of `x`. */
+static void experts(enum ggml_type weights, enum ggml_type activations, int64_t k, int64_t tokens,
+                    float x) {
   struct ggml_tensor* a = ggml_new_tensor_2d(context, weights, k, 2);
   struct ggml_tensor* b = ggml_new_tensor_3d(context, activations, k, 1, tokens);
   struct ggml_tensor* ids = ggml_new_tensor_2d(context, GGML_TYPE_I32, 1, tokens);
   struct ggml_tensor* out = ggml_mul_mat_id(context, a, b, ids);
   allocate(out);
   fill(a, 1);
-  fill(b, 1);
+  fill(b, x);
   ggml_backend_tensor_memset(ids, 0, 0, ggml_nbytes(ids));
-  show(out, ggml_nelements(out) - 1, (float)k);
+  show(out, ggml_nelements(out) - 1, (float)k * x);
+}
+
+/* Two experts of 7 rows serve one token. The float after their 14 outputs must stay 5. */
+static void experts_rows(void) {
+  struct ggml_tensor* a = ggml_new_tensor_3d(context, GGML_TYPE_Q4_0, 32, 7, 2);
+  struct ggml_tensor* b = ggml_new_tensor_2d(context, GGML_TYPE_F32, 32, 1);
+  struct ggml_tensor* ids = ggml_new_tensor_1d(context, GGML_TYPE_I32, 2);
+  struct ggml_tensor* memory = ggml_new_tensor_1d(context, GGML_TYPE_F32, 32);
+  ggml_backend_alloc_ctx_tensors(context, backend);
+  struct ggml_tensor* out = ggml_mul_mat_id(context, a, b, ids);
+  ggml_backend_tensor_alloc(memory->buffer, out, memory->data);
+  allocate(out);
+  fill(a, 1);
+  fill(b, 1);
+  fill(memory, 5);
+  ggml_backend_tensor_set(ids, (int32_t[]){0, 1}, 0, ggml_nbytes(ids));
+  float got[15] = {0};
+  compute(out, got, sizeof(float));
+  ggml_backend_tensor_get(memory, got, 0, sizeof got);
+  printf("past the output: got %g, expected 5\n", got[14]);
+}
+
+/* The same in a fused gate, where the row past one expert's outputs is the next one's first. */
+static void experts_rows_fused(void) {
+  enum { rows = 19, used = 64 };
+  struct ggml_tensor* gate = ggml_new_tensor_3d(context, GGML_TYPE_Q4_0, 32, rows, used);
+  struct ggml_tensor* up = ggml_dup_tensor(context, gate);
+  struct ggml_tensor* x = ggml_new_tensor_2d(context, GGML_TYPE_F32, 32, used);
+  struct ggml_tensor* ids = ggml_new_tensor_1d(context, GGML_TYPE_I32, used);
+  struct ggml_tensor* out = ggml_swiglu_split(context, ggml_mul_mat_id(context, gate, x, ids),
+                                              ggml_mul_mat_id(context, up, x, ids));
+  allocate(out);
+  fill(gate, 1);
+  fill(up, 1);
+  fill(x, 1);
+  for (int32_t slot = 0; slot < used; ++slot) {
+    const int32_t expert = used - 1 - slot;
+    const float zeros[32] = {0};
+    ggml_backend_tensor_set(ids, &expert, slot * sizeof expert, sizeof expert);
+    if (slot % 2 == 1) ggml_backend_tensor_set(x, zeros, slot * sizeof zeros, sizeof zeros);
+  }
+  float got[used * rows] = {0};
+  compute(out, got, sizeof got);
+  int wrong = 0;
+  for (int i = 0; i < used * rows; ++i)
+    wrong += fabsf(got[i] - (i / rows % 2 == 1 ? 0 : 1024)) > 10;
+  printf("got %d wrong outputs, expected 0\n", wrong);
+}
+
+/* Zeros, in a view of the first `k` of `stored` values of each row. */
+static void gapped_product(enum ggml_type weights, enum ggml_type activations, int64_t k,
+                           int64_t stored, int64_t n) {
+  struct ggml_tensor* a = ggml_new_tensor_4d(context, weights, stored, 7, 3, 2);
+  struct ggml_tensor* b = ggml_new_tensor_4d(context, activations, stored, n, 6, 2);
+  struct ggml_tensor* out =
+      ggml_mul_mat(context, ggml_view_4d(context, a, k, 7, 3, 2, a->nb[1], a->nb[2], a->nb[3], 0),
+                   ggml_view_4d(context, b, k, n, 6, 2, b->nb[1], b->nb[2], b->nb[3], 0));
+  allocate(out);
+  ggml_backend_buffer_clear(a->buffer, 0);
+  show(out, 0, 0);
+}
+
+/* The first 8 of the 24 rows of each head hold ones, and the others zeros. */
+static void cache_slice(void) {
+  struct ggml_tensor* cache = ggml_new_tensor_3d(context, GGML_TYPE_F16, 64, 24, 3);
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 64, 4, 3);
+  struct ggml_tensor* out = ggml_mul_mat(
+      context, ggml_view_3d(context, cache, 64, 8, 3, cache->nb[1], cache->nb[2], 0), x);
+  allocate(out);
+  fill(cache, 1);
+  fill(x, 1);
+  const ggml_fp16_t zeros[16 * 64] = {0};
+  for (int head = 0; head < 3; ++head)
+    ggml_backend_tensor_set(cache, zeros, head * cache->nb[2] + 8 * cache->nb[1], sizeof zeros);
+  show(out, 8 * 4, 64);
+}
+
+/* Weights in the CPU's repacking buffer serve two outer batches. */
+static void repacked_batches(void) {
+  ggml_backend_dev_t device = ggml_backend_get_device(backend);
+  ggml_backend_dev_get_extra_bufts_t extra_types = NULL;
+  *(void**)&extra_types = ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(device),
+                                                            "ggml_backend_dev_get_extra_bufts");
+  struct ggml_tensor* a = ggml_new_tensor_2d(context, GGML_TYPE_Q4_0, 32, 8);
+  ggml_backend_alloc_ctx_tensors_from_buft(context, extra_types(device)[0]);
+  struct ggml_tensor* b = ggml_new_tensor_4d(context, GGML_TYPE_F32, 32, 1, 1, 2);
+  struct ggml_tensor* out = ggml_mul_mat(context, a, b);
+  allocate(out);
+  fill(a, 1);
+  fill(b, 1);
+  show(out, 8, 32);
 }
 
 /* Both products are 32, and the limit is 3. */
@@ -218,6 +310,7 @@ static void capped_padding(void) {
 }
 
 int main(int count, char** words) {
+  ggml_backend_load_all();
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
     fputs("usage: ggml_faults DEVICE FAULT\n", stderr);
     return 2;
@@ -238,10 +331,18 @@ int main(int count, char** words) {
   if (strcmp(fault, "rope-batches") == 0) rope_batches();
   if (strcmp(fault, "stale-graph") == 0) stale_graph();
   if (strcmp(fault, "rope-factors") == 0) rope_factors();
-  if (strcmp(fault, "experts-f16") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F16, 32, 1);
-  if (strcmp(fault, "experts-all-f16") == 0) experts(GGML_TYPE_F16, GGML_TYPE_F16, 32, 1);
-  if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1);
-  if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537);
+  if (strcmp(fault, "experts-f16") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F16, 32, 1, 1);
+  if (strcmp(fault, "experts-all-f16") == 0) experts(GGML_TYPE_F16, GGML_TYPE_F16, 32, 1, 1);
+  if (strcmp(fault, "experts-odd") == 0) experts(GGML_TYPE_F32, GGML_TYPE_F32, 33, 1, 1);
+  if (strcmp(fault, "experts-tokens") == 0) experts(GGML_TYPE_Q4_0, GGML_TYPE_F32, 32, 65537, 1);
+  if (strcmp(fault, "experts-range") == 0) experts(GGML_TYPE_Q8_0, GGML_TYPE_F32, 256, 40, 1e5F);
+  if (strcmp(fault, "experts-rows") == 0) experts_rows();
+  if (strcmp(fault, "experts-rows-fused") == 0) experts_rows_fused();
+  if (strcmp(fault, "gapped-rows") == 0)
+    gapped_product(GGML_TYPE_IQ1_M, GGML_TYPE_F32, 256, 512, 11);
+  if (strcmp(fault, "odd-stride") == 0) gapped_product(GGML_TYPE_F16, GGML_TYPE_F16, 64, 65, 1);
+  if (strcmp(fault, "cache-slice") == 0) cache_slice();
+  if (strcmp(fault, "repacked-batches") == 0) repacked_batches();
   if (strcmp(fault, "clamped-gate") == 0) clamped_gate();
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);
   if (strcmp(fault, "capped-padding") == 0) capped_padding();

@@ -95,13 +95,11 @@ using LogCallback = void (*)(int, const char*, void*);
   X(get_rows, Tensor*(Context*, Tensor*, Tensor*)) \
   X(reshape_3d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t)) \
   X(repeat_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t)) \
-  X(mul_mat_set_prec, void(Tensor*, int)) \
   X(rms_norm, Tensor*(Context*, Tensor*, float)) \
   X(rms_norm_inplace, Tensor*(Context*, Tensor*, float)) \
   X(rope_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
   X(rope_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
   X(flash_attn_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, Tensor*, float, float, float)) \
-  X(flash_attn_ext_set_prec, void(Tensor*, int)) \
   X(soft_max_ext, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
   X(new_graph_custom, Graph*(Context*, size_t, bool)) \
   X(build_forward_expand, void(Graph*, Tensor*)) \
@@ -109,6 +107,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(graph_n_nodes, int(Graph*)) \
   X(graph_node, Tensor*(Graph*, int)) \
   X(backend_load_all_from_path, void(const char*)) \
+  X(backend_load, Registry*(const char*)) \
   X(backend_dev_count, size_t()) \
   X(backend_dev_get, Device*(size_t)) \
   X(backend_dev_name, const char*(Device*)) \
@@ -154,10 +153,12 @@ using LogCallback = void (*)(int, const char*, void*);
   X(gguf_get_tensor_offset, size_t(const Gguf*, int64_t)) \
   X(gguf_get_tensor_size, size_t(const Gguf*, int64_t))
 
-// Missing from older versions, where they are null.
+// Missing from some versions, where they are null.
 #define TEST_OPS_GGML_OPTIONAL_FUNCTIONS(X) \
   X(version, const char*()) \
   X(commit, const char*()) \
+  X(mul_mat_set_prec, void(Tensor*, int)) \
+  X(flash_attn_ext_set_prec, void(Tensor*, int)) \
   X(add_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
   X(glu_split, Tensor*(Context*, Tensor*, Tensor*, int)) \
   X(swiglu_oai, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
@@ -168,6 +169,7 @@ using LogCallback = void (*)(int, const char*, void*);
 
 // Missing from the packaged headers too, so that the test cannot check them.
 #define TEST_OPS_GGML_NEWEST_FUNCTIONS(X) \
+  X(prec_set_acc, bool(Tensor*, int)) \
   X(rope_set_offset, Tensor*(Tensor*, int))
 // clang-format on
 

@@ -8,6 +8,7 @@
 #include "backends/ggml/borrowed_codec.hpp"
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/prepared.hpp"
+#include "backends/ggml/probe.hpp"
 #include "backends/ggml/refusal.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
@@ -47,13 +48,14 @@ class GgmlBackend final : public Backend {
         stream_(ggml_.backend_dev_init(device_, nullptr), ggml_.backend_free) {
     if (!stream_) throw Unavailable("ggml could not start " + spec.device);
     const std::string family = ggml_.backend_reg_name(registry_);
-    target_ = {.library = &ggml_,
-               .stream = stream_.get(),
-               .buffers = ggml_.backend_dev_buffer_type(device_),
-               .usage = options_.weights == WeightHome::repack ? usage_any
-                                                               : static_cast<int>(options_.weights),
-               .keeps_bytes = matches_any({"CPU", "BLAS", "CUDA", "ROCm", "Vulkan"}, family),
-               .separate_tensors = settings.separate_tensors};
+    target_ = {
+        .library = &ggml_,
+        .stream = stream_.get(),
+        .buffers = ggml_.backend_dev_buffer_type(device_),
+        .usage =
+            options_.weights == WeightHome::repack ? usage_any : static_cast<int>(options_.weights),
+        .keeps_bytes = matches_any({"CPU", "BLAS", "CUDA", "ROCm", "MUSA", "Vulkan"}, family),
+        .separate_tensors = settings.separate_tensors};
     info_ = {.traits = {spec.name(), "ggml:" + family, features()},
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
@@ -62,6 +64,10 @@ class GgmlBackend final : public Backend {
     set_threads();
     if (options_.weights == WeightHome::repack) find_repacking_buffers();
     if (!options_.shares.empty()) find_split_buffers();
+    if (family == "CPU" && sums_f16_products_in_f16(target_)) {
+      info_.traits.features.emplace_back("f16-sums");
+      info_.details["probed"] = "it adds f16 products in f16";
+    }
   }
 
   BackendInfo info() const override { return info_; }
@@ -103,6 +109,10 @@ class GgmlBackend final : public Backend {
     // came before depends on the threads, so no case may have the addresses of a recent one.
     target.shift = prepared_++ % 64 *
                    std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
+    // ggml fuses the experts' scales only if they lie in a buffer of weights, as a model's do.
+    const auto* fusion = std::get_if<MulMatVecFusion>(&subject);
+    if (fusion != nullptr && fusion->use_id && fusion->with_lane_scale && target.usage == usage_any)
+      target.usage = usage_weights;
     if (wants_special_weights(subject)) target.weight_buffers = special_buffers_for(subject);
     return prepare_graph(target, subject, arena);
   }
@@ -146,7 +156,10 @@ class GgmlBackend final : public Backend {
       for (const Feature* feature = list(registry_); feature->name != nullptr; ++feature)
         names.emplace_back(feature->name);
     }
+    names.push_back("ggml=" + std::string(ggml_.version != nullptr ? ggml_.version() : "unknown"));
+    if (options_.weights == WeightHome::compute) names.emplace_back("weights=compute");
     const std::string log = Library::log();
+    if (log.find("GGML_SYCL_F16: yes") != std::string::npos) names.emplace_back("SYCL_F16");
     constexpr std::string_view label = "compute capability ";
     const size_t found = log.find(label, log.find(fmt::format("Device {}: ", index_in_registry())));
     if (found != std::string::npos) {
@@ -168,8 +181,10 @@ class GgmlBackend final : public Backend {
 
   void find_repacking_buffers() {
     if (auto* list = extension<BufferType**(Device*)>("ggml_backend_dev_get_extra_bufts")) {
-      for (BufferType** type = list(device_); type != nullptr && *type != nullptr; ++type)
+      for (BufferType** type = list(device_); type != nullptr && *type != nullptr; ++type) {
         special_buffers_.push_back(*type);
+        info_.traits.features.push_back(fmt::format("buffer={}", ggml_.backend_buft_name(*type)));
+      }
     }
     if (special_buffers_.empty()) throw Unavailable("this device has no repacking buffers");
   }

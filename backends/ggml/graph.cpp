@@ -3,6 +3,9 @@
 namespace test_ops::ggml {
 namespace {
 
+/// The queries that older versions round a mask up to.
+constexpr int64_t mask_tile = 64;
+
 struct Builder {
   const Library& ggml;
   Context* context;
@@ -10,6 +13,11 @@ struct Builder {
   std::vector<Tensor*>& nodes;
 
   Tensor* node(Tensor* tensor) { return nodes.emplace_back(tensor); }
+
+  void ask_for_f32(Tensor* tensor, void (*deprecated)(Tensor*, int)) const {
+    if (ggml.prec_set_acc == nullptr) return deprecated(tensor, precision_f32);
+    ggml.prec_set_acc(tensor, precision_f32);
+  }
 
   Tensor* view_of(Tensor* storage, const Layout& whole, const View& view) {
     if (view.layout == whole) return storage;
@@ -25,7 +33,7 @@ struct Builder {
     const auto product = [&] {
       Tensor* tensor =
           node(ggml.mul_mat(context, inputs[MulMat::weights], inputs[MulMat::activations]));
-      if (op.prec == Precision::f32) ggml.mul_mat_set_prec(tensor, precision_f32);
+      if (op.prec == Precision::f32) ask_for_f32(tensor, ggml.mul_mat_set_prec);
       return tensor;
     };
     Tensor* sum = product();
@@ -106,7 +114,7 @@ struct Builder {
                                  inputs[FlashAttnExt::values], inputs[FlashAttnExt::mask_values],
                                  op.scale(), op.max_bias, op.logit_softcap));
     if (op.sinks) ggml.flash_attn_ext_add_sinks(out, inputs[FlashAttnExt::sink_values]);
-    if (op.prec == Precision::f32) ggml.flash_attn_ext_set_prec(out, precision_f32);
+    if (op.prec == Precision::f32) ask_for_f32(out, ggml.flash_attn_ext_set_prec);
   }
 };
 
@@ -122,9 +130,15 @@ SampleTensors build_tensors(const Library& library, Context* context, const Case
   SampleTensors tensors;
   for (size_t i = 0; i < signature.storages.size(); ++i) {
     const Layout& layout = signature.storages[i].layout;
+    Shape shape = layout.shape;
+    if (const auto* attention = std::get_if<FlashAttnExt>(&subject);
+        attention != nullptr && attention->mask && library.pads_masks() &&
+        i == signature.inputs[FlashAttnExt::mask_values]->storage) {
+      shape[1] = (shape[1] + mask_tile - 1) / mask_tile * mask_tile;
+    }
     tensors.storages.push_back(
         signature.holds_input(i)
-            ? library.new_tensor(context, library.find(layout.type)->id, 4, layout.shape.data())
+            ? library.new_tensor(context, library.find(layout.type)->id, 4, shape.data())
             : nullptr);
   }
   Builder builder{library, context, {}, tensors.nodes};

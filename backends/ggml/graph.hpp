@@ -7,7 +7,7 @@ namespace test_ops::ggml {
 
 /// One sample's tensors, not yet placed in memory.
 struct SampleTensors {
-  /// One for each storage of the signature.
+  /// One for each storage of the signature. A mask that must be padded has more rows than that.
   std::vector<Tensor*> storages;
   /// The views and ops, each after its sources. The last is the result.
   std::vector<Tensor*> nodes;

@@ -35,21 +35,6 @@ void keep_log_line(int level, const char* text, void* /*user*/) {
   if (log.start.size() < longest) log.start += text;
 }
 
-fs::path find_library(const std::string& folder) {
-  std::error_code error;
-  require(fs::is_directory(folder, error), "--ggml-dir: '{}' is not a folder", folder);
-  for (const char* name : {"libggml.so", "libggml.so.0"}) {
-    if (fs::exists(fs::path(folder) / name)) return fs::canonical(folder) / name;
-  }
-  for (const char* inner : {"lib", "bin", "src", "build/bin", "build/src"}) {
-    const fs::path near = fs::path(folder) / inner;
-    require(!fs::exists(near / "libggml.so"),
-            "--ggml-dir: no libggml.so in '{}'; did you mean '{}'?", folder, near.string());
-  }
-  throw std::invalid_argument(fmt::format(
-      "--ggml-dir: no libggml.so in '{}'; ggml must be built with -DBUILD_SHARED_LIBS=ON", folder));
-}
-
 std::vector<fs::path> loaded_ggml_libraries() {
   std::vector<fs::path> paths;
   dl_iterate_phdr(
@@ -63,6 +48,16 @@ std::vector<fs::path> loaded_ggml_libraries() {
   return paths;
 }
 
+/// The one more backend that GGML_BACKEND_PATH names; null for none.
+const char* extra_module() {
+  const char* path = std::getenv("GGML_BACKEND_PATH");
+  return path != nullptr && *path != '\0' ? path : nullptr;
+}
+
+bool is_loaded(const char* library) {
+  return dlopen(library, RTLD_NOW | RTLD_NOLOAD) != nullptr;
+}
+
 bool is_mapped(const void* address) {
   Dl_info info{};
   return dladdr(address, &info) != 0;
@@ -74,7 +69,8 @@ Library::Library(const std::string& folder) {
   // Several workers share the cores, so idle OpenMP threads must sleep.
   setenv("OMP_WAIT_POLICY", "passive", 0);
   setenv("KMP_BLOCKTIME", "0", 0);
-  const fs::path path = find_library(folder);
+  const Installation files(folder);
+  const fs::path& path = files.library;
   handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) {
     const std::string error = dlerror();
@@ -82,12 +78,30 @@ Library::Library(const std::string& folder) {
     throw Unavailable(fmt::format("cannot load {}: {}", path.string(), error));
   }
   bind_functions();
-  check_origins(path.parent_path());
+  check_origins(files);
+  check_tensor_layout();
   log_set(keep_log_line, nullptr);
-  // A build whose backends are modules starts with no devices.
-  if (backend_dev_count() == 0) backend_load_all_from_path(path.parent_path().c_str());
-  check_origins(path.parent_path());
+  load_modules(files);
   read_types();
+}
+
+void Library::load_modules(const Installation& files) {
+  // A build whose backends are modules starts with no devices.
+  const bool modular = backend_dev_count() == 0;
+  if (modular) backend_load_all_from_path(files.module_folder.c_str());
+  if (const char* named = extra_module()) {
+    // ggml has loaded it with the other modules, where there are any.
+    require(is_loaded(named) || backend_load(named) != nullptr,
+            "GGML_BACKEND_PATH: ggml could not load '{}' as a backend", named);
+  }
+  check_origins(files);
+  for (const fs::path& module : modular ? files.modules() : std::vector<fs::path>{}) {
+    // ggml passes over a module that it cannot load, and says nothing.
+    if (module.filename().string().starts_with("libggml-cpu") || is_loaded(module.c_str()))
+      continue;
+    void* handle = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) load_errors_.emplace_back(dlerror());
+  }
 }
 
 void Library::bind_functions() {
@@ -106,20 +120,37 @@ void Library::bind_functions() {
 #undef TEST_OPS_BIND
 #undef TEST_OPS_BIND_GGUF
 #undef TEST_OPS_BIND_OPTIONAL
+  require(prec_set_acc != nullptr ||
+              (mul_mat_set_prec != nullptr && flash_attn_ext_set_prec != nullptr),
+          "--ggml-dir: this libggml has neither ggml_prec_set_acc nor ggml_mul_mat_set_prec");
 }
 
-void Library::check_origins(const std::string& folder) {
-  const char* chosen_module = std::getenv("GGML_BACKEND_PATH");
+void Library::check_origins(const Installation& files) {
+  const char* named = extra_module();
   paths_.clear();
   for (const fs::path& path : loaded_ggml_libraries()) {
-    const fs::path home = fs::canonical(path.parent_path());
-    const bool inside = *home.lexically_relative(folder).begin() != "..";
-    require(inside || (chosen_module != nullptr && path == chosen_module),
+    if (named != nullptr && path == named) continue;
+    require(files.holds(path),
             "--ggml-dir: {} was loaded from outside '{}', so another build would be tested; set "
             "LD_LIBRARY_PATH to that folder, or name the original build",
-            path.string(), folder);
+            path.string(), files.library.parent_path().string());
     paths_.push_back(fs::canonical(path));
   }
+  if (named != nullptr) paths_.push_back(fs::weakly_canonical(named));
+}
+
+void Library::check_tensor_layout() const {
+  // The spare room keeps our reads within the context, however short its tensors are.
+  const ContextPointer context = new_context(2 * tensor_overhead() + 2 * sizeof(Tensor));
+  constexpr int64_t length = 24;
+  constexpr size_t offset = 5;
+  Tensor* whole = new_tensor(context.get(), type_i8, 1, &length);
+  const Tensor* view = view_4d(context.get(), whole, 3, 2, 1, 1, 7, 14, 14, offset);
+  require(
+      view->type == type_i8 && view->ne[0] == 3 && view->nb[1] == 7 && view->src[0] == whole &&
+          view->view_src == whole && view->view_offs == offset && view->data == nullptr,
+      "--ggml-dir: its ggml_tensor is laid out otherwise than test-ops expects; it must be built "
+      "with GGML_MAX_SRC 10, GGML_MAX_OP_PARAMS 64 and GGML_MAX_DIMS 4");
 }
 
 void Library::read_types() {
@@ -166,8 +197,11 @@ std::vector<Device*> Library::devices() const {
 
 std::map<std::string, std::string> Library::details() const {
   const bool stamped = version != nullptr && commit != nullptr;
-  return {{"libraries", fmt::format("{}", fmt::join(paths_, " "))},
-          {"version", stamped ? fmt::format("{} ({})", version(), commit()) : "unknown"}};
+  std::map<std::string, std::string> facts = {
+      {"libraries", fmt::format("{}", fmt::join(paths_, " "))},
+      {"version", stamped ? fmt::format("{} ({})", version(), commit()) : "unknown"}};
+  if (!load_errors_.empty()) facts["not loaded"] = fmt::format("{}", fmt::join(load_errors_, "; "));
+  return facts;
 }
 
 std::string Library::log() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/ggml/api.hpp"
+#include "backends/ggml/installation.hpp"
 #include "ops/tensor/type.hpp"
 
 namespace test_ops::ggml {
@@ -18,10 +19,13 @@ class Library : public Api {
   explicit Library(const std::string& folder);
 
   std::vector<Device*> devices() const;
-  /// Their paths, and the version.
+  /// Their paths, the version, and why any module could not be loaded.
   std::map<std::string, std::string> details() const;
   /// What it has logged, which is the only place where some devices are described.
   static std::string log();
+
+  /// Masks of attention needed whole tiles of queries until shortly before this function came.
+  bool pads_masks() const { return backend_alloc_ctx_tensors_from_buft_size == nullptr; }
 
   struct KnownType {
     int id;
@@ -44,11 +48,14 @@ class Library : public Api {
 
  private:
   void bind_functions();
-  void check_origins(const std::string& folder);
+  void check_origins(const Installation& files);
+  void check_tensor_layout() const;
+  void load_modules(const Installation& files);
   void read_types();
 
   void* handle_ = nullptr;
   std::vector<std::string> paths_;
+  std::vector<std::string> load_errors_;
   std::vector<KnownType> types_;
 };
 

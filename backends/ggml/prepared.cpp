@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/ggml/graph.hpp"
+#include "ops/tensor/half.hpp"
 
 namespace test_ops::ggml {
 namespace {
@@ -48,7 +50,7 @@ class PreparedGraph final : public Prepared {
     ggml_.backend_tensor_set(whole_, image.data(), 0, image.size());
     for (const Copied& copied : copied_) {
       if (copied.offset < image.size())
-        ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], 0, copied.bytes);
+        ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
     }
     uploaded_ = image;
   }
@@ -68,7 +70,7 @@ class PreparedGraph final : public Prepared {
     for (const Copied& copied : copied_) {
       if (copied.offset >= image.size()) continue;
       if (copied.readable) {
-        ggml_.backend_tensor_get(copied.tensor, &image[copied.offset], 0, copied.bytes);
+        ggml_.backend_tensor_get(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
       } else {
         std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
       }
@@ -93,6 +95,8 @@ class PreparedGraph final : public Prepared {
     size_t offset;
     size_t bytes;
     bool readable;
+    /// Within the tensor.
+    size_t start = 0;
   };
 
   static constexpr int64_t spare_bytes = 16 << 20;
@@ -110,6 +114,7 @@ class PreparedGraph final : public Prepared {
     }
     Library::BufferPointer buffer = std::move(target_.spare_buffers->back());
     target_.spare_buffers->pop_back();
+    ggml_.backend_buffer_set_usage(buffer.get(), target_.usage);
     return buffer;
   }
 
@@ -124,8 +129,21 @@ class PreparedGraph final : public Prepared {
     place(buffers_.emplace_back(ggml_.new_buffer(type, bytes, usage)).get(), tensor, 0);
   }
 
+  /// As in llama.cpp, the rows that belong to no query are masked.
+  void place_padded_mask(Tensor* tensor, const Layout& mask, size_t offset) {
+    place_apart(target_.buffers, tensor, target_.usage);
+    const std::vector<uint16_t> padding(tensor->nb[3] * tensor->ne[3] / sizeof(uint16_t),
+                                        to_f16(-INFINITY));
+    ggml_.backend_tensor_set(tensor, padding.data(), 0, padding.size() * sizeof(uint16_t));
+    const auto bytes = static_cast<size_t>(mask.strides[3]);
+    for (int64_t batch = 0; batch < mask.shape[3]; ++batch)
+      copied_.push_back({tensor, offset + batch * bytes, bytes, true, batch * tensor->nb[3]});
+  }
+
   void place_storage(Buffer* memory, Tensor* tensor, int64_t slot, size_t storage) {
     const Storage& described = arena_.signature.storages[storage];
+    if (tensor->ne[1] > described.layout.shape[1])
+      return place_padded_mask(tensor, described.layout, arena_.offset(slot, storage));
     const bool special = storage == 0 && target_.weight_buffers != nullptr;
     if (special) {
       place_apart(target_.weight_buffers, tensor, usage_weights);
@@ -171,10 +189,38 @@ class PreparedGraph final : public Prepared {
   std::pair<int64_t, int64_t> graph_size_;
 };
 
+/// Some backends reorder quantized weights once, and take it for granted that they are never set
+/// again. So each upload gets new tensors in new buffers.
+class PreparedAfresh final : public Prepared {
+ public:
+  PreparedAfresh(const Target& target, Case subject, const Arena& arena)
+      : target_(target), subject_(std::move(subject)), arena_(arena) {}
+
+  void upload(std::span<const std::byte> image) override {
+    graph_.emplace(target_, subject_, arena_);
+    graph_->upload(image);
+  }
+  void run(int64_t slots, int64_t repeats) override { graph_->run(slots, repeats); }
+  void download(std::span<std::byte> image) override { graph_->download(image); }
+  std::vector<std::string> unguarded() const override {
+    return graph_ ? graph_->unguarded() : std::vector<std::string>{};
+  }
+
+ private:
+  Target target_;
+  Case subject_;
+  const Arena& arena_;
+  std::optional<PreparedGraph> graph_;
+};
+
 }  // namespace
 
 std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,
                                         const Arena& arena) {
+  const bool quantized = std::ranges::any_of(
+      arena.signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
+  if (quantized && !target.keeps_bytes)
+    return std::make_unique<PreparedAfresh>(target, subject, arena);
   return std::make_unique<PreparedGraph>(target, subject, arena);
 }
 

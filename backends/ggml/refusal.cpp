@@ -32,10 +32,7 @@ struct Refusal {
 
   std::string operator()(const FlashAttnExt& op) const {
     if (op.sinks && ggml.flash_attn_ext_add_sinks == nullptr) return "this ggml has no sinks";
-    if (op.nr23[1] > 1 && ggml.version == nullptr) return "this ggml takes only 2-D masks";
-    // Masks needed whole tiles of 64 queries until shortly before this function came.
-    const bool pads_masks = ggml.backend_alloc_ctx_tensors_from_buft_size == nullptr;
-    return op.mask && pads_masks && op.nb % 64 != 0 ? "this ggml takes only padded masks" : "";
+    return op.nr23[1] > 1 && ggml.version == nullptr ? "this ggml takes only 2-D masks" : "";
   }
 
   std::string operator()(const Op auto& /*op*/) const { return {}; }

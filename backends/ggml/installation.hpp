@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace test_ops::ggml {
+
+/// Where the files of one build or installation of ggml lie.
+struct Installation {
+  /// Throws std::invalid_argument, with a folder that would do if there is one near.
+  explicit Installation(const std::string& folder);
+
+  std::filesystem::path library;
+  /// Holds the backends, if they are modules to be loaded.
+  std::filesystem::path module_folder;
+
+  std::vector<std::filesystem::path> modules() const;
+  bool holds(const std::filesystem::path& file) const;
+};
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,112 @@
+// Builds of ggml other than the packaged one, through mock_ggml.c.
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+class GgmlBuild : public GgmlTest {
+ protected:
+  /// Puts the mock in lib/ under `name`, beside links to the real libraries.
+  void install(const std::string& name = "libggml.so", const std::string& flags = "") const {
+    const Ran ran = shell(fmt::format(
+        "mkdir lib bin && ln -s '{0}'/libggml-*.so.0 lib && cp '{0}/libggml.so.0' lib/real.so.0 && "
+        "sed -i 's/libggml\\.so\\.0/libreal.so.0/' lib/real.so.0 && mv lib/real.so.0 "
+        "lib/libreal.so.0 && "
+        "cc -shared -fPIC {2} -I'{0}/../include' '{3}/tests/backends/mock_ggml.c' -o lib/{1} "
+        "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib:'{0}' lib/libreal.so.0 "
+        "lib/libggml-base.so.0",
+        library_folder, name, flags, SOURCE_DIR));
+    ASSERT_EQ(ran.status, 0) << ran.error;
+  }
+
+  Ran mocking(const std::string& mock, const std::string& arguments) const {
+    return shell(
+        fmt::format("MOCK={} test-ops {} --ggml-dir lib -b CPU --output jsonl", mock, arguments));
+  }
+
+  static Json details(const Ran& ran) { return ran.first("run")["devices"][0]["details"]; }
+};
+
+TEST_F(GgmlBuild, IsFoundUnderAnyVersionNumber) {
+  install("libggml.so.3.1");
+  EXPECT_EQ(mocking("", small_case).status, 0);
+}
+
+TEST_F(GgmlBuild, MayKeepItsModulesInBin) {
+  install();
+  shell(
+      "rm lib/libggml-*.so; cc -shared -x c /dev/null -o bin/libggml-module.so; echo > "
+      "bin/libggml-cuda.so");
+  const Ran ran = mocking("modules", small_case);
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_THAT(details(ran).value("libraries", ""), HasSubstr("/bin/libggml-module.so"));
+  EXPECT_THAT(details(ran).value("not loaded", ""), HasSubstr("libggml-cuda.so"));
+  EXPECT_EQ(shell("MOCK=modules test-ops --ggml-dir bin -b CPU" + small_case).status, 0);
+}
+
+TEST_F(GgmlBuild, TakesOneMoreBackendFromTheEnvironment) {
+  write("extra.c",
+        "void* ggml_backend_cpu_reg(void);\nvoid* ggml_backend_init(void) { return "
+        "ggml_backend_cpu_reg(); }");
+  shell(fmt::format("cc -shared -fPIC extra.c -o extra.so -L'{}' -lggml-cpu", library_folder));
+  const std::string arguments = " test-ops -b CPU --output jsonl" + ggml + small_case;
+  EXPECT_THAT(details(shell("GGML_BACKEND_PATH=$PWD/extra.so" + arguments)).value("libraries", ""),
+              HasSubstr("/extra.so"));
+  const Ran missing = shell("GGML_BACKEND_PATH=$PWD/none.so" + arguments);
+  EXPECT_EQ(missing.status, 2);
+  EXPECT_THAT(missing.error, HasSubstr("could not load"));
+}
+
+TEST_F(GgmlBuild, IsRefusedIfItsTensorsAreLaidOutOtherwise) {
+  install();
+  const Ran ran = mocking("more-sources", small_case);
+  EXPECT_EQ(ran.status, 2);
+  EXPECT_THAT(ran.error, HasSubstr("GGML_MAX_SRC"));
+}
+
+TEST_F(GgmlBuild, IsAskedForPrecisionThroughItsNewestFunction) {
+  install("libggml.so", "-DNEW_PRECISION");
+  EXPECT_EQ(mocking("wants-f32", "--case 'MUL_MAT(prec=f32)'").status, 0);
+  EXPECT_EQ(mocking("wants-f32", "--case 'MUL_MAT()'").status, 1);
+}
+
+TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
+  install();
+  const std::string cases =
+      "--case 'FLASH_ATTN_EXT(hsk=64,hsv=64,nh=2,nr23=[2,3],kv=40,nb=3)' "
+      "--case 'FLASH_ATTN_EXT(hsk=64,hsv=64,nh=1,kv=33,nb=65)'";
+  EXPECT_EQ(mocking("padded-masks", cases).status, 1);
+  // An old version is known by a function that it lacks.
+  shell("sed -i s/from_buft_size/from_buft_none/g lib/libggml-base.so.0");
+  EXPECT_EQ(mocking("padded-masks", cases).first("summary")["passed"], 6);
+}
+
+TEST_F(GgmlBuild, MayReorderItsWeightsOnce) {
+  install();
+  write("q8.toml", "[[rules]]\ncontract = 'q8'");
+  const std::string arguments =
+      " --tolerances q8.toml --case 'MUL_MAT(type_a=q4_0,m=16,n=1,k=256)'";
+  EXPECT_EQ(mocking("reorders", "--repeat 2" + arguments).first("summary")["passed"], 3);
+  EXPECT_EQ(mocking("reorders", "sweep --samples 600" + arguments).first("summary")["passed"], 600);
+}
+
+TEST_F(GgmlBuild, IsProbedForF16Sums) {
+  install();
+  const std::string product = "--case 'MUL_MAT(type_a=f16,m=16,n=3,k=1024)'";
+  const Ran narrow = mocking("f16-sums", product);
+  EXPECT_EQ(narrow.status, 0);
+  EXPECT_EQ(narrow.first("result")["contract"], "f16-sums");
+  EXPECT_THAT(details(narrow).value("probed", ""), HasSubstr("in f16"));
+  EXPECT_EQ(mocking("", product).first("result")["contract"], "f16-activations");
+}
+
+TEST_F(GgmlBuild, FindsTheScalesOfExpertsInABufferOfWeights) {
+  install();
+  EXPECT_EQ(
+      mocking("fuses-scales", "--case 'MUL_MAT_VEC_FUSION(use_id=1,n_mats=4,with_lane_scale=1)'")
+          .status,
+      0);
+}
+
+}  // namespace
+}  // namespace test_ops

@@ -1,0 +1,108 @@
+/* A libggml.so in front of the real one, which behaves as the build or backend that $MOCK names. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <ggml-backend.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool mocks(const char* name) {
+  const char* wanted = getenv("MOCK");
+  return wanted != NULL && strcmp(wanted, name) == 0;
+}
+
+#define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+static bool modules_loaded;
+
+size_t ggml_backend_dev_count(void) {
+  return mocks("modules") && !modules_loaded ? 0 : REAL(ggml_backend_dev_count)();
+}
+
+void ggml_backend_load_all_from_path(const char* dir_path) {
+  char path[4096];
+  snprintf(path, sizeof path, "%s/libggml-module.so", dir_path);
+  modules_loaded = dlopen(path, RTLD_NOW) != NULL;
+}
+
+const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
+  return mocks("reorders") ? "OpenCL" : REAL(ggml_backend_reg_name)(reg);
+}
+
+struct ggml_tensor* ggml_view_4d(struct ggml_context* ctx, struct ggml_tensor* a, int64_t ne0,
+                                 int64_t ne1, int64_t ne2, int64_t ne3, size_t nb1, size_t nb2,
+                                 size_t nb3, size_t offset) {
+  struct ggml_tensor* view = REAL(ggml_view_4d)(ctx, a, ne0, ne1, ne2, ne3, nb1, nb2, nb3, offset);
+  /* Room for one more source moves all that follows the sources. */
+  if (mocks("more-sources")) {
+    memmove(&view->view_offs, &view->view_src, 3 * sizeof(size_t));
+    view->view_src = NULL;
+  }
+  return view;
+}
+
+#ifdef NEW_PRECISION
+void ggml_mul_mat_set_prec(struct ggml_tensor* a, enum ggml_prec prec) {
+  GGML_ABORT("deprecated: %s %d", a->name, prec);
+}
+
+bool ggml_prec_set_acc(struct ggml_tensor* a, enum ggml_prec prec) {
+  a->op_params[a->op == GGML_OP_MUL_MAT ? 0 : 3] = prec;
+  return true;
+}
+#endif
+
+struct ggml_tensor* ggml_flash_attn_ext(struct ggml_context* ctx, struct ggml_tensor* q,
+                                        struct ggml_tensor* k, struct ggml_tensor* v,
+                                        struct ggml_tensor* mask, float scale, float max_bias,
+                                        float logit_softcap) {
+  if (mocks("padded-masks")) GGML_ASSERT(mask->ne[1] >= GGML_PAD(q->ne[1], 64));
+  return REAL(ggml_flash_attn_ext)(ctx, q, k, v, mask, scale, max_bias, logit_softcap);
+}
+
+static void reorder(struct ggml_tensor* weights) {
+  for (size_t i = 0; i < ggml_nbytes(weights); ++i) ((unsigned char*)weights->data)[i] ^= 0x11;
+}
+
+static float in_f16(float value) {
+  return ggml_fp16_to_fp32(ggml_fp32_to_fp16(value));
+}
+
+/* For dense matrices, over 32 lanes. */
+static void add_in_f16(struct ggml_tensor* out) {
+  const int64_t k = out->src[0]->ne[0];
+  for (int64_t i = 0; i < ggml_nelements(out); ++i) {
+    const ggml_fp16_t* w = (ggml_fp16_t*)out->src[0]->data + i % out->ne[0] * k;
+    const float* x = (float*)out->src[1]->data + i / out->ne[0] * k;
+    float lanes[32] = {0};
+    for (int64_t l = 0; l < k; ++l)
+      lanes[l % 32] = in_f16(lanes[l % 32] + ggml_fp16_to_fp32(w[l]) * in_f16(x[l]));
+    for (int width = 16; width > 0; width /= 2) {
+      for (int lane = 0; lane < width; ++lane)
+        lanes[lane] = in_f16(lanes[lane] + lanes[lane + width]);
+    }
+    ((float*)out->data)[i] = lanes[0];
+  }
+}
+
+enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
+  for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
+    struct ggml_tensor* node = ggml_graph_node(cgraph, i);
+    if (mocks("fuses-scales") && node->op == GGML_OP_RESHAPE)
+      GGML_ASSERT(ggml_backend_buffer_get_usage(node->view_src->buffer) ==
+                  GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+    if (mocks("wants-f32") && node->op == GGML_OP_MUL_MAT && node->src[0]->type == GGML_TYPE_F32)
+      GGML_ASSERT(node->op_params[0] == GGML_PREC_F32);
+    /* Its name says that a tensor was reordered, and no upload clears that. */
+    if (mocks("reorders") && node->op == GGML_OP_MUL_MAT && strcmp(node->src[0]->name, "done") == 0)
+      reorder(node->src[0]);
+  }
+  const enum ggml_status status = REAL(ggml_backend_graph_compute)(backend, cgraph);
+  for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
+    struct ggml_tensor* node = ggml_graph_node(cgraph, i);
+    if (node->op != GGML_OP_MUL_MAT) continue;
+    if (mocks("reorders")) reorder(ggml_set_name(node->src[0], "done"));
+    if (mocks("f16-sums") && node->src[0]->type == GGML_TYPE_F16) add_in_f16(node);
+  }
+  return status;
+}
