@@ -153,10 +153,10 @@ void make_column_one_hot(Stream& stream, int64_t column, int64_t columns, std::s
 }
 
 float largest_activation(Profile profile) {
-  if (profile == Profile::hard) return activation_outlier_size;
-  return profile == Profile::extreme    ? extreme_size
-         : profile == Profile::overflow ? overflow_size
-                                        : 1;
+  // In the order of the profiles. GCC 12 turns a chain of comparisons into a read past its table.
+  constexpr std::array<float, 6> sizes = {
+      1, 1, activation_outlier_size, extreme_size, 1, overflow_size};
+  return sizes.at(static_cast<size_t>(profile));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include "backends/backend.hpp"
 #include "ops/require.hpp"
@@ -54,6 +55,19 @@ const char* extra_module() {
   return path != nullptr && *path != '\0' ? path : nullptr;
 }
 
+/// An installed ggml has no search path, so the libraries beside it that it needs are loaded first.
+void* open_with_siblings(const fs::path& library, std::string& error) {
+  for (std::string last_missing;;) {
+    if (void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    error = dlerror();
+    const std::string missing = error.substr(0, error.find(':'));
+    const fs::path sibling = library.parent_path() / missing;
+    if (!missing.starts_with("libggml") || missing == std::exchange(last_missing, missing) ||
+        !fs::exists(sibling) || open_with_siblings(sibling, error) == nullptr)
+      return nullptr;
+  }
+}
+
 bool is_loaded(const char* library) {
   return dlopen(library, RTLD_NOW | RTLD_NOLOAD) != nullptr;
 }
@@ -71,9 +85,9 @@ Library::Library(const std::string& folder) {
   setenv("KMP_BLOCKTIME", "0", 0);
   const Installation files(folder);
   const fs::path& path = files.library;
-  handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::string error;
+  handle_ = open_with_siblings(path, error);
   if (handle_ == nullptr) {
-    const std::string error = dlerror();
     require(!error.starts_with(path.string()), "--ggml-dir: {}", error);
     throw Unavailable(fmt::format("cannot load {}: {}", path.string(), error));
   }

@@ -32,6 +32,19 @@ TEST_F(GgmlBuild, IsFoundUnderAnyVersionNumber) {
   EXPECT_EQ(mocking("", small_case).status, 0);
 }
 
+TEST_F(GgmlBuild, NeedsNoSearchPathForTheLibrariesBesideIt) {
+  install();
+  shell(
+      "cc -shared -x c /dev/null -x none -o lib/libggml-mock.so.0 "
+      "-Wl,-soname,libggml-mock.so.0,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib "
+      "lib/libreal.so.0 && "
+      "cc -shared -x c /dev/null -x none -o lib/libggml.so -Wl,--no-as-needed "
+      "lib/libggml-mock.so.0");
+  const Ran ran = mocking("", small_case);
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_THAT(details(ran).value("libraries", ""), HasSubstr("libggml-mock.so.0"));
+}
+
 TEST_F(GgmlBuild, MayKeepItsModulesInBin) {
   install();
   shell(
