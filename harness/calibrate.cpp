@@ -16,6 +16,8 @@ struct KernelClass {
   /// The result that no contract explains.
   Record refusal;
   int64_t checked = 0;
+  /// A failure of the last check, which looser contracts have yet to explain.
+  Record unexplained;
 };
 
 /// One contract must explain every sample of a case, since the data does not choose the kernel.
@@ -58,6 +60,7 @@ class Calibration {
       learn(probes);
       probes = check(plan_.seed + round);
     }
+    for (auto& [key, kernels] : classes_) refuse_unexplained(kernels);
   }
 
   std::string rules(bool only_checked) const {
@@ -91,7 +94,7 @@ class Calibration {
     return classes_[{std::string(op_name(subject)), kernel_class(subject)}];
   }
 
-  void refuse(KernelClass& kernels, const Task& task, Draw draw, Outcome outcome) const {
+  Record refusal_record(const Task& task, Draw draw, Outcome outcome) const {
     if (!is_failure(outcome.status)) {
       outcome.status = Status::fail;
       outcome.kind = "mismatch";
@@ -99,8 +102,19 @@ class Calibration {
     if (outcome.extra.contains("kept")) outcome.extra.erase("kept");
     outcome.reason =
         "no rounding explains this case" + (outcome.reason.empty() ? "" : ": " + outcome.reason);
-    kernels.refusal = target_.result_record(task.seed, task.subject, draw, outcome);
+    Record record = target_.result_record(task.seed, task.subject, draw, outcome);
+    record["seconds"] = outcome.seconds;
+    return record;
+  }
+
+  static void refuse(KernelClass& kernels, Record refusal) {
+    kernels.refusal = std::move(refusal);
     kernels.contracts.clear();
+  }
+
+  static void refuse_unexplained(KernelClass& kernels) {
+    if (kernels.refusal.is_null() && !kernels.unexplained.is_null())
+      refuse(kernels, kernels.unexplained);
   }
 
   void learn(const std::vector<Task>& probes) {
@@ -109,18 +123,27 @@ class Calibration {
       KernelClass& kernels = class_of(finished.task.subject);
       const Status first = finished.outcomes[0].status;
       if (!kernels.refusal.is_null() || first == Status::skipped) continue;
+      if (const auto failure = first_failure(finished);
+          failure && !failure->outcome.extra.contains("kept")) {
+        refuse(kernels, refusal_record(finished.task, failure->draw, failure->outcome));
+        continue;
+      }
       if (first != Status::unsupported)
         kernels.evidence.push_back(kept_throughout(finished.outcomes));
-      kernels.contracts = tightest_cover(kernels.evidence);
+      const auto before = std::exchange(kernels.contracts, tightest_cover(kernels.evidence));
+      if (before != kernels.contracts) kernels.unexplained = nullptr;
       kernels.checked = 0;
       if (!kernels.contracts.empty()) continue;
       const auto fewest =
           std::ranges::min_element(finished.outcomes, {}, [](const Outcome& outcome) {
             return outcome.extra.contains("kept") ? outcome.extra["kept"].size() : 0;
           });
-      refuse(kernels, finished.task, finished.task.draws[fewest - finished.outcomes.begin()],
-             *fewest);
+      refuse(kernels,
+             refusal_record(finished.task, finished.task.draws[fewest - finished.outcomes.begin()],
+                            *fewest));
     }
+    // A failure that taught nothing did not come back, and is not to be retried into a pass.
+    for (auto& [key, kernels] : classes_) refuse_unexplained(kernels);
   }
 
   /// Returns probes of the cases that failed, a few for each class.
@@ -141,9 +164,10 @@ class Calibration {
       kernels.checked += std::ranges::count(finished.outcomes, Status::pass, &Outcome::status);
       const auto failure = first_failure(finished);
       if (!failure || failures[&kernels]++ >= 4) continue;
-      // What did not fail by rounding, or does not fail again, is no matter of contracts.
+      kernels.unexplained = refusal_record(finished.task, failure->draw, failure->outcome);
+      // What did not fail by rounding, or keeps failing, is no matter of contracts.
       if (failure->outcome.kind != "mismatch" || ++strikes_[&kernels] > 8)
-        refuse(kernels, finished.task, failure->draw, failure->outcome);
+        refuse_unexplained(kernels);
       probes.push_back(
           {finished.task.subject, seed, plan_.draws(0, plan_.samples), Job::list_contracts});
     }

@@ -35,6 +35,7 @@ Json share_interval(int64_t hits, int64_t trials) {
 
 void Distribution::add(const Outcome& outcome, const std::function<Record()>& describe) {
   ++counts_[static_cast<size_t>(outcome.status)];
+  seconds_ += outcome.seconds;
   nmse_.add(outcome.nmse);
   threshold_.add(outcome.threshold);
   if (outcome.typical > 0) typical_.add(outcome.typical);
@@ -45,7 +46,8 @@ void Distribution::add(const Outcome& outcome, const std::function<Record()>& de
     note("reason", outcome.reason);
   if (!outcome.contract.empty() && !notes_.contains("contract"))
     notes_["contract"] = outcome.contract;
-  for (const char* key : {"lenient", "borrowed_decoder", "known", "expected_to_fail"}) {
+  for (const char* key :
+       {"lenient", "tolerances", "borrowed_decoder", "known", "expected_to_fail"}) {
     if (outcome.extra.contains(key)) note(key, outcome.extra[key]);
   }
   if (is_failure(outcome.status) && failed_.size() < samples_kept) failed_.push_back(describe());
@@ -75,6 +77,7 @@ void Distribution::keep_extremes() {
 
 void Distribution::add(const Distribution& other) {
   over_limit_ += other.over_limit_;
+  seconds_ += other.seconds_;
   for (size_t i = 0; i < counts_.size(); ++i) counts_[i] += other.counts_[i];
   nmse_.add(other.nmse_);
   threshold_.add(other.threshold_);
@@ -102,6 +105,7 @@ void Distribution::write_to(Record& sweep) const {
   sweep["threshold"] = quantiles(threshold_);
   sweep["model"] = typical_.count() > 0 ? quantiles(typical_) : Json();
   sweep["closest"] = closest_;
+  sweep["seconds"] = seconds_;
   sweep["limit"] = {{"nmse", limit_},
                     {"over", over_limit_},
                     {"interval", share_interval(over_limit_, nmse_.count())}};
@@ -124,6 +128,7 @@ Distribution Distribution::from_record(const Record& sweep) {
   result.threshold_ = Histogram::from_json(sweep.at("histograms").at("threshold"));
   result.typical_ = Histogram::from_json(sweep.at("histograms").at("model"));
   result.closest_ = sweep.at("closest");
+  result.seconds_ = sweep.value("seconds", 0.0);
   sweep.at("worst_samples").get_to(result.worst_);
   sweep.at("failed").get_to(result.failed_);
   result.notes_ = sweep.at("notes");

@@ -36,6 +36,7 @@ class Distribution {
   Histogram typical_;
   /// The largest NMSE as a share of its own threshold.
   double closest_ = 0;
+  double seconds_ = 0;
   std::vector<Record> worst_;
   std::vector<Record> failed_;
   /// From the first sample that has them: why it was not judged, or how it was.

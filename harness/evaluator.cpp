@@ -5,12 +5,34 @@
 #include "backends/ggml/model.hpp"
 #include "harness/assess.hpp"
 #include "harness/dump.hpp"
+#include "harness/loosening.hpp"
+#include "harness/stop.hpp"
 #include "harness/timing.hpp"
 #include "ops/case_text.hpp"
+#include "reference/blas.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/rule_file.hpp"
 
 namespace test_ops {
+namespace {
+
+/// While it lives, the thread is in the backend's floating-point mode. The inputs, the reference
+/// and the judge need the default one.
+class BackendFloatMode {
+ public:
+  explicit BackendFloatMode(std::fenv_t& mode) : mode_(mode) { std::fesetenv(&mode_); }
+  BackendFloatMode(const BackendFloatMode&) = delete;
+  BackendFloatMode& operator=(const BackendFloatMode&) = delete;
+  ~BackendFloatMode() {
+    std::fegetenv(&mode_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+
+ private:
+  std::fenv_t& mode_;
+};
+
+}  // namespace
 
 class Evaluator::TaskRun {
  public:
@@ -24,7 +46,7 @@ class Evaluator::TaskRun {
   void run() {
     try {
       std::string refusal = cannot_judge(task_.subject, evaluator_.codecs_);
-      if (refusal.empty()) with_backend(1, [&] { refusal = consult_backend(); });
+      if (refusal.empty()) with_backend(0, [&] { refusal = consult_backend(); });
       if (!refusal.empty()) return finish_rest({.status = Status::unsupported, .reason = refusal});
       if (task_.job == Job::ask_support) return finish_rest({});
       run_batches();
@@ -47,12 +69,13 @@ class Evaluator::TaskRun {
     const std::lock_guard lock(evaluator_.backend_mutex_);
     observer_.entering(samples);
     try {
+      const BackendFloatMode mode(evaluator_.backend_float_mode_);
       action();
     } catch (const std::bad_alloc&) {
-      observer_.left();
+      observer_.left(false);
       throw;
     } catch (const ErrorStatus&) {
-      observer_.left();
+      observer_.left(true);
       throw;
     } catch (const std::invalid_argument&) {
       throw;
@@ -61,7 +84,7 @@ class Evaluator::TaskRun {
       std::fprintf(stderr, "%s\n", error.what());
       std::_Exit(1);
     }
-    findings_ += observer_.left();
+    findings_ += observer_.left(false);
   }
 
   std::string consult_backend() {
@@ -82,7 +105,10 @@ class Evaluator::TaskRun {
   /// The case is released before its last result is sent, so that a death in doing so is its own.
   void finish(std::vector<Outcome> outcomes) {
     done_ += std::ssize(outcomes);
-    if (prepared_ && done_ == std::ssize(task_.draws)) with_backend(1, [&] { prepared_.reset(); });
+    if (prepared_ && done_ == std::ssize(task_.draws)) with_backend(0, [&] { prepared_.reset(); });
+    const double seconds = std::exchange(clock_, {}).seconds();
+    for (Outcome& outcome : outcomes)
+      outcome.seconds = seconds / static_cast<double>(outcomes.size());
     observer_.finished(std::move(outcomes));
   }
 
@@ -153,12 +179,8 @@ class Evaluator::TaskRun {
         }
       }
     }
-    if (!findings_.empty()) {
-      outcomes[0] = {.status = Status::fail,
-                     .kind = "sanitizer",
-                     .reason = settings_.sanitizer + " found an error",
-                     .extra = {{"backend_output", std::exchange(findings_, {})}}};
-    }
+    if (!findings_.empty())
+      outcomes[0] = sanitizer_outcome(settings_.sanitizer, std::exchange(findings_, {}));
     return outcomes;
   }
 
@@ -175,6 +197,8 @@ class Evaluator::TaskRun {
     outcome.digest = image.input_digest(slot);
     if (prepared_) outcome.path = prepared_->path();
     if (task_.job == Job::judge_briefly && !is_failure(outcome.status) && done_ + slot > 0) return;
+    if (!evaluator_.tolerances_digest_.empty())
+      outcome.extra["tolerances"] = evaluator_.tolerances_digest_;
     if (tolerance_.lenient) outcome.extra["lenient"] = true;
     if (prepared_ && !prepared_->unguarded().empty())
       outcome.extra["unguarded"] = prepared_->unguarded();
@@ -216,6 +240,7 @@ class Evaluator::TaskRun {
   std::optional<Arena> arena_;
   std::unique_ptr<Prepared> prepared_;
   std::string findings_;
+  Stopwatch clock_;
   int64_t done_ = 0;
   bool all_passed_ = true;
 };
@@ -223,11 +248,20 @@ class Evaluator::TaskRun {
 Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
     : settings_(std::move(settings)),
       rules_(load_rules(settings_.tolerances_text, settings_.tolerances_path)),
-      backend_(open_backend(spec, settings_.backend)),
-      info_(backend_->info()) {
+      tolerances_digest_(tolerances_digest(settings_)) {
+  std::fegetenv(&backend_float_mode_);
+  {
+    // A library built with -ffast-math sets its mode as it is loaded.
+    const BackendFloatMode mode(backend_float_mode_);
+    backend_ = open_backend(spec, settings_.backend);
+    info_ = backend_->info();
+  }
   backend_->lend_codecs(codecs_);
-  if (!settings_.model_path.empty())
+  reserve_blas_buffers(threads());
+  if (!settings_.model_path.empty()) {
+    const BackendFloatMode mode(backend_float_mode_);
     model_ = std::make_unique<ggml::Model>(settings_.backend.ggml_dir, settings_.model_path);
+  }
 }
 
 Evaluator::~Evaluator() = default;

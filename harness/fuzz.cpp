@@ -1,5 +1,7 @@
 #include "harness/fuzz.hpp"
 
+#include <deque>
+
 #include "harness/shrink.hpp"
 #include "harness/stop.hpp"
 #include "ops/case_text.hpp"
@@ -36,6 +38,7 @@ struct Cause {
     if (other.subject.index() != shrunk.subject.index() ||
         death_message(other.outcome) != death_message(shrunk.outcome))
       return false;
+    if (other.outcome.kind == "leak") return true;
     Case standard = default_cases()[other.subject.index()];
     const Fields defaults = fields_of(standard);
     const Fields needed = fields_of(shrunk.subject);
@@ -114,7 +117,7 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
   int64_t cases = 0;
   Json counts = Json::object();
   std::vector<Cause> causes;
-  std::vector<Failure> unexplained;
+  std::deque<Failure> unexplained;
   const auto going = [&] {
     return clock.seconds() < seconds && stop_reason().empty() &&
            std::ssize(causes) < plan.max_failures;
@@ -140,14 +143,22 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
       unexplained.push_back(*failure);
     return true;
   };
-  while (going()) {
-    target.runner->run(next, take);
-    for (const Failure& failure : std::exchange(unexplained, {})) {
-      if (count_if_explained(causes, failure)) continue;
-      Failure shrunk = shrink(target, plan.seed, failure, std::min(seconds / 4, 30.0));
-      if (!count_if_explained(causes, shrunk))
-        causes.push_back({std::move(shrunk), case_text(failure.subject)});
+  try {
+    while (going()) {
+      target.runner->run(next, take);
+      for (; !unexplained.empty(); unexplained.pop_front()) {
+        const Failure& failure = unexplained.front();
+        if (count_if_explained(causes, failure)) continue;
+        Failure shrunk = shrink(target, plan.seed, failure, std::min(seconds / 4, 30.0));
+        if (!count_if_explained(causes, shrunk))
+          causes.push_back({std::move(shrunk), case_text(failure.subject)});
+      }
     }
+  } catch (const std::runtime_error& error) {
+    // The backend is lost, and what has been found is still reported.
+    reports.stop(target.label() + ": " + error.what());
+    for (const Failure& failure : unexplained)
+      causes.push_back({failure, case_text(failure.subject)});
   }
   reports.add({{"type", "fuzz"},
                {"backend", target.label()},
@@ -158,7 +169,9 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
   for (const Cause& cause : causes) {
     Record record = target.result_record(plan.seed, cause.shrunk.subject, cause.shrunk.draw,
                                          cause.shrunk.outcome);
-    record.update({{"shrunk_from", cause.first_seen}, {"occurrences", cause.occurrences}});
+    record.update({{"seconds", cause.shrunk.outcome.seconds},
+                   {"shrunk_from", cause.first_seen},
+                   {"occurrences", cause.occurrences}});
     texts.push_back(record["case"]);
     reports.add(std::move(record));
   }

@@ -8,6 +8,9 @@
 
 namespace test_ops {
 
+/// How many of a worker's last cases a failure is replayed with.
+inline constexpr size_t remembered_cases = 32;
+
 struct FinishedTask {
   /// Counts the tasks of one call to `run`.
   int64_t number = 0;

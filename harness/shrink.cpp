@@ -74,9 +74,11 @@ std::vector<Case> simpler_cases(const Case& subject) {
 }
 
 Failure shrink(Target& target, uint64_t seed, Failure failure, double seconds) {
+  // Whether a candidate fails would depend on the candidates around it.
+  if (needs_other_cases(failure.outcome)) return failure;
   const Stopwatch clock;
   std::set<std::string> tried;
-  for (bool shrunk = true; shrunk && clock.seconds() < seconds;) {
+  for (bool shrunk = true; shrunk && clock.seconds() < seconds && stop_reason().empty();) {
     shrunk = false;
     const std::vector<Case> candidates = simpler_cases(failure.subject);
     // Each case has its own inputs, so a fault that depends on them gets several chances.

@@ -1,12 +1,26 @@
 #include "harness/stop.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <csignal>
 
 namespace test_ops {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<int> caught_signal = 0;
+std::atomic<std::chrono::steady_clock::time_point> caught_at;
+
+void note_stop_signal(int signal) {
+  const auto now = std::chrono::steady_clock::now();
+  if (caught_signal == 0) {
+    caught_at = now;
+    caught_signal = signal;
+  } else if (now - caught_at.load() > std::chrono::seconds(1)) {
+    // `timeout` and a closing terminal each send two at once, which are one request.
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
 
 struct Deadline {
   Stopwatch clock;
@@ -22,9 +36,17 @@ Deadline& deadline() {
 
 void catch_stop_signals() {
   struct sigaction action {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  action.sa_handler = note_stop_signal;
+  action.sa_flags = SA_RESTART;
+  sigfillset(&action.sa_mask);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    struct sigaction inherited {};
+    sigaction(signal, nullptr, &inherited);
+    // As nohup asks.
+    if (inherited.sa_handler == SIG_IGN && (signal == SIGHUP || signal == SIGQUIT)) continue;
+    sigaction(signal, &action, nullptr);
+  }
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
 void set_deadline(double seconds) {

@@ -16,7 +16,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// From now on, Ctrl-C and SIGTERM only ask the run to stop; a second one ends the program.
+/// From now on, Ctrl-C, SIGTERM, SIGHUP and SIGQUIT only ask the run to stop; another, over a
+/// second later, ends the program. A closed pipe, or a file past `ulimit -f`, is an error of the
+/// write.
 void catch_stop_signals();
 void set_deadline(double seconds);
 

@@ -26,14 +26,10 @@ class SweepTasks {
     if (position_ >= cases_.size() * plan_.profiles.size() || range_.first == range_.second)
       return std::nullopt;
     Task task{cases_[position_ / plan_.profiles.size()], plan_.seed, {}, Job::judge_briefly};
-    // A batch hides the cost of reaching the device, and still fits in a core's cache.
-    constexpr int64_t batch_bytes = 1 << 20;
-    const bool batched = target_.settings.sanitizer.empty() && target_.settings.dump_dir.empty();
-    task.batch =
-        batched ? std::clamp<int64_t>(batch_bytes / signature_of(task.subject).bytes(), 1, 128) : 1;
+    task.batch = sweep_batch(task.subject, target_.settings);
     const uint64_t even_share = (range_.second - range_.first) / target_.settings.jobs + 1;
-    const uint64_t count =
-        std::min({range_.second - sample_, even_share, static_cast<uint64_t>(8 * task.batch)});
+    const uint64_t count = std::min({range_.second - sample_, even_share,
+                                     static_cast<uint64_t>(batches_per_task * task.batch)});
     const Profile profile = plan_.profiles[position_ % plan_.profiles.size()];
     for (uint64_t i = 0; i < count; ++i)
       task.draws.push_back({profile, plan_.first_sample + sample_++});
@@ -59,6 +55,13 @@ class SweepTasks {
 };
 
 }  // namespace
+
+int64_t sweep_batch(const Case& subject, const RunSettings& settings) {
+  // A batch hides the cost of reaching the device, and still fits in a core's cache.
+  constexpr int64_t batch_bytes = 1 << 20;
+  if (!settings.sanitizer.empty() || !settings.dump_dir.empty()) return 1;
+  return std::clamp<int64_t>(batch_bytes / signature_of(subject).bytes(), 1, 128);
+}
 
 std::pair<uint64_t, uint64_t> shard_samples(const Plan& plan) {
   const auto edge = [&](uint64_t shard) { return plan.samples * shard / plan.shard.count; };
@@ -100,7 +103,12 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
     return reports.failures() + distribution->failures() < plan.max_failures ||
            reports.stop("--max-failures was reached");
   };
-  target.runner->run([&] { return tasks.next(); }, take);
+  try {
+    target.runner->run([&] { return tasks.next(); }, take);
+  } catch (const std::runtime_error&) {
+    flush();
+    throw;
+  }
   flush();
 }
 

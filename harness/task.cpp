@@ -22,10 +22,17 @@ Status status_named(std::string_view name) {
 }
 
 const std::vector<std::string>& failure_kinds() {
-  static const std::vector<std::string> kinds = {"mismatch",    "non-finite",    "unwritten",
-                                                 "stray-write", "input-changed", "error",
-                                                 "sanitizer",   "crash",         "timeout"};
+  static const std::vector<std::string> kinds = {
+      "mismatch", "non-finite", "unwritten", "stray-write", "input-changed",
+      "error",    "sanitizer",  "crash",     "timeout",     "leak"};
   return kinds;
+}
+
+Outcome sanitizer_outcome(const std::string& tool, const std::string& findings) {
+  return {.status = Status::fail,
+          .kind = "sanitizer",
+          .reason = tool + " found an error",
+          .extra = {{"backend_output", findings}}};
 }
 
 int64_t memory_need(const Task& task) {

@@ -58,6 +58,8 @@ struct Outcome {
   double typical = NAN;
   /// Of the inputs; 0 if they were not drawn.
   uint64_t digest = 0;
+  /// The host's time for the whole sample: its inputs, the kernel and the verdict.
+  double seconds = 0;
   std::string contract{};
   std::string path{};
   std::string kind{};
@@ -66,6 +68,9 @@ struct Outcome {
   Json extra{};
 };
 
+Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
+
+/// A member that workers need is also listed in worker/protocol.cpp.
 struct RunSettings {
   BackendSettings backend;
   std::string tolerances_path;

@@ -5,7 +5,6 @@
 namespace test_ops {
 
 void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job) {
-  constexpr uint64_t samples_per_task = 64;
   const uint64_t tasks_per_case = (plan_.samples + samples_per_task - 1) / samples_per_task;
   const auto position_of = [&](uint64_t task) {
     return plan_.shard.index + task / tasks_per_case * plan_.shard.count;
@@ -21,52 +20,54 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                 job};
   };
   target.runner->run(next, [&](FinishedTask& finished) {
-    return report(target, finished,
-                  [&](Record& record) { record["position"] = position_of(finished.number); });
+    plan_.known.apply(target, finished);
+    const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
+    for (size_t i = 0; i < finished.outcomes.size(); ++i) {
+      if (!report_sample(target, finished, i, amend)) return false;
+    }
+    return true;
   });
   if (plan_.shard.index == 0) {
-    for (const Record& lost : plan_.baseline.missing(target, cases)) reports_.add(lost);
+    for (const Record& lost : plan_.baseline.missing(target, cases, plan_.profiles))
+      reports_.add(lost);
   }
 }
 
-bool TestRun::report(const Target& target, FinishedTask& finished,
-                     const std::function<void(Record&)>& amend) {
+bool TestRun::report_sample(const Target& target, const FinishedTask& finished, size_t index,
+                            const std::function<void(Record&)>& amend) {
   const Task& task = finished.task;
+  const Outcome& outcome = finished.outcomes[index];
   const auto add = [&](Record record) {
     amend(record);
     reports_.add(std::move(record));
   };
-  plan_.known.apply(target, finished);
-  for (size_t i = 0; i < finished.outcomes.size(); ++i) {
-    Outcome& outcome = finished.outcomes[i];
-    reports_.advance(1);
-    if (task.job == Job::ask_support && !is_failure(outcome.status) &&
-        outcome.status != Status::known) {
-      Record record = target.case_record("support", task.subject);
-      record.update({{"supported", outcome.status == Status::pass}, {"reason", outcome.reason}});
-      add(std::move(record));
-      continue;
-    }
-    const Json timing = outcome.extra.contains("timing") ? outcome.extra["timing"] : Json();
-    if (!timing.is_null()) outcome.extra.erase("timing");
-    Record record = target.result_record(task.seed, task.subject, task.draws[i], outcome);
-    if (is_failure(outcome.status) && task.job == Job::judge && target.settings.isolate &&
-        rechecks_++ < most_rechecks) {
-      record["recheck"] = recheck(target, finished, i);
-    }
-    plan_.baseline.apply(record);
+  reports_.advance(1);
+  if (task.job == Job::ask_support && !is_failure(outcome.status) &&
+      outcome.status != Status::known) {
+    Record record = target.case_record("support", task.subject);
+    record.update({{"supported", outcome.status == Status::pass}, {"reason", outcome.reason}});
     add(std::move(record));
-    if (!timing.is_null()) {
-      Record perf = target.case_record("perf", task.subject);
-      perf.update(timing);
-      perf.update(
-          {{"cache", task.job == Job::time_cold ? "cold" : "warm"}, {"path", outcome.path}});
-      add(std::move(perf));
-    }
-    if (reports_.failures() >= plan_.max_failures)
-      return reports_.stop("--max-failures was reached");
+    return true;
   }
-  return true;
+  Record record = target.result_record(task.seed, task.subject, task.draws[index], outcome);
+  record["seconds"] = outcome.seconds;
+  record.erase("timing");
+  if (is_failure(outcome.status) && task.job == Job::judge && target.settings.isolate &&
+      rechecks_++ < most_rechecks) {
+    record["recheck"] = recheck(target, finished, index);
+  }
+  plan_.baseline.apply(target, task.seed, record);
+  add(std::move(record));
+  // A worker that took the task over does not know how its first samples fared.
+  if (outcome.extra.contains("timing") &&
+      std::ranges::count(finished.outcomes, Status::pass, &Outcome::status) ==
+          std::ssize(task.draws)) {
+    Record perf = target.case_record("perf", task.subject);
+    perf.update(outcome.extra["timing"]);
+    perf.update({{"cache", task.job == Job::time_cold ? "cold" : "warm"}, {"path", outcome.path}});
+    add(std::move(perf));
+  }
+  return reports_.failures() < plan_.max_failures || reports_.stop("--max-failures was reached");
 }
 
 }  // namespace test_ops

@@ -4,6 +4,8 @@
 
 namespace test_ops {
 
+inline constexpr uint64_t samples_per_task = 64;
+
 /// Turns finished tasks into result records, and perf and support records where the job has them.
 class TestRun {
  public:
@@ -13,8 +15,8 @@ class TestRun {
   void run_cases(Target& target, const std::vector<Case>& cases, Job job);
 
   /// `amend` may add to each record. Returns whether the run may go on.
-  bool report(const Target& target, FinishedTask& finished,
-              const std::function<void(Record&)>& amend);
+  bool report_sample(const Target& target, const FinishedTask& finished, size_t index,
+                     const std::function<void(Record&)>& amend);
 
  private:
   const Plan& plan_;

@@ -1,18 +1,31 @@
 #include "reference/blas.hpp"
 
 #include <cblas.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <stdexcept>
 #include <string_view>
+#include <vector>
+
+// OpenBLAS's pool of buffers, which keeps what is freed.
+extern "C" void* blas_memory_alloc(int position);
+extern "C" void blas_memory_free(void* buffer);
 
 namespace test_ops {
 namespace {
 
+/// The harness has its own threads, and a verdict must not depend on their number. This runs before
+/// OpenBLAS's constructor, which would start a thread, with a buffer, for every core.
+[[gnu::constructor(101)]] void ask_for_one_blas_thread() {
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+}
+
 template <typename Number, typename Gemm, typename Gemv>
 void call_blas(Gemm gemm, Gemv gemv, RowsView<Number> a, RowsView<Number> b, int64_t length,
                Number* out) {
-  // The harness has its own threads, and a verdict must not depend on their number.
   [[maybe_unused]] static const bool single_threaded = (openblas_set_num_threads(1), true);
   const auto size = [](int64_t value) { return static_cast<blasint>(value); };
   if (b.count == 1) {
@@ -35,9 +48,26 @@ void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, doubl
   call_blas(cblas_dgemm, cblas_dgemv, a, b, length, out);
 }
 
+void reserve_blas_buffers(int threads) {
+  constexpr size_t buffer_bytes = 129 << 20;
+  std::vector<void*> buffers;
+  buffers.reserve(threads);
+  while (std::ssize(buffers) < threads) {
+    void* room =
+        mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) break;
+    munmap(room, buffer_bytes);
+    buffers.push_back(blas_memory_alloc(0));
+  }
+  std::ranges::for_each(buffers, blas_memory_free);
+  if (std::ssize(buffers) == threads) return;
+  throw std::runtime_error(fmt::format(
+      "too little memory: the reference needs {} MiB of address space for OpenBLAS; raise "
+      "`ulimit -v`{}",
+      threads * buffer_bytes >> 20, threads > 1 ? ", or lower -j" : ""));
+}
+
 void configure_blas_for_children() {
-  // Otherwise each would start a thread for every core.
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
 #ifdef __x86_64__
   // On a processor newer than itself, OpenBLAS falls back to SSE3 kernels.
   if (std::string_view(openblas_get_corename()) == "Prescott" && __builtin_cpu_supports("avx2") &&

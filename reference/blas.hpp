@@ -15,6 +15,10 @@ struct RowsView {
 void multiply_rows(RowsView<float> a, RowsView<float> b, int64_t length, float* out);
 void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, double* out);
 
+/// OpenBLAS retries for ever when it cannot map a buffer, so this takes them all beforehand, for
+/// that many threads at once. Throws std::runtime_error if there is no room.
+void reserve_blas_buffers(int threads);
+
 const char* blas_version();
 
 /// Sets the environment in which child processes start OpenBLAS.

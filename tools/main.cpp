@@ -2,6 +2,9 @@
 
 #include <cstring>
 
+#include "harness/backend_exit.hpp"
+#include "harness/failure.hpp"
+#include "harness/worker/orphans.hpp"
 #include "harness/worker/worker.hpp"
 #include "tools/commands.hpp"
 
@@ -10,12 +13,13 @@ namespace {
 int run_command(const test_ops::Options& options) {
   using namespace test_ops;
   catch_stop_signals();
+  adopt_orphans();
   if (options.deadline_seconds) set_deadline(*options.deadline_seconds);
   return std::ranges::find(commands, options.command, &Command::name)->run(options);
 }
 
 int complain(const std::exception& error, int status) {
-  fmt::print(stderr, "test-ops: {}\n", test_ops::printable(error.what()));
+  fmt::print(stderr, "test-ops: {}\n", test_ops::printable(test_ops::error_text(error)));
   return status;
 }
 
@@ -41,5 +45,7 @@ int main(int count, char** arguments) {
   }
   constexpr int bisect_skip = 125;
   const bool untestable = status == exit_bad_input || status == exit_nothing_tested;
-  return options && options->bisect && untestable ? bisect_skip : status;
+  if (options && options->bisect && untestable) status = bisect_skip;
+  kill_orphans(Orphans::all);
+  return settle_exit_status(status);
 }

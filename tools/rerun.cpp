@@ -1,9 +1,11 @@
 // `test --rerun FILE`: the failures of a record file, with the options that they ran under.
 
+#include "harness/rerun.hpp"
+
+#include <set>
+
 #include "harness/record_file.hpp"
 #include "harness/report/text.hpp"
-#include "harness/test_run.hpp"
-#include "harness/worker/protocol.hpp"
 #include "ops/case_text.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
@@ -42,21 +44,20 @@ Options with_recorded_options(Options options, const Record& run,
   return options;
 }
 
-void note_differences(const Record& run, const Record& before, const Target& target, Record& now) {
-  const auto compare = [&](std::string_view what, const Json& then, const Json& current) {
-    if (then != current)
-      now["notes"].push_back(
-          fmt::format("{} differs: {} then, {} now", what, then.dump(), current.dump()));
-  };
-  if (!before.value("inputs", "").empty() && !now.value("inputs", "").empty())
-    compare("the inputs' digest", before["inputs"], now["inputs"]);
-  for (const Json& device : run.value("devices", Json::array())) {
-    if (device.at("backend") != before["backend"]) continue;
-    compare("the device", device.value("description", ""), target.description()["description"]);
-    compare("the library", device.value("details", Json::object()),
-            target.description()["details"]);
+/// Why the recorded run would not have been green even without its failures; empty if it would.
+std::string unfinished_part(const RecordedRun& recorded) {
+  for (const Record& record : recorded.records) {
+    if (record["type"] != "summary") continue;
+    if (record.contains("stopped")) {
+      return fmt::format("the run in '{}' stopped early ({}), so only a whole run can pass",
+                         recorded.path, record["stopped"].get<std::string>());
+    }
+    if (!record.value("untested", Json::object()).empty()) {
+      return fmt::format("the run in '{}' tested nothing on {}, so only a whole run can pass",
+                         recorded.path, record["untested"].begin().key());
+    }
   }
-  compare("the GGML_* environment", run.value("environment", Json::object()), ggml_environment());
+  return {};
 }
 
 }  // namespace
@@ -65,42 +66,42 @@ int rerun_command(const Options& options) {
   require(!options.seed && !options.shard && options.selection.cases.empty() &&
               options.selection.case_files.empty(),
           "--rerun takes its seed and its cases from the file");
-  const std::vector<Record> records = read_record_file(options.rerun_path);
-  std::vector<Record> failures;
-  for (const Record& record : records) {
-    require(record["type"] != "run" || record["seed"] == records[0]["seed"],
+  RecordedRun recorded{options.rerun_path, read_record_file(options.rerun_path), {}};
+  const Record& run = recorded.records[0];
+  for (const Record& record : recorded.records) {
+    require(record["type"] != "run" || record["seed"] == run["seed"],
             "'{}' holds runs with different seeds", options.rerun_path);
-    for (Record& failure : failed_results(record)) failures.push_back(std::move(failure));
+    for (Record& failure : failed_results(record)) recorded.failures.push_back(std::move(failure));
   }
-  if (failures.empty())
+  if (recorded.failures.empty())
     throw Unavailable(
         fmt::format("'{}' holds no failure, so nothing was tested", options.rerun_path));
-  const Options inherited = with_recorded_options(options, records[0], failures);
+  const Options inherited = with_recorded_options(options, run, recorded.failures);
   Session session(inherited);
-  const auto size = [&](int64_t /*cases*/) { return std::ssize(failures); };
-  return session.run(size, [&](Target& target, const std::vector<Case>& selected,
-                               Reports& reports) {
-    std::map<std::string, const Case*> by_text;
-    for (const Case& subject : selected) by_text[case_text(subject)] = &subject;
-    std::vector<const Record*> before;
-    std::vector<Task> tasks;
-    for (const Record& failure : failures) {
-      const auto found = by_text.find(failure["case"]);
-      if (found == by_text.end() ||
-          (options.backends.empty() && failure["backend"] != target.label()))
-        continue;
-      before.push_back(&failure);
-      tasks.push_back({*found->second,
-                       session.plan.seed,
-                       {{profile_named(failure["data"].get<std::string>()), failure["sample"]}}});
-    }
-    TestRun tests(session.plan, reports);
-    target.runner->run(tasks_from(tasks), [&](FinishedTask& finished) {
-      return tests.report(target, finished, [&](Record& now) {
-        note_differences(records[0], *before[finished.number], target, now);
+  const auto size = [&](int64_t /*cases*/) { return std::ssize(recorded.failures); };
+  return session.run(
+      size, [&](Target& target, const std::vector<Case>& selected, Reports& reports) {
+        std::set<std::string> texts;
+        for (const Case& subject : selected) texts.insert(case_text(subject));
+        const bool narrowed = !options.selection.ops.empty() || !options.selection.filter.empty();
+        std::vector<const Record*> failures;
+        int64_t left_out = 0;
+        for (const Record& failure : recorded.failures) {
+          if (options.backends.empty() && failure["backend"] != target.label()) continue;
+          if (narrowed && !texts.contains(failure["case"])) {
+            ++left_out;
+            continue;
+          }
+          failures.push_back(&failure);
+          session.plan.baseline.add_failure(target, failure);
+        }
+        if (left_out > 0)
+          fmt::print(stderr, "test-ops: -o or -p leaves out {} failures\n", left_out);
+        rerun_failures(target, recorded, failures, session.plan, reports);
+        const std::string unfinished = unfinished_part(recorded);
+        if (&target == &session.targets.back() && !reports.stopped() && !unfinished.empty())
+          reports.stop(unfinished);
       });
-    });
-  });
 }
 
 }  // namespace test_ops

@@ -24,6 +24,7 @@ int shrink_command(const Options& options) {
             failure ? shrink(target, plan.seed, *failure, options.budget_seconds - clock.seconds())
                     : Failure{subject, finished.task.draws[0], finished.outcomes[0]};
         Record record = target.result_record(plan.seed, shown.subject, shown.draw, shown.outcome);
+        record["seconds"] = shown.outcome.seconds;
         if (failure) record["shrunk_from"] = case_text(subject);
         if (!failure) record["notes"].push_back("it does not fail, so there is nothing to shrink");
         reports.add(std::move(record));

@@ -7,22 +7,32 @@
 #include <cstring>
 
 namespace test_ops {
+namespace {
+
+struct FrameHeader {
+  /// Tells a message from what a backend wrote to the socket by mistake.
+  uint32_t mark = 0xC1705E57;
+  uint32_t length = 0;
+};
+
+}  // namespace
 
 Channel::~Channel() {
   close(descriptor_);
 }
 
-void Channel::send(const Json& message) {
-  std::string frame(sizeof(uint32_t), '\0');
+bool Channel::send(const Json& message) {
+  std::string frame(sizeof(FrameHeader), '\0');
   Json::to_msgpack(message, frame);
-  const auto length = static_cast<uint32_t>(frame.size() - sizeof(uint32_t));
-  std::memcpy(frame.data(), &length, sizeof length);
+  const FrameHeader header{.length = static_cast<uint32_t>(frame.size() - sizeof(FrameHeader))};
+  std::memcpy(frame.data(), &header, sizeof header);
   const std::lock_guard lock(send_mutex_);
   for (std::string_view rest = frame; !rest.empty();) {
     const ssize_t sent = ::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return;
+    if (sent < 0 && errno != EINTR) return false;
     rest.remove_prefix(std::max<ssize_t>(sent, 0));
   }
+  return true;
 }
 
 Channel::Read Channel::read(bool wait) {
@@ -37,12 +47,15 @@ Channel::Read Channel::read(bool wait) {
 
 std::optional<Json> Channel::take() {
   const std::string_view rest = std::string_view(received_).substr(taken_);
-  uint32_t length = 0;
-  if (rest.size() < sizeof length) return std::nullopt;
-  std::memcpy(&length, rest.data(), sizeof length);
-  if (rest.size() < sizeof length + length) return std::nullopt;
-  taken_ += sizeof length + length;
-  return Json::from_msgpack(rest.substr(sizeof length, length));
+  FrameHeader header;
+  if (rest.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, rest.data(), sizeof header);
+  if (header.mark != FrameHeader().mark) throw Corrupt();
+  if (rest.size() < sizeof header + header.length) return std::nullopt;
+  taken_ += sizeof header + header.length;
+  Json message = Json::from_msgpack(rest.substr(sizeof header, header.length), true, false);
+  if (message.is_discarded()) throw Corrupt();
+  return message;
 }
 
 }  // namespace test_ops

@@ -2,13 +2,15 @@
 
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "harness/json.hpp"
 
 namespace test_ops {
 
-/// Messages between the program and a worker: MessagePack, each after its length, on a socket.
+/// Messages between the program and a worker: MessagePack, each after a mark and its length, on a
+/// socket.
 class Channel {
  public:
   /// Where a worker finds its end.
@@ -21,12 +23,15 @@ class Channel {
 
   int descriptor() const { return descriptor_; }
 
-  /// Any thread may send. A dead peer is found by reading, so errors are ignored here.
-  void send(const Json& message);
+  /// Any thread may send. Returns false if either end is closed.
+  bool send(const Json& message);
 
   enum class Read { data, nothing_yet, closed };
   Read read(bool wait);
-  /// The next message that has arrived whole.
+  struct Corrupt : std::runtime_error {
+    Corrupt() : std::runtime_error("the backend wrote to a descriptor that is not its own") {}
+  };
+  /// The next message that has arrived whole. Throws Corrupt.
   std::optional<Json> take();
 
  private:

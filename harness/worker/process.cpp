@@ -14,7 +14,8 @@
 #include <thread>
 
 #include "harness/stop.hpp"
-#include "harness/worker/chatter.hpp"
+#include "harness/worker/orphans.hpp"
+#include "harness/worker/output.hpp"
 #include "harness/worker/worker.hpp"
 #include "ops/require.hpp"
 #include "reference/blas.hpp"
@@ -41,13 +42,16 @@ std::vector<std::string> worker_command(const Opening& opening) {
           worker_argument};
 }
 
-[[noreturn]] void become_worker(const std::vector<char*>& arguments, int socket, int chatter) {
+[[noreturn]] void become_worker(const std::vector<char*>& arguments, int socket, int output) {
   // A group of its own keeps Ctrl-C from it, and lets us kill whatever it starts.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Its orphans stay its own while it lives, so that another worker's end does not kill them.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  dup2(chatter, STDOUT_FILENO);
-  dup2(chatter, STDERR_FILENO);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
   dup2(socket, Channel::worker_descriptor);
   fcntl(Channel::worker_descriptor, F_SETFD, 0);
   execv(arguments[0], arguments.data());
@@ -68,7 +72,7 @@ std::string find_sanitizer() {
       "--sanitize needs compute-sanitizer, from the CUDA Toolkit, on the PATH");
 }
 
-WorkerProcess::WorkerProcess(const Opening& opening) : chatter_(create_chatter_file()) {
+WorkerProcess::WorkerProcess(const Opening& opening) : output_(create_output_file()) {
   configure_blas_for_children();
   std::vector<std::string> command = worker_command(opening);
   std::vector<char*> arguments;
@@ -79,8 +83,9 @@ WorkerProcess::WorkerProcess(const Opening& opening) : chatter_(create_chatter_f
       (pid_ = fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "starting a worker");
   }
-  if (pid_ == 0) become_worker(arguments, sockets[1], chatter_);
+  if (pid_ == 0) become_worker(arguments, sockets[1], output_);
   setpgid(pid_, pid_);
+  spare_child(pid_);
   close(sockets[1]);
   channel_ = std::make_unique<Channel>(sockets[0]);
   channel_->send(encode(opening));
@@ -88,27 +93,28 @@ WorkerProcess::WorkerProcess(const Opening& opening) : chatter_(create_chatter_f
 
 WorkerProcess::~WorkerProcess() {
   if (pid_ > 0) finish(0);
-  close(chatter_);
+  close(output_);
 }
 
-std::string WorkerProcess::finish(double grace) {
+bool WorkerProcess::has_ended() const {
+  siginfo_t end{};
+  return waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0;
+}
+
+WorkerEnd WorkerProcess::finish(double grace) {
   shutdown(channel_->descriptor(), SHUT_WR);
   const Stopwatch waiting;
-  siginfo_t end{};
-  const auto has_ended = [&] {
-    return waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0;
-  };
   while (waiting.seconds() < grace && !has_ended())
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   kill(-pid_, SIGKILL);
-  int status = 0;
-  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = -1;
-  if (WIFSIGNALED(status))
-    return fmt::format("was killed by signal {} ({})", WTERMSIG(status),
-                       strsignal(WTERMSIG(status)));
-  return fmt::format("exited with status {}", WEXITSTATUS(status));
+  const int status = kill_child(std::exchange(pid_, -1));
+  kill_orphans(Orphans::of_workers);
+  if (!WIFSIGNALED(status)) return {fmt::format("exited with status {}", WEXITSTATUS(status))};
+  return {killed_text(WTERMSIG(status)), WTERMSIG(status)};
+}
+
+std::string killed_text(int signal) {
+  return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
 }
 
 void throw_if_refusal(const Json& message) {
@@ -128,9 +134,11 @@ Json WorkerProcess::await_ready(double seconds) {
       throw Unavailable(fmt::format("it did not start within {} s", seconds));
     pollfd readable{channel_->descriptor(), POLLIN, 0};
     poll(&readable, 1, 100);
-    if (channel_->read(false) == Channel::Read::closed) {
-      const std::string end = finish(2);
-      throw Unavailable(fmt::format("while starting, it {}: {}", end, last_chatter(chatter_)));
+    const bool ended = has_ended();
+    const Channel::Read state = channel_->read(false);
+    if (state == Channel::Read::closed || (ended && state != Channel::Read::data)) {
+      const std::string end = finish(2).text;
+      throw Unavailable(fmt::format("while starting, it {}: {}", end, last_output(output_)));
     }
   }
 }

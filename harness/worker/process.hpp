@@ -9,6 +9,13 @@
 
 namespace test_ops {
 
+struct WorkerEnd {
+  /// Such as "exited with status 1".
+  std::string text;
+  /// 0 if it exited.
+  int signal = 0;
+};
+
 /// A worker process, seen from the program. It is killed with this object, or with the program.
 class WorkerProcess {
  public:
@@ -18,19 +25,23 @@ class WorkerProcess {
   ~WorkerProcess();
 
   Channel& channel() { return *channel_; }
-  int chatter() const { return chatter_; }
+  int output() const { return output_; }
 
   /// Waits for the answer to the opening. Throws std::invalid_argument or Unavailable.
   Json await_ready(double seconds);
 
-  /// Gives it `grace` seconds to end, kills what is left, and says how it ended.
-  std::string finish(double grace);
+  bool has_ended() const;
+  /// Gives it `grace` seconds to end, then kills it and every process that it started.
+  WorkerEnd finish(double grace);
 
  private:
-  int chatter_;
+  int output_;
   std::unique_ptr<Channel> channel_;
   pid_t pid_ = -1;
 };
+
+/// "was killed by signal 6 (Aborted)"
+std::string killed_text(int signal);
 
 /// Throws what a worker's bad_input or unavailable message stands for.
 void throw_if_refusal(const Json& message);

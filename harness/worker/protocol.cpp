@@ -2,41 +2,58 @@
 
 #include "ops/case_text.hpp"
 
+template <>
+struct nlohmann::adl_serializer<std::optional<double>> {
+  static void to_json(json& to, const std::optional<double>& value) {
+    to = value ? json(*value) : json();
+  }
+  static void from_json(const json& from, std::optional<double>& value) {
+    value = from.is_null() ? std::nullopt : std::optional(from.get<double>());
+  }
+};
+
 namespace test_ops {
+
+/// A task as it is sent. Its draws are pairs of numbers, as bytes.
+struct SentTask {
+  std::string subject;
+  uint64_t seed = 0;
+  nlohmann::json draws;
+  Job job = Job::judge;
+  int64_t batch = 1;
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, separate_tensors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolerances_text,
+                                   threshold, reference, repeat, dump_dir, model_path, sanitizer,
+                                   jobs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,
+                                   on_host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
+// Only its words. `extra` goes beside them, since it must keep its order.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, contract, path, kind, reason)
+
 namespace {
 
-/// The same list of members serves to write and to read.
-template <typename... Members>
-Json pack(const std::tuple<Members&...>& members) {
-  return std::apply([](const auto&... member) { return Json::array({Json(member)...}); }, members);
+/// The library's mappings are for its unordered type.
+template <typename Value>
+Json to_message(const Value& value) {
+  return Json(nlohmann::json(value));
 }
 
-template <typename... Members>
-void unpack(const Json& json, const std::tuple<Members&...>& members) {
-  size_t next = 0;
-  std::apply([&](auto&... member) { (json.at(next++).get_to(member), ...); }, members);
+template <typename Value>
+Value from_message(const Json& message) {
+  return nlohmann::json(message).get<Value>();
 }
 
-auto opening_members(auto& opening) {
-  auto& settings = opening.settings;
-  return std::tie(opening.role, opening.spec.kind, opening.spec.device, opening.spec.options,
-                  settings.backend.ggml_dir, settings.backend.separate_tensors,
-                  settings.tolerances_path, settings.tolerances_text, settings.reference,
-                  settings.repeat, settings.dump_dir, settings.model_path, settings.sanitizer,
-                  settings.jobs);
-}
-
-auto info_members(auto& info) {
-  return std::tie(info.traits.name, info.traits.family, info.traits.features, info.description,
-                  info.details, info.parallel_units, info.on_host);
-}
-
-auto type_members(auto& type) {
-  return std::tie(type.name, type.block_size, type.block_bytes);
-}
-
-auto outcome_words(auto& outcome) {
-  return std::tie(outcome.contract, outcome.path, outcome.kind, outcome.reason);
+bool same_words(const Outcome& a, const Outcome& b) {
+  return std::tie(a.contract, a.path, a.kind, a.reason, a.extra) ==
+         std::tie(b.contract, b.path, b.kind, b.reason, b.extra);
 }
 
 /// Sweeps send millions of outcomes, so their numbers go as bytes, and their words only when they
@@ -47,6 +64,7 @@ struct OutcomeNumbers {
   double threshold;
   double typical;
   uint64_t digest;
+  double seconds;
 };
 
 template <typename Value>
@@ -65,39 +83,33 @@ std::vector<Value> from_binary(const Json& json) {
 }  // namespace
 
 Json encode(const Opening& opening) {
-  return Json::array({pack(opening_members(opening)), opening.settings.threshold.value_or(-1)});
+  return to_message(opening);
 }
 
 Opening decode_opening(const Json& json) {
-  Opening opening;
-  unpack(json[0], opening_members(opening));
-  if (json[1] >= 0) opening.settings.threshold = json[1].get<double>();
-  return opening;
+  return from_message<Opening>(json);
 }
 
 Json encode(const BackendProfile& profile) {
-  Json types = Json::array();
-  for (const Type& type : profile.types) types.push_back(pack(type_members(type)));
-  return Json::array({pack(info_members(profile.info)), types});
+  return to_message(profile);
 }
 
 BackendProfile decode_profile(const Json& json) {
-  BackendProfile profile;
-  unpack(json[0], info_members(profile.info));
-  for (const Json& type : json[1]) unpack(type, type_members(profile.types.emplace_back()));
-  return profile;
+  return from_message<BackendProfile>(json);
 }
 
 Json encode(const Task& task) {
   std::vector<uint64_t> draws;
   for (const Draw& draw : task.draws)
     draws.insert(draws.end(), {static_cast<uint64_t>(draw.profile), draw.index});
-  return Json::array({case_text(task.subject), task.seed, as_binary(draws), task.job, task.batch});
+  return to_message(SentTask{case_text(task.subject), task.seed, nlohmann::json(as_binary(draws)),
+                             task.job, task.batch});
 }
 
 Task decode_task(const Json& json, const Types& types) {
-  Task task{parse_case(json[0].get<std::string>(), types), json[1], {}, json[3], json[4]};
-  const auto draws = from_binary<uint64_t>(json[2]);
+  const auto sent = from_message<SentTask>(json);
+  Task task{parse_case(sent.subject, types), sent.seed, {}, sent.job, sent.batch};
+  const auto draws = from_binary<uint64_t>(Json(sent.draws));
   for (size_t i = 0; i < draws.size(); i += 2)
     task.draws.push_back({static_cast<Profile>(draws[i]), draws[i + 1]});
   return task;
@@ -109,22 +121,22 @@ Json encode(const std::vector<Outcome>& outcomes) {
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Outcome& outcome = outcomes[i];
     numbers.push_back({static_cast<int64_t>(outcome.status), outcome.nmse, outcome.threshold,
-                       outcome.typical, outcome.digest});
-    if (i == 0 || outcome_words(outcome) != outcome_words(outcomes[i - 1]) ||
-        outcome.extra != outcomes[i - 1].extra) {
-      changes.push_back(Json::array({i, pack(outcome_words(outcome)), outcome.extra}));
-    }
+                       outcome.typical, outcome.digest, outcome.seconds});
+    if (i == 0 || !same_words(outcome, outcomes[i - 1]))
+      changes.push_back(Json::array({i, to_message(outcome), outcome.extra}));
   }
   return Json::array({as_binary(numbers), changes});
 }
 
-void decode_outcomes(const Json& json, std::vector<Outcome>& outcomes) {
+std::vector<Outcome> decode_outcomes(const Json& json) {
   const auto numbers = from_binary<OutcomeNumbers>(json[0]);
   auto change = json[1].begin();
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(numbers.size());
   Outcome outcome;
   for (size_t i = 0; i < numbers.size(); ++i) {
     if (change != json[1].end() && (*change)[0].get<size_t>() == i) {
-      unpack((*change)[1], outcome_words(outcome));
+      outcome = from_message<Outcome>((*change)[1]);
       outcome.extra = (*change++)[2];
     }
     outcome.status = static_cast<Status>(numbers[i].status);
@@ -132,8 +144,10 @@ void decode_outcomes(const Json& json, std::vector<Outcome>& outcomes) {
     outcome.threshold = numbers[i].threshold;
     outcome.typical = numbers[i].typical;
     outcome.digest = numbers[i].digest;
+    outcome.seconds = numbers[i].seconds;
     outcomes.push_back(outcome);
   }
+  return outcomes;
 }
 
 Types with_known_types(const Types& types) {

@@ -13,7 +13,7 @@ enum class Message {
   unavailable,
   /// [entering, task, samples]
   entering,
-  /// [left]
+  /// [left, whether the backend reported an error]
   left,
   /// [finished, task, outcomes]
   finished
@@ -37,7 +37,7 @@ Opening decode_opening(const Json& json);
 BackendProfile decode_profile(const Json& json);
 /// Throws std::invalid_argument for a type that is not among `types`.
 Task decode_task(const Json& json, const Types& types);
-void decode_outcomes(const Json& json, std::vector<Outcome>& outcomes);
+std::vector<Outcome> decode_outcomes(const Json& json);
 
 /// All that parse: ours, and those of the list.
 Types with_known_types(const Types& types);

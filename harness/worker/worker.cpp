@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,8 +13,9 @@
 #include "backends/ggml/graph_file.hpp"
 #include "backends/ggml/model_cases.hpp"
 #include "harness/evaluator.hpp"
+#include "harness/failure.hpp"
 #include "harness/worker/channel.hpp"
-#include "harness/worker/chatter.hpp"
+#include "harness/worker/output.hpp"
 #include "harness/worker/protocol.hpp"
 #include "ops/case_text.hpp"
 
@@ -28,18 +30,33 @@ Json receive_or_exit(Channel& channel) {
   }
 }
 
+void send_or_exit(Channel& channel, const Json& message) {
+  if (channel.send(message)) return;
+  std::fputs("the backend closed a descriptor that is not its own\n", stderr);
+  _exit(1);
+}
+
+/// Moves the channel away from the low numbers that a backend's stale descriptor would have, and
+/// keeps it from the backend's children, which could otherwise answer in the worker's name.
+int take_channel_descriptor() {
+  static const int descriptor = fcntl(Channel::worker_descriptor, F_DUPFD_CLOEXEC, 60);
+  close(Channel::worker_descriptor);
+  pthread_atfork(nullptr, nullptr, [] { close(descriptor); });
+  return descriptor;
+}
+
 class Reporter final : public TaskObserver {
  public:
   Reporter(Channel& channel, int64_t task, bool sanitized)
       : channel_(channel), task_(task), sanitized_(sanitized) {}
 
   void entering(int64_t samples) override {
-    if (!sanitized_) clear_chatter(STDERR_FILENO);
-    channel_.send(Json::array({Message::entering, task_, samples}));
+    if (!sanitized_) clear_output(STDERR_FILENO);
+    send_or_exit(channel_, Json::array({Message::entering, task_, samples}));
   }
 
-  std::string left() override {
-    channel_.send(Json::array({Message::left}));
+  std::string left(bool with_error) override {
+    send_or_exit(channel_, Json::array({Message::left, with_error}));
     if (!sanitized_) return {};
     // The sanitizer prints from a process of its own, a moment later.
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
@@ -47,13 +64,13 @@ class Reporter final : public TaskObserver {
     if (!findings.empty()) {
       wait_for_quiet(STDERR_FILENO);
       findings = sanitizer_findings(STDERR_FILENO);
-      clear_chatter(STDERR_FILENO);
+      clear_output(STDERR_FILENO);
     }
     return findings;
   }
 
   void finished(std::vector<Outcome> outcomes) override {
-    channel_.send(Json::array({Message::finished, task_, encode(outcomes)}));
+    send_or_exit(channel_, Json::array({Message::finished, task_, encode(outcomes)}));
   }
 
  private:
@@ -85,11 +102,10 @@ class Server {
 
   /// This thread only reads, so that it sees the channel close even when every other one hangs.
   [[noreturn]] void serve() {
-    const BackendProfile profile = evaluator_.profile();
-    channel_.send(Json::array({Message::ready, encode(profile)}));
-    for (int i = 0; i < (profile.info.on_host ? 1 : opening_.settings.jobs); ++i) {
+    for (int i = 0; i < evaluator_.threads(); ++i) {
       std::thread([this] { reporting_refusals(channel_, [this] { work(); }); }).detach();
     }
+    send_or_exit(channel_, Json::array({Message::ready, encode(evaluator_.profile())}));
     for (;;) {
       Json message = receive_or_exit(channel_);
       const std::lock_guard lock(mutex_);
@@ -143,14 +159,19 @@ void worker_main() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 384 << 20);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  fcntl(Channel::worker_descriptor, F_SETFD, FD_CLOEXEC);
 
-  Channel channel(Channel::worker_descriptor);
+  Channel channel(take_channel_descriptor());
   const Opening opening = decode_opening(receive_or_exit(channel));
-  reporting_refusals(channel, [&] {
-    if (opening.role == Role::serve) Server(channel, opening).serve();
-    channel.send(Json::array({Message::ready, answer(opening)}));
-  });
+  // It outlives the handler below, since its threads may be running.
+  std::optional<Server> server;
+  try {
+    reporting_refusals(channel, [&] {
+      if (opening.role == Role::serve) server.emplace(channel, opening).serve();
+      channel.send(Json::array({Message::ready, answer(opening)}));
+    });
+  } catch (const std::exception& error) {
+    channel.send(Json::array({Message::unavailable, error_text(error)}));
+  }
   _exit(0);
 }
 

@@ -1,4 +1,4 @@
-#include "harness/worker/chatter.hpp"
+#include "harness/worker/output.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -15,12 +15,12 @@
 namespace test_ops {
 namespace {
 
-off_t chatter_size(int descriptor) {
+off_t output_size(int descriptor) {
   struct stat status {};
   return fstat(descriptor, &status) == 0 ? status.st_size : 0;
 }
 
-std::string read_chatter(int descriptor, off_t start, size_t most) {
+std::string read_output(int descriptor, off_t start, size_t most) {
   std::string text(most, '\0');
   text.resize(std::max<ssize_t>(pread(descriptor, text.data(), most, start), 0));
   return text;
@@ -28,7 +28,7 @@ std::string read_chatter(int descriptor, off_t start, size_t most) {
 
 }  // namespace
 
-int create_chatter_file() {
+int create_output_file() {
   const int descriptor = memfd_create("worker output", MFD_CLOEXEC);
   if (descriptor < 0 || fcntl(descriptor, F_SETFL, O_APPEND) != 0) {
     throw std::system_error(errno, std::generic_category(), "creating a worker's output");
@@ -36,31 +36,31 @@ int create_chatter_file() {
   return descriptor;
 }
 
-void clear_chatter(int descriptor) {
-  if (chatter_size(descriptor) > 0) std::ignore = ftruncate(descriptor, 0);
+void clear_output(int descriptor) {
+  if (output_size(descriptor) > 0) std::ignore = ftruncate(descriptor, 0);
 }
 
-void limit_chatter(int descriptor) {
-  if (chatter_size(descriptor) > 64 << 20) clear_chatter(descriptor);
+void limit_output(int descriptor) {
+  if (output_size(descriptor) > 64 << 20) clear_output(descriptor);
 }
 
 void wait_for_quiet(int descriptor) {
-  for (off_t seen = -1; seen != chatter_size(descriptor);) {
-    seen = chatter_size(descriptor);
+  for (off_t seen = -1; seen != output_size(descriptor);) {
+    seen = output_size(descriptor);
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
   }
 }
 
-std::string last_chatter(int descriptor) {
+std::string last_output(int descriptor) {
   constexpr off_t most = 2000;
   return std::string(
-      trimmed(read_chatter(descriptor, std::max<off_t>(chatter_size(descriptor) - most, 0), most)));
+      trimmed(read_output(descriptor, std::max<off_t>(output_size(descriptor) - most, 0), most)));
 }
 
 std::string sanitizer_findings(int descriptor) {
   constexpr std::string_view mark = "========= ";
   constexpr size_t most = 800;
-  std::istringstream lines(read_chatter(descriptor, 0, chatter_size(descriptor)));
+  std::istringstream lines(read_output(descriptor, 0, output_size(descriptor)));
   std::string findings;
   for (std::string line; findings.size() < most && std::getline(lines, line);) {
     if (!line.starts_with(mark)) continue;
