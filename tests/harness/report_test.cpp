@@ -8,7 +8,7 @@ class Reporting : public ProgramTest {
  protected:
   static std::vector<Record> without_timings(std::vector<Record> records) {
     records.front().erase("started");
-    records.back().erase("seconds");
+    for (Record& record : records) record.erase("seconds");
     return records;
   }
 
@@ -80,7 +80,7 @@ TEST_F(Reporting, ReplayLinesSurviveTheShell) {
           small_case)
           .first("result");
   const Ran again = shell(result["replay"].get<std::string>() + " --output jsonl");
-  EXPECT_EQ(again.first("result"), result);
+  EXPECT_EQ(without_timings({again.first("result")}), without_timings({result}));
   EXPECT_EQ(again.first("run")["environment"]["GGML_X"], "a b;");
 }
 
