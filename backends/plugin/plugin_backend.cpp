@@ -7,6 +7,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "backends/plugin/plugin_parameters.hpp"
 #include "backends/plugin/test_ops_plugin.h"
 #include "ops/require.hpp"
 
@@ -18,7 +19,7 @@ class PluginCall {
  public:
   PluginCall(Case subject, const Operands& operands) {
     for (const Tensor& tensor : operands.inputs) inputs_.push_back(describe(tensor));
-    for (const Field& field : fields_of(subject)) {
+    for (const Field& field : plugin_fields(subject)) {
       parameters_.push_back({keep(field.name), keep(field.text()), field.number()});
     }
     call_ = {keep(op_name(subject)),    inputs_.data(),     inputs_.size(),
@@ -132,6 +133,8 @@ class PluginBackend final : public Backend {
   std::string unsupported(const Case& subject) override {
     if (std::ranges::count(split_list(plugin_.ops), op_name(subject)) == 0)
       return "the plugin does not list this op";
+    if (const std::string newer = parameter_unknown_to_plugins(subject); !newer.empty())
+      return "version 1 of the plugin header has no parameter " + newer;
     return declared_contract(subject).empty() ? "the plugin declines it" : "";
   }
 

@@ -1,0 +1,53 @@
+#include "backends/plugin/plugin_parameters.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace test_ops {
+namespace {
+
+bool is_in_plugin_version_1(std::string_view op, std::string_view parameter) {
+  static const std::map<std::string_view, std::string_view> lists = {
+      {"ARGMAX", "type,ne"},
+      {"COUNT_EQUAL", "type,ne"},
+      {"FLASH_ATTN_EXT",
+       "hsk,hsv,nh,nr23,kv,nb,mask,sinks,max_bias,logit_softcap,prec,type_K,type_V,permute,"
+       "kv_view,v_is_view_of_k,scale"},
+      {"MUL_MAT", "type_a,type_b,m,n,k,bs,nr,per,k_v,o,src_overlap,prec"},
+      {"MUL_MAT_ID", "type_a,type_b,n_mats,n_used,b,m,n,k"},
+      {"MUL_MAT_VEC_FUSION",
+       "type,glu_op,m,n,k,use_id,n_mats,n_used,b,with_bias,with_gate,with_lane_scale,batch_dims,"
+       "alpha,limit"},
+      {"RMS_NORM", "type,ne,v,eps,inplace"},
+      {"ROPE",
+       "type,ne_a,n_dims,mode,n_ctx,fs,ef,af,ff,v,inplace,n_offs,freq_base,n_ctx_orig,beta_fast,"
+       "beta_slow"},
+      {"SOFT_MAX", "type,ne,mask,sinks,m_prec,nr23,scale,max_bias,inplace"}};
+  // A plugin that lists a later op was written with that op's parameters in view.
+  const auto list = lists.find(op);
+  return list == lists.end() || std::ranges::count(split_list(list->second), parameter) > 0;
+}
+
+}  // namespace
+
+Fields plugin_fields(Case& subject) {
+  Fields fields = fields_of(subject);
+  std::erase_if(fields, [&](const Field& field) {
+    return !is_in_plugin_version_1(op_name(subject), field.name);
+  });
+  return fields;
+}
+
+std::string parameter_unknown_to_plugins(Case subject) {
+  Case usual = default_cases()[subject.index()];
+  const Fields defaults = fields_of(usual);
+  const Fields fields = fields_of(subject);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].text() != defaults[i].text() &&
+        !is_in_plugin_version_1(op_name(subject), fields[i].name))
+      return std::string(fields[i].name);
+  }
+  return {};
+}
+
+}  // namespace test_ops
