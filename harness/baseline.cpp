@@ -100,6 +100,7 @@ std::vector<Record> Baseline::missing(const Target& target, const std::vector<Ca
     if (backend != target.label() ||
         (selected && std::ranges::count(profiles, profile_named(profile)) > 0))
       continue;
+    if (!selected && !lost.empty() && lost.back()["case"] == text) continue;
     fail_against_baseline(lost.emplace_back(passes.example), passes.limits.begin()->second,
                           selected ? "is no longer judged: --data leaves this profile out"
                                    : "is no longer judged: this run does not select it");

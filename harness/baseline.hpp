@@ -21,7 +21,7 @@ class Baseline {
 
   /// Turns a result into a failure if it was judged less strictly than before, or not at all.
   void apply(const Target& target, uint64_t seed, Record& result) const;
-  /// A failure for each case and profile that passed before and is not planned now.
+  /// A failure for each case, or profile of a planned case, that passed before and is not planned.
   std::vector<Record> missing(const Target& target, const std::vector<Case>& planned,
                               const std::vector<Profile>& profiles) const;
 

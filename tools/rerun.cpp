@@ -47,6 +47,10 @@ Options with_recorded_options(Options options, const Record& run,
 /// Why the recorded run would not have been green even without its failures; empty if it would.
 std::string unfinished_part(const RecordedRun& recorded) {
   for (const Record& record : recorded.records) {
+    if (record["type"] == "unreadable" && !record.value("skipped", false)) {
+      return fmt::format("the run in '{}' could not read some cases, so only a whole run can pass",
+                         recorded.path);
+    }
     if (record["type"] != "summary") continue;
     if (record.contains("stopped")) {
       return fmt::format("the run in '{}' stopped early ({}), so only a whole run can pass",

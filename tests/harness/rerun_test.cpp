@@ -48,7 +48,8 @@ TEST_F(Reruns, AFailureThatIsNoLongerJudgedIsNotMended) {
   EXPECT_EQ(ran.status, 1);
   EXPECT_EQ(ran.first("summary")["passed"], 3);
   EXPECT_EQ(failures(ran).at(0)["kind"], "not-judged");
-  EXPECT_EQ(rerun("none", "--rerun r.jsonl --threshold 1").status, 1);
+  write("vacuous.toml", "[[rules]]\nthreshold = 1");
+  EXPECT_EQ(rerun("none", "--rerun r.jsonl --tolerances vacuous.toml").status, 1);
 }
 
 TEST_F(Reruns, DoNotMakeAStoppedRunGreen) {
@@ -56,6 +57,14 @@ TEST_F(Reruns, DoNotMakeAStoppedRunGreen) {
   const Ran ran = rerun("none");
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.first("summary")["stopped"].get<std::string>(), HasSubstr("stopped early"));
+}
+
+TEST_F(Reruns, DoNotMakeARunWithAnUntestedBackendGreen) {
+  unruly("wrong", recording);
+  shell(R"(sed -i 's/"type":"summary"/&,"untested":{"cuda":"no device"}/' r.jsonl)");
+  const Ran ran = rerun("none", "--rerun r.jsonl -b cpu");
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.first("summary")["stopped"].get<std::string>(), HasSubstr("nothing on cuda"));
 }
 
 TEST_F(Reruns, HoldABaselineFailureToItsBaseline) {
@@ -100,7 +109,9 @@ TEST_F(Baselines, EqualOrTighterLimitsAreGreenOnAnySeed) {
 }
 
 TEST_F(Baselines, APassMayNotBecomeInconclusiveOrKnownOrBeLeftOut) {
-  expect_change("none", "--seed 1 --threshold 1", "no longer judged", "no longer judged");
+  write("vacuous.toml", "[[rules]]\nthreshold = 1");
+  expect_change("none", "--seed 1 --tolerances vacuous.toml", "no longer judged",
+                "no longer judged");
   expect_change("none", "--data uniform", "leaves this profile out", "no longer judged");
   write("known.toml", "[[known]]\nbackend = '*'\ncase = '*'\nkind = 'mismatch'\nreason = 'theirs'");
   expect_change("wrong", "--known known.toml", "new entry of --known", "newly fails");
