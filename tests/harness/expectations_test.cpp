@@ -78,7 +78,8 @@ TEST_F(Expectations, CompareNamesWhatChanged) {
   EXPECT_EQ(change("good.jsonl loose.jsonl"), "error grew");
   EXPECT_EQ(run("compare good.jsonl bad.jsonl").status, 1);
   shell(R"(for time in 10 20; do { head -n 1 good.jsonl
-    echo '{"type":"perf","backend":"cpu","case":"X","microseconds":'$time}; } >$time.jsonl; done)");
+    echo '{"type":"perf","backend":"cpu","case":"X","microseconds":'$time}
+    tail -n 1 good.jsonl; } >$time.jsonl; done)");
   EXPECT_EQ(change("10.jsonl 20.jsonl"), "slower");
 }
 
