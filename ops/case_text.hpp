@@ -7,8 +7,12 @@
 
 namespace test_ops {
 
-/// Parses `OP(key=value,...)` and checks the result. Throws std::invalid_argument.
+/// Parses `OP(key=value,...)` and checks the result. Names of ops, keys and types may be in
+/// capitals or not. Throws std::invalid_argument.
 Case parse_case(std::string_view text, const Types& types = known_types());
+
+/// The same, but a complaint gives only its cause, and does not quote the text.
+Case parse_case_unquoted(std::string_view text, const Types& types);
 
 /// Types and sizes, and any other parameter that is not at its default.
 std::string case_text(const Case& subject);

@@ -41,6 +41,7 @@ using Fields = std::vector<Field>;
 std::vector<std::string_view> split_list(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
+std::string in_capitals(std::string_view text);
 
 /// All of `text` as a number. Throws std::invalid_argument.
 int64_t parse_integer(std::string_view text);
