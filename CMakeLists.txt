@@ -37,7 +37,8 @@ else()
   add_layer(cuda SOURCES cuda/plan.cpp)
   add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend")
 endif()
-add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost)
+add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
+          pcre2)
 add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)

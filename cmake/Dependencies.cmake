@@ -18,4 +18,5 @@ endfunction()
 # compared with itself.
 import_static_library(openblas openblas cblas.h)
 import_static_library(xxhash xxhash xxhash.h)
+import_static_library(pcre2 pcre2-8 pcre2.h)
 import_static_library(pugixml::static pugixml pugixml.hpp)

@@ -11,7 +11,7 @@
 
 namespace test_ops {
 
-std::string read_text_file(const std::string& path) {
+std::string read_file(const std::string& path) {
   constexpr size_t limit = 1 << 30;
   const std::unique_ptr<FILE, int (*)(FILE*)> file(
       path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"), std::fclose);
@@ -19,12 +19,17 @@ std::string read_text_file(const std::string& path) {
   std::string text;
   std::array<char, 1 << 16> buffer{};
   while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
-    require(std::memchr(buffer.data(), 0, count) == nullptr,
-            "'{}' is not UTF-8 text: it holds zero bytes, as UTF-16 does", path);
     require(text.size() + count <= limit, "'{}' is over the limit of 1 GiB", path);
     text.append(buffer.data(), count);
   }
   require(std::ferror(file.get()) == 0, "cannot read '{}': {}", path, std::strerror(errno));
+  return text;
+}
+
+std::string read_text_file(const std::string& path) {
+  std::string text = read_file(path);
+  require(text.find('\0') == std::string::npos,
+          "'{}' is not UTF-8 text: it holds zero bytes, as UTF-16 does; save it as UTF-8", path);
   return text;
 }
 

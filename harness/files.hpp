@@ -7,7 +7,9 @@
 
 namespace test_ops {
 
-/// All of a text file, or of standard input for "-", up to 1 GiB. Throws std::invalid_argument.
+/// All of a file, or of standard input for "-", up to 1 GiB. Throws std::invalid_argument.
+std::string read_file(const std::string& path);
+/// The same, but it refuses zero bytes.
 std::string read_text_file(const std::string& path);
 
 /// Throws std::invalid_argument now, before any work, if the file could not be written.

@@ -34,6 +34,39 @@ void check_record(const Record& record) {
   }
   if (type == "sweep") needs({"nmse", "counts", "histograms"}, &Json::is_object);
   if (type == "perf") needs({"microseconds"}, &Json::is_number);
+  if (type == "unreadable") needs({"file", "text", "cause"}, &Json::is_string);
+  for (const Json& count : record.value("counts", Json::object()))
+    require(count.is_number_unsigned(), "the record lacks a valid 'counts'");
+}
+
+Record parse_record(const std::string& line) {
+  // Copying and printing JSON recurse, so a deep record would overflow the stack.
+  constexpr int deepest = 64;
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    require(depth <= deepest, "the record is nested more than {} deep", +deepest);
+    return true;
+  };
+  Record record = Record::parse(line, limit_depth, false);
+  check_record(record);
+  return record;
+}
+
+/// A file may hold several runs, one after another.
+void require_whole_runs(const std::vector<Record>& records, const std::string& path) {
+  const auto is_boundary = [](const Record& record) {
+    return record["type"] == "run" || record["type"] == "summary";
+  };
+  for (auto run = records.begin(); run != records.end();) {
+    require((*run)["type"] == "run", "'{}' has records after its summary", path);
+    const auto summary = std::find_if(run + 1, records.end(), is_boundary);
+    require(summary != records.end() && (*summary)["type"] == "summary",
+            "'{}' is cut off: its run has no summary", path);
+    const int64_t count = summary - run - 1;
+    require(summary->value("records", count) == count,
+            "'{}' has {} records, and its summary counts {}", path, count,
+            summary->value("records", count));
+    run = summary + 1;
+  }
 }
 
 }  // namespace
@@ -44,11 +77,12 @@ std::vector<Record> read_record_file(const std::string& path) {
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
     if (trimmed(line).empty()) continue;
-    records.push_back(Record::parse(line, nullptr, false));
-    at_place(fmt::format("{}:{}", path, number), [&] { check_record(records.back()); });
+    records.push_back(
+        at_place(fmt::format("{}:{}", path, number), [&] { return parse_record(line); }));
   }
   require(!records.empty() && records[0]["type"] == "run",
           "'{}' does not begin with a run record; write it with --output jsonl", path);
+  require_whole_runs(records, path);
   return records;
 }
 

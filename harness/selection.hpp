@@ -1,11 +1,12 @@
 #pragma once
 
 #include <optional>
-#include <regex>
 #include <string>
 #include <vector>
 
+#include "harness/case_filter.hpp"
 #include "harness/task.hpp"
+#include "ops/case_log.hpp"
 
 namespace test_ops {
 
@@ -16,9 +17,12 @@ struct SelectionOptions {
   std::vector<std::string> cases;
   std::vector<std::string> case_files;
   SuiteSize suite = SuiteSize::standard;
+  bool suite_given = false;
+  bool skip_unreadable = false;
 };
 
-/// The cases that the command line asks for. Complaints are std::invalid_argument.
+/// The cases that the command line asks for. A bad argument is a std::invalid_argument; a bad
+/// line in a file becomes one of unreadable().
 class Selection {
  public:
   /// Reads the files, and checks all that needs no backend.
@@ -34,22 +38,33 @@ class Selection {
   bool is_listed() const { return listed_; }
   bool passes_filter(const Case& subject) const;
 
+  /// A record for each piece of text in a file that looks like a case, and that parse() refused.
+  const std::vector<Record>& unreadable() const { return unreadable_; }
+  /// What was asked for and will not run, a line each.
+  std::vector<std::string> notes() const;
+
  private:
-  struct Written {
-    std::string place;
-    std::string text;
+  /// The cases of one option or file.
+  struct Source {
+    std::string name;
+    bool is_file = false;
+    std::vector<LoggedCase> cases{};
   };
 
   void read_ops(const std::vector<std::string>& lists);
+  void add_source(Source source);
+  void parse_file(const Source& file, const Types& types);
   bool wants_op(std::string_view op) const;
 
-  SuiteSize suite_;
+  SelectionOptions options_;
   bool listed_;
-  bool ops_given_ = false;
-  std::vector<std::string> ops_;
-  std::optional<std::regex> filter_;
-  std::vector<Written> written_;
+  /// Absent if -o rules out no op.
+  std::optional<std::vector<std::string>> ops_;
+  std::optional<CaseFilter> filter_;
+  std::vector<Source> sources_;
+  std::vector<std::string> notes_;
   std::vector<Case> parsed_;
+  std::vector<Record> unreadable_;
 };
 
 struct Shard {

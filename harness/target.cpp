@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "harness/report/reports.hpp"
 #include "ops/case_text.hpp"
 #include "seeds/run_seed.hpp"
 
@@ -14,6 +15,15 @@ std::string shell_word(std::string_view text) {
            std::string_view("_-+=:,./").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  // A report would alter these bytes, so they are spelled out.
+  if (printable(std::string(text)) != text) {
+    std::string spelled = "$'";
+    for (const unsigned char letter : text) {
+      spelled += is_plain(letter) ? std::string(1, static_cast<char>(letter))
+                                  : fmt::format("\\x{:02x}", letter);
+    }
+    return spelled + "'";
+  }
   std::string quoted = "'";
   for (const char letter : text)
     quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);

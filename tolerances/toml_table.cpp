@@ -29,9 +29,20 @@ std::optional<Value> typed_value(const toml::node* node, const std::string& plac
   return value;
 }
 
+/// toml++ limits the nesting of values, but recurses on each part of a dotted key.
+void require_shallow_keys(std::string_view text, const std::string& file_name) {
+  constexpr int most_parts = 1000;
+  int parts = 0;
+  for (const char letter : text) {
+    parts = letter == '\n' || letter == ',' ? 0 : parts + static_cast<int>(letter == '.');
+    require(parts < most_parts, "{}: a key is nested {} deep or more", file_name, +most_parts);
+  }
+}
+
 }  // namespace
 
 TomlTable TomlTable::parse(std::string_view text, const std::string& file_name) {
+  require_shallow_keys(text, file_name);
   try {
     const auto root = std::make_shared<const toml::table>(toml::parse(text));
     TomlTable result(std::make_shared<const Node>(Node{root, root.get(), file_name}));

@@ -16,16 +16,15 @@ int calibrate_command(const Options& options) {
         rules += calibrate(target, cases, session.plan, reports);
       });
   if (status != exit_passed) {
-    fmt::print(
-        stderr,
-        "test-ops: nothing was written to {}; mend the failures, or list them with --known\n",
-        options.written_path);
+    warn(
+        fmt::format("nothing was written to {}{}", options.written_path,
+                    status == exit_failed ? "; mend the failures, or list them with --known" : ""));
     return status;
   }
   OutputFile file(options.written_path);
   file.write("# Written by test-ops calibrate. Use it with --tolerances.\nversion = 1\n" + rules);
   file.flush();
-  fmt::print(stderr, "test-ops: wrote {}\n", options.written_path);
+  warn("wrote " + options.written_path);
   return status;
 }
 

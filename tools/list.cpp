@@ -7,8 +7,7 @@ int list_command(const Options& options) {
   const auto size = [](int64_t /*cases*/) { return 0; };
   return Session(options).run(size,
                               [](Target& target, const std::vector<Case>& cases, Reports& reports) {
-                                if (cases.empty())
-                                  std::fputs("test-ops: no case was selected\n", stderr);
+                                if (cases.empty()) warn("no case was selected");
                                 for (const Case& subject : cases)
                                   reports.add(target.case_record("case", subject));
                               });

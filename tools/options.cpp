@@ -9,37 +9,11 @@
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
 #include "tools/commands.hpp"
+#include "tools/file_clashes.hpp"
+#include "tools/option_values.hpp"
 
 namespace test_ops {
 namespace {
-
-int64_t integer_in(const std::string& text, int64_t min, int64_t max) {
-  const int64_t value = parse_integer(text);
-  require(value >= min && value <= max, "{} is out of range: it must be from {} to {}", text, min,
-          max);
-  return value;
-}
-
-double nmse_limit(const std::string& text) {
-  const double value = parse_real(text);
-  require(
-      value >= 0 && value < 1,
-      "{} is out of range: it must be at least 0, and below 1, which an all-zero output would pass",
-      text);
-  return value;
-}
-
-/// Seconds, or a number with s, m or h after it.
-double duration_seconds(const std::string& text) {
-  const size_t unit =
-      text.empty() ? std::string_view::npos : std::string_view("smh").find(text.back());
-  const double seconds = unit == std::string_view::npos
-                             ? parse_real(text)
-                             : parse_real(text.substr(0, text.size() - 1)) * std::pow(60, unit);
-  require(seconds > 0 && seconds <= 1e7,
-          "{} is out of range: it must be above 0 and at most 1e7 seconds", text);
-  return seconds;
-}
 
 /// Declares the options of one subcommand.
 class Grammar {
@@ -65,11 +39,15 @@ class Grammar {
   void value(const std::string& names, const std::string& kind, const std::string& help,
              Take take) {
     const std::string name = names.substr(names.rfind(',') + 1);
-    app_.add_option_function<std::string>(
-            names, [=](const std::string& text) { at_place(name, [&] { take(text); }); }, help)
+    const auto take_last = [=](const std::vector<std::string>& values) {
+      const std::string& text = last_value(name, values);
+      at_place(name, [&] { take(text); });
+      return true;
+    };
+    app_.add_option(names, CLI::callback_t(take_last), help)
         ->type_name(kind)
         ->group(group_)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 
   void text(const std::string& names, const std::string& kind, const std::string& help,
@@ -113,7 +91,11 @@ class Grammar {
     repeatable("--cases", "FILE",
                "Run the cases in any text, such as a CI log; - for standard input",
                selection.case_files);
+    flag("--skip-unreadable",
+         "Only list the cases of a file that cannot be read, and do not exit 2",
+         selection.skip_unreadable);
     value("--suite", "NAME", "quick, default or thorough", [&](const std::string& given) {
+      selection.suite_given = true;
       selection.suite =
           static_cast<SuiteSize>(index_of_name("suite", given, {"quick", "default", "thorough"}));
     });
@@ -234,7 +216,8 @@ class Grammar {
 
   void output_options() {
     group_ = "Output";
-    text("--output", "FORMAT", "console, jsonl, junit, csv, sql, markdown or html",
+    text("--output", "FORMAT",
+         "console, jsonl, junit, csv, sql, markdown, html, peer-csv or peer-sql",
          options_.reports.output);
     repeatable("--report", "FILE",
                "Also write to a .jsonl, .xml, .csv, .sql, .md, .html or .txt file; repeatable",
@@ -333,6 +316,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
     throw std::invalid_argument(error.what());
   }
   refuse_extras(app, options);
+  refuse_file_clashes(options);
   return options;
 }
 

@@ -5,7 +5,10 @@
 
 #include <filesystem>
 
+#include "harness/build_digest.hpp"
+#include "harness/idle_entries.hpp"
 #include "harness/record_file.hpp"
+#include "harness/report/text.hpp"
 #include "harness/test_run.hpp"
 #include "harness/worker/process.hpp"
 #include "ops/case_text.hpp"
@@ -13,6 +16,7 @@
 #include "reference/blas.hpp"
 #include "seeds/run_seed.hpp"
 #include "tolerances/rule_file.hpp"
+#include "tools/file_clashes.hpp"
 
 namespace test_ops {
 namespace {
@@ -20,6 +24,8 @@ namespace {
 RunSettings checked_settings(const Options& options) {
   RunSettings settings = options.settings;
   options.reports.check();
+  // Once more, since --rerun adds the files that its records name.
+  refuse_file_clashes(options);
   require(!options.shard || options.seed,
           "--shard needs --seed, so that every shard draws the same samples");
   require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
@@ -44,13 +50,6 @@ RunSettings checked_settings(const Options& options) {
     std::filesystem::create_directories(settings.dump_dir, error);
     require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
   }
-  for (const std::string& report : options.reports.files) {
-    for (const std::string& cases : options.selection.case_files) {
-      std::error_code absent;
-      require(!std::filesystem::equivalent(report, cases, absent),
-              "--report {} would overwrite the cases", report);
-    }
-  }
   if (!options.written_path.empty()) require_writable(options.written_path);
   // A device is timed while other threads work out references, and needs a free core for that.
   if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
@@ -72,6 +71,27 @@ std::vector<std::string> default_backends(const Options& options, std::string& p
     problem = error.what();
     return {};
   }
+}
+
+/// compute-sanitizer watches only CUDA kernels, and is silent about any other code.
+void require_sanitizable(const Target& target) {
+  if (target.settings.sanitizer.empty() || !target.runner) return;
+  const BackendInfo& info = target.runner->profile().info;
+  const std::string& family = info.traits.family;
+  require(family == "cuda" || family == "ggml:CUDA" || (family == "plugin" && !info.on_host),
+          "--sanitize would check nothing on {}: compute-sanitizer sees only CUDA kernels on "
+          "device memory",
+          target.label());
+}
+
+/// Its entry in the run record, with a digest of the code under test.
+Json device_entry(const Target& target) {
+  Json device = target.description();
+  if (!target.runner) return device;
+  // Our own kernels are in the program.
+  const std::string digest = build_digest(device["details"].value("libraries", "/proc/self/exe"));
+  if (!digest.empty()) device["digest"] = digest;
+  return device;
 }
 
 }  // namespace
@@ -99,8 +119,10 @@ Session::Session(const Options& options)
       selection(options.selection),
       options_(options) {
   const RunSettings settings = checked_settings(options);
-  if (!options.known_path.empty())
-    plan.known = KnownFailures(read_text_file(options.known_path), options.known_path);
+  if (!options.known_path.empty()) {
+    known_text_ = read_text_file(options.known_path);
+    plan.known = KnownFailures(known_text_, options.known_path);
+  }
   if (settings.backend.ggml_dir.empty()) selection.parse(known_types());
   add_cases_from_files(settings);
   start_backends(settings);
@@ -110,8 +132,23 @@ Session::Session(const Options& options)
       types.insert(types.end(), target.runner->profile().types.begin(),
                    target.runner->profile().types.end());
   }
-  selection.parse(with_known_types(types));
+  types = with_known_types(types);
+  selection.parse(types);
+  note_what_has_no_effect(settings, types);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
+}
+
+void Session::note_what_has_no_effect(const RunSettings& settings, const Types& types) {
+  const auto note = [&](const std::vector<std::string>& more) {
+    notes_.insert(notes_.end(), more.begin(), more.end());
+  };
+  note(selection.notes());
+  if (!options_.known_path.empty())
+    note(idle_entry_notes(known_text_, options_.known_path, "known", targets, types));
+  if (settings.tolerances_path.empty()) return;
+  note(idle_entry_notes(settings.tolerances_text, settings.tolerances_path, "rules", targets,
+                        types));
+  if (settings.threshold) note({"--tolerances is not used: --threshold takes its place"});
 }
 
 void Session::add_cases_from_files(const RunSettings& settings) {
@@ -150,6 +187,7 @@ void Session::start_backends(const RunSettings& settings) {
       notes_.push_back("auto chose cpu, since cuda is unavailable: " + target.problem);
       target = Target::start({"cpu", "", {}}, settings);
     }
+    require_sanitizable(target);
     if (std::ranges::count(targets, target.label(), &Target::label) == 0)
       targets.push_back(std::move(target));
   }
@@ -171,8 +209,10 @@ Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
   std::string identity =
       fmt::format("{} {} {} {} {}", options_.command, run["options"].dump(),
                   settings.tolerances_text, options_.limit.value_or(-1), options_.cold);
+  identity += known_text_ + (options_.baseline_path.empty() ? "" : "baseline");
+  for (const Record& unreadable : selection.unreadable()) identity += unreadable.value("text", "");
   for (size_t i = 0; i < targets.size(); ++i) {
-    run["devices"].push_back(targets[i].description());
+    run["devices"].push_back(device_entry(targets[i]));
     identity += targets[i].label();
     for (const Case& subject : cases[i]) identity += case_text(subject);
   }
@@ -187,6 +227,22 @@ Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
   return run;
 }
 
+void Session::name_what_is_left_out(Reports& reports) const {
+  const bool console_tells = options_.reports.output == "console" && options_.command != "list";
+  for (const std::string& note : notes_) {
+    if (!console_tells) warn("note: " + note);
+  }
+  const std::vector<Record>& unreadable = selection.unreadable();
+  if (unreadable.empty() || plan.shard.index > 0) return;
+  if (console_tells) {
+    warn(fmt::format("{}: {} (unreadable cases: {})", unreadable_place(unreadable[0]),
+                     unreadable[0].value("cause", ""), unreadable.size()));
+  } else {
+    warn(fmt::format("some cases cannot be read:\n{}", trimmed(unreadable_text(unreadable))));
+  }
+  for (const Record& record : unreadable) reports.add(record);
+}
+
 int Session::run(const Sizer& size, const Action& action) {
   const bool all_started =
       std::ranges::all_of(targets, [](const Target& target) { return target.runner != nullptr; });
@@ -196,11 +252,10 @@ int Session::run(const Sizer& size, const Action& action) {
     cases.push_back(all_started ? selection.cases_for(target.runner->profile())
                                 : std::vector<Case>{});
     planned += size(std::ssize(cases.back()));
-    if (!target.runner)
-      fmt::print(stderr, "test-ops: {} is unavailable: {}\n", printable(target.label()),
-                 printable(target.problem));
+    if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }
   Reports reports(options_.reports, run_record(cases), planned);
+  name_what_is_left_out(reports);
   for (size_t i = 0; all_started && i < targets.size() && !reports.stopped(); ++i) {
     try {
       action(targets[i], cases[i], reports);

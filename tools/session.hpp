@@ -30,10 +30,13 @@ class Session {
  private:
   void start_backends(const RunSettings& settings);
   void add_cases_from_files(const RunSettings& settings);
+  void note_what_has_no_effect(const RunSettings& settings, const Types& types);
+  void name_what_is_left_out(Reports& reports) const;
   Record run_record(const std::vector<std::vector<Case>>& cases) const;
 
   const Options& options_;
   std::vector<std::string> notes_;
+  std::string known_text_;
 };
 
 }  // namespace test_ops

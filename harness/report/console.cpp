@@ -6,6 +6,7 @@
 #include "harness/report/tally.hpp"
 #include "harness/report/text.hpp"
 #include "harness/stop.hpp"
+#include "ops/field.hpp"
 
 namespace test_ops {
 namespace {
@@ -40,6 +41,8 @@ class ConsoleReport final : public Report {
       print(sweep_text(record));
     } else if (type == "perf") {
       timings_.push_back(record);
+    } else if (type == "unreadable") {
+      unreadable_.push_back(record);
     } else if (type == "summary") {
       finish(record);
     } else {
@@ -76,9 +79,7 @@ class ConsoleReport final : public Report {
   std::string status_line(const Record& result) const {
     std::string label = result["status"];
     const int colour = label == "pass" ? 32 : failure_count(result) > 0 ? 31 : 33;
-    std::ranges::transform(label, label.begin(),
-                           [](unsigned char letter) { return std::toupper(letter); });
-    label = fmt::format("{:<5}", label);
+    label = fmt::format("{:<5}", in_capitals(label));
     return fmt::format("{} {}", colour_ ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : label,
                        title_text(result));
   }
@@ -105,6 +106,8 @@ class ConsoleReport final : public Report {
 
   void finish(const Record& summary) {
     print(perf_table(timings_));
+    // The output of `list` is a case file, so it holds nothing else.
+    if (!unreadable_.empty() && !is_listing()) print("\n" + unreadable_text(unreadable_));
     for (const Record& failure : failures_) {
       print(fmt::format("\n{}\n      {}\n", status_line(failure),
                         fmt::join(failure_lines(failure), "\n      ")));
@@ -136,6 +139,7 @@ class ConsoleReport final : public Report {
   bool bar_shown_ = false;
   std::vector<Record> failures_;
   std::vector<Record> timings_;
+  std::vector<Record> unreadable_;
   int classic_catches_ = 0;
 };
 

@@ -7,10 +7,7 @@ namespace {
 
 std::string csv_cell(const Json& value) {
   if (!value.is_string()) return enclosed(value.is_null() ? "" : value.dump(), '"');
-  const std::string text = value;
-  // A spreadsheet would run these as formulas.
-  const bool formula = text.find_first_of("=+-@\t\n") == 0;
-  return enclosed(formula ? "'" + text : text, '"');
+  return csv_text(value.get<std::string>());
 }
 
 class CsvReport final : public Report {

@@ -20,6 +20,7 @@ class JunitReport final : public Report {
   void add(const Record& record) override {
     if (record["type"] == "run") seed_ = record["seed"];
     if (record["type"] == "summary") return finish(record);
+    if (record["type"] == "unreadable") return add_unreadable(record);
     const auto counts = status_counts(record);
     if (counts.empty()) return;
     const std::string name = record.contains("fault") ? record["fault"].get<std::string>()
@@ -27,6 +28,7 @@ class JunitReport final : public Report {
                                  ? title_text(record).substr(record.value("backend", "").size() + 2)
                                  : record.value("where", record["type"].get<std::string>());
     pugi::xml_node test = add_test(record.value("backend", "selftest"), op_text(record), name);
+    add_time(test, record.value("seconds", 0.0));
     if (failure_count(record) > 0) {
       const std::vector<Record> failed = failed_results(record);
       const Record& example = failed.empty() ? record : failed[0];
@@ -60,6 +62,21 @@ class JunitReport final : public Report {
     return node;
   }
 
+  static void set_time(pugi::xml_node node, double seconds) {
+    node.attribute("time") = fmt::format("{:.6f}", seconds).c_str();
+  }
+
+  static void add_time(pugi::xml_node test, double seconds) {
+    set_time(test, seconds);
+    set_time(test.parent(), test.parent().attribute("time").as_double() + seconds);
+  }
+
+  void add_unreadable(const Record& record) {
+    const std::string name = unreadable_place(record) + "  " + record.value("text", "");
+    mark(add_test("unreadable", "", name), record.value("skipped", false) ? "skipped" : "error",
+         record.value("cause", ""));
+  }
+
   pugi::xml_node add_test(const std::string& backend, const std::string& op,
                           const std::string& name) {
     pugi::xml_node suite = root_.find_child_by_attribute("testsuite", "name", backend.c_str());
@@ -67,6 +84,7 @@ class JunitReport final : public Report {
       suite = root_.append_child("testsuite");
       suite.append_attribute("name") = backend.c_str();
       start_counts(suite);
+      suite.append_attribute("time") = 0;
       pugi::xml_node seed = suite.append_child("properties").append_child("property");
       seed.append_attribute("name") = "seed";
       seed.append_attribute("value") = seed_.c_str();
@@ -74,13 +92,15 @@ class JunitReport final : public Report {
     pugi::xml_node test = suite.append_child("testcase");
     test.append_attribute("classname") = (op.empty() ? backend : backend + "." + op).c_str();
     test.append_attribute("name") = name.c_str();
+    test.append_attribute("time") = 0;
     count(test, "tests");
     return test;
   }
 
   void finish(const Record& summary) {
     // A run that was stopped or tested nothing must not look green to what reads only this file.
-    if (summary.contains("untested") || summary.contains("stopped")) {
+    if (summary["exit"] == exit_nothing_tested || summary.contains("untested") ||
+        summary.contains("stopped")) {
       mark(add_test("test-ops", "", "the run is complete"), "error",
            fmt::format("{}", fmt::join(summary_warnings(summary), "; ")));
     }

@@ -32,6 +32,7 @@ class MarkdownReport final : public Report {
 
   void add(const Record& record) override {
     if (record["type"] == "summary") return finish(record);
+    if (record["type"] == "unreadable") return unreadable_.push_back(record);
     for (const auto& [status, count] : status_counts(record))
       table_[{record.value("backend", ""), op_text(record)}][status] += count;
     if (record["type"] == "perf") timings_.push_back(record);
@@ -73,6 +74,8 @@ class MarkdownReport final : public Report {
     }
     details_ += perf_table(timings_);
     if (!details_.empty()) text += "\n### Details\n\n" + code_block(details_);
+    if (!unreadable_.empty())
+      text += "\n### Unreadable cases\n\n" + code_block(unreadable_text(unreadable_));
     if (!failures_.empty()) text += "\n### Failures\n\n" + code_block(failures_);
     if (left_out_ > 0) text += fmt::format("{} more are in the records.\n", left_out_);
     out_.write(text);
@@ -82,6 +85,7 @@ class MarkdownReport final : public Report {
   OutputFile& out_;
   std::map<std::pair<std::string, std::string>, std::map<std::string, int64_t>> table_;
   std::vector<Record> timings_;
+  std::vector<Record> unreadable_;
   std::string details_;
   std::string failures_;
   int64_t left_out_ = 0;

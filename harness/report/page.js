@@ -181,18 +181,21 @@ function firstOf(items, view) {
   return [...items.slice(0, mostShown).map(view), html("p", { class: "quiet" }, more > 0 ? `Filter to see the other ${more}.` : "")];
 }
 
+const notices = (all) => html("pre", {}, all.map((record) => record.notice).join(""));
+
 function draw() {
   const chosen = (id) => document.getElementById(id).value;
   const matches = (record, key) => !chosen(key) || !record[key] || record[key] === chosen(key);
-  const shown = records.filter((record) => matches(record, "backend") && matches(record, "data") && (record.case ?? "").includes(chosen("search")));
+  const shown = records.filter((record) => matches(record, "backend") && matches(record, "data") && (record.case ?? record.text ?? "").includes(chosen("search")));
   const ofType = (...types) => shown.filter((record) => types.includes(record.type));
   const section = (title, items, view) => (items.length ? [html("h2", {}, title), view(items)].flat() : []);
   document.getElementById("main").replaceChildren(
     ...section("Error distributions", [...groupBy(ofType("sweep"), (sweep) => `${sweep.case}  ${sweep.data}`)], (all) => firstOf(all, sweepView)),
     ...section("Times", ofType("perf"), perfTable),
     ...section("Margin left", ofType("result", "sweep"), marginGrid),
-    ...section("Details", shown.filter((record) => record.notice), (all) => html("pre", {}, all.map((record) => record.notice).join(""))),
-    ...section("Failures", shown.flatMap((record) => record.failure_texts ?? []), (all) => firstOf(all, failureView)));
+    ...section("Details", shown.filter((record) => record.notice && record.type !== "unreadable"), notices),
+    ...section("Failures", shown.flatMap((record) => record.failure_texts ?? []), (all) => firstOf(all, failureView)),
+    ...section("Unreadable cases", ofType("unreadable"), (all) => firstOf(all, (record) => notices([record]))));
 }
 
 const [run, summary] = [records[0], records.at(-1)];

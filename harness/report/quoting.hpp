@@ -12,4 +12,10 @@ inline std::string enclosed(std::string_view text, char quote) {
   return result + quote;
 }
 
+/// A spreadsheet would run some text as a formula, unless it starts with an apostrophe.
+inline std::string csv_text(std::string_view text) {
+  const bool formula = text.find_first_of("=+-@\t\n") == 0;
+  return enclosed((formula ? "'" : "") + std::string(text), '"');
+}
+
 }  // namespace test_ops

@@ -21,6 +21,8 @@ std::unique_ptr<Report> jsonl_report(OutputFile& out);
 std::unique_ptr<Report> junit_report(OutputFile& out);
 std::unique_ptr<Report> csv_report(OutputFile& out);
 std::unique_ptr<Report> sql_report(OutputFile& out);
+std::unique_ptr<Report> peer_csv_report(OutputFile& out);
+std::unique_ptr<Report> peer_sql_report(OutputFile& out);
 std::unique_ptr<Report> markdown_report(OutputFile& out);
 std::unique_ptr<Report> html_report(OutputFile& out);
 

@@ -1,7 +1,6 @@
 #include "harness/report/reports.hpp"
 
 #include <filesystem>
-#include <set>
 
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
@@ -9,8 +8,9 @@
 namespace test_ops {
 namespace {
 
-const std::vector<std::string> format_names = {"console", "jsonl",    "junit", "csv",
-                                               "sql",     "markdown", "html"};
+const std::vector<std::string> format_names = {"console",  "jsonl", "junit",    "csv",     "sql",
+                                               "markdown", "html",  "peer-csv", "peer-sql"};
+/// Of the first formats; the others go only to standard output.
 const std::vector<std::string> format_extensions = {".txt", ".jsonl", ".xml", ".csv",
                                                     ".sql", ".md",    ".html"};
 
@@ -22,8 +22,8 @@ size_t format_of_file(const std::string& path) {
 }
 
 std::unique_ptr<Report> make_report(size_t format, OutputFile& out, bool verbose) {
-  constexpr std::array makers = {jsonl_report, junit_report,    csv_report,
-                                 sql_report,   markdown_report, html_report};
+  constexpr std::array makers = {jsonl_report,    junit_report, csv_report,      sql_report,
+                                 markdown_report, html_report,  peer_csv_report, peer_sql_report};
   return format == 0 ? console_report(out, verbose) : makers[format - 1](out);
 }
 
@@ -44,22 +44,34 @@ std::string printable(const std::string& text) {
   const auto valid = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace))
                          .get<std::string>();
   std::string result;
-  for (const unsigned char letter : valid) {
-    const bool control = (letter < ' ' && letter != '\n' && letter != '\t') || letter == 0x7F;
-    result +=
-        control ? fmt::format("\\x{:02x}", letter) : std::string(1, static_cast<char>(letter));
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto letter = static_cast<unsigned char>(rest[0]);
+    size_t length = 1;
+    if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {
+      result += rest.starts_with("\uFFFE") ? "\\ufffe" : "\\uffff";
+      length = 3;
+    } else if (letter == 0xC2 && static_cast<unsigned char>(rest[1]) < 0xA0) {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(rest[1]));
+      length = 2;
+    } else if ((letter < ' ' && letter != '\n' && letter != '\t') || letter == 0x7F) {
+      result += fmt::format("\\x{:02x}", letter);
+    } else {
+      result += rest[0];
+    }
+    rest.remove_prefix(length);
   }
   return result;
 }
 
+void warn(const std::string& text) {
+  std::fputs(fmt::format("test-ops: {}\n", printable(text)).c_str(), stderr);
+}
+
 void ReportOptions::check() const {
   index_of_name("output format", output, format_names);
-  std::set<std::filesystem::path> seen;
   for (const std::string& path : files) {
     format_of_file(path);
     require_writable(path);
-    require(seen.insert(std::filesystem::weakly_canonical(path)).second,
-            "--report {} is given twice", path);
   }
 }
 
@@ -74,10 +86,10 @@ Reports::Reports(const ReportOptions& options, const Record& run, int64_t planne
   add(run);
 }
 
-void Reports::write(const Record& record) {
+void Reports::to_each(const std::function<void(Report&)>& action) {
   std::erase_if(reports_, [&](const std::unique_ptr<Report>& report) {
     try {
-      report->add(record);
+      action(*report);
       return false;
     } catch (const std::invalid_argument& error) {
       if (write_error_.empty()) write_error_ = error.what();
@@ -86,18 +98,23 @@ void Reports::write(const Record& record) {
   });
 }
 
+void Reports::write(const Record& record) {
+  to_each([&](Report& report) { report.add(record); });
+}
+
 void Reports::add(Record record) {
   make_printable(record);
   tally_.add(record);
   write(record);
-  if (write_error_.empty()) return;
+  // A run of samples ends here. Any other command has its records at hand, and passes them all on.
+  if (write_error_.empty() || planned_ == 0) return;
   stop(write_error_);
   finish();
 }
 
 void Reports::advance(int64_t samples) {
   done_ += samples;
-  for (const auto& report : reports_) report->progress(done_, planned_);
+  to_each([&](Report& report) { report.progress(done_, planned_); });
 }
 
 bool Reports::stop(std::string reason) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <vector>
 
@@ -35,6 +36,8 @@ class Reports {
   int finish(std::optional<double> seconds = std::nullopt);
 
  private:
+  /// Calls `action` on each report, and drops one that cannot be written.
+  void to_each(const std::function<void(Report&)>& action);
   void write(const Record& record);
 
   std::list<OutputFile> files_;
@@ -48,8 +51,11 @@ class Reports {
   int64_t done_ = 0;
 };
 
-/// Valid UTF-8 with no control character but tab and newline, so that no backend's text can steer
-/// a terminal or break a report.
+/// Valid UTF-8 with no control character but tab and newline, and nothing that XML forbids, so that
+/// no backend's text can steer a terminal or break a report.
 std::string printable(const std::string& text);
+
+/// Writes a line to standard error, and goes on even if that is closed.
+void warn(const std::string& text);
 
 }  // namespace test_ops

@@ -42,6 +42,11 @@ std::span<const Column> table_columns() {
   return columns;
 }
 
+std::span<const Column> peer_columns() {
+  const auto all = table_columns();
+  return {all.begin(), std::ranges::find(all, "record", &Column::name)};
+}
+
 Json table_row(const Record& run, const Record& record) {
   if (!record.contains("case") && record["type"] != "fault") return {};
   const auto counts = status_counts(record);

@@ -17,6 +17,8 @@ struct Column {
 
 /// The columns of test-backend-ops in its order, then ours.
 std::span<const Column> table_columns();
+/// Those of test-backend-ops alone.
+std::span<const Column> peer_columns();
 
 /// A value for each column that has one, by name; null for a record that makes no row.
 Json table_row(const Record& run, const Record& record);

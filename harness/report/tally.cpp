@@ -27,6 +27,11 @@ void Tally::add(const Record& record) {
     return;
   }
   ++records_;
+  if (record["type"] == "unreadable") {
+    ++unreadable_;
+    unreadable_skipped_ += record.value("skipped", false);
+    return;
+  }
   failures_ += failure_count(record);
   const std::string backend = record.value("backend", "");
   seen_.insert(backend);
@@ -65,18 +70,25 @@ Record Tally::summary(const std::string& stopped) const {
         "problem", seen_.contains(backend) ? "no case was supported and conclusive"
                                            : "no case was selected, or none was reached");
   }
+  if (unreadable_ > 0) summary["unreadable"] = unreadable_;
   if (!lenient_.empty()) summary["lenient"] = lenient_;
   for (const std::string& entry : expected_to_fail_) {
     if (!did_fail_.contains(entry)) summary["no_longer_fails"].push_back(entry);
   }
   if (!stopped.empty()) summary["stopped"] = stopped;
+  summary["exit"] = exit_status(summary);
+  return summary;
+}
+
+int Tally::exit_status(const Record& summary) const {
   const bool unavailable =
       std::ranges::any_of(run_.value("devices", Json::array()),
                           [](const Json& device) { return device.contains("problem"); });
-  summary["exit"] = failures_ > 0 || (!stopped.empty() && !unavailable) ? exit_failed
-                    : summary.contains("untested")                      ? exit_nothing_tested
-                                                                        : exit_passed;
-  return summary;
+  if (failures_ > 0 || (summary.contains("stopped") && !unavailable)) return exit_failed;
+  if (unreadable_ > unreadable_skipped_) return exit_bad_input;
+  // Only for a comparison is no record good news.
+  const bool empty = records_ == 0 && run_.value("command", "test") != "compare";
+  return empty || summary.contains("untested") ? exit_nothing_tested : exit_passed;
 }
 
 }  // namespace test_ops

@@ -26,9 +26,13 @@ class Tally {
   Record summary(const std::string& stopped) const;
 
  private:
+  int exit_status(const Record& summary) const;
+
   Record run_;
   int64_t records_ = 0;
   int64_t failures_ = 0;
+  int64_t unreadable_ = 0;
+  int64_t unreadable_skipped_ = 0;
   std::map<std::string, int64_t> counts_;
   std::set<std::string> seen_;
   std::set<std::string> tested_;

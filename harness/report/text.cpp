@@ -96,6 +96,10 @@ std::string notice_text(const Record& record) {
   if (type == "device") return device_text(record);
   if (type == "case") return text_of(record, "case") + "\n";
   if (type == "change") return change_text(record);
+  if (type == "unreadable") {
+    return fmt::format("unreadable  {}  {}\n      {}\n", unreadable_place(record),
+                       text_of(record, "text"), text_of(record, "cause"));
+  }
   if (type == "support") {
     return fmt::format("{:<11}  {}{}\n", record.at("supported") ? "supported" : "unsupported",
                        title_text(record),
@@ -132,6 +136,11 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
+  if (summary["exit"] == exit_bad_input) {
+    lines.emplace_back(
+        "some cases could not be read; with --skip-unreadable they are only listed, if their file "
+        "has others");
+  }
   if (summary.contains("stopped")) lines.push_back("stopped early: " + text_of(summary, "stopped"));
   return lines;
 }
@@ -143,8 +152,9 @@ std::string counts_text(const Record& summary) {
     text += fmt::format(" ({} crashed, {} timed out)", summary["crashed"].dump(),
                         summary["timed_out"].dump());
   }
-  for (const char* key : {"known", "unsupported", "skipped", "inconclusive"}) {
-    if (summary[key] > 0) text += fmt::format(", {} {}", summary[key].dump(), key);
+  for (const char* key : {"known", "unsupported", "skipped", "inconclusive", "unreadable"}) {
+    if (summary.value(key, int64_t{0}) > 0)
+      text += fmt::format(", {} {}", summary[key].dump(), key);
   }
   return text + fmt::format(" in {:.1f} s; seed {}", summary["seconds"].get<double>(),
                             text_of(summary, "seed"));

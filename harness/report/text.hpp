@@ -16,8 +16,12 @@ std::vector<std::string> failure_lines(const Record& result);
 std::string sweep_text(const Record& sweep);
 /// The cases down the side, the backends across.
 std::string perf_table(const std::vector<Record>& timings);
-/// A device, case, support, fault, rule, fuzz or change record; empty for any other.
+/// A device, case, support, fault, rule, fuzz, change or unreadable record; empty for any other.
 std::string notice_text(const Record& record);
+/// "file:line" of an unreadable record.
+std::string unreadable_place(const Record& record);
+/// Each of a few unreadable records; many are grouped by their cause.
+std::string unreadable_text(const std::vector<Record>& records);
 /// What the summary warns of, a line each.
 std::vector<std::string> summary_warnings(const Record& summary);
 std::string counts_text(const Record& summary);

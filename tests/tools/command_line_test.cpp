@@ -16,7 +16,7 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
   write("newer.toml", "version = 2\n");
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"-o MULMAT", "did you mean 'MUL_MAT'?"},
-      {"--case 'MUL_MAT(type_a=q4_k)'", "did you mean 'q4_K'?"},
+      {"--case 'MUL_MAT(type_a=q4K)'", "did you mean 'q4_K'?"},
       {"--case 'MUL_MAT(typea=f16)'", "did you mean 'type_a'?"},
       {"--case 'MUL_MAT(type_a=q4_0,k=33)'", "not a multiple of q4_0's block of 32"},
       {"--case 'MUL_MAT(m=0)'", "m must be at least 1"},
