@@ -21,7 +21,7 @@ class OutputFile {
   explicit OutputFile(const std::string& path, bool append = false);
 
   /// The real standard output. From the first call on, anything else that the process prints
-  /// there, such as a backend's chatter, goes to standard error.
+  /// there, such as a backend's messages, goes to standard error.
   static OutputFile& standard();
 
   void write(std::string_view text);

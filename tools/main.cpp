@@ -19,7 +19,7 @@ int run_command(const test_ops::Options& options) {
 }
 
 int complain(const std::exception& error, int status) {
-  fmt::print(stderr, "test-ops: {}\n", test_ops::printable(test_ops::error_text(error)));
+  test_ops::warn(test_ops::error_text(error));
   return status;
 }
 

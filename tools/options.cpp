@@ -112,7 +112,7 @@ class Grammar {
     value("--seed", "N", "Decimal or 0x hex; random unless given",
           [&](const std::string& given) { options.seed = parse_seed(given); });
     if (is({"support"})) return;
-    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, model",
+    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, overflow, model",
           [&](const std::string& given) {
             options.profiles.clear();
             for (const std::string_view name : split_list(given)) {
@@ -121,6 +121,10 @@ class Grammar {
             }
             require(!options.profiles.empty(), "the list is empty");
           });
+    if (!is({"calibrate"})) {
+      text("--tolerances", "FILE", "TOML rules to try before the built-in ones",
+           options.settings.tolerances_path);
+    }
     if (is({"selftest"})) return;
     if (!is({"fuzz", "calibrate"}))
       value("--sample", "I", "The first sample, from 0", [&](const std::string& given) {
@@ -134,8 +138,6 @@ class Grammar {
             });
     }
     if (!is({"calibrate"})) {
-      text("--tolerances", "FILE", "TOML rules to try before the built-in ones",
-           options.settings.tolerances_path);
       value("--threshold", "X", "One fixed NMSE limit in place of the error model",
             [&](const std::string& given) { options.settings.threshold = nmse_limit(given); });
     }
@@ -187,7 +189,8 @@ class Grammar {
   void own_options() {
     Options& options = options_;
     if (is({"test"})) {
-      text("--baseline", "FILE", "Fail if a case that passed in these records is no longer judged",
+      text("--baseline", "FILE",
+           "Fail if a case that passed in these records is no longer judged, or has looser limits",
            options.baseline_path);
       text("--rerun", "FILE", "Run the failures in these records again", options.rerun_path);
       text("--dump", "DIR", "Write each sample's tensors as .npy files", options.settings.dump_dir);

@@ -7,7 +7,7 @@
 namespace test_ops {
 
 int selftest_command(const Options& options) {
-  options.reports.check();
+  const RunSettings settings = checked_settings(options);
   Plan plan;
   plan.seed = options.seed ? *options.seed : random_seed();
   plan.profiles = options.profiles;
@@ -18,7 +18,7 @@ int selftest_command(const Options& options) {
   run["notes"] = classic.notes;
   Reports reports(options.reports, run, std::ssize(planted_faults()));
   for (const Fault& fault : planted_faults()) {
-    Record score = score_fault(fault, plan, options.settings, ours, classic);
+    Record score = score_fault(fault, plan, settings, ours, classic);
     if (reports.stopped()) break;
     reports.add(std::move(score));
     reports.advance(1);

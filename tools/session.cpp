@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "harness/build_digest.hpp"
+#include "harness/failure.hpp"
 #include "harness/idle_entries.hpp"
 #include "harness/record_file.hpp"
 #include "harness/report/text.hpp"
@@ -20,41 +21,6 @@
 
 namespace test_ops {
 namespace {
-
-RunSettings checked_settings(const Options& options) {
-  RunSettings settings = options.settings;
-  options.reports.check();
-  // Once more, since --rerun adds the files that its records name.
-  refuse_file_clashes(options);
-  require(!options.shard || options.seed,
-          "--shard needs --seed, so that every shard draws the same samples");
-  require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
-          "--data model needs --model");
-  require((settings.model_path.empty() && options.graph_file.empty()) ||
-              !settings.backend.ggml_dir.empty(),
-          "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "
-          "other");
-  if (!settings.tolerances_path.empty()) {
-    settings.tolerances_text = read_text_file(settings.tolerances_path);
-    load_rules(settings.tolerances_text, settings.tolerances_path);
-  }
-  if (!settings.sanitizer.empty()) {
-    require(settings.isolate,
-            "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
-            "yourself");
-    find_sanitizer();
-    settings.backend.separate_tensors = true;
-  }
-  if (!settings.dump_dir.empty()) {
-    std::error_code error;
-    std::filesystem::create_directories(settings.dump_dir, error);
-    require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
-  }
-  if (!options.written_path.empty()) require_writable(options.written_path);
-  // A device is timed while other threads work out references, and needs a free core for that.
-  if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
-  return settings;
-}
 
 /// With ggml and no -b, each of its devices but the CPU, as test-backend-ops does.
 std::vector<std::string> default_backends(const Options& options, std::string& problem) {
@@ -95,6 +61,41 @@ Json device_entry(const Target& target) {
 }
 
 }  // namespace
+
+RunSettings checked_settings(const Options& options) {
+  RunSettings settings = options.settings;
+  options.reports.check();
+  // Once more, since --rerun adds the files that its records name.
+  refuse_file_clashes(options);
+  require(!options.shard || options.seed,
+          "--shard needs --seed, so that every shard draws the same samples");
+  require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
+          "--data model needs --model");
+  require((settings.model_path.empty() && options.graph_file.empty()) ||
+              !settings.backend.ggml_dir.empty(),
+          "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "
+          "other");
+  if (!settings.tolerances_path.empty()) {
+    settings.tolerances_text = read_text_file(settings.tolerances_path);
+    load_rules(settings.tolerances_text, settings.tolerances_path);
+  }
+  if (!settings.sanitizer.empty()) {
+    require(settings.isolate,
+            "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
+            "yourself");
+    find_sanitizer();
+    settings.backend.separate_tensors = true;
+  }
+  if (!settings.dump_dir.empty()) {
+    std::error_code error;
+    std::filesystem::create_directories(settings.dump_dir, error);
+    require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
+  }
+  if (!options.written_path.empty()) require_writable(options.written_path);
+  // A device is timed while other threads work out references, and needs a free core for that.
+  if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
+  return settings;
+}
 
 Record new_run_record(const Options& options, uint64_t seed) {
   return {{"type", "run"},
@@ -261,8 +262,8 @@ int Session::run(const Sizer& size, const Action& action) {
       action(targets[i], cases[i], reports);
     } catch (const std::runtime_error& error) {
       reports.stop(fmt::format("{}: {}", targets[i].label(), error.what()));
-    } catch (const std::invalid_argument& error) {
-      reports.stop(error.what());
+    } catch (const std::exception& error) {
+      reports.stop(error_text(error));
       reports.finish();
       throw;
     }

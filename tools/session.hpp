@@ -5,6 +5,9 @@
 
 namespace test_ops {
 
+/// The settings, with the files that they name read. Throws std::invalid_argument.
+RunSettings checked_settings(const Options& options);
+
 /// The run record of a command, before any backend is added to it.
 Record new_run_record(const Options& options, uint64_t seed);
 

@@ -34,6 +34,7 @@ class ConsoleReport final : public Report {
     const Json& type = record["type"];
     if (type == "run") {
       command_ = record.value("command", "test");
+      classic_cases_ = record.value("classic_cases", "");
       if (!is_listing()) print(run_text(record));
     } else if (type == "result") {
       add_result(record);
@@ -120,8 +121,10 @@ class ConsoleReport final : public Report {
     for (const std::string& warning : summary_warnings(summary)) print(warning + "\n");
     if (command_ == "selftest") {
       print(fmt::format(
-          "The default suite caught {} of {} planted faults, and the classic method {}.\n",
-          summary["passed"].dump(), summary["records"].dump(), classic_catches_));
+          "The default suite caught {} of {} planted faults, and the classic method {} on {}.\n",
+          summary["passed"].dump(), summary["records"].dump(), classic_catches_,
+          classic_cases_ == "file" ? "the given cases"
+                                   : "an imitation of test-backend-ops' cases"));
     }
     print(command_ == "support"
               ? fmt::format("{} supported, {} unsupported\n", summary["passed"].dump(),
@@ -134,6 +137,7 @@ class ConsoleReport final : public Report {
   bool redraws_;
   bool colour_;
   std::string command_;
+  std::string classic_cases_;
   Stopwatch clock_;
   double next_progress_ = redraws_ ? 0.3 : 10;
   bool bar_shown_ = false;

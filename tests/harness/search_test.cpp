@@ -100,6 +100,23 @@ TEST_F(LongSearch, EveryPlantedFaultIsCaught) {
     EXPECT_TRUE(fault["caught"].get<bool>()) << fault["fault"];
 }
 
+TEST_F(LongSearch, TheLenientRulesPassNoLogicFaultOnExactData) {
+  const std::string exact = "selftest --seed 1 --data exact";
+  const auto strict = jsonl(exact).records("fault");
+  const auto lenient =
+      jsonl(exact + " --tolerances " SOURCE_DIR "/tolerances/lenient.toml").records("fault");
+  ASSERT_EQ(lenient.size(), strict.size());
+  int compared = 0;
+  for (size_t i = 0; i < strict.size(); ++i) {
+    if (strict[i]["caught"] == false || strict[i]["kind"] == "lost precision" ||
+        strict[i]["kind"] == "f16 range")
+      continue;
+    EXPECT_EQ(lenient[i]["caught"], true) << lenient[i]["fault"];
+    ++compared;
+  }
+  EXPECT_GT(compared, 60);
+}
+
 TEST_F(LongSearch, TheDefaultSuitePassesACorrectKernel) {
   expect_pass("-b cpu");
 }

@@ -44,6 +44,22 @@ TEST_F(Products, AKeyOfUnknownMeaningIsJudgedOnlyAtItsDefault) {
   }
 }
 
+TEST_F(Products, OlderAndNewerLogsRunWhole) {
+  write(
+      "peer.log",
+      "  "
+      "MUL_MAT(type_a=f16,type_b=f32,m=5,n=2,k=32,bs=[2,1],nr=[1,1],per=[0,1,2,3],k_v=0,o=1,src_"
+      "overlap=0,m_v=9,pad=0): FAIL\n"
+      "  "
+      "MUL_MAT_ID(type_a=q4_0,type_b=f32,n_mats=3,n_used=2,b=0,m=5,n=2,k=32,amax=1.000000,m_v=0,"
+      "ids_offset=0): OK\n"
+      "  MUL_MAT_ID(type_a=f32,type_b=f32,n_mats=3,n_used=2,b=0,m=5,n=2,k=32,o=1): OK\n"
+      "  FLASH_ATTN_EXT(hsk=32,hsv=32,nh=1,kv=9,nb=2,kv_view=1,v_is_view_of_k=0,n_kv_max=0): OK\n");
+  const Ran ran = jsonl("-b cpu --cases peer.log --data exact");
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.first("summary")["passed"], 4);
+}
+
 TEST_F(Products, ActivationsCanPassTheRangeOfF16) {
   EXPECT_GT(largest_activation_of("MUL_MAT(type_a=q8_0)", Profile::overflow), 65504);
   for (const Profile profile : {Profile::uniform, Profile::hard, Profile::extreme}) {
