@@ -227,13 +227,14 @@ static void experts_rows_fused(void) {
 
 /* Zeros, in a view of the first `k` of `stored` values of each row. */
 static void gapped_product(enum ggml_type weights, enum ggml_type activations, int64_t k,
-                           int64_t stored, int64_t n) {
+                           int64_t stored, int64_t n, enum ggml_backend_buffer_usage usage) {
   struct ggml_tensor* a = ggml_new_tensor_4d(context, weights, stored, 7, 3, 2);
   struct ggml_tensor* b = ggml_new_tensor_4d(context, activations, stored, n, 6, 2);
   struct ggml_tensor* out =
       ggml_mul_mat(context, ggml_view_4d(context, a, k, 7, 3, 2, a->nb[1], a->nb[2], a->nb[3], 0),
                    ggml_view_4d(context, b, k, n, 6, 2, b->nb[1], b->nb[2], b->nb[3], 0));
   allocate(out);
+  ggml_backend_buffer_set_usage(a->buffer, usage);
   ggml_backend_buffer_clear(a->buffer, 0);
   show(out, 0, 0);
 }
@@ -339,8 +340,11 @@ int main(int count, char** words) {
   if (strcmp(fault, "experts-rows") == 0) experts_rows();
   if (strcmp(fault, "experts-rows-fused") == 0) experts_rows_fused();
   if (strcmp(fault, "gapped-rows") == 0)
-    gapped_product(GGML_TYPE_IQ1_M, GGML_TYPE_F32, 256, 512, 11);
-  if (strcmp(fault, "odd-stride") == 0) gapped_product(GGML_TYPE_F16, GGML_TYPE_F16, 64, 65, 1);
+    gapped_product(GGML_TYPE_IQ1_M, GGML_TYPE_F32, 256, 512, 11, GGML_BACKEND_BUFFER_USAGE_ANY);
+  if (strcmp(fault, "compute-view") == 0)
+    gapped_product(GGML_TYPE_Q4_K, GGML_TYPE_F32, 256, 512, 1, GGML_BACKEND_BUFFER_USAGE_COMPUTE);
+  if (strcmp(fault, "odd-stride") == 0)
+    gapped_product(GGML_TYPE_F16, GGML_TYPE_F16, 64, 65, 1, GGML_BACKEND_BUFFER_USAGE_ANY);
   if (strcmp(fault, "cache-slice") == 0) cache_slice();
   if (strcmp(fault, "repacked-batches") == 0) repacked_batches();
   if (strcmp(fault, "clamped-gate") == 0) clamped_gate();

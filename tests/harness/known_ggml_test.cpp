@@ -1,0 +1,74 @@
+// known-ggml.toml excuses the faults that were confirmed with ggml alone, and not their neighbours.
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "harness/known_failures.hpp"
+#include "ops/case_text.hpp"
+
+namespace test_ops {
+namespace {
+
+/// Stands for a device that this machine may lack.
+class AbsentDevice : public Runner {
+ public:
+  explicit AbsentDevice(const std::string& family) { profile_.info.traits.family = family; }
+  const BackendProfile& profile() const override { return profile_; }
+  void run(const TaskSource& /*next*/, const TaskSink& /*finished*/) override {}
+
+ private:
+  BackendProfile profile_;
+};
+
+struct Failure {
+  std::string backend;
+  std::string subject;
+  std::string kind;
+  std::string message{};
+};
+
+bool is_excused(const Failure& failure) {
+  std::ostringstream text;
+  text << std::ifstream(SOURCE_DIR "/tolerances/known-ggml.toml").rdbuf();
+  Target target;
+  target.spec = BackendSpec::parse(failure.backend);
+  target.runner = std::make_unique<AbsentDevice>(
+      failure.backend.substr(0, failure.backend.find_first_of("0,")));
+  FinishedTask finished{
+      .task = {.subject = parse_case(failure.subject), .draws = {Draw{}}},
+      .outcomes = {{.status = Status::fail, .kind = failure.kind, .reason = failure.message}},
+      .earlier_cases = {}};
+  KnownFailures(text.str(), "known-ggml.toml").apply(target, finished);
+  return finished.outcomes[0].status == Status::known;
+}
+
+TEST(KnownGgml, ExcusesEachConfirmedFaultOnlyWhereItStrikes) {
+  const std::vector<std::pair<Failure, std::string>> faults_and_neighbours = {
+      {{"ggml:CUDA0", "MUL_MAT_ID(type_a=q4_0,n_mats=5,n_used=3,b=1,m=7,n=1,k=96)", "stray-write",
+        "4 bytes past the end of 'out'"},
+       "MUL_MAT_ID(type_a=q4_0,n_mats=5,n_used=3,b=1,m=8,n=1,k=96)"},
+      {{"ggml:CUDA0", "MUL_MAT_VEC_FUSION(type=q4_0,use_id=1,n_mats=5,n_used=3,n=19)", "mismatch"},
+       "MUL_MAT_VEC_FUSION(type=q4_0,use_id=1,n_mats=5,n_used=3,n=16)"},
+      {{"ggml:CUDA0", "MUL_MAT(type_a=iq1_m,m=7,n=11,k=256,k_v=512)", "crash",
+        "GGML_ASSERT(convert_func != nullptr) failed"},
+       "MUL_MAT(type_a=q4_K,m=7,n=11,k=256,k_v=512)"},
+      {{"ggml:CPU,weights=repack", "MUL_MAT(type_a=q4_0,m=8,n=1,k=32,nr=[1,2])", "crash",
+        "GGML_ASSERT(ne13 == 1) failed"},
+       "MUL_MAT(type_a=q4_0,m=8,n=1,k=32,nr=[2,1])"},
+      {{"ggml:Vulkan0", "MUL_MAT(type_a=f16,type_b=f16,m=7,n=1,k=64,bs=[3,2],nr=[2,1],k_v=65)",
+        "crash", "GGML_ASSERT(src1->type == GGML_TYPE_F32) failed"},
+       "MUL_MAT(type_a=f16,type_b=f16,m=7,n=1,k=64,bs=[3,2],nr=[2,1])"},
+      {{"ggml:Vulkan0", "MUL_MAT_ID(type_a=q8_0,n=40,k=256,amax=100000)", "mismatch"},
+       "MUL_MAT_ID(type_a=q8_0,n=40,k=256)"}};
+  for (const auto& [fault, neighbour] : faults_and_neighbours) {
+    SCOPED_TRACE(fault.subject);
+    EXPECT_TRUE(is_excused(fault));
+    EXPECT_FALSE(is_excused({fault.backend, neighbour, fault.kind, fault.message}));
+    EXPECT_FALSE(is_excused({fault.backend, fault.subject, "timeout"}));
+    EXPECT_FALSE(is_excused({"ggml:BLAS", fault.subject, fault.kind, fault.message}));
+  }
+}
+
+}  // namespace
+}  // namespace test_ops
