@@ -240,18 +240,22 @@ static void gapped_product(enum ggml_type weights, enum ggml_type activations, i
 }
 
 /* The first 8 of the 24 rows of each head hold ones, and the others zeros. */
-static void cache_slice(void) {
+static void cache_slice(bool as_experts) {
   struct ggml_tensor* cache = ggml_new_tensor_3d(context, GGML_TYPE_F16, 64, 24, 3);
-  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 64, 4, 3);
-  struct ggml_tensor* out = ggml_mul_mat(
-      context, ggml_view_3d(context, cache, 64, 8, 3, cache->nb[1], cache->nb[2], 0), x);
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 64, as_experts ? 1 : 4, 3);
+  struct ggml_tensor* slice = ggml_view_3d(context, cache, 64, 8, 3, cache->nb[1], cache->nb[2], 0);
+  struct ggml_tensor* ids = ggml_new_tensor_2d(context, GGML_TYPE_I32, 1, 3);
+  struct ggml_tensor* out =
+      as_experts ? ggml_mul_mat_id(context, slice, x, ids) : ggml_mul_mat(context, slice, x);
   allocate(out);
+  const int32_t experts[3] = {0, 1, 2};
+  ggml_backend_tensor_set(ids, experts, 0, sizeof experts);
   fill(cache, 1);
   fill(x, 1);
   const ggml_fp16_t zeros[16 * 64] = {0};
   for (int head = 0; head < 3; ++head)
     ggml_backend_tensor_set(cache, zeros, head * cache->nb[2] + 8 * cache->nb[1], sizeof zeros);
-  show(out, 8 * 4, 64);
+  show(out, ggml_nelements(out) / 3, 64);
 }
 
 /* Weights in the CPU's repacking buffer serve two outer batches. */
@@ -345,7 +349,8 @@ int main(int count, char** words) {
     gapped_product(GGML_TYPE_Q4_K, GGML_TYPE_F32, 256, 512, 1, GGML_BACKEND_BUFFER_USAGE_COMPUTE);
   if (strcmp(fault, "odd-stride") == 0)
     gapped_product(GGML_TYPE_F16, GGML_TYPE_F16, 64, 65, 1, GGML_BACKEND_BUFFER_USAGE_ANY);
-  if (strcmp(fault, "cache-slice") == 0) cache_slice();
+  if (strcmp(fault, "cache-slice") == 0) cache_slice(false);
+  if (strcmp(fault, "experts-slice") == 0) cache_slice(true);
   if (strcmp(fault, "repacked-batches") == 0) repacked_batches();
   if (strcmp(fault, "clamped-gate") == 0) clamped_gate();
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);

@@ -13,6 +13,9 @@ namespace {
 
 bool field_satisfies(const Field& field, const Condition& condition) {
   if (condition.patterns.empty()) {
+    if (const auto* const* real = std::get_if<float*>(&field.value))
+      return **real >= static_cast<float>(condition.min) &&
+             **real <= static_cast<float>(condition.max);
     const auto integers = field.integers();
     const int64_t size =
         std::accumulate(integers.begin(), integers.end(), int64_t{1}, std::multiplies());

@@ -1,10 +1,8 @@
 // known-ggml.toml excuses the faults that were confirmed with ggml alone, and not their neighbours.
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <sstream>
-
-#include "harness/known_failures.hpp"
+#include "harness/files.hpp"
+#include "harness/known.hpp"
 #include "ops/case_text.hpp"
 
 namespace test_ops {
@@ -29,17 +27,16 @@ struct Failure {
 };
 
 bool is_excused(const Failure& failure) {
-  std::ostringstream text;
-  text << std::ifstream(SOURCE_DIR "/tolerances/known-ggml.toml").rdbuf();
   Target target;
-  target.spec = BackendSpec::parse(failure.backend);
+  target.spec = BackendSpec::parse(failure.backend, true);
   target.runner = std::make_unique<AbsentDevice>(
       failure.backend.substr(0, failure.backend.find_first_of("0,")));
   FinishedTask finished{
       .task = {.subject = parse_case(failure.subject), .draws = {Draw{}}},
       .outcomes = {{.status = Status::fail, .kind = failure.kind, .reason = failure.message}},
       .earlier_cases = {}};
-  KnownFailures(text.str(), "known-ggml.toml").apply(target, finished);
+  KnownFailures(read_text_file(SOURCE_DIR "/tolerances/known-ggml.toml"), "known-ggml.toml")
+      .apply(target, finished);
   return finished.outcomes[0].status == Status::known;
 }
 
