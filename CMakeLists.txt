@@ -24,7 +24,7 @@ include(cmake/Cuda.cmake)
 
 embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
             tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
-            harness/report/page.html harness/report/page.js)
+            harness/report/formats/page.html harness/report/formats/page.js)
 
 add_layer(seeds LINKS fmt::fmt xxhash)
 add_layer(ops LINKS layer_seeds)
@@ -43,7 +43,7 @@ add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)
   target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
-  set_source_files_properties(harness/guarded_image.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  set_source_files_properties(harness/samples/guarded_image.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endif()
 target_compile_definitions(layer_harness PUBLIC TEST_OPS_VERSION="${PROJECT_VERSION}")
 

@@ -8,8 +8,8 @@
 
 #include "backends/arena.hpp"
 #include "backends/spec.hpp"
-#include "ops/case.hpp"
-#include "tolerances/rules.hpp"
+#include "ops/cases/case.hpp"
+#include "tolerances/rules/rules.hpp"
 
 namespace test_ops {
 

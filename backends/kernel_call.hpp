@@ -3,8 +3,8 @@
 #include <string>
 #include <variant>
 
-#include "cuda/calls.hpp"
-#include "ops/case.hpp"
+#include "cuda/shared_with_cpu/calls.hpp"
+#include "ops/cases/case.hpp"
 
 namespace test_ops {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/field.hpp"
+#include "ops/cases/field.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cuda/cublas.hpp"
+#include "cuda/product/cublas.hpp"
 
 namespace test_ops::kernels {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cuda/calls.hpp"
 #include "cuda/device.hpp"
+#include "cuda/shared_with_cpu/calls.hpp"
 
 // Each function queues its kernels on the device's stream, and returns the name of the path taken.
 namespace test_ops::kernels {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/mul_mat.hpp"
+#include "cuda/shared_with_cpu/mul_mat.hpp"
 
 // Launch planning. Pure host code, so that it is tested without a GPU.
 namespace test_ops::kernels {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cuda/calls.hpp"
 #include "cuda/device.hpp"
+#include "cuda/shared_with_cpu/calls.hpp"
 
 // SOFT_MAX kernels with faults that only a GPU can have. Each runs beside the correct kernel.
 namespace test_ops::kernels {

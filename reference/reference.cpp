@@ -1,14 +1,14 @@
 #include "reference/reference.hpp"
 
-#include "reference/argmax.hpp"
-#include "reference/count_equal.hpp"
-#include "reference/flash_attn_ext.hpp"
-#include "reference/mul_mat.hpp"
-#include "reference/mul_mat_id.hpp"
-#include "reference/mul_mat_vec_fusion.hpp"
-#include "reference/rms_norm.hpp"
-#include "reference/rope.hpp"
-#include "reference/soft_max.hpp"
+#include "reference/attention/flash_attn_ext.hpp"
+#include "reference/product/mul_mat.hpp"
+#include "reference/product/mul_mat_id.hpp"
+#include "reference/product/mul_mat_vec_fusion.hpp"
+#include "reference/reduction/rms_norm.hpp"
+#include "reference/reduction/soft_max.hpp"
+#include "reference/rope/rope.hpp"
+#include "reference/selection/argmax.hpp"
+#include "reference/selection/count_equal.hpp"
 
 namespace test_ops {
 

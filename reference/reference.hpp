@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/case.hpp"
+#include "ops/cases/case.hpp"
 #include "reference/values.hpp"
 
 namespace test_ops {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/guarded_image.hpp"
-#include "ops/case_text.hpp"
+#include "harness/samples/guarded_image.hpp"
+#include "ops/cases/case_text.hpp"
 #include "reference/reference.hpp"
 
 namespace test_ops {

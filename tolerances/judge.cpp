@@ -2,16 +2,16 @@
 
 #include <limits>
 
-#include "tolerances/argmax.hpp"
-#include "tolerances/count_equal.hpp"
-#include "tolerances/fitting.hpp"
-#include "tolerances/flash_attn_ext.hpp"
-#include "tolerances/mul_mat.hpp"
-#include "tolerances/mul_mat_id.hpp"
-#include "tolerances/mul_mat_vec_fusion.hpp"
-#include "tolerances/rms_norm.hpp"
-#include "tolerances/rope.hpp"
-#include "tolerances/soft_max.hpp"
+#include "tolerances/attention/flash_attn_ext.hpp"
+#include "tolerances/product/mul_mat.hpp"
+#include "tolerances/product/mul_mat_id.hpp"
+#include "tolerances/product/mul_mat_vec_fusion.hpp"
+#include "tolerances/reduction/rms_norm.hpp"
+#include "tolerances/reduction/soft_max.hpp"
+#include "tolerances/rope/rope.hpp"
+#include "tolerances/rules/fitting.hpp"
+#include "tolerances/selection/argmax.hpp"
+#include "tolerances/selection/count_equal.hpp"
 
 namespace test_ops {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "ops/case.hpp"
+#include "ops/cases/case.hpp"
 #include "reference/values.hpp"
 #include "tolerances/limits.hpp"
-#include "tolerances/rules.hpp"
+#include "tolerances/rules/rules.hpp"
 
 namespace test_ops {
 

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "harness/backend_exit.hpp"
-#include "harness/failure.hpp"
-#include "harness/worker/orphans.hpp"
-#include "harness/worker/worker.hpp"
-#include "tools/commands.hpp"
+#include "harness/search/failure.hpp"
+#include "harness/workers/backend_exit.hpp"
+#include "harness/workers/orphans.hpp"
+#include "harness/workers/worker.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace {
 

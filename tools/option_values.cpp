@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "harness/report/reports.hpp"
-#include "ops/field.hpp"
+#include "ops/cases/field.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {

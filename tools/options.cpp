@@ -8,7 +8,7 @@
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
-#include "tools/commands.hpp"
+#include "tools/commands/commands.hpp"
 #include "tools/file_clashes.hpp"
 #include "tools/option_values.hpp"
 

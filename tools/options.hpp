@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
-#include "harness/selection.hpp"
 
 namespace test_ops {
 

@@ -5,18 +5,18 @@
 
 #include <filesystem>
 
-#include "harness/build_digest.hpp"
-#include "harness/failure.hpp"
-#include "harness/idle_entries.hpp"
-#include "harness/record_file.hpp"
+#include "harness/expectations/idle_entries.hpp"
+#include "harness/plan/build_digest.hpp"
+#include "harness/plan/test_run.hpp"
+#include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
-#include "harness/test_run.hpp"
-#include "harness/worker/process.hpp"
-#include "ops/case_text.hpp"
+#include "harness/search/failure.hpp"
+#include "harness/workers/process.hpp"
+#include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
 #include "reference/blas.hpp"
 #include "seeds/run_seed.hpp"
-#include "tolerances/rule_file.hpp"
+#include "tolerances/rules/rule_file.hpp"
 #include "tools/file_clashes.hpp"
 
 namespace test_ops {

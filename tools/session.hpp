@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan.hpp"
+#include "harness/plan/plan.hpp"
 #include "tools/options.hpp"
 
 namespace test_ops {

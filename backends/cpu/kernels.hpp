@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "cuda/calls.hpp"
-#include "cuda/unpack.hpp"
+#include "cuda/shared_with_cpu/calls.hpp"
+#include "cuda/shared_with_cpu/unpack.hpp"
 
 // The arithmetic of the CUDA vector kernels, on the host. The steps are public so that planted
 // faults can put them together wrongly.

@@ -6,7 +6,7 @@
 #include "backends/kernel_call.hpp"
 #include "cuda/launch.hpp"
 #include "cuda/planted_faults.hpp"
-#include "cuda/row_split.hpp"
+#include "cuda/product/row_split.hpp"
 
 namespace test_ops {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "backends/copy_bandwidth.hpp"
-#include "backends/ggml/borrowed_codec.hpp"
 #include "backends/ggml/graph.hpp"
+#include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/refusal.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backends/ggml/library.hpp"
-#include "ops/case.hpp"
+#include "backends/ggml/library/library.hpp"
+#include "ops/cases/case.hpp"
 
 namespace test_ops::ggml {
 

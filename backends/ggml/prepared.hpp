@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "backends/ggml/library.hpp"
+#include "backends/ggml/library/library.hpp"
 
 namespace test_ops::ggml {
 

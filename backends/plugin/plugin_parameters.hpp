@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ops/case.hpp"
+#include "ops/cases/case.hpp"
 
 // A plugin knows only the parameters that each op had in its version of the header.
 namespace test_ops {

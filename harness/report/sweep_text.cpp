@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "harness/histogram.hpp"
 #include "harness/report/text.hpp"
+#include "harness/search/histogram.hpp"
 
 namespace test_ops {
 namespace {

@@ -1,6 +1,6 @@
 #include "harness/report/tally.hpp"
 
-#include "harness/task.hpp"
+#include "harness/workers/task.hpp"
 
 namespace test_ops {
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/ggml/api.hpp"
+#include "backends/ggml/library/api.hpp"
 
 #if __has_include(<ggml.h>)
 #include <ggml-alloc.h>

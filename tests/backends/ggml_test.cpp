@@ -1,7 +1,7 @@
 #include <bit>
 
-#include "backends/ggml/borrowed_codec.hpp"
-#include "ops/case_text.hpp"
+#include "backends/ggml/library/borrowed_codec.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {

@@ -1,6 +1,6 @@
 // What must work on any op, tried on each.
 
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {

@@ -1,4 +1,4 @@
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {

@@ -1,8 +1,8 @@
 // Sweeping, shrinking, fuzzing, calibrating and dumping.
 
-#include "harness/distribution.hpp"
-#include "harness/fuzz.hpp"
-#include "ops/case_text.hpp"
+#include "harness/search/distribution.hpp"
+#include "harness/search/fuzz.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {

@@ -1,6 +1,6 @@
-#include "harness/selftest.hpp"
+#include "harness/search/selftest.hpp"
 
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {

@@ -1,9 +1,9 @@
-#include "ops/case_log.hpp"
+#include "ops/cases/case_log.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 
 namespace test_ops {
 namespace {

@@ -1,9 +1,9 @@
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 
 #include <gmock/gmock.h>
 
-#include "ops/case_log.hpp"
-#include "ops/suite.hpp"
+#include "ops/cases/case_log.hpp"
+#include "ops/cases/suite.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "harness/fuzz.hpp"
-#include "ops/suite.hpp"
-#include "reference/soft_max.hpp"
+#include "harness/search/fuzz.hpp"
+#include "ops/cases/suite.hpp"
+#include "reference/reduction/soft_max.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference/mul_mat_vec_fusion.hpp"
-#include "reference/rope.hpp"
+#include "reference/product/mul_mat_vec_fusion.hpp"
+#include "reference/rope/rope.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tests/program.hpp"
 

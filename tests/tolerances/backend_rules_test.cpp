@@ -1,10 +1,10 @@
 // The contracts that the built-in rules give ggml's backends.
 #include <fmt/format.h>
 
-#include "ops/case_text.hpp"
-#include "ops/suite.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/cases/suite.hpp"
 #include "tests/program.hpp"
-#include "tolerances/rule_file.hpp"
+#include "tolerances/rules/rule_file.hpp"
 
 namespace test_ops {
 namespace {

@@ -7,8 +7,8 @@
 #include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/diagnosis.hpp"
-#include "tolerances/fitting.hpp"
-#include "tolerances/rule_file.hpp"
+#include "tolerances/rules/fitting.hpp"
+#include "tolerances/rules/rule_file.hpp"
 
 namespace test_ops {
 namespace {

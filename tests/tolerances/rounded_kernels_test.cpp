@@ -6,7 +6,7 @@
 #include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/judge.hpp"
-#include "tolerances/rule_file.hpp"
+#include "tolerances/rules/rule_file.hpp"
 
 namespace test_ops {
 namespace {

@@ -1,0 +1,134 @@
+#include "backends/ggml/files/model_cases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace test_ops::ggml {
+namespace {
+
+constexpr std::array<int64_t, 2> token_counts = {1, 512};
+constexpr int64_t context_tokens = 1024;
+
+bool mentions(const Model::Weights& weights, std::string_view part) {
+  return weights.name.find(part) != std::string::npos;
+}
+
+void add_products(const Model& model, const Model::Weights& weights, std::vector<Case>& cases) {
+  const Type& type = weights.layout.type;
+  const auto [k, rows, matrices, outer] = weights.layout.shape;
+  const bool routed = mentions(weights, "exps");
+  const int64_t used = routed ? model.number(".expert_used_count").value_or(1) : 1;
+  for (const int64_t tokens : token_counts) {
+    if (routed) {
+      cases.emplace_back(
+          MulMatId{type, Type{}, matrices, used, !mentions(weights, "down"), rows, tokens, k});
+    } else {
+      cases.emplace_back(MulMat{.type_a = type, .m = rows, .n = tokens, .k = k});
+    }
+  }
+  if (mentions(weights, "ffn_gate") && !mentions(weights, "_inp")) {
+    cases.emplace_back(MulMatVecFusion{.type = type,
+                                       .n = rows,
+                                       .k = k,
+                                       .use_id = routed,
+                                       .n_mats = matrices,
+                                       .n_used = used,
+                                       .b = routed,
+                                       .batch_dims = {1, 1}});
+  }
+  if (weights.name == "token_embd.weight") cases.emplace_back(Argmax{.ne = {rows, 1, 1, 1}});
+}
+
+struct Heads {
+  int64_t count;
+  int64_t in_cache;
+  int64_t key_size;
+  int64_t value_size;
+};
+
+void add_attention(const Heads& heads, int64_t tokens, std::vector<Case>& cases) {
+  const Type& cache = type_named("f16");
+  const Pair batches = {heads.in_cache, 1};
+  const Pair sharing = {heads.count / heads.in_cache, 1};
+  // With more queries, the reference takes minutes.
+  const FlashAttnExt fused{.hsk = heads.key_size,
+                           .hsv = heads.value_size,
+                           .nh = heads.in_cache,
+                           .nr23 = sharing,
+                           .kv = context_tokens,
+                           .nb = std::min<int64_t>(tokens, 64),
+                           .permute = {0, 2, 1, 3},
+                           .kv_view = false};
+  cases.emplace_back(fused);
+  cases.emplace_back(MulMat{.type_a = cache,
+                            .m = context_tokens,
+                            .n = tokens,
+                            .k = heads.key_size,
+                            .bs = batches,
+                            .nr = sharing,
+                            .per = {0, 2, 1, 3},
+                            .prec = Precision::f32});
+  cases.emplace_back(SoftMax{.ne = {context_tokens, tokens, 1, 1},
+                             .mask = true,
+                             .nr23 = {heads.count, 1},
+                             .scale = fused.scale()});
+  cases.emplace_back(MulMat{.type_a = cache,
+                            .m = heads.value_size,
+                            .n = tokens,
+                            .k = context_tokens,
+                            .bs = batches,
+                            .nr = sharing,
+                            .k_v = 2 * context_tokens});
+}
+
+void add_rotations(const Model& model, const Heads& heads, int64_t tokens,
+                   std::vector<Case>& cases) {
+  Rope op{.ne_a = {heads.key_size, heads.count, tokens, 1},
+          .n_dims = model.number(".rope.dimension_count").value_or(heads.key_size),
+          .n_ctx = model.number(".context_length").value_or(context_tokens),
+          .fs = 1 / model.real(".rope.scaling.factor").value_or(1),
+          .ff = model.has_frequency_factors(),
+          .freq_base = model.real(".rope.freq_base").value_or(Rope{}.freq_base)};
+  if (const auto original = model.number(".rope.scaling.original_context_length");
+      original && op.fs != 1) {
+    op.ef = 1;
+    op.n_ctx_orig = *original;
+    op.beta_fast = 32;
+  }
+  // The file does not say which; llama.cpp knows it for each architecture.
+  for (const Rope::Mode mode : {Rope::normal, Rope::neox}) {
+    op.mode = mode;
+    cases.emplace_back(op);
+  }
+}
+
+void add_layer_ops(const Model& model, std::vector<Case>& cases) {
+  const auto count = model.number(".attention.head_count");
+  const auto width = model.number(".embedding_length");
+  if (!count || !width) return;
+  const Heads heads{*count, model.number(".attention.head_count_kv").value_or(*count),
+                    model.number(".attention.key_length").value_or(*width / *count),
+                    model.number(".attention.value_length").value_or(*width / *count)};
+  for (const int64_t tokens : token_counts) {
+    if (const auto eps = model.real(".attention.layer_norm_rms_epsilon"))
+      cases.emplace_back(RmsNorm{.ne = {*width, tokens, 1, 1}, .eps = *eps});
+    add_rotations(model, heads, tokens, cases);
+    add_attention(heads, tokens, cases);
+  }
+}
+
+}  // namespace
+
+FoundCases model_cases(const Model& model) {
+  FoundCases found;
+  for (const Model::Weights& weights : model.weights()) add_products(model, weights, found.cases);
+  add_layer_ops(model, found.cases);
+  if (const size_t invalid = std::erase_if(found.cases, std::not_fn(is_valid))) {
+    found.left_out.push_back(fmt::format("{} shapes that make no valid case", invalid));
+  }
+  return found;
+}
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,83 @@
+#include "backends/ggml/library/installation.hpp"
+
+#include <algorithm>
+
+#include "ops/require.hpp"
+
+namespace test_ops::ggml {
+namespace {
+
+using Path = std::filesystem::path;
+
+/// In the order of their names; none if there is no such folder.
+std::vector<Path> entries_named(const Path& folder, std::string_view start) {
+  std::vector<Path> found;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().filename().string().starts_with(start) && entry.exists(absent))
+      found.push_back(entry.path());
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+/// A package without its headers has only names with a version, such as libggml.so.1.
+std::vector<Path> libraries_in(const Path& folder) {
+  return entries_named(folder, "libggml.so");
+}
+
+std::vector<Path> modules_in(const Path& folder) {
+  std::vector<Path> modules = entries_named(folder, "libggml-");
+  std::erase_if(modules, [](const Path& file) {
+    return file.extension() != ".so" || file.filename() == "libggml-base.so";
+  });
+  return modules;
+}
+
+Path find_library(const Path& folder) {
+  if (const auto found = libraries_in(folder); !found.empty()) return found[0];
+  // The bin/ of an installation holds the programs and the modules, but not the library.
+  for (const char* name : {"lib", "lib64"}) {
+    const auto found = libraries_in(folder.parent_path() / name);
+    if (!found.empty() && !modules_in(folder).empty()) return found[0];
+  }
+  for (const char* name : {"lib", "lib64", "bin", "src", "build/bin", "build/src", "../lib"}) {
+    require(libraries_in(folder / name).empty(),
+            "--ggml-dir: no libggml.so in '{}'; did you mean '{}'?", folder.string(),
+            (folder / name).lexically_normal().string());
+  }
+  throw std::invalid_argument(fmt::format(
+      "--ggml-dir: no libggml.so in '{}'; ggml must be built with -DBUILD_SHARED_LIBS=ON",
+      folder.string()));
+}
+
+/// Beside the library in a build, in bin/ after `cmake --install`, and elsewhere in packages.
+Path find_module_folder(const Path& home) {
+  std::vector<Path> places = {home, home / "../bin", home / "../libexec", home / "ggml"};
+  std::ranges::copy(entries_named(home / "ggml", "backends"), std::back_inserter(places));
+  // As in lib/x86_64-linux-gnu.
+  if (home.parent_path().filename() == "lib") places.push_back(home / "../../bin");
+  const auto found =
+      std::ranges::find_if(places, [](const Path& place) { return !modules_in(place).empty(); });
+  return found == places.end() ? home : std::filesystem::canonical(*found);
+}
+
+}  // namespace
+
+Installation::Installation(const std::string& folder) {
+  std::error_code error;
+  require(std::filesystem::is_directory(folder, error), "--ggml-dir: '{}' is not a folder", folder);
+  library = find_library(std::filesystem::canonical(folder));
+  module_folder = find_module_folder(library.parent_path());
+}
+
+std::vector<Path> Installation::modules() const {
+  return modules_in(module_folder);
+}
+
+bool Installation::holds(const Path& file) const {
+  const Path home = std::filesystem::canonical(file.parent_path());
+  return home == module_folder || *home.lexically_relative(library.parent_path()).begin() != "..";
+}
+
+}  // namespace test_ops::ggml

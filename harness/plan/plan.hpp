@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/expectations/baseline.hpp"
+#include "harness/expectations/known.hpp"
+#include "harness/plan/selection.hpp"
+#include "harness/report/reports.hpp"
+
+namespace test_ops {
+
+/// What a run does with each of its cases.
+struct Plan {
+  uint64_t seed = 0;
+  std::vector<Profile> profiles;
+  uint64_t first_sample = 0;
+  uint64_t samples = 1;
+  Shard shard;
+  KnownFailures known;
+  Baseline baseline;
+  int64_t max_failures = INT64_MAX;
+
+  /// `count` samples from `first`, of one profile after another.
+  std::vector<Draw> draws(uint64_t first, uint64_t count) const {
+    std::vector<Draw> result;
+    for (const Profile profile : profiles) {
+      for (uint64_t i = 0; i < count; ++i) result.push_back({profile, first + i});
+    }
+    return result;
+  }
+};
+
+}  // namespace test_ops

@@ -1,0 +1,89 @@
+#include "harness/plan/recheck.hpp"
+
+#include "harness/stop.hpp"
+#include "harness/workers/protocol.hpp"
+#include "ops/cases/case_text.hpp"
+
+namespace test_ops {
+namespace {
+
+/// The outcomes of one of the tasks, in a fresh worker.
+std::vector<Outcome> run_afresh(const Target& target, const std::vector<Task>& tasks,
+                                size_t which) {
+  RunSettings settings = target.settings;
+  settings.jobs = 1;
+  settings.repeat = 1;
+  settings.dump_dir.clear();
+  const std::vector<FinishedTask> results = start_runner(target.spec, settings)->run_all(tasks);
+  if (!stop_reason().empty()) throw Unavailable(stop_reason());
+  return results.at(which).outcomes;
+}
+
+bool same_failure(const Outcome& a, const Outcome& b) {
+  const bool same_error =
+      std::isnan(a.nmse) ? std::isnan(b.nmse) : std::abs(a.nmse - b.nmse) <= 0.01 * a.nmse;
+  return is_failure(b.status) && a.kind == b.kind && same_error;
+}
+
+Json classify(const Target& target, const FinishedTask& finished, size_t failed) {
+  const Task& task = finished.task;
+  const Outcome& original = finished.outcomes[failed];
+  const Draw draw = task.draws[failed];
+  // A replay line runs the same samples of each profile, so the task is extended to that form.
+  std::vector<Profile> profiles;
+  for (const Draw& earlier : task.draws) {
+    if (profiles.empty() || profiles.back() != earlier.profile) profiles.push_back(earlier.profile);
+  }
+  const uint64_t first = task.draws.front().index;
+  const uint64_t samples = task.draws.back().index - first + 1;
+  const auto replay_of = [&](const std::vector<Case>& cases) {
+    return target.replay_line(task.seed, cases, profiles, first, samples);
+  };
+  if (original.extra.contains("next_case")) {
+    const Case next = parse_case(original.extra["next_case"].get<std::string>(),
+                                 with_known_types(target.runner->profile().types));
+    const std::vector<Outcome> again = run_afresh(
+        target, {{task.subject, task.seed, task.draws}, {next, task.seed, task.draws}}, 0);
+    if (!std::ranges::any_of(again, is_failure, &Outcome::status)) return {{"stability", "racy"}};
+    return {{"stability", "breaks the next case"}, {"replay", replay_of({task.subject, next})}};
+  }
+
+  // A wait or a death is slow, so it is repeated less, as is what needs a new worker each time.
+  const size_t runs = original.status == Status::timeout || original.kind == "leak" ? 1
+                      : original.status == Status::crash                            ? 2
+                                                                                    : 10;
+  const auto alone = run_afresh(
+      target, {{task.subject, task.seed, std::vector(runs, draw), Job::judge_briefly}}, 0);
+  if (is_failure(alone[0].status)) {
+    // It needs no earlier sample. Stale memory may still change its error from run to run.
+    const bool steady = std::ranges::all_of(alone, is_failure, &Outcome::status);
+    return {{"stability", steady ? "steady" : "racy"}};
+  }
+
+  for (std::vector<Case> cases : {std::vector<Case>{}, finished.earlier_cases}) {
+    cases.push_back(task.subject);
+    std::vector<Task> tasks;
+    for (const Case& subject : cases)
+      tasks.push_back({subject, task.seed, task.draws, Job::judge_briefly});
+    size_t recurrences = 0;
+    while (recurrences < runs &&
+           same_failure(original, run_afresh(target, tasks, tasks.size() - 1)[failed]))
+      ++recurrences;
+    if (recurrences == runs) {
+      return {{"stability", "depends on earlier samples"}, {"replay", replay_of(cases)}};
+    }
+  }
+  return {{"stability", original.kind == "leak" ? "depends on earlier samples" : "racy"}};
+}
+
+}  // namespace
+
+Json recheck(const Target& target, const FinishedTask& finished, size_t failed) {
+  try {
+    return classify(target, finished, failed);
+  } catch (const std::runtime_error& error) {
+    return {{"stability", std::string("not rechecked: ") + error.what()}};
+  }
+}
+
+}  // namespace test_ops

@@ -1,0 +1,164 @@
+#include "harness/plan/selection.hpp"
+
+#include <unordered_set>
+
+#include "harness/files.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/cases/suite.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+LoggedCase unlogged_case(std::string_view text) {
+  return {0, in_capitals(trimmed(text.substr(0, text.find('(')))), std::string(text)};
+}
+
+}  // namespace
+
+Selection::Selection(const SelectionOptions& options)
+    : options_(options), listed_(!options.cases.empty() || !options.case_files.empty()) {
+  read_ops(options.ops);
+  if (!options.filter.empty()) filter_.emplace(options.filter);
+  Source given{"--case"};
+  for (const std::string& text : options.cases) {
+    given.cases.push_back(unlogged_case(text));
+    at_place("--case", [&] { default_case(given.cases.back().op); });
+  }
+  add_source(std::move(given));
+  for (const std::string& path : options.case_files) {
+    const std::string text = read_file(path);
+    Source file{path == "-" ? "standard input" : path, true, find_cases(text)};
+    if (file.cases.empty()) {
+      require(text.find('\0') == std::string::npos,
+              "'{}' is not text: it holds zero bytes, and no case", path);
+      notes_.push_back("no case was found in " + file.name);
+    }
+    add_source(std::move(file));
+  }
+}
+
+void Selection::read_ops(const std::vector<std::string>& lists) {
+  Source whole{"-o"};
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (const std::string_view item : split_list(list)) {
+      if (item.find('(') != std::string_view::npos) {
+        whole.cases.push_back(unlogged_case(item));
+      } else if (!item.empty()) {
+        names.emplace_back(
+            op_name(at_place("-o", [&] { return default_case(in_capitals(item)); })));
+      }
+    }
+  }
+  // Whole cases alone are a list, as with --case, and rule out no other listed case.
+  if (names.empty() && !whole.cases.empty()) {
+    listed_ = true;
+  } else if (!lists.empty()) {
+    ops_ = std::move(names);
+  }
+  sources_.push_back(std::move(whole));
+}
+
+void Selection::add_source(Source source) {
+  const size_t left_out = std::erase_if(
+      source.cases, [&](const LoggedCase& one) { return !one.op.empty() && !wants_op(one.op); });
+  if (left_out > 0)
+    notes_.push_back(fmt::format("-o leaves out {} of the cases of {}", left_out, source.name));
+  sources_.push_back(std::move(source));
+}
+
+bool Selection::wants_op(std::string_view op) const {
+  return !ops_ || std::ranges::count(*ops_, op) > 0;
+}
+
+void Selection::add_listed(const std::string& place, const std::vector<std::string>& texts) {
+  listed_ = true;
+  Source file{place, true};
+  for (const std::string& text : texts) file.cases.push_back(unlogged_case(text));
+  add_source(std::move(file));
+}
+
+void Selection::parse(const Types& types) {
+  parsed_.clear();
+  unreadable_.clear();
+  for (const Source& source : sources_) {
+    if (source.is_file) {
+      parse_file(source, types);
+      continue;
+    }
+    for (const LoggedCase& one : source.cases)
+      parsed_.push_back(at_place(source.name, [&] { return parse_case(one.text, types); }));
+  }
+}
+
+void Selection::parse_file(const Source& file, const Types& types) {
+  const size_t parsed_before = parsed_.size();
+  std::vector<std::pair<const LoggedCase*, std::string>> refused;
+  for (const LoggedCase& one : file.cases) {
+    try {
+      require(!one.op.empty(), "these parameters have no op: their line may be cut off");
+      parsed_.push_back(parse_case_unquoted(one.text, types));
+    } catch (const std::invalid_argument& error) {
+      // A record or a row of ours repeats its case in its replay line.
+      const bool repeated = !refused.empty() && one.line > 0 &&
+                            refused.back().first->line == one.line &&
+                            refused.back().second == error.what();
+      if (!repeated) refused.emplace_back(&one, error.what());
+    }
+  }
+  // With nothing readable in it, this is more likely the wrong file than one with some bad lines.
+  const bool skipped = options_.skip_unreadable && parsed_.size() > parsed_before;
+  for (const auto& [one, cause] : refused) {
+    unreadable_.push_back({{"type", "unreadable"},
+                           {"file", file.name},
+                           {"line", one->line},
+                           {"op", one->op},
+                           {"text", one->text},
+                           {"cause", cause},
+                           {"skipped", skipped}});
+  }
+}
+
+std::vector<std::string> Selection::notes() const {
+  std::vector<std::string> notes = notes_;
+  if (listed_ && options_.suite_given)
+    notes.emplace_back("--suite is not run: the listed cases take its place");
+  const auto left_out =
+      std::ranges::count_if(parsed_, [&](const Case& subject) { return !passes_filter(subject); });
+  if (left_out > 0) notes.push_back(fmt::format("-p leaves out {} of the listed cases", left_out));
+  return notes;
+}
+
+bool Selection::passes_filter(const Case& subject) const {
+  return !filter_ || filter_->matches(peer_parameters(subject));
+}
+
+std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
+  std::vector<Case> cases;
+  std::unordered_set<std::string> seen;
+  const auto add = [&](const Case& subject) {
+    if (passes_filter(subject) && seen.insert(case_text(subject)).second) cases.push_back(subject);
+  };
+  for (const Case& subject : parsed_) add(subject);
+  if (listed_) return cases;
+  for (const Case& subject :
+       suite_cases({options_.suite, backend.types, backend.info.parallel_units})) {
+    if (wants_op(op_name(subject))) add(subject);
+  }
+  return cases;
+}
+
+Shard Shard::parse(std::string_view text) {
+  return at_place("--shard", [&] {
+    const size_t slash = text.find('/');
+    require(slash != std::string_view::npos, "'{}' is not I/N", text);
+    const int64_t number = parse_integer(text.substr(0, slash));
+    const int64_t shards = parse_integer(text.substr(slash + 1));
+    require(shards >= 1 && shards <= 100'000, "N must be from 1 to 100000");
+    require(number >= 1 && number <= shards, "I counts from 1 to {}", shards);
+    return Shard{number - 1, shards};
+  });
+}
+
+}  // namespace test_ops

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/plan/case_filter.hpp"
+#include "harness/workers/task.hpp"
+#include "ops/cases/case_log.hpp"
+
+namespace test_ops {
+
+struct SelectionOptions {
+  /// -o: lists of ops and of whole cases.
+  std::vector<std::string> ops;
+  std::string filter;
+  std::vector<std::string> cases;
+  std::vector<std::string> case_files;
+  SuiteSize suite = SuiteSize::standard;
+  bool suite_given = false;
+  bool skip_unreadable = false;
+};
+
+/// The cases that the command line asks for. A bad argument is a std::invalid_argument; a bad
+/// line in a file becomes one of unreadable().
+class Selection {
+ public:
+  /// Reads the files, and checks all that needs no backend.
+  explicit Selection(const SelectionOptions& options);
+
+  /// Cases from elsewhere, which take the place of the suite too.
+  void add_listed(const std::string& place, const std::vector<std::string>& texts);
+  /// Backends may know more types than we do, so the cases are parsed once those have started.
+  void parse(const Types& types);
+
+  /// In order, each once.
+  std::vector<Case> cases_for(const BackendProfile& backend) const;
+  bool is_listed() const { return listed_; }
+  bool passes_filter(const Case& subject) const;
+
+  /// A record for each piece of text in a file that looks like a case, and that parse() refused.
+  const std::vector<Record>& unreadable() const { return unreadable_; }
+  /// What was asked for and will not run, a line each.
+  std::vector<std::string> notes() const;
+
+ private:
+  /// The cases of one option or file.
+  struct Source {
+    std::string name;
+    bool is_file = false;
+    std::vector<LoggedCase> cases{};
+  };
+
+  void read_ops(const std::vector<std::string>& lists);
+  void add_source(Source source);
+  void parse_file(const Source& file, const Types& types);
+  bool wants_op(std::string_view op) const;
+
+  SelectionOptions options_;
+  bool listed_;
+  /// Absent if -o rules out no op.
+  std::optional<std::vector<std::string>> ops_;
+  std::optional<CaseFilter> filter_;
+  std::vector<Source> sources_;
+  std::vector<std::string> notes_;
+  std::vector<Case> parsed_;
+  std::vector<Record> unreadable_;
+};
+
+struct Shard {
+  /// From 0.
+  int64_t index = 0;
+  int64_t count = 1;
+
+  /// "I/N", with I from 1.
+  static Shard parse(std::string_view text);
+};
+
+}  // namespace test_ops

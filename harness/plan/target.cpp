@@ -1,0 +1,126 @@
+#include "harness/plan/target.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "harness/report/reports.hpp"
+#include "ops/cases/case_text.hpp"
+#include "seeds/run_seed.hpp"
+
+namespace test_ops {
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=:,./").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  // A report would alter these bytes, so they are spelled out.
+  if (printable(std::string(text)) != text) {
+    std::string spelled = "$'";
+    for (const unsigned char letter : text) {
+      spelled += is_plain(letter) ? std::string(1, static_cast<char>(letter))
+                                  : fmt::format("\\x{:02x}", letter);
+    }
+    return spelled + "'";
+  }
+  std::string quoted = "'";
+  for (const char letter : text)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::map<std::string, std::string> ggml_environment() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    if (text.starts_with("GGML_") && end != std::string_view::npos && text[end] == '=') {
+      variables.emplace(text.substr(0, end), text.substr(end + 1));
+    }
+  }
+  return variables;
+}
+
+Target Target::start(BackendSpec spec, const RunSettings& settings) {
+  if (spec.kind == "cuda" && spec.device.empty() && !spec.options.contains("devices"))
+    spec.device = "0";
+  Target target{std::move(spec), settings, nullptr, {}};
+  try {
+    target.runner = start_runner(target.spec, settings);
+  } catch (const Unavailable& error) {
+    target.problem = error.what();
+  }
+  return target;
+}
+
+Json Target::description() const {
+  if (!runner) return {{"backend", label()}, {"problem", problem}};
+  const BackendInfo& info = runner->profile().info;
+  return {{"backend", label()},
+          {"family", info.traits.family},
+          {"description", info.description},
+          {"features", info.traits.features},
+          {"details", info.details}};
+}
+
+std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
+                                const std::vector<Profile>& profiles, uint64_t first,
+                                uint64_t samples) const {
+  std::string line;
+  for (const auto& [name, value] : ggml_environment())
+    line += fmt::format("{}={} ", name, shell_word(value));
+  line += "test-ops";
+  const auto option = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) line += fmt::format(" {} {}", name, shell_word(value));
+  };
+  option("-b", label());
+  if (spec.kind == "ggml" || !settings.model_path.empty())
+    option("--ggml-dir", settings.backend.ggml_dir);
+  for (const Case& subject : cases) option("--case", case_text(subject));
+  std::string data;
+  for (const Profile profile : profiles) data += (data.empty() ? "" : ",") + profile_name(profile);
+  option("--data", data);
+  option("--seed", seed_text(seed));
+  option("--sample", std::to_string(first));
+  if (samples > 1) option("--samples", std::to_string(samples));
+  if (cases.size() > 1) option("-j", "1");
+  if (std::ranges::count(profiles, Profile::model) > 0) option("--model", settings.model_path);
+  option("--tolerances", settings.tolerances_path);
+  if (settings.threshold) option("--threshold", fmt::format("{}", *settings.threshold));
+  if (settings.reference == ReferenceMode::f64) option("--reference", "f64");
+  if (settings.repeat > 1) option("--repeat", std::to_string(settings.repeat));
+  if (settings.timeout_seconds != RunSettings{}.timeout_seconds)
+    option("--timeout", fmt::format("{}", settings.timeout_seconds));
+  option("--sanitize", settings.sanitizer);
+  return line;
+}
+
+Record Target::case_record(std::string_view type, const Case& subject) const {
+  return {{"type", type},
+          {"backend", label()},
+          {"op", op_name(subject)},
+          {"case", case_text(subject)},
+          {"params", peer_parameters(subject)}};
+}
+
+Record Target::result_record(uint64_t seed, const Case& subject, Draw draw,
+                             const Outcome& outcome) const {
+  Record record = case_record("result", subject);
+  record["data"] = profile_name(draw.profile);
+  record["sample"] = draw.index;
+  record["status"] = status_name(outcome.status);
+  const auto number = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+  record["nmse"] = number(outcome.nmse);
+  record["threshold"] = number(outcome.threshold);
+  record["contract"] = outcome.contract;
+  record["inputs"] = outcome.digest == 0 ? "" : fmt::format("{:016x}", outcome.digest);
+  if (!outcome.path.empty()) record["path"] = outcome.path;
+  if (!outcome.kind.empty()) record["kind"] = outcome.kind;
+  record["reason"] = outcome.reason;
+  record["replay"] = replay_line(seed, subject, draw);
+  if (outcome.extra.is_object()) record.update(outcome.extra);
+  return record;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "harness/workers/runner.hpp"
+
+namespace test_ops {
+
+/// A backend under test, with all that a record or a replay line must say of it.
+struct Target {
+  BackendSpec spec;
+  RunSettings settings;
+  /// Null if it could not start, for the reason in `problem`.
+  std::unique_ptr<Runner> runner;
+  std::string problem;
+
+  /// Throws std::invalid_argument, but only notes Unavailable.
+  static Target start(BackendSpec spec, const RunSettings& settings);
+
+  /// As -b takes it.
+  std::string label() const { return spec.text(); }
+  /// Its entry in the run record.
+  Json description() const;
+
+  /// The command that runs `samples` samples of each profile of each case, from sample `first`.
+  std::string replay_line(uint64_t seed, const std::vector<Case>& cases,
+                          const std::vector<Profile>& profiles, uint64_t first,
+                          uint64_t samples = 1) const;
+  std::string replay_line(uint64_t seed, const Case& subject, Draw draw) const {
+    return replay_line(seed, {subject}, {draw.profile}, draw.index);
+  }
+
+  /// The first fields of any record about a case.
+  Record case_record(std::string_view type, const Case& subject) const;
+  Record result_record(uint64_t seed, const Case& subject, Draw draw, const Outcome& outcome) const;
+};
+
+/// The GGML_* variables, which choose kernels.
+std::map<std::string, std::string> ggml_environment();
+
+std::string shell_word(std::string_view text);
+
+}  // namespace test_ops

@@ -1,0 +1,73 @@
+#include "harness/plan/test_run.hpp"
+
+#include "harness/plan/recheck.hpp"
+
+namespace test_ops {
+
+void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job) {
+  const uint64_t tasks_per_case = (plan_.samples + samples_per_task - 1) / samples_per_task;
+  const auto position_of = [&](uint64_t task) {
+    return plan_.shard.index + task / tasks_per_case * plan_.shard.count;
+  };
+  uint64_t made = 0;
+  const auto next = [&]() -> std::optional<Task> {
+    const size_t position = position_of(made);
+    if (position >= cases.size()) return std::nullopt;
+    const uint64_t skipped = made++ % tasks_per_case * samples_per_task;
+    return Task{cases[position], plan_.seed,
+                plan_.draws(plan_.first_sample + skipped,
+                            std::min(samples_per_task, plan_.samples - skipped)),
+                job};
+  };
+  target.runner->run(next, [&](FinishedTask& finished) {
+    plan_.known.apply(target, finished);
+    const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
+    for (size_t i = 0; i < finished.outcomes.size(); ++i) {
+      if (!report_sample(target, finished, i, amend)) return false;
+    }
+    return true;
+  });
+  if (plan_.shard.index == 0) {
+    for (const Record& lost : plan_.baseline.missing(target, cases, plan_.profiles))
+      reports_.add(lost);
+  }
+}
+
+bool TestRun::report_sample(const Target& target, const FinishedTask& finished, size_t index,
+                            const std::function<void(Record&)>& amend) {
+  const Task& task = finished.task;
+  const Outcome& outcome = finished.outcomes[index];
+  const auto add = [&](Record record) {
+    amend(record);
+    reports_.add(std::move(record));
+  };
+  reports_.advance(1);
+  if (task.job == Job::ask_support && !is_failure(outcome.status) &&
+      outcome.status != Status::known) {
+    Record record = target.case_record("support", task.subject);
+    record.update({{"supported", outcome.status == Status::pass}, {"reason", outcome.reason}});
+    add(std::move(record));
+    return true;
+  }
+  Record record = target.result_record(task.seed, task.subject, task.draws[index], outcome);
+  record["seconds"] = outcome.seconds;
+  record.erase("timing");
+  if (is_failure(outcome.status) && task.job == Job::judge && target.settings.isolate &&
+      rechecks_++ < most_rechecks) {
+    record["recheck"] = recheck(target, finished, index);
+  }
+  plan_.baseline.apply(target, task.seed, record);
+  add(std::move(record));
+  // A worker that took the task over does not know how its first samples fared.
+  if (outcome.extra.contains("timing") &&
+      std::ranges::count(finished.outcomes, Status::pass, &Outcome::status) ==
+          std::ssize(task.draws)) {
+    Record perf = target.case_record("perf", task.subject);
+    perf.update(outcome.extra["timing"]);
+    perf.update({{"cache", task.job == Job::time_cold ? "cold" : "warm"}, {"path", outcome.path}});
+    add(std::move(perf));
+  }
+  return reports_.failures() < plan_.max_failures || reports_.stop("--max-failures was reached");
+}
+
+}  // namespace test_ops

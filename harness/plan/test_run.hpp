@@ -1,0 +1,27 @@
+#pragma once
+
+#include "harness/plan/plan.hpp"
+
+namespace test_ops {
+
+inline constexpr uint64_t samples_per_task = 64;
+
+/// Turns finished tasks into result records, and perf and support records where the job has them.
+class TestRun {
+ public:
+  TestRun(const Plan& plan, Reports& reports) : plan_(plan), reports_(reports) {}
+
+  /// Runs this shard's part of `cases`.
+  void run_cases(Target& target, const std::vector<Case>& cases, Job job);
+
+  /// `amend` may add to each record. Returns whether the run may go on.
+  bool report_sample(const Target& target, const FinishedTask& finished, size_t index,
+                     const std::function<void(Record&)>& amend);
+
+ private:
+  const Plan& plan_;
+  Reports& reports_;
+  int rechecks_ = 0;
+};
+
+}  // namespace test_ops

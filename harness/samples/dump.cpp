@@ -1,0 +1,76 @@
+#include "harness/samples/dump.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/files.hpp"
+#include "ops/cases/case_text.hpp"
+
+namespace test_ops {
+namespace {
+
+/// NumPy lists the outermost dimension first.
+template <typename Value>
+void write_npy(const std::string& path, std::string_view dtype, const Shape& shape,
+               const std::vector<Value>& values) {
+  std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {}, {})}}", dtype,
+                  shape[3], shape[2], shape[1], shape[0]);
+  constexpr size_t header_size = 192 - 10;
+  header.resize(header_size, ' ');
+  header.back() = '\n';
+  OutputFile file(path);
+  file.write(std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header_size) + '\0' + header);
+  file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)});
+  file.flush();
+}
+
+void write_input(const std::string& stem, const Tensor& tensor, const Codecs& codecs) {
+  const int64_t length = tensor.shape[0];
+  if (tensor.type.quantized() || tensor.type.integer()) {
+    const int64_t row_bytes = tensor.type.bytes(length);
+    std::vector<std::byte> bytes(row_bytes * tensor.rows());
+    for (int64_t row = 0; row < tensor.rows(); ++row)
+      std::copy_n(tensor.row(row), row_bytes, &bytes[row * row_bytes]);
+    if (tensor.type.integer())
+      return write_npy(stem + ".npy", fmt::format("<i{}", tensor.type.block_bytes), tensor.shape,
+                       bytes);
+    write_npy(stem + ".packed.npy", "|u1",
+              {row_bytes, tensor.shape[1], tensor.shape[2], tensor.shape[3]}, bytes);
+  }
+  std::vector<float> values(tensor.elements());
+  for (int64_t row = 0; row < tensor.rows(); ++row)
+    codecs.read_row(tensor, row, std::span(values).subspan(row * length, length));
+  write_npy(stem + ".npy", "<f4", tensor.shape, values);
+}
+
+}  // namespace
+
+std::string dump_inputs(const std::string& root, const Case& subject, const Sample& sample,
+                        uint64_t digest, const Values& expected) {
+  std::string folder = fmt::format("{}/{}-{}-{:016x}", root, op_name(subject),
+                                   profile_name(sample.draw.profile), digest);
+  std::error_code reported_by_the_writes;
+  std::filesystem::create_directories(folder, reported_by_the_writes);
+  OutputFile note(folder + "/case.txt");
+  note.write(case_text(subject) + "\n");
+  note.flush();
+  for (size_t i = 0; i < sample.operands.inputs.size(); ++i) {
+    if (sample.input(i).data != nullptr)
+      write_input(fmt::format("{}/input{}", folder, i), sample.input(i), sample.codecs);
+  }
+  write_npy(folder + "/reference.npy", "<f8", sample.operands.output.shape, expected);
+  return folder;
+}
+
+void dump_output(const std::string& folder, const std::string& backend, const Shape& shape,
+                 const Values& got) {
+  std::string name = backend;
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+  write_npy(fmt::format("{}/output.{}.npy", folder, name), "<f8", shape, got);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,273 @@
+#include "harness/samples/evaluator.hpp"
+
+#include <fmt/core.h>
+
+#include "backends/ggml/files/model.hpp"
+#include "harness/expectations/loosening.hpp"
+#include "harness/samples/assess.hpp"
+#include "harness/samples/dump.hpp"
+#include "harness/samples/timing.hpp"
+#include "harness/stop.hpp"
+#include "ops/cases/case_text.hpp"
+#include "reference/blas.hpp"
+#include "reference/reference.hpp"
+#include "tolerances/rules/rule_file.hpp"
+
+namespace test_ops {
+namespace {
+
+/// While it lives, the thread is in the backend's floating-point mode. The inputs, the reference
+/// and the judge need the default one.
+class BackendFloatMode {
+ public:
+  explicit BackendFloatMode(std::fenv_t& mode) : mode_(mode) { std::fesetenv(&mode_); }
+  BackendFloatMode(const BackendFloatMode&) = delete;
+  BackendFloatMode& operator=(const BackendFloatMode&) = delete;
+  ~BackendFloatMode() {
+    std::fegetenv(&mode_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+
+ private:
+  std::fenv_t& mode_;
+};
+
+}  // namespace
+
+class Evaluator::TaskRun {
+ public:
+  TaskRun(Evaluator& evaluator, const Task& task, TaskObserver& observer)
+      : evaluator_(evaluator),
+        settings_(evaluator.settings_),
+        backend_(*evaluator.backend_),
+        task_(task),
+        observer_(observer) {}
+
+  void run() {
+    try {
+      std::string refusal = cannot_judge(task_.subject, evaluator_.codecs_);
+      if (refusal.empty()) with_backend(0, [&] { refusal = consult_backend(); });
+      if (!refusal.empty()) return finish_rest({.status = Status::unsupported, .reason = refusal});
+      if (task_.job == Job::ask_support) return finish_rest({});
+      run_batches();
+    } catch (const std::bad_alloc&) {
+      finish_rest({.status = Status::skipped,
+                   .reason = fmt::format("too little memory for {} MiB of tensors",
+                                         signature_of(task_.subject).bytes() >> 20)});
+    } catch (const ErrorStatus& error) {
+      finish_rest(error_outcome(error));
+    }
+  }
+
+ private:
+  static Outcome error_outcome(const ErrorStatus& error) {
+    return {.status = Status::fail, .kind = "error", .reason = error.what()};
+  }
+
+  template <typename Action>
+  void with_backend(int64_t samples, Action action) {
+    const std::lock_guard lock(evaluator_.backend_mutex_);
+    observer_.entering(samples);
+    try {
+      const BackendFloatMode mode(evaluator_.backend_float_mode_);
+      action();
+    } catch (const std::bad_alloc&) {
+      observer_.left(false);
+      throw;
+    } catch (const ErrorStatus&) {
+      observer_.left(true);
+      throw;
+    } catch (const std::invalid_argument&) {
+      throw;
+    } catch (const std::exception& error) {
+      // The device may be lost. Die while holding the lock, so that no other task is blamed.
+      std::fprintf(stderr, "%s\n", error.what());
+      std::_Exit(1);
+    }
+    findings_ += observer_.left(false);
+  }
+
+  std::string consult_backend() {
+    std::string refusal = backend_.unsupported(task_.subject);
+    if (!refusal.empty() || task_.job == Job::ask_support) return refusal;
+    placement_ = backend_.placement(task_.subject);
+    declared_contract_ = backend_.declared_contract(task_.subject);
+    return {};
+  }
+
+  Tolerance find_tolerance() const {
+    if (settings_.threshold) return {settings_.threshold, {}};
+    Tolerance tolerance = evaluator_.rules_.find(evaluator_.info_.traits, task_.subject);
+    if (!tolerance.lenient || declared_contract_.empty()) return tolerance;
+    return {std::nullopt, {evaluator_.rules_.contract(declared_contract_)}};
+  }
+
+  /// The case is released before its last result is sent, so that a death in doing so is its own.
+  void finish(std::vector<Outcome> outcomes) {
+    done_ += std::ssize(outcomes);
+    if (prepared_ && done_ == std::ssize(task_.draws)) with_backend(0, [&] { prepared_.reset(); });
+    const double seconds = std::exchange(clock_, {}).seconds();
+    for (Outcome& outcome : outcomes)
+      outcome.seconds = seconds / static_cast<double>(outcomes.size());
+    observer_.finished(std::move(outcomes));
+  }
+
+  void finish_rest(const Outcome& outcome) {
+    finish(std::vector(task_.draws.size() - done_, outcome));
+  }
+
+  void run_batches() {
+    tolerance_ = find_tolerance();
+    arena_.emplace(signature_of(task_.subject), placement_,
+                   std::min(task_.batch, std::ssize(task_.draws)));
+    GuardedImage image(*arena_);
+    while (done_ < std::ssize(task_.draws)) {
+      const std::vector<Sample> samples = draw_batch(image);
+      const std::string dump = settings_.dump_dir.empty() ? "" : dump_sample(samples[0], image);
+      std::vector<Outcome> outcomes = judge_batch(samples, image);
+      for (int64_t slot = 0; slot < std::ssize(samples); ++slot)
+        annotate(outcomes[slot], image, slot);
+      if (!dump.empty()) {
+        if (outcomes[0].kind != "error")
+          dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.output.shape,
+                      image.output(0));
+        outcomes[0].extra["dump"] = dump;
+      }
+      all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
+      if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
+        outcomes[0].extra["timing"] = time(samples[0]);
+      finish(std::move(outcomes));
+    }
+  }
+
+  std::vector<Sample> draw_batch(const GuardedImage& image) const {
+    std::vector<Sample> samples;
+    for (int64_t slot = 0; slot < arena_->slots && done_ + slot < std::ssize(task_.draws); ++slot) {
+      const Draw draw = task_.draws[done_ + slot];
+      const bool same_key = slot > 0 && samples.back().draw.profile == draw.profile;
+      const uint64_t key =
+          same_key ? samples.back().key : sample_key(task_.seed, task_.subject, draw.profile);
+      samples.push_back(
+          {image.operands(slot), evaluator_.codecs_, draw, key, evaluator_.model_.get()});
+      generate_inputs(task_.subject, samples.back());
+    }
+    return samples;
+  }
+
+  std::string dump_sample(const Sample& sample, const GuardedImage& image) const {
+    return dump_inputs(settings_.dump_dir, task_.subject, sample, image.input_digest(0),
+                       reference_output(task_.subject, sample, settings_.reference));
+  }
+
+  /// With --repeat, the first failure of each sample stands.
+  std::vector<Outcome> judge_batch(const std::vector<Sample>& samples, const GuardedImage& image) {
+    const int64_t count = std::ssize(samples);
+    const Criteria criteria{task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
+    std::vector<Outcome> outcomes(count);
+    for (int round = 0; round < settings_.repeat; ++round) {
+      try {
+        execute(image, count);
+      } catch (const ErrorStatus& error) {
+        return std::vector(count, error_outcome(error));
+      }
+      for (int64_t slot = 0; slot < count; ++slot) {
+        if (is_failure(outcomes[slot].status)) continue;
+        outcomes[slot] = assess(criteria, samples[slot], image, slot);
+        if (round > 0 && is_failure(outcomes[slot].status)) {
+          outcomes[slot].extra["notes"].push_back(
+              fmt::format("the same inputs passed {} times first", round));
+        }
+      }
+    }
+    if (!findings_.empty())
+      outcomes[0] = sanitizer_outcome(settings_.sanitizer, std::exchange(findings_, {}));
+    return outcomes;
+  }
+
+  void execute(const GuardedImage& image, int64_t count) {
+    with_backend(count, [&] {
+      if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
+      prepared_->upload(image.before(count));
+      prepared_->run(count, 1);
+      prepared_->download(image.after(count));
+    });
+  }
+
+  void annotate(Outcome& outcome, const GuardedImage& image, int64_t slot) const {
+    outcome.digest = image.input_digest(slot);
+    if (prepared_) outcome.path = prepared_->path();
+    if (task_.job == Job::judge_briefly && !is_failure(outcome.status) && done_ + slot > 0) return;
+    if (!evaluator_.tolerances_digest_.empty())
+      outcome.extra["tolerances"] = evaluator_.tolerances_digest_;
+    if (tolerance_.lenient) outcome.extra["lenient"] = true;
+    if (prepared_ && !prepared_->unguarded().empty())
+      outcome.extra["unguarded"] = prepared_->unguarded();
+    for (const Storage& storage : arena_->signature.storages) {
+      const Type& type = storage.layout.type;
+      if (!type.integer() && evaluator_.codecs_.of(type).borrowed())
+        outcome.extra["borrowed_decoder"] = true;
+    }
+  }
+
+  Json time(const Sample& passed) {
+    const Arena arena(arena_->signature, placement_,
+                      task_.job == Job::time_cold ? cold_slots(arena_->signature) : 1);
+    GuardedImage image(arena);
+    generate_inputs(task_.subject,
+                    {image.operands(0), passed.codecs, passed.draw, passed.key, passed.weights});
+    image.replicate_first_slot();
+    Json timing;
+    with_backend(1, [&] {
+      if (!evaluator_.copy_bandwidth_) evaluator_.copy_bandwidth_ = backend_.copy_bandwidth();
+      const auto prepared = backend_.prepare(task_.subject, arena);
+      prepared->upload(image.before(arena.slots));
+      timing = time_kernel(*prepared, task_.subject, arena);
+    });
+    if (*evaluator_.copy_bandwidth_ > 0)
+      timing["copy_gb_per_s"] = *evaluator_.copy_bandwidth_ / 1e9;
+    return timing;
+  }
+
+  Evaluator& evaluator_;
+  const RunSettings& settings_;
+  Backend& backend_;
+  const Task& task_;
+  TaskObserver& observer_;
+
+  Placement placement_;
+  std::string declared_contract_;
+  Tolerance tolerance_;
+  std::optional<Arena> arena_;
+  std::unique_ptr<Prepared> prepared_;
+  std::string findings_;
+  Stopwatch clock_;
+  int64_t done_ = 0;
+  bool all_passed_ = true;
+};
+
+Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
+    : settings_(std::move(settings)),
+      rules_(load_rules(settings_.tolerances_text, settings_.tolerances_path)),
+      tolerances_digest_(tolerances_digest(settings_)) {
+  std::fegetenv(&backend_float_mode_);
+  {
+    // A library built with -ffast-math sets its mode as it is loaded.
+    const BackendFloatMode mode(backend_float_mode_);
+    backend_ = open_backend(spec, settings_.backend);
+    info_ = backend_->info();
+  }
+  backend_->lend_codecs(codecs_);
+  reserve_blas_buffers(threads());
+  if (!settings_.model_path.empty()) {
+    const BackendFloatMode mode(backend_float_mode_);
+    model_ = std::make_unique<ggml::Model>(settings_.backend.ggml_dir, settings_.model_path);
+  }
+}
+
+Evaluator::~Evaluator() = default;
+
+void Evaluator::run(const Task& task, TaskObserver& observer) {
+  TaskRun(*this, task, observer).run();
+}
+
+}  // namespace test_ops

@@ -1,0 +1,36 @@
+#include "harness/search/failure.hpp"
+
+#include <system_error>
+
+namespace test_ops {
+
+std::optional<Failure> first_failure(const FinishedTask& finished) {
+  for (size_t i = 0; i < finished.outcomes.size(); ++i) {
+    if (is_failure(finished.outcomes[i].status))
+      return Failure{finished.task.subject, finished.task.draws[i], finished.outcomes[i]};
+  }
+  return std::nullopt;
+}
+
+bool needs_other_cases(const Outcome& outcome) {
+  return outcome.kind == "leak" || outcome.extra.contains("next_case");
+}
+
+std::string error_text(const std::exception& error) {
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again)
+    return "too little memory, or too many threads; see `ulimit -v` and `ulimit -u`";
+  const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  return memory ? "too little memory; see `ulimit -v`" : error.what();
+}
+
+std::string death_message(const Outcome& outcome) {
+  if (needs_other_cases(outcome)) return outcome.kind;
+  if (outcome.status != Status::crash) return outcome.kind == "error" ? outcome.reason : "";
+  const std::string output = outcome.extra.value("backend_output", "");
+  std::string line = output.substr(output.rfind('\n') + 1);
+  std::erase_if(line, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+  return line;
+}
+
+}  // namespace test_ops

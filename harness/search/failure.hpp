@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/workers/runner.hpp"
+
+namespace test_ops {
+
+struct Failure {
+  Case subject;
+  Draw draw;
+  Outcome outcome;
+};
+
+/// The first failed sample of a task.
+std::optional<Failure> first_failure(const FinishedTask& finished);
+
+/// Whether other cases had a part in it, so that the case alone does not show it.
+bool needs_other_cases(const Outcome& outcome);
+
+/// Its message, with a lack of memory put into words.
+std::string error_text(const std::exception& error);
+
+/// What a backend said as it died, without the numbers that vary from case to case.
+std::string death_message(const Outcome& outcome);
+
+}  // namespace test_ops

@@ -1,0 +1,181 @@
+#include "harness/search/fuzz.hpp"
+
+#include <deque>
+
+#include "harness/search/shrink.hpp"
+#include "harness/stop.hpp"
+#include "ops/cases/case_text.hpp"
+
+namespace test_ops {
+namespace {
+
+constexpr double most_fuzz_work = 3e7;
+
+int64_t boundary_number(Stream& stream) {
+  const int64_t power = int64_t{1} << stream.between(1, stream.one_in(4) ? 16 : 9);
+  switch (stream.below(5)) {
+    case 0:
+      return stream.between(0, 9);
+    case 1:
+      return power * stream.between(1, 3) + stream.between(-1, 1);
+    case 2:
+      return int64_t{32} * stream.between(1, 40);
+    case 3:
+      return int64_t{256} * stream.between(1, 9);
+    default:
+      return 1 + stream.below(power);
+  }
+}
+
+/// A likely cause, known by its shrunk failure.
+struct Cause {
+  Failure shrunk;
+  std::string first_seen;
+  int64_t occurrences = 1;
+
+  /// Whether a failure has all that shrinking could not take away: the types and the features.
+  bool explains(Failure other) {
+    if (other.subject.index() != shrunk.subject.index() ||
+        death_message(other.outcome) != death_message(shrunk.outcome))
+      return false;
+    if (other.outcome.kind == "leak") return true;
+    Case standard = default_cases()[other.subject.index()];
+    const Fields defaults = fields_of(standard);
+    const Fields needed = fields_of(shrunk.subject);
+    const Fields present = fields_of(other.subject);
+    for (size_t i = 0; i < needed.size(); ++i) {
+      if (needed[i].text() == defaults[i].text()) continue;
+      const bool is_type = std::holds_alternative<Type*>(needed[i].value);
+      if (is_type ? present[i].text() != needed[i].text()
+                  : needed[i].shown != Shown::always && present[i].text() == defaults[i].text()) {
+        return false;
+      }
+    }
+    return true;
+  }
+};
+
+bool count_if_explained(std::vector<Cause>& causes, const Failure& failure) {
+  const auto cause =
+      std::ranges::find_if(causes, [&](Cause& one) { return one.explains(failure); });
+  if (cause != causes.end()) ++cause->occurrences;
+  return cause != causes.end();
+}
+
+}  // namespace
+
+CaseFuzzer::CaseFuzzer(const std::vector<Case>& starts, Types types, uint64_t seed)
+    : starts_(default_cases().size()), types_(std::move(types)), key_(stream_key(seed, "fuzz")) {
+  for (const Case& subject : starts) starts_[subject.index()].push_back(subject);
+  std::erase_if(starts_, [](const auto& cases) { return cases.empty(); });
+  types_.push_back(type_named("i32"));
+}
+
+void CaseFuzzer::mutate(const Field& field, Stream& stream) const {
+  if (const auto numbers = field.integers(); !numbers.empty()) {
+    int64_t& number = numbers[stream.below(std::ssize(numbers))];
+    if (numbers.size() == 1) {
+      number = boundary_number(stream);
+    } else if (stream.one_in(4)) {
+      std::swap(number, numbers[stream.below(std::ssize(numbers))]);
+    } else {
+      number = stream.one_in(2) ? stream.between(1, 5) : boundary_number(stream);
+    }
+  } else if (Type* const* type = std::get_if<Type*>(&field.value)) {
+    **type = stream.one_in(2) ? type_named(stream.one_in(2) ? "f16" : "f32") : stream.pick(types_);
+  } else if (bool* const* flag = std::get_if<bool*>(&field.value)) {
+    **flag = !**flag;
+  } else if (float* const* real = std::get_if<float*>(&field.value)) {
+    **real = stream.pick(std::array{0.0F, 0.0625F, 0.1F, 0.5F, 1.0F, 2.0F, 8.0F});
+  } else {
+    *std::get<Precision*>(field.value) = stream.one_in(2) ? Precision::f32 : Precision::usual;
+  }
+}
+
+Case CaseFuzzer::make(uint64_t number) const {
+  Stream stream(key_, number, 0);
+  const std::vector<Case>& starts = starts_[stream.below(std::ssize(starts_))];
+  Case subject = starts[stream.below(std::ssize(starts))];
+  for (int attempts = stream.between(3, 14); attempts > 0; --attempts) {
+    Case changed = subject;
+    mutate(stream.pick(fields_of(changed)), stream);
+    if (is_valid(changed) && missing_variant(changed).empty() &&
+        work_of(changed) <= std::max(most_fuzz_work, work_of(subject)))
+      subject = changed;
+  }
+  return subject;
+}
+
+std::vector<std::string> run_fuzz(Target& target, const Selection& selection, const Plan& plan,
+                                  double seconds, Reports& reports) {
+  const BackendProfile& profile = target.runner->profile();
+  const std::vector<Case> starts = selection.cases_for(profile);
+  if (starts.empty()) return {};
+  const CaseFuzzer fuzzer(starts, profile.types, plan.seed);
+  const Stopwatch clock;
+  uint64_t made = 0;
+  int64_t cases = 0;
+  Json counts = Json::object();
+  std::vector<Cause> causes;
+  std::deque<Failure> unexplained;
+  const auto going = [&] {
+    return clock.seconds() < seconds && stop_reason().empty() &&
+           std::ssize(causes) < plan.max_failures;
+  };
+  const auto next = [&]() -> std::optional<Task> {
+    while (going() && unexplained.empty()) {
+      Case subject = fuzzer.make(made++ * plan.shard.count + plan.shard.index);
+      if (selection.passes_filter(subject))
+        return Task{std::move(subject), plan.seed, plan.draws(0, 1), Job::judge};
+    }
+    return std::nullopt;
+  };
+  const auto take = [&](FinishedTask& finished) {
+    ++cases;
+    plan.known.apply(target, finished);
+    for (const Outcome& outcome : finished.outcomes) {
+      if (!is_failure(outcome.status))
+        counts[status_name(outcome.status)] =
+            counts.value(status_name(outcome.status), int64_t{0}) + 1;
+    }
+    if (const auto failure = first_failure(finished);
+        failure && !count_if_explained(causes, *failure))
+      unexplained.push_back(*failure);
+    return true;
+  };
+  try {
+    while (going()) {
+      target.runner->run(next, take);
+      for (; !unexplained.empty(); unexplained.pop_front()) {
+        const Failure& failure = unexplained.front();
+        if (count_if_explained(causes, failure)) continue;
+        Failure shrunk = shrink(target, plan.seed, failure, std::min(seconds / 4, 30.0));
+        if (!count_if_explained(causes, shrunk))
+          causes.push_back({std::move(shrunk), case_text(failure.subject)});
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    // The backend is lost, and what has been found is still reported.
+    reports.stop(target.label() + ": " + error.what());
+    for (const Failure& failure : unexplained)
+      causes.push_back({failure, case_text(failure.subject)});
+  }
+  reports.add({{"type", "fuzz"},
+               {"backend", target.label()},
+               {"cases", cases},
+               {"causes", causes.size()},
+               {"counts", counts}});
+  std::vector<std::string> texts;
+  for (const Cause& cause : causes) {
+    Record record = target.result_record(plan.seed, cause.shrunk.subject, cause.shrunk.draw,
+                                         cause.shrunk.outcome);
+    record.update({{"seconds", cause.shrunk.outcome.seconds},
+                   {"shrunk_from", cause.first_seen},
+                   {"occurrences", cause.occurrences}});
+    texts.push_back(record["case"]);
+    reports.add(std::move(record));
+  }
+  return texts;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,91 @@
+#include "harness/search/selftest_cases.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "backends/kernel_call.hpp"
+#include "harness/files.hpp"
+#include "harness/plan/selection.hpp"
+#include "ops/cases/case_log.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+/// Sorts the lines of case files into those that the planted faults can run, and the rest.
+class ClassicCaseReader {
+ public:
+  void read(const std::string& path) {
+    for (const LoggedCase& logged : find_cases(read_text_file(path))) {
+      if (std::ranges::count(op_names(), logged.op) == 0) {
+        ++other_ops_;
+        continue;
+      }
+      try {
+        add(parse_case(logged.text));
+      } catch (const std::invalid_argument& error) {
+        unreadable_[error.what()].push_back(fmt::format("{}:{}", path, logged.line));
+      }
+    }
+  }
+
+  const std::vector<Case>& cases() const { return cases_; }
+
+  std::vector<std::string> left_out() const {
+    std::vector<std::string> notes = {fmt::format(
+        "left out: {} of ops that test-ops lacks, and {} of types or variants that cpu lacks",
+        other_ops_, other_variants_)};
+    for (const auto& [cause, places] : unreadable_)
+      notes.push_back(fmt::format("left out: {} that cannot be read, from {} on: {}", places.size(),
+                                  places[0], cause));
+    return notes;
+  }
+
+ private:
+  void add(const Case& subject) {
+    if (!cannot_judge(subject, codecs_).empty() || !missing_kernel(subject).empty()) {
+      ++other_variants_;
+    } else if (seen_.insert(case_text(subject)).second) {
+      cases_.push_back(subject);
+    }
+  }
+
+  Codecs codecs_;
+  std::vector<Case> cases_;
+  std::set<std::string> seen_;
+  int64_t other_ops_ = 0;
+  int64_t other_variants_ = 0;
+  /// Places, by cause.
+  std::map<std::string, std::vector<std::string>> unreadable_;
+};
+
+}  // namespace
+
+std::vector<Case> host_suite(SuiteSize size) {
+  SelectionOptions selected;
+  selected.suite = size;
+  return Selection(selected).cases_for({{}, Codecs().types()});
+}
+
+ClassicCases classic_cases(const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    return {"imitation",
+            host_suite(SuiteSize::classic),
+            {"the classic method runs on an imitation of test-backend-ops' cases; --cases FILE "
+             "gives it the real ones"}};
+  }
+  ClassicCaseReader reader;
+  for (const std::string& path : paths) reader.read(path);
+  std::vector<std::string> notes = reader.left_out();
+  const std::string files = fmt::format("{}", fmt::join(paths, ", "));
+  require(!reader.cases().empty(), "{} holds no case that the planted faults can run; {}", files,
+          notes.back());
+  notes.insert(notes.begin(), fmt::format("the classic method runs on {} distinct cases from {}",
+                                          reader.cases().size(), files));
+  return {"file", reader.cases(), notes};
+}
+
+}  // namespace test_ops

@@ -1,0 +1,73 @@
+#include "harness/workers/orphans.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+namespace test_ops {
+namespace {
+
+bool adopting_orphans = false;
+
+std::set<pid_t>& spared_children() {
+  static std::set<pid_t> children;
+  return children;
+}
+
+std::set<pid_t> own_children() {
+  std::set<pid_t> children;
+  std::error_code no_proc;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
+    std::ifstream list(thread.path() / "children");
+    for (pid_t child = 0; list >> child;) children.insert(child);
+  }
+  return children;
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  // If it is ignored, the system forgets how a worker ended.
+  std::signal(SIGCHLD, SIG_DFL);
+  // Such as the reader in `test-ops > >(tee log)`.
+  spared_children() = own_children();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopting_orphans = true;
+}
+
+void spare_child(pid_t child) {
+  spared_children().insert(child);
+}
+
+int kill_child(pid_t child) {
+  spared_children().erase(child);
+  int status = 0;
+  if (kill(child, SIGKILL) != 0) {
+    // It has changed its user, and waiting might never end.
+    spare_child(child);
+    return status;
+  }
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+void kill_orphans(Orphans which) {
+  // Each one killed hands us its own children.
+  for (bool found = adopting_orphans; found;) {
+    found = false;
+    for (const pid_t child : own_children()) {
+      if (spared_children().contains(child)) continue;
+      if (which == Orphans::of_workers && getpgid(child) == getpgrp()) continue;
+      kill_child(child);
+      found = true;
+    }
+  }
+}
+
+}  // namespace test_ops

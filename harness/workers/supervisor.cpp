@@ -1,0 +1,286 @@
+#include "harness/workers/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <csignal>
+
+#include "harness/host.hpp"
+#include "harness/workers/output.hpp"
+
+namespace test_ops {
+namespace {
+
+constexpr double least_start_seconds = 60;
+/// Results wait for the tasks before them. This bounds their memory while one task hangs.
+constexpr size_t most_pending_samples = 1 << 17;
+
+}  // namespace
+
+Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
+    : opening_{Role::serve, spec, settings}, memory_budget_(available_memory()) {
+  // A sanitizer's findings can only be told apart if one task runs at a time.
+  if (!settings.sanitizer.empty()) opening_.settings.jobs = 1;
+  Worker& first = start_worker();
+  profile_ = decode_profile(
+      first.process.await_ready(std::max(settings.timeout_seconds, least_start_seconds)));
+  types_ = with_known_types(profile_.types);
+  first.ready = true;
+}
+
+Supervisor::Worker& Supervisor::start_worker() {
+  Worker& worker = workers_.emplace_back(opening_);
+  worker.id = workers_started_++;
+  return worker;
+}
+
+void Supervisor::run(const TaskSource& next, const TaskSink& finished) {
+  admitted_ = 0;
+  source_ended_ = false;
+  while (stop_reason().empty()) {
+    try {
+      admit(next);
+      if (pending_.empty()) break;
+      dispatch();
+      listen();
+    } catch (const std::exception&) {
+      abandon(finished);
+      throw;
+    }
+    if (deliver(finished)) continue;
+    if (!pending_.empty()) abandon([](FinishedTask& /*unwanted*/) { return false; });
+    break;
+  }
+  if (!pending_.empty()) abandon(finished);
+  if (!late_death_.empty()) throw std::runtime_error(std::exchange(late_death_, {}));
+  check_sanitizer_at_end();
+}
+
+/// A run that ends early keeps every verdict that it has reached.
+void Supervisor::abandon(const TaskSink& finished) {
+  workers_.clear();
+  waiting_.clear();
+  for (auto& [id, pending] : std::exchange(pending_, {})) {
+    if (pending.batch_death) pending.outcomes.push_back(*pending.batch_death);
+    if (pending.retry != Retry::none && is_failure(pending.first_try.status) &&
+        !pending.batch_death)
+      pending.outcomes.push_back(pending.first_try);
+    if (pending.outcomes.empty()) continue;
+    Blame::close(pending);
+    if (!finished(pending)) return;
+  }
+}
+
+void Supervisor::admit(const TaskSource& next) {
+  const auto has_room = [&] {
+    return pending_.empty() ||
+           pending_.size() * pending_.rbegin()->second.task.draws.size() < most_pending_samples;
+  };
+  while (!source_ended_ && std::ssize(waiting_) < 4 * opening_.settings.jobs && has_room()) {
+    std::optional<Task> task = next();
+    source_ended_ = !task;
+    if (source_ended_) return;
+    PendingTask& pending = pending_[next_id_];
+    pending.id = next_id_++;
+    pending.number = admitted_++;
+    pending.task = std::move(*task);
+    pending.memory = memory_need(pending.task);
+    pending.alone = profile_.info.on_host && is_timed(pending.task.job);
+    const auto storages = signature_of(pending.task.subject).storages;
+    const auto foreign = std::ranges::find_if(storages, [&](const Storage& storage) {
+      return std::ranges::count(types_, storage.layout.type) == 0;
+    });
+    if (foreign != storages.end()) {
+      pending.outcomes.assign(
+          pending.task.draws.size(),
+          {.status = Status::unsupported, .reason = "no codec for " + foreign->layout.type.name});
+    } else if (pending.memory > memory_budget_) {
+      pending.outcomes.assign(
+          pending.task.draws.size(),
+          {.status = Status::skipped,
+           .reason = fmt::format("needs {} MiB of host memory, and {} MiB are free",
+                                 pending.memory >> 20, memory_budget_ >> 20)});
+    } else {
+      waiting_.insert(pending.id);
+    }
+  }
+}
+
+Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
+  int64_t memory = pending.memory;
+  for (const Worker& worker : workers_) {
+    for (const int64_t id : worker.tasks) {
+      const PendingTask& running = pending_.at(id);
+      memory += running.memory;
+      if (pending.alone || running.alone || memory > memory_budget_) return nullptr;
+    }
+  }
+  if (Worker* chosen = worker_for_retry(pending)) return chosen;
+  const size_t jobs = opening_.settings.jobs;
+  const size_t most_workers = profile_.info.on_host ? jobs : 1;
+  const auto idlest = std::ranges::min_element(
+      workers_, {}, [](const Worker& worker) { return worker.tasks.size(); });
+  if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))
+    return &start_worker();
+  // Each thread has its next tasks at hand, so that it does not wait for us.
+  return idlest->tasks.size() < 3 * jobs / most_workers ? &*idlest : nullptr;
+}
+
+/// A retry runs alone, so every worker is idle.
+Supervisor::Worker* Supervisor::worker_for_retry(const PendingTask& pending) {
+  if (pending.retry == Retry::none) return nullptr;
+  if (pending.retry == Retry::same_worker) {
+    const auto same = std::ranges::find(workers_, pending.first_worker, &Worker::id);
+    return same == workers_.end() ? nullptr : &*same;
+  }
+  // Any of them may hold the memory that was lacking.
+  if (pending.first_try.status == Status::skipped) workers_.clear();
+  if (std::ssize(workers_) >= (profile_.info.on_host ? opening_.settings.jobs : 1))
+    workers_.pop_back();
+  return &start_worker();
+}
+
+void Supervisor::dispatch() {
+  while (!waiting_.empty()) {
+    const PendingTask& pending = pending_.at(*waiting_.begin());
+    Worker* worker = worker_for(pending);
+    if (worker == nullptr) return;
+    Task rest = pending.task;
+    if (pending.batch_death) {
+      rest.draws.resize(pending.suspect_end);
+      rest.batch = 1;
+    }
+    rest.draws.erase(rest.draws.begin(), rest.draws.begin() + std::ssize(pending.outcomes));
+    if (worker->tasks.empty()) worker->since_last_word = {};
+    worker->tasks.push_back(pending.id);
+    worker->process.channel().send(Json::array({pending.id, encode(rest)}));
+    waiting_.erase(waiting_.begin());
+  }
+}
+
+void Supervisor::requeue(const std::vector<int64_t>& tasks) {
+  for (const int64_t id : tasks) {
+    if (!pending_.at(id).complete()) waiting_.insert(id);
+  }
+}
+
+double Supervisor::seconds_allowed(const Worker& worker) const {
+  const double timeout = opening_.settings.timeout_seconds;
+  if (!worker.ready) return std::max(timeout, least_start_seconds);
+  if (worker.inside) return timeout;
+  // Outside the backend, the reference of a huge case may take minutes.
+  return worker.tasks.empty() ? INFINITY : std::max(10 * timeout, 1200.0);
+}
+
+void Supervisor::listen() {
+  std::vector<pollfd> sockets;
+  for (Worker& worker : workers_)
+    sockets.push_back({worker.process.channel().descriptor(), POLLIN, 0});
+  poll(sockets.data(), sockets.size(), can_deliver() ? 0 : 20);
+  auto socket = sockets.begin();
+  workers_.remove_if([&](Worker& worker) {
+    if (attend_to(worker, (socket++)->revents != 0)) return false;
+    requeue(worker.tasks);
+    return true;
+  });
+}
+
+bool Supervisor::attend_to(Worker& worker, bool readable) {
+  Channel& channel = worker.process.channel();
+  const double silence = worker.since_last_word.seconds();
+  // A child of the worker may keep the socket open, so the process is watched too.
+  const bool ended = !readable && silence > 0.02 && worker.process.has_ended();
+  const Channel::Read state = readable || ended ? channel.read(false) : Channel::Read::nothing_yet;
+  try {
+    while (const auto message = channel.take()) {
+      if (!handle(worker, *message)) return false;
+    }
+  } catch (const Channel::Corrupt&) {
+    handle_loss(worker, Loss::corrupt_channel);
+    return false;
+  }
+  if (state == Channel::Read::data) return true;
+  if (silence > 0.1) limit_output(worker.process.output());
+  const bool gone = ended || state == Channel::Read::closed;
+  if (!gone && worker.since_last_word.seconds() <= seconds_allowed(worker)) return true;
+  handle_loss(worker, gone ? Loss::ended : Loss::timed_out);
+  return false;
+}
+
+bool Supervisor::handle(Worker& worker, const Json& message) {
+  throw_if_refusal(message);
+  const auto kind = message[0].get<Message>();
+  // Other threads' results must not extend the time of a kernel that hangs.
+  if (kind != Message::finished || !worker.inside) worker.since_last_word = {};
+  if (kind == Message::ready) worker.ready = true;
+  if (kind == Message::entering) blame_.entered(worker, message[1], message[2]);
+  if (kind == Message::left) blame_.left(worker, message[1]);
+  if (kind != Message::finished) return true;
+  const int64_t id = message[1];
+  const Blame::Next next = blame_.finished(worker, id, decode_outcomes(message[2]));
+  if (next != Blame::Next::go_on) requeue({id});
+  return next != Blame::Next::replace_worker;
+}
+
+void Supervisor::handle_loss(Worker& worker, Loss loss) {
+  const double seconds = worker.since_last_word.seconds();
+  const WorkerEnd end = worker.process.finish(loss == Loss::ended ? 5 : 0);
+  // The signal that stops the run may have been sent to the workers too.
+  if (stop_signal() != 0) return;
+  const std::string output = last_output(worker.process.output());
+  if (!worker.ready) {
+    throw Unavailable(fmt::format("a fresh worker {} while starting: {}",
+                                  loss == Loss::timed_out ? "hung" : end.text, output));
+  }
+  Outcome death = {.status = Status::crash,
+                   .seconds = seconds,
+                   .kind = "crash",
+                   .reason = "the worker " + end.text,
+                   .extra = {{"backend_output", output}}};
+  const std::string& tool = opening_.settings.sanitizer;
+  const std::string findings = tool.empty() ? "" : sanitizer_findings(worker.process.output());
+  if (loss == Loss::timed_out) {
+    death.status = Status::timeout;
+    death.kind = "timeout";
+    death.reason = fmt::format("no result within {} s", seconds_allowed(worker));
+  } else if (loss == Loss::corrupt_channel) {
+    death.reason = Channel::Corrupt().what();
+  } else if (!findings.empty()) {
+    death = sanitizer_outcome(tool, findings);
+  }
+  // SIGKILL is how the system answers a lack of memory.
+  const bool may_be_crowding = loss == Loss::ended && end.signal == SIGKILL;
+  if (!blame_.died(worker, death, profile_.info.on_host, may_be_crowding))
+    late_death_ = fmt::format("between cases, {}: {}", death.reason, output);
+}
+
+bool Supervisor::can_deliver() const {
+  if (pending_.empty()) return false;
+  const PendingTask& first = pending_.begin()->second;
+  return first.complete() && first.awaited_retries == 0 &&
+         std::ranges::none_of(workers_, [&](const Worker& worker) {
+           return (!worker.tasks.empty() || !waiting_.empty()) &&
+                  Blame::may_yet_blame(worker, first.id);
+         });
+}
+
+bool Supervisor::deliver(const TaskSink& finished) {
+  while (can_deliver()) {
+    auto first = pending_.extract(pending_.begin());
+    Blame::close(first.mapped());
+    if (!finished(first.mapped())) return false;
+  }
+  return true;
+}
+
+void Supervisor::check_sanitizer_at_end() {
+  if (opening_.settings.sanitizer.empty()) return;
+  for (Worker& worker : std::exchange(workers_, {})) {
+    worker.process.finish(20);
+    const std::string findings = sanitizer_findings(worker.process.output());
+    if (!findings.empty())
+      throw std::runtime_error("compute-sanitizer reported after the last case:\n" + findings);
+  }
+}
+
+}  // namespace test_ops

@@ -1,0 +1,48 @@
+#include "harness/workers/task.hpp"
+
+#include "ops/near_miss.hpp"
+
+namespace test_ops {
+namespace {
+
+const std::vector<std::string>& status_names() {
+  static const std::vector<std::string> names = {"pass",  "fail",        "crash",   "timeout",
+                                                 "known", "unsupported", "skipped", "inconclusive"};
+  return names;
+}
+
+}  // namespace
+
+const std::string& status_name(Status status) {
+  return status_names()[static_cast<size_t>(status)];
+}
+
+Status status_named(std::string_view name) {
+  return static_cast<Status>(index_of_name("status", name, status_names()));
+}
+
+const std::vector<std::string>& failure_kinds() {
+  static const std::vector<std::string> kinds = {
+      "mismatch", "non-finite", "unwritten", "stray-write", "input-changed",
+      "error",    "sanitizer",  "crash",     "timeout",     "leak"};
+  return kinds;
+}
+
+Outcome sanitizer_outcome(const std::string& tool, const std::string& findings) {
+  return {.status = Status::fail,
+          .kind = "sanitizer",
+          .reason = tool + " found an error",
+          .extra = {{"backend_output", findings}}};
+}
+
+int64_t memory_need(const Task& task) {
+  if (task.job == Job::ask_support) return 0;
+  const Signature signature = signature_of(task.subject);
+  // The arena before, during and after; the output, the reference and their limits as doubles.
+  constexpr int64_t bytes_per_output = 28;
+
+  return 3 * signature.bytes() * task.batch +
+         bytes_per_output * signature.output.layout.elements() + scratch_bytes(task.subject);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "harness/json.hpp"
+#include "ops/cases/case.hpp"
+#include "reference/values.hpp"
+
+namespace test_ops {
+
+enum class Status { pass, fail, crash, timeout, known, unsupported, skipped, inconclusive };
+
+const std::string& status_name(Status status);
+Status status_named(std::string_view name);
+
+inline bool is_failure(Status status) {
+  return status == Status::fail || status == Status::crash || status == Status::timeout;
+}
+
+/// The values of a failure's `kind`.
+const std::vector<std::string>& failure_kinds();
+
+enum class Job {
+  judge,
+  /// Judge, but spend nothing on what only a person would read.
+  judge_briefly,
+  ask_support,
+  /// Judge, and time the kernel if it passed.
+  time_warm,
+  time_cold,
+  /// List the contracts that each sample keeps.
+  list_contracts
+};
+
+inline bool is_timed(Job job) {
+  return job == Job::time_warm || job == Job::time_cold;
+}
+
+/// Some samples of one case, which run in order through one allocation.
+struct Task {
+  Case subject;
+  uint64_t seed = 0;
+  std::vector<Draw> draws;
+  Job job = Job::judge;
+  /// Samples handed to the backend at once.
+  int64_t batch = 1;
+};
+
+struct Outcome {
+  Status status = Status::pass;
+  /// NaN where there is none.
+  double nmse = NAN;
+  double threshold = NAN;
+  double typical = NAN;
+  /// Of the inputs; 0 if they were not drawn.
+  uint64_t digest = 0;
+  /// The host's time for the whole sample: its inputs, the kernel and the verdict.
+  double seconds = 0;
+  std::string contract{};
+  std::string path{};
+  std::string kind{};
+  std::string reason{};
+  /// Rarer fields, which go into the record as they are.
+  Json extra{};
+};
+
+Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
+
+/// A member that workers need is also listed in worker/protocol.cpp.
+struct RunSettings {
+  BackendSettings backend;
+  std::string tolerances_path;
+  std::string tolerances_text;
+  std::optional<double> threshold;
+  ReferenceMode reference = ReferenceMode::f32;
+  int repeat = 1;
+  std::string dump_dir;
+  std::string model_path;
+  std::string sanitizer;
+  int jobs = 1;
+  double timeout_seconds = 120;
+  bool isolate = true;
+};
+
+/// What a started backend says of itself.
+struct BackendProfile {
+  BackendInfo info;
+  /// The types that have a codec.
+  Types types;
+};
+
+/// The bytes that a task needs on the host, roughly.
+int64_t memory_need(const Task& task);
+
+}  // namespace test_ops

@@ -1,0 +1,112 @@
+#include "ops/attention/flash_attn_ext.hpp"
+
+#include <algorithm>
+
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+constexpr int64_t longest_head = 4096;
+
+void check_attention_parameters(const FlashAttnExt& op) {
+  require(std::min(op.hsk, op.hsv) >= 1 && std::max(op.hsk, op.hsv) <= longest_head,
+          "hsk and hsv must be from 1 to {}", longest_head);
+  require_positive("nh", {&op.nh, 1});
+  require_positive("nr23", op.nr23);
+  require_positive("kv", {&op.kv, 1});
+  require_positive("nb", {&op.nb, 1});
+  require(!op.type_k.integer() && !op.type_v.integer(), "keys and values cannot be integers");
+  require(op.max_bias >= 0 && op.max_bias <= 64, "max_bias must be from 0 to 64");
+  require(op.mask || op.max_bias == 0, "max_bias needs mask=1");
+  require(op.logit_softcap == 0 || (op.logit_softcap >= 0.01F && op.logit_softcap <= 1e4F),
+          "logit_softcap must be 0, or from 0.01 to 1e4");
+  require(op.own_scale == 0 || (op.own_scale >= 0.004F && op.own_scale <= 2),
+          "scale must be from 0.004 to 2, or 0 for 1 / sqrt(hsk)");
+  const std::array<Shape, 4> swaps = {{{0, 1, 2, 3}, {0, 2, 1, 3}, {0, 1, 3, 2}, {0, 3, 2, 1}}};
+  require(std::ranges::count(swaps, op.permute) > 0,
+          "permute must start with 0, and swap at most two dimensions");
+  require(!op.v_is_view_of_k || (op.type_k == op.type_v && op.value_size() <= op.key_size()),
+          "v_is_view_of_k=1 needs type_V equal to type_K, and hsv no more than hsk");
+}
+
+/// A cache is twice as long as its view, in the second dimension of its memory.
+View add_permuted(Signature& signature, const FlashAttnExt& op, std::string name, const Type& type,
+                  const Shape& shape, bool in_cache) {
+  Shape in_memory{};
+  for (size_t i = 0; i < 4; ++i) in_memory[i] = shape[op.permute[i]];
+  in_memory[1] = checked_product({in_memory[1], in_cache ? 2 : 1});
+  View view = signature.add_corner(std::move(name), type, in_memory, shape);
+  const Shape strides = view.layout.strides;
+  for (size_t i = 0; i < 4; ++i) view.layout.strides[op.permute[i]] = strides[i];
+  return view;
+}
+
+}  // namespace
+
+Fields FlashAttnExt::fields() {
+  return {{"hsk", &hsk, Shown::always},
+          {"hsv", &hsv, Shown::always},
+          {"nh", &nh, Shown::always},
+          {"nr23", nr23},
+          {"kv", &kv, Shown::always},
+          {"nb", &nb, Shown::always, true},
+          {"mask", &mask},
+          {"sinks", &sinks},
+          {"max_bias", &max_bias},
+          {"logit_softcap", &logit_softcap},
+          {"prec", &prec},
+          {"type_K", &type_k},
+          {"type_V", &type_v},
+          {"permute", permute},
+          {"kv_view", &kv_view},
+          {"v_is_view_of_k", &v_is_view_of_k},
+          {"n_kv_max", &n_kv_max, Shown::never},
+          {"scale", &own_scale, Shown::never}};
+}
+
+bool FlashAttnExt::assign_retired(std::string_view key, std::string_view value) {
+  if (key == "type_KV") {
+    type_k = type_v = type_named(value);
+  } else if (key == "hs") {
+    hsk = hsv = parse_integer(value);
+  } else if (key == "nr") {
+    nr23[0] = parse_integer(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Signature FlashAttnExt::signature() const {
+  check_attention_parameters(*this);
+  const int64_t all_heads = checked_product({nh, nr23[0]});
+  Signature result;
+  result.inputs.resize(sink_values + 1);
+  result.inputs[queries] =
+      add_permuted(result, *this, "q", Type{}, {key_size(), nb, all_heads, nr23[1]}, false);
+  View cache = add_permuted(result, *this, "k", type_k, {key_size(), kv, nh, nr23[1]}, kv_view);
+  result.inputs[keys] = cache;
+  cache.layout.shape[0] = value_size();
+  result.inputs[values] =
+      v_is_view_of_k ? cache
+                     : add_permuted(result, *this, "v", type_v, cache.layout.shape, kv_view);
+  if (mask)
+    result.inputs[mask_values] =
+        result.add_storage("mask", type_named("f16"), {kv, nb, 1, nr23[1]});
+  if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {all_heads, 1, 1, 1});
+  result.output = result.add_storage("out", Type{}, {value_size(), all_heads, nb, nr23[1]});
+  return result;
+}
+
+double FlashAttnExt::work() const {
+  // Drawing a key and a value costs about as much as 4 queries' use of them.
+  return 8 * static_cast<double>(query_rows() + 4 * nh * nr23[1]) * static_cast<double>(kv + 8) *
+         static_cast<double>(key_size() + value_size() + 64);
+}
+
+double FlashAttnExt::flops() const {
+  return 2 * static_cast<double>(query_rows() * (hsk + hsv)) * static_cast<double>(kv);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cmath>
+
+#include "ops/cases/op.hpp"
+
+namespace test_ops {
+
+/// For each query: softmax(cap(scale * q . K) + slope(head) * mask) x V. A head's sink joins the
+/// denominator as one more logit. A query with nothing unmasked gives zeros.
+struct FlashAttnExt {
+  static constexpr std::string_view name = "FLASH_ATTN_EXT";
+  static constexpr std::array<Axis, 4> axes = {
+      {{"lane", "i0"}, {"head", "i1"}, {"query", "i2"}, {"batch", "i3"}}};
+  enum Input { queries, keys, values, mask_values, sink_values };
+
+  /// The lengths of a key and of a value, before they are rounded up to whole blocks.
+  int64_t hsk = 128;
+  int64_t hsv = 128;
+  /// Heads of keys and values.
+  int64_t nh = 32;
+  /// The consecutive heads of queries that share each of those, and the batches.
+  Pair nr23{1, 1};
+  int64_t kv = 96;
+  /// Queries.
+  int64_t nb = 8;
+  bool mask = true;
+  bool sinks = false;
+  float max_bias = 0;
+  /// Above zero, cap(x) = logit_softcap * tanh(x / logit_softcap).
+  float logit_softcap = 0;
+  Precision prec = Precision::f32;
+  Type type_k = type_named("f16");
+  Type type_v = type_named("f16");
+  /// Dimension i in memory is dimension permute[i] of the queries, keys and values.
+  Shape permute{0, 1, 2, 3};
+  /// Keys and values fill half of a cache.
+  bool kv_view = true;
+  /// A value is the first part of its key, as in latent attention.
+  bool v_is_view_of_k = false;
+  /// In place of 1 / sqrt(hsk), which test-backend-ops always takes; 0 for that.
+  float own_scale = 0;
+  /// Printed by test-backend-ops, and judged only at 0.
+  int64_t n_kv_max = 0;
+
+  Fields fields();
+  /// Takes a parameter that only older versions of test-backend-ops print.
+  bool assign_retired(std::string_view key, std::string_view value);
+  Signature signature() const;
+  std::string missing_variant() const {
+    return n_kv_max == 0 ? "" : "n_kv_max=" + std::to_string(n_kv_max);
+  }
+  double work() const;
+  double flops() const;
+  int64_t unread_bytes() const {
+    return v_is_view_of_k ? type_v.bytes(value_size()) * kv * nh * nr23[1] : 0;
+  }
+  /// The reference, the model and the host kernel each hold a head's keys and values as floats.
+  int64_t scratch_bytes() const { return 12 * kv * (key_size() + value_size() + 4); }
+  void generate(const Sample& sample) const;
+  static std::vector<FlashAttnExt> suite(const SuiteRequest& request);
+
+  int64_t key_size() const { return whole_blocks(type_k, hsk); }
+  int64_t value_size() const { return whole_blocks(type_v, hsv); }
+  float scale() const { return own_scale > 0 ? own_scale : 1 / std::sqrt(static_cast<float>(hsk)); }
+  int64_t heads() const { return nh * nr23[0]; }
+
+  // Rows of queries are counted through the queries, heads and batches.
+  int64_t query_rows() const { return nb * heads() * nr23[1]; }
+  int64_t head_of(int64_t row) const { return row / nb % heads(); }
+  /// Counted through the heads and batches.
+  int64_t cache_of(int64_t row) const { return row / nb / nr23[0]; }
+  int64_t mask_row(int64_t row) const { return row / nb / heads() * nb + row % nb; }
+  int64_t output_row(int64_t row) const { return mask_row(row) * heads() + head_of(row); }
+};
+
+}  // namespace test_ops

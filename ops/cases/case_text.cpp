@@ -1,0 +1,128 @@
+#include "ops/cases/case_text.hpp"
+
+#include <map>
+
+#include "ops/near_miss.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+/// The parameters that differ from their defaults, and those that `keep` picks.
+template <typename Keep>
+std::string parameter_text(Case subject, Keep keep) {
+  Case standard = default_cases()[subject.index()];
+  const Fields defaults = fields_of(standard);
+  const Fields fields = fields_of(subject);
+  std::string text;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string value = fields[i].text();
+    if (keep(fields[i].shown) || value != defaults[i].text()) {
+      text += fmt::format("{}{}={}", text.empty() ? "" : ",", fields[i].name, value);
+    }
+  }
+  return text;
+}
+
+bool assign_retired(Case& subject, std::string_view key, std::string_view value) {
+  return std::visit(
+      [&](auto& op) {
+        if constexpr (requires { op.assign_retired(key, value); }) {
+          return op.assign_retired(key, value);
+        } else {
+          return false;
+        }
+      },
+      subject);
+}
+
+using GivenParameters = std::map<std::string_view, std::string_view>;
+
+/// The name among `named` that differs from `text` at most in its capitals; otherwise `text`.
+template <typename Named>
+std::string_view respelled(std::string_view text, const Named& named) {
+  for (const auto& one : named) {
+    if (one.name == text) return text;
+  }
+  for (const auto& one : named) {
+    if (in_capitals(one.name) == in_capitals(text)) return one.name;
+  }
+  return text;
+}
+
+GivenParameters split_parameters(std::string_view parameters, const Fields& fields,
+                                 const Types& types) {
+  GivenParameters given;
+  for (const std::string_view item : split_list(parameters)) {
+    const size_t equals = item.find('=');
+    require(equals != std::string_view::npos, "'{}' is not key=value", item);
+    const std::string_view key = respelled(trimmed(item.substr(0, equals)), fields);
+    const std::string_view value = respelled(trimmed(item.substr(equals + 1)), types);
+    require(given.emplace(key, value).second, "{} is given twice", key);
+  }
+  return given;
+}
+
+void assign_parameters(Case& subject, GivenParameters given, const Types& types) {
+  std::vector<std::string> names;
+  for (const Field& field : fields_of(subject)) {
+    names.emplace_back(field.name);
+    if (const auto entry = given.extract(field.name)) field.assign(entry.mapped(), types);
+  }
+  for (const auto& [key, value] : given) {
+    if (!assign_retired(subject, key, value)) throw unknown_name("key", key, names);
+  }
+}
+
+/// From January to August 2026, test-backend-ops made V a view of K for heads of 576 and 512, and
+/// printed no key for it. case_text() never has all the keys of those logs: it gives `mask` only
+/// as 0, which rules out a `max_bias`.
+void infer_latent_view(Case& subject, const GivenParameters& given) {
+  auto* attention = std::get_if<FlashAttnExt>(&subject);
+  if (attention == nullptr || given.contains("v_is_view_of_k")) return;
+  for (const char* key :
+       {"nr23", "mask", "sinks", "max_bias", "logit_softcap", "prec", "permute"}) {
+    if (!given.contains(key)) return;
+  }
+  attention->v_is_view_of_k = attention->type_k == attention->type_v &&
+                              attention->key_size() == 576 && attention->value_size() == 512;
+}
+
+}  // namespace
+
+Case parse_case_unquoted(std::string_view text, const Types& types) {
+  text = trimmed(text);
+  const size_t open = text.find('(');
+  Case subject = default_case(in_capitals(trimmed(text.substr(0, open))));
+  require(open != std::string_view::npos, "a case looks like OP(key=value,...)");
+  require(text.ends_with(')'), "the case is cut off: it has no closing parenthesis");
+  const GivenParameters given =
+      split_parameters(text.substr(open + 1, text.size() - open - 2), fields_of(subject), types);
+  assign_parameters(subject, given, types);
+  signature_of(subject);
+  infer_latent_view(subject, given);
+  return subject;
+}
+
+Case parse_case(std::string_view text, const Types& types) {
+  constexpr size_t longest_quote = 200;
+  return at_place(trimmed(text).substr(0, longest_quote),
+                  [&] { return parse_case_unquoted(text, types); });
+}
+
+std::string case_text(const Case& subject) {
+  return fmt::format("{}({})", op_name(subject),
+                     parameter_text(subject, [](Shown shown) { return shown == Shown::always; }));
+}
+
+std::string peer_parameters(const Case& subject) {
+  return parameter_text(subject, [](Shown shown) { return shown != Shown::never; });
+}
+
+uint64_t sample_key(uint64_t seed, const Case& subject, Profile profile) {
+  const std::string changed = parameter_text(subject, [](Shown /*shown*/) { return false; });
+  return stream_key(seed,
+                    fmt::format("{}({}) {}", op_name(subject), changed, profile_name(profile)));
+}
+
+}  // namespace test_ops

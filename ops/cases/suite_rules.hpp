@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/tensor/layout.hpp"
+
+namespace test_ops {
+
+/// Each of the first three holds the ones before it. `classic` is the kind of cases that
+/// test-backend-ops has, which `selftest` scores beside ours. `timing` has model-sized cases for
+/// `perf`.
+enum class SuiteSize { quick, standard, thorough, classic, timing };
+
+struct SuiteRequest {
+  SuiteSize size = SuiteSize::standard;
+  /// The types that have a codec.
+  Types types;
+  /// The SMs or threads of the device under test; 0 if unknown.
+  int64_t parallel_units = 0;
+
+  bool thorough() const { return size == SuiteSize::thorough; }
+};
+
+using Sizes = std::vector<int64_t>;
+
+/// One type for each family of kernels, which is enough for the costly rules; all, if thorough.
+Types kernel_families(const SuiteRequest& request);
+
+/// One below, at and one above each.
+Sizes around(const Sizes& centres);
+
+/// Around each power of two from 2 to `largest`, and around three times one where `dense`.
+Sizes tile_edges(int64_t largest, bool dense);
+
+/// Around small multiples of this device's parallel units, and of common GPUs' SM counts.
+Sizes device_edges(const SuiteRequest& request);
+
+/// Just past what a thread block, and then a grid's y or z, can hold.
+inline const Sizes launch_edges = {1025, 65536, 65537, 70001};
+
+/// For the ops that work row by row: short rows, in counts at each tile, device and launch edge.
+std::vector<Shape> row_count_edges(const SuiteRequest& request, int64_t lanes);
+
+/// Hands out choices in turn, which crosses two rules at the cost of one.
+template <typename Value>
+class RoundRobin {
+ public:
+  explicit RoundRobin(std::vector<Value> choices) : choices_(std::move(choices)) {}
+  Value next() { return choices_[turn_++ % choices_.size()]; }
+
+ private:
+  std::vector<Value> choices_;
+  size_t turn_ = 0;
+};
+
+}  // namespace test_ops

@@ -1,0 +1,122 @@
+#include "ops/product/mul_mat.hpp"
+
+#include <algorithm>
+
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+constexpr Shape unpermuted = {0, 1, 2, 3};
+constexpr int64_t max_repeats = 64;
+
+void check_operand_type(const MulMat& op, const Type& type) {
+  require(!type.integer(), "a product does not take {} tensors", type.name);
+  require(op.k % type.block_size == 0, "k={} is not a multiple of {}'s block of {}; try k={}", op.k,
+          type.name, type.block_size,
+          std::max<int64_t>(op.k / type.block_size, 1) * type.block_size);
+  require(op.k_v % type.block_size == 0, "k_v={} is not a multiple of {}'s block of {}", op.k_v,
+          type.name, type.block_size);
+  require(!type.quantized() || op.per[0] == 0, "per must start with 0: {} blocks run along k",
+          type.name);
+}
+
+void check_parameters(const MulMat& op) {
+  require_positive("m", {&op.m, 1});
+  require_positive("n", {&op.n, 1});
+  require_positive("k", {&op.k, 1});
+  require_positive("bs", op.bs);
+  require_positive("nr", op.nr);
+  require(op.o >= 1 && op.o <= max_repeats, "o must be from 1 to {}", max_repeats);
+  require(std::ranges::is_permutation(op.per, unpermuted), "per must hold each of 0, 1, 2 and 3");
+  require(op.k_v == 0 || op.k_v > op.k, "k_v={} must be 0 or more than k={}", op.k_v, op.k);
+  require(op.m_v == 0 || op.m_v >= op.m, "m_v={} must be 0, or m={} or more", op.m_v, op.m);
+  check_operand_type(op, op.type_a);
+  check_operand_type(op, op.type_b);
+  require(!op.src_overlap ||
+              (op.type_a == op.type_b && op.k_v == 0 && op.m_v == 0 && op.per == unpermuted),
+          "src_overlap=1 needs type_a equal to type_b, and none of k_v, m_v and per");
+}
+
+View add_operand(Signature& signature, const MulMat& op, std::string name, const Type& type,
+                 const Shape& shape, int64_t stored_rows) {
+  const Shape stored = {std::max(op.k, op.k_v), stored_rows, shape[2], shape[3]};
+  Shape in_memory{};
+  for (size_t i = 0; i < 4; ++i) in_memory[i] = stored[op.per[i]];
+  View view = signature.add_storage(std::move(name), type, in_memory);
+  const Shape strides = view.layout.strides;
+  for (size_t i = 0; i < 4; ++i) view.layout.strides[op.per[i]] = strides[i];
+  view.layout.shape = shape;
+  return view;
+}
+
+}  // namespace
+
+Fields MulMat::fields() {
+  return {{"type_a", &type_a, Shown::always},
+          {"type_b", &type_b, Shown::always},
+          {"m", &m, Shown::always},
+          {"n", &n, Shown::always, true},
+          {"k", &k, Shown::always},
+          {"bs", bs},
+          {"nr", nr},
+          {"per", per},
+          {"k_v", &k_v},
+          {"o", &o},
+          {"src_overlap", &src_overlap},
+          {"m_v", &m_v, Shown::never},
+          {"pad", &pad, Shown::never},
+          {"one_hot", &one_hot, Shown::never},
+          {"prec", &prec, Shown::never}};
+}
+
+bool MulMat::assign_retired(std::string_view key, std::string_view value) {
+  if (key != "v") return false;
+  bool viewed = false;
+  Field{key, &viewed}.assign(value, {});
+  if (viewed) k_v = checked_product({2, k});
+  return true;
+}
+
+Signature MulMat::signature() const {
+  check_parameters(*this);
+  const Shape a_shape = {k, m, bs[0], bs[1]};
+  const Shape b_shape = {k, n, checked_product({bs[0], nr[0]}), checked_product({bs[1], nr[1]})};
+  Signature result;
+  if (src_overlap) {
+    View a = result.add_storage("ab", type_a,
+                                {checked_product({2, k}), std::max(m, n), b_shape[2], b_shape[3]});
+    View b = a;
+    a.layout.shape = a_shape;
+    b.layout.shape = b_shape;
+    b.offset = type_a.bytes(k);
+    result.inputs = {a, b};
+  } else {
+    result.inputs = {add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v)),
+                     add_operand(result, *this, "b", type_b, b_shape, n)};
+  }
+  result.output = result.add_storage("out", Type{}, {m, n, b_shape[2], b_shape[3]});
+  return result;
+}
+
+std::string MulMat::missing_variant() const {
+  if (pad != 0) return fmt::format("pad={}", pad);
+  return type_b.quantized() ? "quantized activations" : "";
+}
+
+double MulMat::work() const {
+  // Decoding and describing a weight costs about as much as multiplying it by 16 columns.
+  return static_cast<double>(batches()) * static_cast<double>(k + 64) *
+         static_cast<double>(m + 16) * static_cast<double>(n + 16);
+}
+
+double MulMat::flops() const {
+  return 2 * static_cast<double>(o * batches() * m * n) * static_cast<double>(k);
+}
+
+int64_t MulMat::weight_batch(int64_t batch) const {
+  const int64_t inner = bs[0] * nr[0];
+  return batch / inner / nr[1] * bs[0] + batch % inner / nr[0];
+}
+
+}  // namespace test_ops

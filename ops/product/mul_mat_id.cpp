@@ -1,0 +1,55 @@
+#include "ops/product/mul_mat_id.hpp"
+
+#include "ops/product/mul_mat_data.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+
+Fields MulMatId::fields() {
+  return {{"type_a", &type_a, Shown::always},
+          {"type_b", &type_b, Shown::always},
+          {"n_mats", &n_mats, Shown::always},
+          {"n_used", &n_used, Shown::always},
+          {"b", &b},
+          {"m", &m, Shown::always},
+          {"n", &n, Shown::always, true},
+          {"k", &k, Shown::always},
+          {"amax", &amax, Shown::never},
+          {"m_v", &m_v, Shown::never},
+          {"ids_offset", &ids_offset, Shown::never},
+          {"o", &o, Shown::never}};
+}
+
+Signature MulMatId::signature() const {
+  product().signature();
+  check_routing(n_mats, n_used);
+  const float most = type_b.name == "f16" ? 65504 : 1e9F;
+  require(amax >= 0.01F && amax <= most, "amax must be from 0.01 to {} for {}", most, type_b.name);
+  Signature result;
+  result.inputs = {
+      result.add_corner("as", type_a, {k, std::max(m, m_v), n_mats, 1}, {k, m, n_mats, 1}),
+      result.add_storage("b", type_b, {k, b ? 1 : n_used, n, 1}),
+      add_routing(result, n_mats, n_used, n)};
+  result.output = result.add_storage("out", Type{}, {m, n_used, n, 1});
+  return result;
+}
+
+std::string MulMatId::missing_variant() const {
+  if (ids_offset != 0) return fmt::format("ids_offset={}", ids_offset);
+  return o != 1 ? fmt::format("o={}", o) : product().missing_variant();
+}
+
+double MulMatId::work() const {
+  MulMat experts = product();
+  experts.n = n * n_used / n_mats;
+  experts.bs[0] = n_mats;
+  return experts.work() + static_cast<double>(n * n_mats);
+}
+
+void MulMatId::generate(const Sample& sample) const {
+  generate_weights(product(), sample, weights);
+  generate_activations(product(), sample, activations, amax);
+  generate_routing(sample, ids, n_mats);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,70 @@
+#include "ops/product/routing.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/require.hpp"
+
+namespace test_ops {
+
+void check_routing(int64_t experts, int64_t used) {
+  require(experts >= 1 && experts <= INT32_MAX, "n_mats must be from 1 to 2^31 - 1");
+  require(used >= 1 && used <= experts, "n_used={} must be from 1 to n_mats={}", used, experts);
+}
+
+View add_routing(Signature& signature, int64_t experts, int64_t used, int64_t tokens) {
+  return signature.add_corner("ids", type_named("i32"), {experts, tokens, 1, 1},
+                              {used, tokens, 1, 1});
+}
+
+// Stored seeds depend on every draw here, and on their order.
+void generate_routing(const Sample& sample, uint16_t input, int64_t experts) {
+  const Tensor& ids = sample.input(input);
+  Stream stream = sample.stream(input);
+  std::vector<int32_t> ranking(experts);
+  std::iota(ranking.rbegin(), ranking.rend(), 0);
+  const auto shuffle_first = [&](int64_t count, int64_t among) {
+    for (int64_t i = 0; i < count; ++i) std::swap(ranking[i], ranking[i + stream.below(among - i)]);
+  };
+  // Skewed routing: all tokens go to the same few experts, the last among them. The rest are idle.
+  const bool skewed =
+      sample.draw.profile == Profile::hard || sample.draw.profile == Profile::extreme;
+  const int64_t used = ids.shape[0];
+  const int64_t busy = skewed ? std::min(used + stream.below(2), experts) : experts;
+  for (int64_t i = 1; skewed && i < busy; ++i)
+    std::swap(ranking[i], ranking[i + stream.below(experts - i)]);
+  for (int64_t token = 0; token < ids.rows(); ++token) {
+    shuffle_first(used, busy);
+    std::ranges::copy(std::as_bytes(std::span(ranking)), ids.row(token));
+  }
+}
+
+int64_t RoutedProduct::expert_of(int64_t column) const {
+  const int64_t slots = sample.operands.output.shape[1];
+  if (ids.data == nullptr) return column / slots;
+  return load<int32_t>(ids.row(column / slots) + column % slots * ids.strides[0]);
+}
+
+void RoutedProduct::for_each_expert(const Action& action) const {
+  std::vector<std::vector<int64_t>> taken(weights.rows() / rows());
+  for (int64_t column = 0; column < columns(); ++column) taken[expert_of(column)].push_back(column);
+  for (const std::vector<int64_t>& some : taken) {
+    if (!some.empty()) for_columns(some, action);
+  }
+}
+
+void RoutedProduct::for_columns(std::span<const int64_t> columns, const Action& action) const {
+  const MulMat op{weights.type, activations.type, rows(), std::ssize(columns), weights.shape[0]};
+  const Layout gathered = Layout::dense(op.type_b, {op.k, op.n, 1, 1});
+  const int64_t sharers = this->columns() / activations.rows();
+  std::vector<std::byte> bytes(gathered.extent());
+  for (int64_t j = 0; j < op.n; ++j) {
+    std::copy_n(activations.row(columns[j] / sharers), gathered.strides[1],
+                &bytes[gathered.row_offset(j)]);
+  }
+  const Tensor expert{Layout::dense(op.type_a, {op.k, op.m, 1, 1}),
+                      weights.row(expert_of(columns[0]) * op.m)};
+  action(op, {{{expert, {gathered, bytes.data()}}, {}}, sample.codecs, sample.draw}, columns);
+}
+
+}  // namespace test_ops

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "ops/cases/op.hpp"
+
+namespace test_ops {
+
+/// Along each row: out = x / sqrt(mean(x^2) + eps).
+struct RmsNorm {
+  static constexpr std::string_view name = "RMS_NORM";
+  static constexpr std::array<Axis, 4> axes = {
+      {{"lane", "i0"}, {"row", "i1"}, {"batch", "i2"}, {"outer batch", "i3"}}};
+  enum Input { values };
+
+  Type type{};
+  Shape ne{64, 5, 4, 3};
+  /// The input is a view of the first half of each dimension.
+  bool v = false;
+  float eps = 1e-6F;
+  bool inplace = false;
+
+  Fields fields();
+  Signature signature() const;
+  std::string missing_variant() const { return type.name == "f32" ? "" : type.name + " rows"; }
+  double work() const { return 60 * static_cast<double>((ne[0] + 8) * ne[1] * ne[2] * ne[3]); }
+  static double flops() { return 0; }
+  void generate(const Sample& sample) const;
+  static std::vector<RmsNorm> suite(const SuiteRequest& request);
+};
+
+}  // namespace test_ops

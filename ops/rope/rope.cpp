@@ -1,0 +1,99 @@
+#include "ops/rope/rope.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+/// An f32 holds every position below this.
+constexpr int64_t longest_context = 1 << 24;
+
+void check_rope_parameters(const Rope& op) {
+  require_positive("ne_a", op.ne_a);
+  require_floats(Rope::name, op.type);
+  const std::array<int64_t, 5> modes = {Rope::normal, Rope::neox, Rope::multi, Rope::vision,
+                                        Rope::interleaved_multi};
+  require(std::ranges::count(modes, op.mode) > 0, "mode must be 0 (normal), 2 (NeoX), 8, 24 or 40");
+  require(op.n_dims >= 2 && op.n_offs >= 0 && op.n_dims <= op.ne_a[0] - op.n_offs,
+          "n_dims={} must be 2 or more, and lie within the row of {} from n_offs={} on", op.n_dims,
+          op.ne_a[0], op.n_offs);
+  require((op.ne_a[0] | op.n_dims | op.n_offs) % 2 == 0 && op.ne_a[0] <= INT32_MAX,
+          "the row's length, n_dims and n_offs must be even, and below 2^31");
+  require(op.n_ctx >= 1 && op.n_ctx <= longest_context && op.n_ctx_orig >= 0 &&
+              op.n_ctx_orig <= longest_context,
+          "n_ctx must be from 1 to 2^24, and n_ctx_orig from 0");
+  require(op.fs >= 1e-4F && op.fs <= 16, "fs must be from 1e-4 to 16");
+  require(op.ef >= 0 && op.ef <= 1, "ef must be from 0 to 1");
+  require(op.af >= 0 && op.af <= 16, "af must be from 0 to 16");
+  require(op.freq_base >= 2, "freq_base must be 2 or more");
+  require(op.beta_fast > 0 && op.beta_slow > 0, "beta_fast and beta_slow must be above 0");
+  require(op.v >= 0 && op.v <= 2, "v must be 0, 1 or 2");
+}
+
+}  // namespace
+
+Fields Rope::fields() {
+  return {{"type", &type, Shown::always},
+          {"ne_a", ne_a, Shown::always},
+          {"n_dims", &n_dims, Shown::always},
+          {"mode", &mode},
+          {"n_ctx", &n_ctx},
+          {"fs", &fs},
+          {"ef", &ef},
+          {"af", &af},
+          {"ff", &ff},
+          {"v", &v},
+          {"inplace", &inplace},
+          {"n_offs", &n_offs},
+          {"freq_base", &freq_base, Shown::never},
+          {"n_ctx_orig", &n_ctx_orig, Shown::never},
+          {"beta_fast", &beta_fast, Shown::never},
+          {"beta_slow", &beta_slow, Shown::never}};
+}
+
+Signature Rope::signature() const {
+  check_rope_parameters(*this);
+  const Shape growth = v == 1 ? Shape{2, 4, 3, 1} : Shape{v == 2 ? 2 : 1, 1, 1, 1};
+  Shape whole{};
+  for (size_t i = 0; i < whole.size(); ++i) whole[i] = checked_product({ne_a[i], growth[i]});
+  Signature result;
+  View x = result.add_corner("x", type, whole, ne_a);
+  if (v == 2) x.offset = type.bytes(ne_a[0]);
+  result.inputs = {x, result.add_storage("positions", type_named("i32"), {ne_a[2], 1, 1, 1}),
+                   std::nullopt};
+  if (ff)
+    result.inputs[frequency_factors] = result.add_storage("factors", Type{}, {n_dims / 2, 1, 1, 1});
+  result.output = inplace ? x : result.add_storage("out", type, ne_a);
+  return result;
+}
+
+std::string Rope::missing_variant() const {
+  if (mode == vision) return "vision RoPE";
+  if (mode != normal && mode != neox) return "M-RoPE";
+  if (type.name == "bf16") return "bf16 rows";
+  for (const float turns : {beta_fast, beta_slow}) {
+    const double end = pair_that_turns(turns);
+    // Backends round the ramp's ends to whole pairs, each with a logarithm of its own.
+    if (ef != 0 &&
+        std::abs(end - std::round(end)) < 1e-6 * (static_cast<double>(n_dims) + std::abs(end)))
+      return "a YaRN ramp whose end may round either way";
+  }
+  return {};
+}
+
+double Rope::work() const {
+  return (v == 1 ? 200 : 80) *
+         static_cast<double>((ne_a[0] + 8) * (ne_a[1] + 4) * ne_a[2] * ne_a[3]);
+}
+
+double Rope::pair_that_turns(double turns) const {
+  return static_cast<double>(n_dims) / 2 *
+         std::log(static_cast<double>(n_ctx_orig) / (2 * std::numbers::pi * turns)) /
+         std::log(double{freq_base});
+}
+
+}  // namespace test_ops

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ops/cases/op.hpp"
+
+namespace test_ops {
+
+/// Turns pairs of lanes by angles that grow with the token's position, and copies the other lanes.
+struct Rope {
+  static constexpr std::string_view name = "ROPE";
+  static constexpr std::array<Axis, 4> axes = {
+      {{"lane", "i0"}, {"head", "i1"}, {"token", "i2"}, {"batch", "i3"}}};
+  enum Input { values, positions, frequency_factors };
+  /// Under ggml's numbers.
+  enum Mode { normal = 0, neox = 2, multi = 8, vision = 24, interleaved_multi = 40 };
+
+  Type type{};
+  Shape ne_a{10, 5, 3, 1};
+  /// The lanes that turn, from n_offs on.
+  int64_t n_dims = 10;
+  int64_t mode = normal;
+  /// Positions are below this.
+  int64_t n_ctx = 512;
+  /// ggml's freq_scale, ext_factor and attn_factor.
+  float fs = 1;
+  float ef = 0;
+  float af = 1;
+  /// Each pair's angle is divided by a factor of its own.
+  bool ff = false;
+  /// 1: a corner of a larger tensor. 2: the second half of each row.
+  int64_t v = 0;
+  bool inplace = false;
+  int64_t n_offs = 0;
+  // test-backend-ops keeps these four at their defaults, where YaRN's ramp covers only one pair.
+  float freq_base = 10000;
+  int64_t n_ctx_orig = 0;
+  float beta_fast = 1;
+  float beta_slow = 1;
+
+  Fields fields();
+  Signature signature() const;
+  std::string missing_variant() const;
+  double work() const;
+  static double flops() { return 0; }
+  void generate(const Sample& sample) const;
+  static std::vector<Rope> suite(const SuiteRequest& request);
+
+  Pair lanes_of(int64_t pair) const {
+    return mode == neox ? Pair{n_offs + pair, n_offs + pair + n_dims / 2}
+                        : Pair{n_offs + 2 * pair, n_offs + 2 * pair + 1};
+  }
+  /// The pair, as a real number, that makes this many turns over n_ctx_orig positions.
+  double pair_that_turns(double turns) const;
+};
+
+}  // namespace test_ops

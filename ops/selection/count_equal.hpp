@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ops/cases/op.hpp"
+
+namespace test_ops {
+
+/// With i32, the number of positions at which two tensors agree. With f32, the number of rows
+/// whose one maximum lies at the same position in both.
+struct CountEqual {
+  static constexpr std::string_view name = "COUNT_EQUAL";
+  static constexpr std::array<Axis, 4> axes{};
+  enum Input { left, right };
+
+  Type type{};
+  Shape ne{4, 500, 1, 1};
+
+  Fields fields();
+  Signature signature() const;
+  static std::string missing_variant() { return {}; }
+  double work() const;
+  static double flops() { return 0; }
+  void generate(const Sample& sample) const;
+  static std::vector<CountEqual> suite(const SuiteRequest& request);
+
+  bool compares_argmax() const { return !type.integer(); }
+};
+
+}  // namespace test_ops

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ops/product/mul_mat_id.hpp"
+#include "reference/values.hpp"
+#include "tolerances/contract.hpp"
+#include "tolerances/limits.hpp"
+
+namespace test_ops {
+
+/// MUL_MAT's model, over the products of all the experts.
+Limits error_limits(const RoutedProduct& product, const Values& expected, const Contract& contract);
+
+inline Limits error_limits(const MulMatId& /*op*/, const Sample& sample, const Values& expected,
+                           const Contract& contract) {
+  return error_limits(MulMatId::routed(sample), expected, contract);
+}
+
+}  // namespace test_ops

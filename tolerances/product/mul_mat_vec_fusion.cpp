@@ -1,0 +1,69 @@
+// The error model of MUL_MAT_VEC_FUSION: the limits of its products, carried through the gate.
+
+#include "tolerances/product/mul_mat_vec_fusion.hpp"
+
+#include "reference/product/mul_mat_vec_fusion.hpp"
+#include "tolerances/product/mul_mat_id.hpp"
+
+namespace test_ops {
+namespace {
+
+struct Bounded {
+  double value;
+  double error;
+};
+
+std::vector<Bounded> bounded_lane(const Sample& sample, MulMatVecFusion::Lane which,
+                                  const Contract& contract) {
+  const FusedLane lane(sample, which, ReferenceMode::f32);
+  const Limits limits =
+      error_limits(MulMatVecFusion::routed(sample, which), lane.product, contract);
+  std::vector<Bounded> values;
+  for (size_t i = 0; i < lane.product.size(); ++i) {
+    const double terms = std::abs(lane.scale[i] * lane.product[i]) + std::abs(lane.bias[i]);
+    values.push_back({lane.value(i),
+                      std::abs(lane.scale[i]) * limits.element[i] + 2 * f32_format.unit() * terms});
+  }
+  return values;
+}
+
+Bounded bounded_gate(const MulMatVecFusion& op, Bounded gate, const Contract& contract) {
+  const double value = gate_factor(op, gate.value);
+  const auto change_at = [&](double x) { return std::abs(gate_factor(op, x) - value); };
+  double error = std::max(change_at(gate.value - gate.error), change_at(gate.value + gate.error));
+  // Each function rises but for one dip, which is less than 0.28 deep and curves by at most 2.
+  if (gate.value - gate.error < 0 && gate.value + gate.error > -2)
+    error += std::min(square(gate.error), 0.28);
+  // These two only approximate GELU, and backends take them from f16 tables or a fast tanh.
+  const bool coarse = op.glu() == Glu::geglu || op.glu() == Glu::geglu_quick;
+  const double unit = std::max(contract.exp_argument.unit(), coarse ? f16_format.unit() : 0);
+  // 1 + erf and 1 + tanh cancel below zero, so the error follows the argument, not the result.
+  const double size = std::abs(gate.value) + gate.error;
+  return {value, error + (3 * unit + 2 * contract.exp_ulps * f32_format.unit()) * size +
+                     (coarse ? contract.underflow(f16_format) : 0)};
+}
+
+}  // namespace
+
+Limits error_limits(const MulMatVecFusion& op, const Sample& sample, const Values& expected,
+                    const Contract& contract) {
+  const std::vector<Bounded> up = bounded_lane(sample, MulMatVecFusion::up, contract);
+  const auto gates =
+      op.with_gate ? bounded_lane(sample, MulMatVecFusion::gate, contract) : std::vector<Bounded>();
+  Values element(expected.size());
+  for (int64_t i = 0; i < std::ssize(element); ++i) {
+    double error = up[i].error;
+    if (op.with_gate) {
+      const Bounded gate = bounded_gate(op, gates[i], contract);
+      const double factor = std::abs(up_factor(op, up[i].value));
+      error = std::abs(gate.value) * (up[i].error + 2 * f32_format.unit() * factor) +
+              gate.error * (factor + up[i].error);
+    }
+    if (op.use_id) error *= std::abs(last_term(op, sample, i));
+    element[i] = error + contract.output.unit() * std::abs(expected[i]) +
+                 contract.underflow(contract.output);
+  }
+  return worst_case_limits(std::move(element));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,25 @@
+#include "harness/search/fuzz.hpp"
+
+#include <fmt/format.h>
+
+#include "tools/commands/commands.hpp"
+#include "tools/session.hpp"
+
+namespace test_ops {
+
+int fuzz_command(const Options& options) {
+  Session session(options);
+  const double seconds = options.budget_seconds / static_cast<double>(session.targets.size());
+  const auto size = [](int64_t /*cases*/) { return 0; };
+  return session.run(
+      size, [&](Target& target, const std::vector<Case>& /*cases*/, Reports& reports) {
+        const std::vector<std::string> found =
+            run_fuzz(target, session.selection, session.plan, seconds, reports);
+        if (found.empty() || options.written_path.empty()) return;
+        OutputFile file(options.written_path, true);
+        file.write(fmt::format("\n# Found by test-ops fuzz.\n{}\n", fmt::join(found, "\n")));
+        file.flush();
+      });
+}
+
+}  // namespace test_ops

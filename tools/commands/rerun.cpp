@@ -1,0 +1,111 @@
+// `test --rerun FILE`: the failures of a record file, with the options that they ran under.
+
+#include "harness/expectations/rerun.hpp"
+
+#include <set>
+
+#include "harness/records/record_file.hpp"
+#include "harness/report/text.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/require.hpp"
+#include "seeds/run_seed.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/session.hpp"
+
+namespace test_ops {
+namespace {
+
+/// What the command line leaves open is taken from the run record.
+Options with_recorded_options(Options options, const Record& run,
+                              const std::vector<Record>& failures) {
+  const Json recorded = run.value("options", Json::object());
+  RunSettings& settings = options.settings;
+  const RunSettings usual;
+  const auto inherit = [&](auto& value, const auto& unset, const char* key) {
+    if (value == unset) value = recorded.value(key, value);
+  };
+  inherit(settings.backend.ggml_dir, "", "ggml_dir");
+  inherit(settings.tolerances_path, "", "tolerances");
+  inherit(settings.model_path, "", "model");
+  inherit(settings.sanitizer, "", "sanitize");
+  inherit(settings.repeat, usual.repeat, "repeat");
+  inherit(settings.timeout_seconds, usual.timeout_seconds, "timeout");
+  if (!settings.threshold && recorded.value("threshold", Json()).is_number())
+    settings.threshold = recorded["threshold"].get<double>();
+  if (recorded.value("reference", "") == "f64") settings.reference = ReferenceMode::f64;
+  options.seed = parse_seed(run["seed"].get<std::string>());
+  const bool backends_given = !options.backends.empty();
+  for (const Record& failure : failures) {
+    options.selection.cases.push_back(failure["case"]);
+    const std::string backend = failure["backend"];
+    if (!backends_given && std::ranges::count(options.backends, backend) == 0)
+      options.backends.push_back(backend);
+  }
+  return options;
+}
+
+/// Why the recorded run would not have been green even without its failures; empty if it would.
+std::string unfinished_part(const RecordedRun& recorded) {
+  for (const Record& record : recorded.records) {
+    if (record["type"] == "unreadable" && !record.value("skipped", false)) {
+      return fmt::format("the run in '{}' could not read some cases, so only a whole run can pass",
+                         recorded.path);
+    }
+    if (record["type"] != "summary") continue;
+    if (record.contains("stopped")) {
+      return fmt::format("the run in '{}' stopped early ({}), so only a whole run can pass",
+                         recorded.path, record["stopped"].get<std::string>());
+    }
+    if (!record.value("untested", Json::object()).empty()) {
+      return fmt::format("the run in '{}' tested nothing on {}, so only a whole run can pass",
+                         recorded.path, record["untested"].begin().key());
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+int rerun_command(const Options& options) {
+  require(!options.seed && !options.shard && options.selection.cases.empty() &&
+              options.selection.case_files.empty(),
+          "--rerun takes its seed and its cases from the file");
+  RecordedRun recorded{options.rerun_path, read_record_file(options.rerun_path), {}};
+  const Record& run = recorded.records[0];
+  for (const Record& record : recorded.records) {
+    require(record["type"] != "run" || record["seed"] == run["seed"],
+            "'{}' holds runs with different seeds", options.rerun_path);
+    for (Record& failure : failed_results(record)) recorded.failures.push_back(std::move(failure));
+  }
+  if (recorded.failures.empty())
+    throw Unavailable(
+        fmt::format("'{}' holds no failure, so nothing was tested", options.rerun_path));
+  const Options inherited = with_recorded_options(options, run, recorded.failures);
+  Session session(inherited);
+  const auto size = [&](int64_t /*cases*/) { return std::ssize(recorded.failures); };
+  return session.run(
+      size, [&](Target& target, const std::vector<Case>& selected, Reports& reports) {
+        std::set<std::string> texts;
+        for (const Case& subject : selected) texts.insert(case_text(subject));
+        const bool narrowed = !options.selection.ops.empty() || !options.selection.filter.empty();
+        std::vector<const Record*> failures;
+        int64_t left_out = 0;
+        for (const Record& failure : recorded.failures) {
+          if (options.backends.empty() && failure["backend"] != target.label()) continue;
+          if (narrowed && !texts.contains(failure["case"])) {
+            ++left_out;
+            continue;
+          }
+          failures.push_back(&failure);
+          session.plan.baseline.add_failure(target, failure);
+        }
+        if (left_out > 0)
+          fmt::print(stderr, "test-ops: -o or -p leaves out {} failures\n", left_out);
+        rerun_failures(target, recorded, failures, session.plan, reports);
+        const std::string unfinished = unfinished_part(recorded);
+        if (&target == &session.targets.back() && !reports.stopped() && !unfinished.empty())
+          reports.stop(unfinished);
+      });
+}
+
+}  // namespace test_ops

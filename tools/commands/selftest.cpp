@@ -1,0 +1,29 @@
+#include "harness/search/selftest.hpp"
+
+#include "seeds/run_seed.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/session.hpp"
+
+namespace test_ops {
+
+int selftest_command(const Options& options) {
+  const RunSettings settings = checked_settings(options);
+  Plan plan;
+  plan.seed = options.seed ? *options.seed : random_seed();
+  plan.profiles = options.profiles;
+  const ClassicCases classic = classic_cases(options.selection.case_files);
+  const std::vector<Case> ours = host_suite(SuiteSize::standard);
+  Record run = new_run_record(options, plan.seed);
+  run["classic_cases"] = classic.origin;
+  run["notes"] = classic.notes;
+  Reports reports(options.reports, run, std::ssize(planted_faults()));
+  for (const Fault& fault : planted_faults()) {
+    Record score = score_fault(fault, plan, settings, ours, classic);
+    if (reports.stopped()) break;
+    reports.add(std::move(score));
+    reports.advance(1);
+  }
+  return reports.finish();
+}
+
+}  // namespace test_ops
