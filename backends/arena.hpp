@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "ops/graph/graph.hpp"
 #include "ops/tensor/layout.hpp"
 
 namespace test_ops {
@@ -17,9 +18,9 @@ struct Placement {
 /// One block of memory that holds several samples of a case, each in a slot. A guard band begins
 /// at the last byte of each storage, or of its padding, and another comes before the first.
 struct Arena {
-  Arena(Signature case_signature, const Placement& placement, int64_t slot_count);
+  Arena(Graph case_graph, const Placement& placement, int64_t slot_count);
 
-  Signature signature;
+  Graph graph;
   /// Within a slot.
   std::vector<int64_t> offsets;
   std::vector<int64_t> claimed;

@@ -3,6 +3,8 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
 #include "backends/faulty/faulty_backend.hpp"
+#include "backends/ggml/files/graph_file.hpp"
+#include "backends/ggml/files/model_cases.hpp"
 #include "backends/ggml/ggml_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
 #include "ops/require.hpp"
@@ -17,6 +19,19 @@ std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSett
   require(spec.device.empty(), "{} has no devices", spec.kind);
   spec.allow_options({});
   return std::make_unique<CpuBackend>();
+}
+
+std::unique_ptr<const WeightSource> open_model(const std::string& path,
+                                               const BackendSettings& settings) {
+  return std::make_unique<ggml::Model>(settings.ggml_dir, path);
+}
+
+FoundCases cases_of_model(const std::string& path, const BackendSettings& settings) {
+  return model_cases(ggml::Model(settings.ggml_dir, path));
+}
+
+FoundCases cases_of_graph_file(const std::string& path, const BackendSettings& settings) {
+  return ggml::read_graph_file(settings.ggml_dir, path);
 }
 
 std::vector<std::string> device_names(const std::string& kind, const BackendSettings& settings) {

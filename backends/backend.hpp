@@ -33,6 +33,8 @@ struct BackendInfo {
   int64_t parallel_units = 0;
   /// A host backend runs in several processes; a device gets one, fed by several threads.
   bool on_host = true;
+  /// Those whose suites it is given; empty for all.
+  std::vector<std::string> ops{};
 };
 
 /// A case with its memory and its graph, ready for any number of samples.
@@ -73,6 +75,18 @@ class Backend {
 
 /// Throws std::invalid_argument for a bad spec, and otherwise Unavailable.
 std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSettings& settings);
+
+/// The cases that a file gives, and a line for each kind of thing in it that gives none.
+struct FoundCases {
+  std::vector<Case> cases;
+  std::vector<std::string> left_out;
+};
+
+// These read files that only ggml can, and throw like open_backend.
+std::unique_ptr<const WeightSource> open_model(const std::string& path,
+                                               const BackendSettings& settings);
+FoundCases cases_of_model(const std::string& path, const BackendSettings& settings);
+FoundCases cases_of_graph_file(const std::string& path, const BackendSettings& settings);
 
 /// The names that -b takes for the devices of one kind. Throws like open_backend.
 std::vector<std::string> device_names(const std::string& kind, const BackendSettings& settings);

@@ -2,7 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
+
+#include "ops/attention/flash_attn_ext.hpp"
+#include "ops/product/mul_mat_id.hpp"
+#include "ops/product/mul_mat_vec_fusion.hpp"
+#include "ops/reduction/rms_norm.hpp"
+#include "ops/reduction/soft_max.hpp"
+#include "ops/rope/rope.hpp"
+#include "ops/selection/argmax.hpp"
+#include "ops/selection/count_equal.hpp"
 
 namespace test_ops {
 namespace {
@@ -42,7 +52,7 @@ KernelCall call_of(const MulMat& op, const Operands& operands) {
   return kernels::MulMatCall{
       .weights = operand_of(weights),
       .activations = operand_of(operands.inputs[MulMat::activations]),
-      .out = data_of<float>(operands.output),
+      .out = data_of<float>(operands.output()),
       .m = op.m,
       .n = op.n,
       .k = op.k,
@@ -59,7 +69,7 @@ KernelCall call_of(const SoftMax& op, const Operands& operands) {
   return kernels::SoftMaxCall{.logits = data_of<float>(operands.inputs[SoftMax::logits]),
                               .mask = data_of<uint8_t>(operands.inputs[SoftMax::mask_values]),
                               .sinks = data_of<float>(operands.inputs[SoftMax::sink_values]),
-                              .out = data_of<float>(operands.output),
+                              .out = data_of<float>(operands.output()),
                               .mask_format = format_of(op.m_prec),
                               .lanes = op.ne[0],
                               .rows = op.ne[1],
@@ -75,22 +85,22 @@ KernelCall call_of(const CountEqual& op, const Operands& operands) {
   const Tensor& left = operands.inputs[CountEqual::left];
   return kernels::CountEqualCall{.left = left.data,
                                  .right = operands.inputs[CountEqual::right].data,
-                                 .out = data_of<int64_t>(operands.output),
+                                 .out = data_of<int64_t>(operands.output()),
                                  .count = op.compares_argmax() ? op.ne[1] : left.elements(),
                                  .lanes = op.compares_argmax() ? op.ne[0] : 0};
 }
 
 KernelCall call_of(const RmsNorm& op, const Operands& operands) {
   return kernels::RmsNormCall{.values = operand_of(operands.inputs[RmsNorm::values]),
-                              .out = operand_of<uint8_t>(operands.output),
-                              .grid = grid_of(operands.output),
-                              .lanes = operands.output.shape[0],
+                              .out = operand_of<uint8_t>(operands.output()),
+                              .grid = grid_of(operands.output()),
+                              .lanes = operands.output().shape[0],
                               .eps = op.eps};
 }
 
 KernelCall call_of(const Argmax& op, const Operands& operands) {
   return kernels::ArgmaxCall{data_of<float>(operands.inputs[Argmax::values]),
-                             data_of<int32_t>(operands.output), op.ne[0], op.ne[1]};
+                             data_of<int32_t>(operands.output()), op.ne[0], op.ne[1]};
 }
 
 kernels::MulMatIdCall routed_call(const Tensor& weights, const Tensor& activations,
@@ -112,14 +122,14 @@ kernels::MulMatIdCall routed_call(const Tensor& weights, const Tensor& activatio
 KernelCall call_of(const MulMatId& /*op*/, const Operands& operands) {
   const std::vector<Tensor>& inputs = operands.inputs;
   return routed_call(inputs[MulMatId::weights], inputs[MulMatId::activations],
-                     inputs[MulMatId::ids], operands.output);
+                     inputs[MulMatId::ids], operands.output());
 }
 
 KernelCall call_of(const MulMatVecFusion& op, const Operands& operands) {
   using enum MulMatVecFusion::Input;
   const std::vector<Tensor>& inputs = operands.inputs;
   return kernels::FusionCall{
-      .up = routed_call(inputs[up_weights], inputs[activations], inputs[ids], operands.output),
+      .up = routed_call(inputs[up_weights], inputs[activations], inputs[ids], operands.output()),
       .gate_weights = operand_of(inputs[gate_weights]),
       .up_terms = {data_of<float>(inputs[up_scale]), data_of<float>(inputs[up_bias])},
       .gate_terms = {data_of<float>(inputs[gate_scale]), data_of<float>(inputs[gate_bias])},
@@ -138,10 +148,10 @@ KernelCall call_of(const Rope& op, const Operands& operands) {
   const float ramp_end = std::min(std::ceil(pair_for(op.beta_slow)), dimensions - 1);
   return kernels::RopeCall{
       .values = operand_of(operands.inputs[Rope::values]),
-      .out = operand_of<uint8_t>(operands.output),
+      .out = operand_of<uint8_t>(operands.output()),
       .positions = data_of<int32_t>(operands.inputs[Rope::positions]),
       .factors = data_of<float>(operands.inputs[Rope::frequency_factors]),
-      .grid = grid_of(operands.output),
+      .grid = grid_of(operands.output()),
       .lanes = op.ne_a[0],
       .first_turned = op.n_offs,
       .turned_pairs = op.n_dims / 2,
@@ -161,7 +171,7 @@ KernelCall call_of(const FlashAttnExt& op, const Operands& operands) {
                                 .values = operand_of(inputs[FlashAttnExt::values]),
                                 .mask = data_of<uint8_t>(inputs[FlashAttnExt::mask_values]),
                                 .sinks = data_of<float>(inputs[FlashAttnExt::sink_values]),
-                                .out = data_of<float>(operands.output),
+                                .out = data_of<float>(operands.output()),
                                 .grid = grid_of(inputs[FlashAttnExt::queries]),
                                 .sharing = op.nr23[0],
                                 .context = op.kv,
@@ -172,14 +182,41 @@ KernelCall call_of(const FlashAttnExt& op, const Operands& operands) {
                                 .softcap = op.logit_softcap};
 }
 
+template <Parameters P>
+KernelCall call_for(const Case& subject, const Operands& operands) {
+  return call_of(*subject.get<P>(), operands);
+}
+
+const std::map<std::string_view, KernelCall (*)(const Case&, const Operands&)> kernel_calls = {
+    {MulMat::name, call_for<MulMat>},
+    {SoftMax::name, call_for<SoftMax>},
+    {CountEqual::name, call_for<CountEqual>},
+    {RmsNorm::name, call_for<RmsNorm>},
+    {Argmax::name, call_for<Argmax>},
+    {MulMatVecFusion::name, call_for<MulMatVecFusion>},
+    {MulMatId::name, call_for<MulMatId>},
+    {Rope::name, call_for<Rope>},
+    {FlashAttnExt::name, call_for<FlashAttnExt>}};
+
 }  // namespace
 
 KernelCall kernel_call(const Case& subject, const Operands& operands) {
-  return std::visit([&](const auto& op) { return call_of(op, operands); }, subject);
+  return kernel_calls.at(op_name(subject))(subject, operands);
+}
+
+std::vector<std::string> ops_with_kernels() {
+  std::vector<std::string> names;
+  for (const auto& [name, call] : kernel_calls) names.emplace_back(name);
+  return names;
+}
+
+bool has_kernel(const Op& op) {
+  return kernel_calls.contains(op.name);
 }
 
 std::string missing_kernel(const Case& subject) {
-  for (const Storage& storage : signature_of(subject).storages) {
+  if (!has_kernel(subject.op())) return "no kernel for this op";
+  for (const Storage& storage : graph_of(subject).storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && std::ranges::count(format_names, type.name) == 0)
       return "no kernel for " + type.name;

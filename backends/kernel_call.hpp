@@ -15,6 +15,8 @@ using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kerne
 
 KernelCall kernel_call(const Case& subject, const Operands& operands);
 
+std::vector<std::string> ops_with_kernels();
+bool has_kernel(const Op& op);
 /// Why our kernels cannot run the case; empty if they can.
 std::string missing_kernel(const Case& subject);
 

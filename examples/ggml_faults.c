@@ -123,6 +123,64 @@ static void in_place(bool rope, int64_t heads) {
   show(out, 2, 5);
 }
 
+/* The same for the other norms, which have the same constructor but for its name. */
+static void norm_in_place(struct ggml_tensor* (*norm)(struct ggml_context*, struct ggml_tensor*,
+                                                      float),
+                          int64_t heads) {
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 4, 2, heads);
+  struct ggml_tensor* out =
+      norm(context, ggml_view_3d(context, x, 2, 2, heads, x->nb[1], x->nb[2], 0), 1);
+  allocate(out);
+  fill(x, 5);
+  show(out, 2, 5);
+}
+
+typedef struct ggml_tensor* (*Function)(struct ggml_context*, struct ggml_tensor*);
+
+static void of_value(Function function, float value, float expected) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 1);
+  struct ggml_tensor* out = function(context, x);
+  allocate(out);
+  fill(x, value);
+  show(out, 0, expected);
+}
+
+/* A function of the first column of a matrix of ones. */
+static void of_view(Function function, float expected) {
+  struct ggml_tensor* x = ggml_new_tensor_2d(context, GGML_TYPE_F32, 4, 2);
+  struct ggml_tensor* out = function(context, ggml_view_2d(context, x, 1, 2, x->nb[1], 0));
+  allocate(out);
+  fill(x, 1);
+  show(out, 1, expected);
+}
+
+static void transposed_i16(void) {
+  struct ggml_tensor* x = ggml_new_tensor_2d(context, GGML_TYPE_I16, 4, 2);
+  struct ggml_tensor* out = ggml_cont(context, ggml_transpose(context, x));
+  allocate(out);
+  ggml_backend_buffer_clear(x->buffer, 0);
+  show(out, 0, 0);
+}
+
+/* Two products of zeros, each run twice, whose nodes have the same address. */
+static void updated_graph(void) {
+  static _Alignas(64) char memory[1 << 20];
+  const int64_t shapes[2][3] = {{64, 32, 1}, {128, 128, 128}};
+  for (int i = 0; i < 2; ++i) {
+    const int64_t* shape = shapes[i];
+    context = ggml_init((struct ggml_init_params){sizeof memory, memory, true});
+    struct ggml_tensor* a = ggml_new_tensor(context, GGML_TYPE_BF16, 3, shape);
+    struct ggml_tensor* out =
+        ggml_mul_mat(context, a, ggml_new_tensor(context, GGML_TYPE_F32, 3, shape));
+    allocate(out);
+    ggml_backend_buffer_clear(a->buffer, 0);
+    for (int run = 0; run < 2; ++run) {
+      fill(out, 5);
+      show(out, 0, 0);
+    }
+  }
+}
+
 /* Two batches of one token, at position 0. The number after that position is not one. */
 static void rope_batches(void) {
   struct ggml_tensor* x = ggml_new_tensor_4d(context, GGML_TYPE_F32, 2, 1, 1, 2);
@@ -332,6 +390,19 @@ int main(int count, char** words) {
   if (strcmp(fault, "argmax") == 0) argmax();
   if (strcmp(fault, "norm-view") == 0) in_place(false, 1);
   if (strcmp(fault, "norm-heads") == 0) in_place(false, 65536);
+  if (strcmp(fault, "layer-norm-view") == 0) norm_in_place(ggml_norm_inplace, 1);
+  if (strcmp(fault, "layer-norm-heads") == 0) norm_in_place(ggml_norm_inplace, 65536);
+  if (strcmp(fault, "l2-norm-view") == 0) norm_in_place(ggml_l2_norm_inplace, 1);
+  if (strcmp(fault, "l2-norm-heads") == 0) norm_in_place(ggml_l2_norm_inplace, 65536);
+  if (strcmp(fault, "sqr-view") == 0) of_view(ggml_sqr, 1);
+  if (strcmp(fault, "sqrt-view") == 0) of_view(ggml_sqrt, 1);
+  if (strcmp(fault, "log-view") == 0) of_view(ggml_log, 0);
+  if (strcmp(fault, "sin-view") == 0) of_view(ggml_sin, 0.841471F);
+  if (strcmp(fault, "cos-view") == 0) of_view(ggml_cos, 0.540302F);
+  if (strcmp(fault, "step") == 0) of_value(ggml_step, 0, 0);
+  if (strcmp(fault, "round") == 0) of_value(ggml_round, 0.49999997F, 0);
+  if (strcmp(fault, "i16") == 0) transposed_i16();
+  if (strcmp(fault, "updated-graph") == 0) updated_graph();
   if (strcmp(fault, "rope-view") == 0) in_place(true, 1);
   if (strcmp(fault, "rope-batches") == 0) rope_batches();
   if (strcmp(fault, "stale-graph") == 0) stale_graph();

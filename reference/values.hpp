@@ -2,10 +2,35 @@
 
 #include <vector>
 
+#include "ops/formats/codec.hpp"
+#include "reference/bounded/float_format.hpp"
+
 namespace test_ops {
 
-/// An output's elements in order, innermost dimension first.
+/// The outputs' elements in order, innermost dimension first.
 using Values = std::vector<double>;
+
+/// One row of a tensor of any type, under any strides.
+void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row, std::span<double> values);
+/// The same the other way. A float rounds to nearest, and an integer toward zero.
+void write_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
+                  std::span<const double> values);
+
+/// The reference encoder of a block type.
+void quantize(const Codecs& codecs, const Type& type, std::vector<float> values, std::byte* blocks);
+
+/// What a tensor of the type holds when it is given the value; for a block type, the value itself.
+class StoredValue {
+ public:
+  explicit StoredValue(const Type& type);
+  double operator()(double value) const;
+  /// Of a float type; f32 for any other.
+  const FloatFormat& format() const { return format_; }
+
+ private:
+  FloatFormat format_;
+  bool integer_;
+};
 
 enum class ReferenceMode {
   f32,

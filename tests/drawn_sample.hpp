@@ -10,7 +10,7 @@ namespace test_ops {
 struct DrawnSample {
   explicit DrawnSample(std::string_view text, Draw draw = {}, uint64_t seed = 1)
       : subject(parse_case(text)),
-        arena(signature_of(subject), {}, 1),
+        arena(graph_of(subject), {}, 1),
         image(arena),
         sample{image.operands(0), codecs, draw, sample_key(seed, subject, draw.profile)} {
     generate_inputs(subject, sample);

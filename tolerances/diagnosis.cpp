@@ -32,7 +32,7 @@ WrongOutputs find_wrong(const Shape& shape, const Verdict& verdict) {
   return wrong;
 }
 
-std::vector<std::string> confinements(const std::array<Axis, 4>& axes, const Shape& shape,
+std::vector<std::string> confinements(const Axes& axes, const Shape& shape,
                                       const WrongOutputs& wrong) {
   std::vector<std::string> places;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -75,7 +75,7 @@ std::string common_cause(const Values& got, const Values& expected) {
 
 std::string describe_spread(const Case& subject, const Shape& shape, const WrongOutputs& wrong,
                             const Values& got, const Values& expected) {
-  const auto places = confinements(output_axes(subject), shape, wrong);
+  const auto places = confinements(subject.op().axes, shape, wrong);
   if (!places.empty()) return fmt::format("all in {}", fmt::join(places, " and "));
   std::string cause = common_cause(got, expected);
   if (!cause.empty()) return cause;

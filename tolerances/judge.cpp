@@ -2,16 +2,7 @@
 
 #include <limits>
 
-#include "tolerances/attention/flash_attn_ext.hpp"
-#include "tolerances/product/mul_mat.hpp"
-#include "tolerances/product/mul_mat_id.hpp"
-#include "tolerances/product/mul_mat_vec_fusion.hpp"
-#include "tolerances/reduction/rms_norm.hpp"
-#include "tolerances/reduction/soft_max.hpp"
-#include "tolerances/rope/rope.hpp"
 #include "tolerances/rules/fitting.hpp"
-#include "tolerances/selection/argmax.hpp"
-#include "tolerances/selection/count_equal.hpp"
 
 namespace test_ops {
 namespace {
@@ -23,9 +14,13 @@ double finite_energy(const Values& values) {
 }
 
 /// Zero where both hold the same infinity, or both NaN.
-double difference(double got, double expected) {
-  return got == expected || (std::isnan(got) && std::isnan(expected)) ? 0
-                                                                      : std::abs(got - expected);
+double difference(double got, double expected, const Limits& limits, size_t index) {
+  constexpr double least_difference = 1e-46;
+  if (got == expected)
+    return limits.bit_for_bit && std::signbit(got) != std::signbit(expected) ? least_difference : 0;
+  if (std::isnan(got) && std::isnan(expected)) return 0;
+  const bool unlimited = !limits.element.empty() && limits.element[index] == no_limit;
+  return unlimited && !std::isnan(got) ? 0 : std::abs(got - expected);
 }
 
 void mark_excess(const Values& got, const Values& expected, const Limits& limits,
@@ -35,7 +30,7 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
   verdict.excess.resize(got.size());
   double worst = -1;
   for (size_t i = 0; i < got.size(); ++i) {
-    const double error = difference(got[i], expected[i]);
+    const double error = difference(got[i], expected[i], limits, i);
     const double limit = limits.element.empty() ? share : limits.element[i];
     const double excess =
         std::isfinite(error) ? std::min(error / std::max(limit, 1e-300), 1e30) : 1e38;
@@ -49,25 +44,19 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
 
 }  // namespace
 
-Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
-                       const Contract& contract) {
-  return std::visit([&](const auto& op) { return error_limits(op, sample, expected, contract); },
-                    subject);
-}
-
 Verdict compare(const Values& got, const Values& expected, const Limits& limits) {
   double error_energy = 0;
   bool non_finite = false;
   bool within = true;
   bool zero_within = true;
   for (size_t i = 0; i < got.size(); ++i) {
-    const double error = difference(got[i], expected[i]);
+    const double error = difference(got[i], expected[i], limits, i);
     if (!std::isfinite(error)) {
       non_finite = true;
       continue;
     }
     error_energy += square(error);
-    if (limits.element.empty()) continue;
+    if (limits.element.empty() || limits.element[i] == no_limit) continue;
     within = within && error <= limits.element[i];
     zero_within = zero_within && std::abs(expected[i]) <= limits.element[i];
   }

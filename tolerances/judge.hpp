@@ -5,7 +5,7 @@
 
 #include "ops/cases/case.hpp"
 #include "reference/values.hpp"
-#include "tolerances/limits.hpp"
+#include "tolerances/models.hpp"
 #include "tolerances/rules/rules.hpp"
 
 namespace test_ops {
@@ -26,9 +26,6 @@ struct Verdict {
 
   bool failed() const { return result == Result::mismatch || result == Result::non_finite; }
 };
-
-Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
-                       const Contract& contract);
 
 Verdict compare(const Values& got, const Values& expected, const Limits& limits);
 

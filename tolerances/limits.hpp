@@ -15,7 +15,12 @@ struct Limits {
   double energy = 0;
   /// The model's mean of that sum, were the backend to use all that its contract allows.
   double typical_energy = 0;
+  /// Whether a zero must have the right sign too.
+  bool bit_for_bit = false;
 };
+
+/// In place of an element's limit, where the contract lets it overflow or not.
+inline constexpr double no_limit = -1;
 
 /// A correct backend fails a sample this rarely. The element limits and each energy bound get an
 /// eighth of it.
@@ -58,7 +63,7 @@ inline double square(double value) {
 /// For a model in which every output may be at its limit at once.
 inline Limits worst_case_limits(std::vector<double> element) {
   double energy = 0;
-  for (const double limit : element) energy += square(limit);
+  for (const double limit : element) energy += limit == no_limit ? 0 : square(limit);
   return {std::move(element), energy};
 }
 

@@ -319,6 +319,8 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
     throw std::invalid_argument(error.what());
   }
   refuse_extras(app, options);
+  options.selection.all_ops =
+      options.command == "support" || (options.command == "list" && options.backends.empty());
   refuse_file_clashes(options);
   return options;
 }

@@ -9,19 +9,17 @@ namespace {
 
 class CpuPrepared final : public HostPrepared {
  public:
-  CpuPrepared(CpuBackend& backend, const Case& subject, const Arena& arena)
-      : HostPrepared(arena), backend_(backend) {
+  CpuPrepared(const Case& subject, const Arena& arena) : HostPrepared(arena) {
     for (int64_t slot = 0; slot < arena.slots; ++slot) {
       calls_.push_back(kernel_call(subject, arena.operands(base(), slot)));
     }
   }
 
   void run(int64_t slots, int64_t repeats) override {
-    for (int64_t i = 0; i < slots * repeats; ++i) backend_.execute(calls_[i % slots]);
+    for (int64_t i = 0; i < slots * repeats; ++i) run_on_host(calls_[i % slots]);
   }
 
  private:
-  CpuBackend& backend_;
   std::vector<KernelCall> calls_;
 };
 
@@ -30,11 +28,12 @@ class CpuPrepared final : public HostPrepared {
 BackendInfo CpuBackend::info() const {
   return {.traits = {"cpu", "cpu", {}},
           .description = "the CUDA kernels' arithmetic, on the host",
-          .details = {}};
+          .details = {},
+          .ops = ops_with_kernels()};
 }
 
 std::unique_ptr<Prepared> CpuBackend::prepare(const Case& subject, const Arena& arena) {
-  return std::make_unique<CpuPrepared>(*this, subject, arena);
+  return std::make_unique<CpuPrepared>(subject, arena);
 }
 
 double CpuBackend::copy_bandwidth() {
@@ -43,7 +42,7 @@ double CpuBackend::copy_bandwidth() {
       [&] { std::memcpy(bytes.data(), &bytes[copy_test_bytes], copy_test_bytes); });
 }
 
-void CpuBackend::execute(const KernelCall& call) {
+void run_on_host(const KernelCall& call) {
   std::visit([](const auto& arguments) { kernels::compute(arguments); }, call);
 }
 

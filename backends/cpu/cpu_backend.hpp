@@ -12,8 +12,8 @@ class CpuBackend : public Backend {
   std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override;
 
   double copy_bandwidth() override;
-
-  virtual void execute(const KernelCall& call);
 };
+
+void run_on_host(const KernelCall& call);
 
 }  // namespace test_ops

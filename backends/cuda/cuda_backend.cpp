@@ -36,6 +36,7 @@ class CudaBackend final : public Backend {
       : options_(std::move(options)), separate_tensors_(settings.separate_tensors) {
     info_.traits = {fmt::format("cuda:{}", options_.devices[0].ordinal), "cuda", {}};
     info_.on_host = false;
+    info_.ops = ops_with_kernels();
     info_.details = {{"driver", cuda_version_text(cudaDriverGetVersion)},
                      {"runtime", cuda_version_text(cudaRuntimeGetVersion)},
                      {"compiled for", TEST_OPS_CUDA_ARCHITECTURES}};
@@ -137,7 +138,7 @@ class CudaPrepared final : public Prepared {
       std::vector<std::byte*> addresses;
       for (size_t storage = 0; storage < arena.offsets.size(); ++storage)
         addresses.push_back(place(slot, storage));
-      calls_.push_back(kernel_call(subject, bind_operands(arena.signature, addresses)));
+      calls_.push_back(kernel_call(subject, bind_operands(arena.graph, addresses)));
     }
   }
 

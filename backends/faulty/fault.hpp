@@ -19,14 +19,17 @@ struct Fault {
   std::string description;
   /// No other failure counts as catching it.
   Symptoms symptoms;
-  /// The calls that take the wrong code; all others run the correct kernel.
-  std::function<bool(const KernelCall&)> strikes;
-  std::function<void(const KernelCall&)> run;
+  /// The cases that take the wrong code; all others run the correct kernel. It looks at shapes and
+  /// at which tensors there are, never through a pointer.
+  std::function<bool(const Case&, const Operands&)> strikes;
+  std::function<void(const Case&, const Operands&)> run;
+  /// Whether it lies in a kernel of `cpu`, and not in the host evaluation of a graph.
+  bool in_kernel = true;
 };
 
 bool strikes_case(const Fault& fault, const Case& subject);
 
-/// Collects the faults of one op.
+/// Collects the faults of one of our kernels.
 template <typename Call>
 class FaultList {
  public:
@@ -36,10 +39,13 @@ class FaultList {
            bool (*strikes)(const Call&), std::function<void(Call)> run) {
     faults_.push_back({std::move(name), std::move(kind), std::move(description),
                        std::move(symptoms),
-                       [strikes](const KernelCall& call) {
+                       [strikes](const Case& subject, const Operands& operands) {
+                         const KernelCall call = kernel_call(subject, operands);
                          return std::holds_alternative<Call>(call) && strikes(std::get<Call>(call));
                        },
-                       [run](const KernelCall& call) { run(std::get<Call>(call)); }});
+                       [run](const Case& subject, const Operands& operands) {
+                         run(std::get<Call>(kernel_call(subject, operands)));
+                       }});
   }
 
   /// A fault that gives finite, wrong numbers.
@@ -67,6 +73,8 @@ void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults);
 void add_mul_mat_id_faults(std::vector<Fault>& faults);
 void add_rope_faults(std::vector<Fault>& faults);
 void add_flash_attn_ext_faults(std::vector<Fault>& faults);
+void add_elementwise_faults(std::vector<Fault>& faults);
+void add_norm_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

@@ -2,50 +2,79 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
-#include "backends/faulty/fault.hpp"
+#include "backends/faulty/node_faults.hpp"
 #include "backends/faulty/unpoisoned.hpp"
+#include "backends/host_memory.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
 namespace {
 
-class FaultyBackend final : public CpuBackend {
+class FaultyPrepared final : public HostPrepared {
  public:
-  FaultyBackend(const Fault& fault, bool poisoned) : fault_(fault), poisoned_(poisoned) {}
+  FaultyPrepared(const Fault* fault, Case subject, const Arena& arena)
+      : HostPrepared(arena), fault_(fault), subject_(std::move(subject)), arena_(arena) {}
 
-  BackendInfo info() const override {
-    return {.traits = {"faulty:" + fault_.name, "cpu", {}},
-            .description = fault_.description,
-            .details = {}};
-  }
-
-  std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
-    std::unique_ptr<Prepared> prepared = CpuBackend::prepare(subject, arena);
-    return poisoned_ ? std::move(prepared) : without_poison(std::move(prepared), arena);
-  }
-
-  void execute(const KernelCall& call) override {
-    if (fault_.strikes(call)) {
-      fault_.run(call);
-    } else {
-      CpuBackend::execute(call);
+  void run(int64_t slots, int64_t repeats) override {
+    for (int64_t i = 0; i < slots * repeats; ++i) {
+      const Operands operands = arena_.operands(base(), i % slots);
+      if (fault_ != nullptr) {
+        fault_->run(subject_, operands);
+      } else if (has_kernel(subject_.op())) {
+        run_on_host(kernel_call(subject_, operands));
+      } else {
+        compute_graph(arena_.graph, operands);
+      }
     }
   }
 
  private:
-  const Fault& fault_;
+  /// Null if none strikes this case.
+  const Fault* fault_;
+  Case subject_;
+  const Arena& arena_;
+};
+
+/// `cpu`, and the formulas in f32 for the ops that it lacks, with at most one fault.
+class FaultyBackend final : public CpuBackend {
+ public:
+  FaultyBackend(const Fault* fault, bool poisoned) : fault_(fault), poisoned_(poisoned) {}
+
+  BackendInfo info() const override {
+    if (fault_ == nullptr)
+      return {{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
+    BackendInfo info{{"faulty:" + fault_->name, "cpu", {}}, fault_->description, {}};
+    for (const auto& op : all_ops()) {
+      if (has_kernel(*op) == fault_->in_kernel) info.ops.emplace_back(op->name);
+    }
+    return info;
+  }
+
+  std::string unsupported(const Case& subject) override {
+    return has_kernel(subject.op()) ? missing_kernel(subject) : "";
+  }
+
+  std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
+    const bool struck = fault_ != nullptr && strikes_case(*fault_, subject);
+    std::unique_ptr<Prepared> prepared =
+        std::make_unique<FaultyPrepared>(struck ? fault_ : nullptr, subject, arena);
+    return poisoned_ ? std::move(prepared) : without_poison(std::move(prepared), arena);
+  }
+
+ private:
+  const Fault* fault_;
   bool poisoned_;
 };
 
 }  // namespace
 
 bool strikes_case(const Fault& fault, const Case& subject) {
-  // Triggers look at shapes and at which tensors there are, never through a pointer.
-  const Signature signature = signature_of(subject);
-  std::vector<std::byte> places(signature.storages.size());
+  if (has_kernel(subject.op()) != fault.in_kernel) return false;
+  const Graph graph = graph_of(subject);
+  std::vector<std::byte> places(graph.storages.size());
   std::vector<std::byte*> addresses;
   for (std::byte& place : places) addresses.push_back(&place);
-  return fault.strikes(kernel_call(subject, bind_operands(signature, addresses)));
+  return fault.strikes(subject, bind_operands(graph, addresses));
 }
 
 const std::vector<Fault>& planted_faults() {
@@ -64,6 +93,8 @@ const std::vector<Fault>& planted_faults() {
     add_rope_faults(all);
     add_flash_attn_ext_faults(all);
     add_process_faults(all);
+    add_elementwise_faults(all);
+    add_norm_faults(all);
     return all;
   }();
   return faults;
@@ -75,6 +106,7 @@ std::unique_ptr<Backend> open_faulty(const BackendSpec& spec, const BackendSetti
                                     "cuda-race"};
   const size_t cuda_faults = names.size();
   for (const Fault& fault : planted_faults()) names.push_back(fault.name);
+  names.emplace_back("none");
   const size_t index = index_of_name("fault", spec.device, names);
   if (index < cuda_faults) {
     spec.allow_options({});
@@ -83,8 +115,9 @@ std::unique_ptr<Backend> open_faulty(const BackendSpec& spec, const BackendSetti
     return open_cuda(options, settings);
   }
   spec.allow_options({"poison"});
-  return std::make_unique<FaultyBackend>(planted_faults()[index - cuda_faults],
-                                         spec.integer("poison", 0, 1, 1) == 1);
+  return std::make_unique<FaultyBackend>(
+      spec.device == "none" ? nullptr : &planted_faults()[index - cuda_faults],
+      spec.integer("poison", 0, 1, 1) == 1);
 }
 
 }  // namespace test_ops

@@ -43,12 +43,12 @@ class UnpoisonedPrepared final : public Prepared {
     for_each_storage([&](const Storage& storage, int64_t start) {
       std::copy_n(&given_[start], storage.layout.extent(), &image[start]);
     });
-    const View& output = arena_.signature.output;
     for (int64_t slot = 0; slot < slots(); ++slot) {
-      for (int64_t row = 0; row < output.layout.rows(); ++row) {
-        const int64_t start =
-            arena_.offset(slot, output.storage) + output.offset + output.layout.row_offset(row);
-        std::copy_n(&after[start], output.layout.type.bytes(output.layout.shape[0]), &image[start]);
+      for (const View& output : arena_.graph.outputs) {
+        output.for_each_stretch([&](int64_t offset, int64_t bytes) {
+          const int64_t start = arena_.offset(slot, output.storage) + offset;
+          std::copy_n(&after[start], bytes, &image[start]);
+        });
       }
     }
   }
@@ -60,7 +60,7 @@ class UnpoisonedPrepared final : public Prepared {
   void for_each_storage(Action action) const {
     for (int64_t slot = 0; slot < slots(); ++slot) {
       for (size_t i = 0; i < arena_.offsets.size(); ++i)
-        action(arena_.signature.storages[i], arena_.offset(slot, i));
+        action(arena_.graph.storages[i], arena_.offset(slot, i));
     }
   }
 

@@ -9,8 +9,8 @@
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
-#include "backends/ggml/refusal.hpp"
 #include "ops/near_miss.hpp"
+#include "ops/product/mul_mat_id.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -61,6 +61,7 @@ class GgmlBackend final : public Backend {
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
     if (!info_.on_host && target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
+    if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
     set_threads();
     if (options_.weights == WeightHome::repack) find_repacking_buffers();
     if (!options_.shares.empty()) find_split_buffers();
@@ -83,20 +84,23 @@ class GgmlBackend final : public Backend {
   }
 
   std::string unsupported(const Case& subject) override {
-    if (std::string reason = inexpressible(ggml_, subject); !reason.empty()) return reason;
-    if (wants_special_weights(subject)) {
+    try {
+      if (!wants_special_weights(subject))
+        return device_supports(graph_of(subject), nullptr) ? ""
+                                                           : "ggml_backend_dev_supports_op says no";
       return special_buffers_for(subject) != nullptr
                  ? ""
                  : "its repacking or split buffers do not take these weights";
+    } catch (const Inexpressible& refusal) {
+      return refusal.what();
     }
-    return device_supports(subject, nullptr) ? "" : "ggml_backend_dev_supports_op says no";
   }
 
   Placement placement(const Case& subject) override {
     Placement result{static_cast<int64_t>(ggml_.backend_buft_get_alignment(target_.buffers)), {}};
-    const auto context = scratch_context(subject);
-    for (Tensor* tensor :
-         build_tensors(ggml_, context.get(), subject, signature_of(subject)).storages) {
+    const Graph graph = graph_of(subject);
+    const auto context = scratch_context(graph);
+    for (Tensor* tensor : build_tensors(ggml_, context.get(), graph).storages) {
       result.claimed.push_back(
           static_cast<int64_t>(ggml_.backend_buft_get_alloc_size(target_.buffers, tensor)));
     }
@@ -109,12 +113,10 @@ class GgmlBackend final : public Backend {
     // came before depends on the threads, so no case may have the addresses of a recent one.
     target.shift = prepared_++ % 64 *
                    std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
-    // ggml fuses the experts' scales only if they lie in a buffer of weights, as a model's do.
-    const auto* fusion = std::get_if<MulMatVecFusion>(&subject);
-    if (fusion != nullptr && fusion->use_id && fusion->with_lane_scale && target.usage == usage_any)
+    if (target.usage == usage_any && std::ranges::any_of(arena.graph.storages, &Storage::constant))
       target.usage = usage_weights;
     if (wants_special_weights(subject)) target.weight_buffers = special_buffers_for(subject);
-    return prepare_graph(target, subject, arena);
+    return prepare_graph(target, arena);
   }
 
   double copy_bandwidth() override {
@@ -205,32 +207,29 @@ class GgmlBackend final : public Backend {
   }
 
   bool wants_special_weights(const Case& subject) const {
-    return !special_buffers_.empty() && std::holds_alternative<MulMat>(inner_product_of(subject));
+    return !special_buffers_.empty() && subject.op().family == Family::product;
   }
 
   /// These buffers take only whole matrices, and crash on a type that they do not know.
   BufferType* special_buffers_for(const Case& subject) const {
-    const Signature signature = signature_of(subject);
-    const Layout& weights = signature.inputs[0].value().layout;
-    const bool one_matrix =
-        std::holds_alternative<MulMat>(subject) && weights.rows() == weights.shape[1];
+    const Graph graph = graph_of(subject);
+    const Layout& weights = graph.inputs[0].value().layout;
+    const bool one_matrix = subject.get<MulMat>() != nullptr && weights.rows() == weights.shape[1];
     const bool repacked_experts =
-        std::holds_alternative<MulMatId>(subject) && options_.weights == WeightHome::repack;
-    if (weights != signature.storages[0].layout || !(one_matrix || repacked_experts))
-      return nullptr;
+        subject.get<MulMatId>() != nullptr && options_.weights == WeightHome::repack;
+    if (weights != graph.storages[0].layout || !(one_matrix || repacked_experts)) return nullptr;
     const auto found = std::ranges::find_if(
-        special_buffers_, [&](BufferType* type) { return device_supports(subject, type); });
+        special_buffers_, [&](BufferType* type) { return device_supports(graph, type); });
     return found == special_buffers_.end() ? nullptr : *found;
   }
 
-  Library::ContextPointer scratch_context(const Case& subject) const {
-    return ggml_.new_context(most_tensors(subject) * ggml_.tensor_overhead());
+  Library::ContextPointer scratch_context(const Graph& graph) const {
+    return ggml_.new_context(most_tensors(graph) * ggml_.tensor_overhead());
   }
 
-  bool device_supports(const Case& subject, BufferType* weight_buffers) const {
-    const auto context = scratch_context(subject);
-    const SampleTensors tensors =
-        build_tensors(ggml_, context.get(), subject, signature_of(subject));
+  bool device_supports(const Graph& graph, BufferType* weight_buffers) const {
+    const auto context = scratch_context(graph);
+    const SampleTensors tensors = build_tensors(ggml_, context.get(), graph);
     Library::BufferPointer empty(nullptr, nullptr);
     if (weight_buffers != nullptr) {
       empty = ggml_.new_buffer(weight_buffers, 0, usage_weights);
@@ -249,6 +248,7 @@ class GgmlBackend final : public Backend {
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;
   std::vector<Library::BufferPointer> spare_buffers_;
+  RecentContexts recent_contexts_;
   int64_t prepared_ = 0;
 };
 

@@ -1,156 +1,112 @@
 #include "backends/ggml/graph.hpp"
 
+#include <algorithm>
+
+#include "backends/ggml/nodes.hpp"
+#include "ops/attention/flash_attn_ext.hpp"
+
 namespace test_ops::ggml {
 namespace {
 
 /// The queries that older versions round a mask up to.
 constexpr int64_t mask_tile = 64;
 
-struct Builder {
-  const Library& ggml;
-  Context* context;
-  std::vector<Tensor*> inputs;
-  std::vector<Tensor*>& nodes;
-
-  Tensor* node(Tensor* tensor) { return nodes.emplace_back(tensor); }
-
-  void ask_for_f32(Tensor* tensor, void (*deprecated)(Tensor*, int)) const {
-    if (ggml.prec_set_acc == nullptr) return deprecated(tensor, precision_f32);
-    ggml.prec_set_acc(tensor, precision_f32);
+class GraphBuilder {
+ public:
+  GraphBuilder(const Library& library, Context* context, const Graph& graph)
+      : ggml_(library), context_(context), graph_(graph) {
+    tensors_.storages.resize(graph.storages.size());
   }
 
-  Tensor* view_of(Tensor* storage, const Layout& whole, const View& view) {
-    if (view.layout == whole) return storage;
+  SampleTensors build() {
+    // An input that no node reads still has its place.
+    for (const auto& view : graph_.inputs) {
+      if (view) storage_tensor(view->storage);
+    }
+    for (const Node& node : graph_.nodes) add(node);
+    for (const View& view : graph_.outputs) tensors_.outputs.push_back(tensor_of(view));
+    // A backend may leave out what only its fused nodes read, unless it is marked.
+    for (Tensor* output : tensors_.outputs) ggml_.set_output(output);
+    return std::move(tensors_);
+  }
+
+ private:
+  int type_number(const Type& type) const {
+    const Library::KnownType* known = ggml_.find(type);
+    if (known == nullptr) throw Inexpressible("this ggml has no " + type.name);
+    return known->id;
+  }
+
+  bool is_attention_mask(size_t storage) const {
+    return std::ranges::any_of(graph_.nodes, [&](const Node& node) {
+      if (node.op != FlashAttnExt::name) return false;
+      const auto& mask = node.inputs[FlashAttnExt::mask_values];
+      return mask && mask->storage == storage;
+    });
+  }
+
+  Tensor* storage_tensor(size_t storage) {
+    Tensor*& tensor = tensors_.storages[storage];
+    if (tensor != nullptr) return tensor;
+    const Layout& layout = graph_.storages[storage].layout;
+    Shape shape = layout.shape;
+    if (ggml_.pads_masks() && is_attention_mask(storage))
+      shape[1] = (shape[1] + mask_tile - 1) / mask_tile * mask_tile;
+    return tensor = ggml_.new_tensor(context_, type_number(layout.type), 4, shape.data());
+  }
+
+  /// Fusions look for nodes that share a tensor, so equal views get the same one.
+  Tensor* tensor_of(const View& view) {
+    const auto latest = std::ranges::find(made_.rbegin(), made_.rend(), view, &Made::first);
+    if (latest != made_.rend()) return latest->second;
+    Tensor* whole = storage_tensor(view.storage);
+    if (view.layout == graph_.storages[view.storage].layout) return whole;
     const Shape& ne = view.layout.shape;
     const Shape& nb = view.layout.strides;
-    Tensor* tensor = ggml.view_4d(context, storage, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3],
-                                  view.offset);
+    Tensor* tensor = ggml_.view_4d(context_, whole, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3],
+                                   view.offset);
     tensor->nb[0] = nb[0];
-    return node(tensor);
+    return note(view, tensor);
   }
 
-  void operator()(const MulMat& op) {
-    const auto product = [&] {
-      Tensor* tensor =
-          node(ggml.mul_mat(context, inputs[MulMat::weights], inputs[MulMat::activations]));
-      if (op.prec == Precision::f32) ask_for_f32(tensor, ggml.mul_mat_set_prec);
-      return tensor;
-    };
-    Tensor* sum = product();
-    for (int64_t i = 1; i < op.o; ++i) sum = node(ggml.add(context, sum, product()));
+  Tensor* note(const View& view, Tensor* tensor) {
+    made_.emplace_back(view, tensor);
+    return tensors_.nodes.emplace_back(tensor);
   }
 
-  void operator()(const SoftMax& op) {
-    Tensor* out = node((op.inplace ? ggml.soft_max_ext_inplace : ggml.soft_max_ext)(
-        context, inputs[SoftMax::logits], inputs[SoftMax::mask_values], op.scale, op.max_bias));
-    if (op.sinks) ggml.soft_max_add_sinks(out, inputs[SoftMax::sink_values]);
+  void add(const Node& node) {
+    NodeSite site{ggml_, context_, node, {}, type_number(node.output.layout.type), [&] {
+                    return tensor_of(node.output);
+                  }};
+    for (const auto& view : node.inputs) site.inputs.push_back(view ? tensor_of(*view) : nullptr);
+    Tensor* result = note(node.output, build_node(site));
+    if (!std::ranges::equal(result->ne, node.output.layout.shape) ||
+        result->type != site.output_type)
+      throw Inexpressible("this ggml gives " + std::string(node.op) +
+                          " a result of another type or shape");
+    Tensor*& storage = tensors_.storages[node.output.storage];
+    if (storage == nullptr) storage = result;
   }
 
-  void operator()(const CountEqual& op) {
-    if (op.compares_argmax()) {
-      for (Tensor*& input : inputs) input = node(ggml.argmax(context, input));
-    }
-    node(ggml.count_equal(context, inputs[CountEqual::left], inputs[CountEqual::right]));
-  }
+  using Made = std::pair<View, Tensor*>;
 
-  void operator()(const RmsNorm& op) {
-    node((op.inplace ? ggml.rms_norm_inplace : ggml.rms_norm)(context, inputs[RmsNorm::values],
-                                                              op.eps));
-  }
-
-  void operator()(const Argmax& /*op*/) { node(ggml.argmax(context, inputs[Argmax::values])); }
-
-  void operator()(const MulMatId& /*op*/) {
-    node(ggml.mul_mat_id(context, inputs[MulMatId::weights], inputs[MulMatId::activations],
-                         inputs[MulMatId::ids]));
-  }
-
-  /// The nodes are the ones that llama.cpp builds, since backends look for just those.
-  Tensor* fused_lane(const MulMatVecFusion& op, MulMatVecFusion::Lane lane) {
-    const auto own = [&](MulMatVecFusion::Input of_up) {
-      return inputs[MulMatVecFusion::input_of(lane, of_up)];
-    };
-    Tensor* weights = own(MulMatVecFusion::up_weights);
-    Tensor* x = inputs[MulMatVecFusion::activations];
-    Tensor* ids = inputs[MulMatVecFusion::ids];
-    Tensor* value = node(op.use_id ? ggml.mul_mat_id(context, weights, x, ids)
-                                   : ggml.mul_mat(context, weights, x));
-    if (Tensor* scale = own(MulMatVecFusion::up_scale)) {
-      if (op.use_id) {
-        scale = node(ggml.reshape_3d(context, scale, 1, op.n_mats, 1));
-        scale = node(ggml.repeat_4d(context, scale, 1, op.n_mats, op.m, 1));
-        scale = node(ggml.get_rows(context, scale, ids));
-      }
-      value = node(ggml.mul(context, value, scale));
-    }
-    Tensor* bias = own(MulMatVecFusion::up_bias);
-    if (bias == nullptr) return value;
-    return node(op.use_id ? ggml.add_id(context, value, bias, ids)
-                          : ggml.add(context, value, bias));
-  }
-
-  void operator()(const MulMatVecFusion& op) {
-    Tensor* value = fused_lane(op, MulMatVecFusion::up);
-    if (op.with_gate) {
-      Tensor* gate = fused_lane(op, MulMatVecFusion::gate);
-      value = node(op.glu() == Glu::swiglu_oai
-                       ? ggml.swiglu_oai(context, gate, value, op.alpha, op.limit)
-                       : ggml.glu_split(context, gate, value, static_cast<int>(op.glu_op)));
-    }
-    node((op.use_id ? ggml.mul : ggml.add)(context, value, inputs[MulMatVecFusion::last]));
-  }
-
-  void operator()(const Rope& op) {
-    Tensor* out = node((op.inplace ? ggml.rope_ext_inplace : ggml.rope_ext)(
-        context, inputs[Rope::values], inputs[Rope::positions], inputs[Rope::frequency_factors],
-        static_cast<int>(op.n_dims), static_cast<int>(op.mode), static_cast<int>(op.n_ctx_orig),
-        op.freq_base, op.fs, op.ef, op.af, op.beta_fast, op.beta_slow));
-    if (op.n_offs != 0) ggml.rope_set_offset(out, static_cast<int>(op.n_offs));
-  }
-
-  void operator()(const FlashAttnExt& op) {
-    Tensor* out =
-        node(ggml.flash_attn_ext(context, inputs[FlashAttnExt::queries], inputs[FlashAttnExt::keys],
-                                 inputs[FlashAttnExt::values], inputs[FlashAttnExt::mask_values],
-                                 op.scale(), op.max_bias, op.logit_softcap));
-    if (op.sinks) ggml.flash_attn_ext_add_sinks(out, inputs[FlashAttnExt::sink_values]);
-    if (op.prec == Precision::f32) ask_for_f32(out, ggml.flash_attn_ext_set_prec);
-  }
+  const Library& ggml_;
+  Context* context_;
+  const Graph& graph_;
+  SampleTensors tensors_;
+  std::vector<Made> made_;
 };
 
 }  // namespace
 
-size_t most_tensors(const Case& subject) {
-  const auto* product = std::get_if<MulMat>(&subject);
-  return product == nullptr ? 32 : 4 + 2 * product->o;
+size_t most_tensors(const Graph& graph) {
+  size_t count = graph.storages.size();
+  for (const Node& node : graph.nodes) count += node.inputs.size() + 2;
+  return count;
 }
 
-SampleTensors build_tensors(const Library& library, Context* context, const Case& subject,
-                            const Signature& signature) {
-  SampleTensors tensors;
-  for (size_t i = 0; i < signature.storages.size(); ++i) {
-    const Layout& layout = signature.storages[i].layout;
-    Shape shape = layout.shape;
-    if (const auto* attention = std::get_if<FlashAttnExt>(&subject);
-        attention != nullptr && attention->mask && library.pads_masks() &&
-        i == signature.inputs[FlashAttnExt::mask_values]->storage) {
-      shape[1] = (shape[1] + mask_tile - 1) / mask_tile * mask_tile;
-    }
-    tensors.storages.push_back(
-        signature.holds_input(i)
-            ? library.new_tensor(context, library.find(layout.type)->id, 4, shape.data())
-            : nullptr);
-  }
-  Builder builder{library, context, {}, tensors.nodes};
-  for (const auto& view : signature.inputs) {
-    builder.inputs.push_back(view ? builder.view_of(tensors.storages[view->storage],
-                                                    signature.storages[view->storage].layout, *view)
-                                  : nullptr);
-  }
-  std::visit(builder, subject);
-  Tensor*& output = tensors.storages[signature.output.storage];
-  if (output == nullptr) output = tensors.nodes.back();
-  return tensors;
+SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph) {
+  return GraphBuilder(library, context, graph).build();
 }
 
 }  // namespace test_ops::ggml

@@ -1,22 +1,31 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "backends/ggml/library/library.hpp"
-#include "ops/cases/case.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace test_ops::ggml {
 
+/// This version of ggml cannot express a graph. Its constructors abort on what they do not take,
+/// before a backend can be asked, so that is found out here.
+struct Inexpressible : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// One sample's tensors, not yet placed in memory.
 struct SampleTensors {
-  /// One for each storage of the signature. A mask that must be padded has more rows than that.
+  /// One for each storage. A mask that must be padded has more rows than its storage.
   std::vector<Tensor*> storages;
-  /// The views and ops, each after its sources. The last is the result.
+  /// The views and ops, each after its sources.
   std::vector<Tensor*> nodes;
+  std::vector<Tensor*> outputs;
 };
 
 /// An upper bound on the tensors that `build_tensors` makes.
-size_t most_tensors(const Case& subject);
+size_t most_tensors(const Graph& graph);
 
-SampleTensors build_tensors(const Library& library, Context* context, const Case& subject,
-                            const Signature& signature);
+/// Throws Inexpressible.
+SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph);
 
 }  // namespace test_ops::ggml

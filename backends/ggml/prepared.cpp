@@ -13,11 +13,11 @@ namespace {
 
 class PreparedGraph final : public Prepared {
  public:
-  PreparedGraph(const Target& target, const Case& subject, const Arena& arena)
+  PreparedGraph(const Target& target, const Arena& arena)
       : target_(target),
         ggml_(*target.library),
         arena_(arena),
-        tensors_per_slot_(most_tensors(subject)),
+        tensors_per_slot_(most_tensors(arena.graph)),
         context_(
             ggml_.new_context((arena.slots * tensors_per_slot_ + 1) * ggml_.tensor_overhead())) {
     Buffer* memory = buffers_.emplace_back(arena_buffer()).get();
@@ -26,24 +26,22 @@ class PreparedGraph final : public Prepared {
     whole_ = ggml_.new_tensor(context_.get(), type_i8, 1, &bytes);
     place(memory, whole_, target.shift);
     for (int64_t slot = 0; slot < arena.slots; ++slot) {
-      const SampleTensors tensors = build_tensors(ggml_, context_.get(), subject, arena.signature);
+      const SampleTensors tensors = build_tensors(ggml_, context_.get(), arena.graph);
       for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
         place_storage(memory, tensors.storages[storage], slot, storage);
       }
       for (Tensor* node : tensors.nodes) {
-        if (node->view_src != nullptr) {
-          ggml_.backend_view_init(node);
-        } else if (node->buffer == nullptr) {
-          place_apart(target.buffers, node, usage_any);
-        }
+        if (node->view_src != nullptr) ggml_.backend_view_init(node);
       }
-      results_.push_back(tensors.nodes.back());
-      result_places_.push_back(results_.back()->data);
+      for (size_t i = 0; i < tensors.outputs.size(); ++i)
+        results_.push_back(
+            {tensors.outputs[i], tensors.outputs[i]->data, slot, &arena.graph.outputs[i]});
     }
   }
 
   ~PreparedGraph() override {
     if (uses_spare()) target_.spare_buffers->push_back(std::move(buffers_[0]));
+    if (target_.recent_contexts != nullptr) target_.recent_contexts->keep(std::move(context_));
   }
 
   void upload(std::span<const std::byte> image) override {
@@ -76,13 +74,12 @@ class PreparedGraph final : public Prepared {
       }
     }
     // A backend that fuses nodes may point the last at the memory of the first.
-    const View& output = arena_.signature.output;
-    for (int64_t slot = 0; slot * arena_.slot_bytes < std::ssize(image); ++slot) {
-      if (results_[slot]->data == result_places_[slot]) continue;
-      const std::string& name = arena_.signature.storages[output.storage].name;
+    for (const auto& [tensor, data, slot, view] : results_) {
+      if (tensor->data == data || slot * arena_.slot_bytes >= std::ssize(image)) continue;
+      const std::string& name = arena_.graph.storages[view->storage].name;
       if (std::ranges::count(unguarded_, name) == 0) unguarded_.push_back(name);
-      ggml_.backend_tensor_get(results_[slot], &image[arena_.offset(slot, output.storage)], 0,
-                               output.layout.extent());
+      ggml_.backend_tensor_get(tensor, &image[arena_.offset(slot, view->storage) + view->offset], 0,
+                               view->layout.extent());
     }
   }
 
@@ -97,6 +94,14 @@ class PreparedGraph final : public Prepared {
     bool readable;
     /// Within the tensor.
     size_t start = 0;
+  };
+
+  struct Result {
+    Tensor* tensor;
+    /// Where it was placed.
+    void* data;
+    int64_t slot;
+    const View* view;
   };
 
   static constexpr int64_t spare_bytes = 16 << 20;
@@ -141,7 +146,7 @@ class PreparedGraph final : public Prepared {
   }
 
   void place_storage(Buffer* memory, Tensor* tensor, int64_t slot, size_t storage) {
-    const Storage& described = arena_.signature.storages[storage];
+    const Storage& described = arena_.graph.storages[storage];
     if (tensor->ne[1] > described.layout.shape[1])
       return place_padded_mask(tensor, described.layout, arena_.offset(slot, storage));
     const bool special = storage == 0 && target_.weight_buffers != nullptr;
@@ -154,7 +159,8 @@ class PreparedGraph final : public Prepared {
       if (target_.keeps_bytes) return;
     }
     // A backend that we do not know may reorder quantized weights where they lie.
-    const bool readable = !special && (target_.keeps_bytes || !described.layout.type.quantized());
+    const bool readable = !special && (target_.keeps_bytes || !described.layout.type.quantized() ||
+                                       arena_.graph.holds_output(storage));
     copied_.push_back({tensor, static_cast<size_t>(arena_.offset(slot, storage)),
                        static_cast<size_t>(described.layout.extent()), readable});
     if (slot == 0 && !readable) unguarded_.push_back(described.name);
@@ -164,7 +170,9 @@ class PreparedGraph final : public Prepared {
     const size_t capacity = slots * repeats * tensors_per_slot_;
     graph_context_ = ggml_.new_context(ggml_.graph_overhead_custom(capacity, false));
     graph_ = ggml_.new_graph_custom(graph_context_.get(), capacity, false);
-    for (int64_t slot = 0; slot < slots; ++slot) ggml_.build_forward_expand(graph_, results_[slot]);
+    for (const Result& result : results_) {
+      if (result.slot < slots) ggml_.build_forward_expand(graph_, result.tensor);
+    }
     const int nodes = ggml_.graph_n_nodes(graph_);
     for (int64_t i = nodes; i < nodes * repeats; ++i) {
       ggml_.graph_add_node(graph_, ggml_.graph_node(graph_, static_cast<int>(i % nodes)));
@@ -181,11 +189,10 @@ class PreparedGraph final : public Prepared {
   Tensor* whole_ = nullptr;
   std::vector<Copied> copied_;
   std::vector<std::string> unguarded_;
-  std::vector<Tensor*> results_;
-  std::vector<void*> result_places_;
+  std::vector<Result> results_;
   std::span<const std::byte> uploaded_;
   Library::ContextPointer graph_context_{nullptr, nullptr};
-  Graph* graph_ = nullptr;
+  ComputeGraph* graph_ = nullptr;
   std::pair<int64_t, int64_t> graph_size_;
 };
 
@@ -193,11 +200,10 @@ class PreparedGraph final : public Prepared {
 /// again. So each upload gets new tensors in new buffers.
 class PreparedAfresh final : public Prepared {
  public:
-  PreparedAfresh(const Target& target, Case subject, const Arena& arena)
-      : target_(target), subject_(std::move(subject)), arena_(arena) {}
+  PreparedAfresh(const Target& target, const Arena& arena) : target_(target), arena_(arena) {}
 
   void upload(std::span<const std::byte> image) override {
-    graph_.emplace(target_, subject_, arena_);
+    graph_.emplace(target_, arena_);
     graph_->upload(image);
   }
   void run(int64_t slots, int64_t repeats) override { graph_->run(slots, repeats); }
@@ -208,20 +214,17 @@ class PreparedAfresh final : public Prepared {
 
  private:
   Target target_;
-  Case subject_;
   const Arena& arena_;
   std::optional<PreparedGraph> graph_;
 };
 
 }  // namespace
 
-std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,
-                                        const Arena& arena) {
+std::unique_ptr<Prepared> prepare_graph(const Target& target, const Arena& arena) {
   const bool quantized = std::ranges::any_of(
-      arena.signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
-  if (quantized && !target.keeps_bytes)
-    return std::make_unique<PreparedAfresh>(target, subject, arena);
-  return std::make_unique<PreparedGraph>(target, subject, arena);
+      arena.graph.storages, [](const Storage& one) { return one.layout.type.quantized(); });
+  if (quantized && !target.keeps_bytes) return std::make_unique<PreparedAfresh>(target, arena);
+  return std::make_unique<PreparedGraph>(target, arena);
 }
 
 }  // namespace test_ops::ggml

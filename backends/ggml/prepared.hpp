@@ -2,6 +2,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/ggml/library/library.hpp"
+#include "backends/ggml/recent_contexts.hpp"
 
 namespace test_ops::ggml {
 
@@ -20,13 +21,14 @@ struct Target {
   int64_t shift = 0;
   /// Arenas that earlier cases left, since allocating on a device is slow; null on the host.
   std::vector<Library::BufferPointer>* spare_buffers = nullptr;
+  /// Null for a backend that does not remember graphs.
+  RecentContexts* recent_contexts = nullptr;
   /// For a backend that runs on host threads.
   void (*set_threads)(Queue*, int) = nullptr;
   int threads = 1;
   int batch_threads = 1;
 };
 
-std::unique_ptr<Prepared> prepare_graph(const Target& target, const Case& subject,
-                                        const Arena& arena);
+std::unique_ptr<Prepared> prepare_graph(const Target& target, const Arena& arena);
 
 }  // namespace test_ops::ggml

@@ -17,13 +17,14 @@ namespace {
 /// A test_ops_call and all that it points to.
 class PluginCall {
  public:
-  PluginCall(Case subject, const Operands& operands) {
+  PluginCall(Case subject, const Operands& operands, uint32_t version) {
+    for (const Tensor& tensor : operands.outputs) outputs_.push_back(describe(tensor));
     for (const Tensor& tensor : operands.inputs) inputs_.push_back(describe(tensor));
-    for (const Field& field : plugin_fields(subject)) {
+    for (const Field& field : plugin_fields(subject, version)) {
       parameters_.push_back({keep(field.name), keep(field.text()), field.number()});
     }
-    call_ = {keep(op_name(subject)),    inputs_.data(),     inputs_.size(),
-             describe(operands.output), parameters_.data(), parameters_.size()};
+    call_ = {keep(op_name(subject)), inputs_.data(),     inputs_.size(),  outputs_.front(),
+             parameters_.data(),     parameters_.size(), outputs_.data(), outputs_.size()};
   }
   PluginCall(const PluginCall&) = delete;
   PluginCall& operator=(const PluginCall&) = delete;
@@ -43,6 +44,7 @@ class PluginCall {
 
   std::deque<std::string> texts_;
   std::vector<test_ops_tensor> inputs_;
+  std::vector<test_ops_tensor> outputs_;
   std::vector<test_ops_parameter> parameters_;
   test_ops_call call_{};
 };
@@ -74,7 +76,7 @@ class PluginPrepared final : public Prepared {
         if (separate_tensors)
           separate_.push_back({addresses.back(), offset, arena.claimed[storage]});
       }
-      calls_.emplace_back(subject, bind_operands(arena.signature, addresses));
+      calls_.emplace_back(subject, bind_operands(arena.graph, addresses), plugin.version);
     }
   }
 
@@ -126,25 +128,24 @@ class PluginBackend final : public Backend {
               .description = plugin.description == nullptr ? "" : plugin.description,
               .details = {{"libraries", std::filesystem::canonical(spec.device)}},
               .on_host = plugin.allocate == nullptr},
-        separate_tensors_(settings.separate_tensors) {}
+        separate_tensors_(settings.separate_tensors) {
+    for (const std::string_view op : split_list(plugin.ops)) info_.ops.emplace_back(op);
+  }
 
   BackendInfo info() const override { return info_; }
 
   std::string unsupported(const Case& subject) override {
-    if (std::ranges::count(split_list(plugin_.ops), op_name(subject)) == 0)
+    if (std::ranges::count(info_.ops, op_name(subject)) == 0)
       return "the plugin does not list this op";
-    if (const std::string newer = parameter_unknown_to_plugins(subject); !newer.empty())
-      return "version 1 of the plugin header has no parameter " + newer;
+    if (std::string reason = beyond_plugin(subject, plugin_.version); !reason.empty())
+      return reason;
     return declared_contract(subject).empty() ? "the plugin declines it" : "";
   }
 
   std::string declared_contract(const Case& subject) override {
-    Signature signature = signature_of(subject);
-    for (auto& view : signature.inputs) {
-      if (view) view->offset = 0;
-    }
-    const std::vector<std::byte*> nowhere(signature.storages.size());
-    const PluginCall call(subject, bind_operands(signature, nowhere));
+    const Graph graph = graph_of(subject);
+    const std::vector<std::byte*> nowhere(graph.storages.size());
+    const PluginCall call(subject, bind_operands(graph, nowhere), plugin_.version);
     const char* name = plugin_.contract(call.get());
     return name == nullptr ? "" : name;
   }
@@ -179,7 +180,7 @@ std::unique_ptr<Backend> open_plugin(const BackendSpec& spec, const BackendSetti
   require(get_plugin != nullptr, "{} lacks the symbol test_ops_get_plugin", path);
   const test_ops_plugin* plugin = get_plugin();
   if (plugin == nullptr) throw Unavailable("the plugin says that it cannot start");
-  require(plugin->version == TEST_OPS_PLUGIN_VERSION,
+  require(plugin->version >= 1 && plugin->version <= TEST_OPS_PLUGIN_VERSION,
           "{} is for plugin version {}, and this test-ops knows up to {}", path, plugin->version,
           TEST_OPS_PLUGIN_VERSION);
   require(plugin->ops != nullptr && plugin->contract != nullptr && plugin->run != nullptr,

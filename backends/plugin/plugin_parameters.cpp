@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/product/mul_mat.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -23,29 +25,31 @@ bool is_in_plugin_version_1(std::string_view op, std::string_view parameter) {
        "type,ne_a,n_dims,mode,n_ctx,fs,ef,af,ff,v,inplace,n_offs,freq_base,n_ctx_orig,beta_fast,"
        "beta_slow"},
       {"SOFT_MAX", "type,ne,mask,sinks,m_prec,nr23,scale,max_bias,inplace"}};
-  // A plugin that lists a later op was written with that op's parameters in view.
-  const auto list = lists.find(op);
-  return list == lists.end() || std::ranges::count(split_list(list->second), parameter) > 0;
+  return std::ranges::count(split_list(lists.at(op)), parameter) > 0;
 }
 
 }  // namespace
 
-Fields plugin_fields(Case& subject) {
+Fields plugin_fields(Case& subject, uint32_t version) {
   Fields fields = fields_of(subject);
   std::erase_if(fields, [&](const Field& field) {
-    return !is_in_plugin_version_1(op_name(subject), field.name);
+    return version == 1 && !is_in_plugin_version_1(op_name(subject), field.name);
   });
   return fields;
 }
 
-std::string parameter_unknown_to_plugins(Case subject) {
-  Case usual = default_cases()[subject.index()];
+std::string beyond_plugin(Case subject, uint32_t version) {
+  if (const auto* product = subject.get<MulMat>(); product != nullptr && product->o > 1)
+    return "with o above 1 the case is a sum of products, and a plugin is given one product";
+  if (version > 1) return {};
+  if (!is_of_first_release(subject.op())) return "version 1 of the plugin header has no such op";
+  Case usual(subject.op());
   const Fields defaults = fields_of(usual);
   const Fields fields = fields_of(subject);
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].text() != defaults[i].text() &&
         !is_in_plugin_version_1(op_name(subject), fields[i].name))
-      return std::string(fields[i].name);
+      return "version 1 of the plugin header has no parameter " + std::string(fields[i].name);
   }
   return {};
 }

@@ -1,17 +1,16 @@
+// A plugin knows only the ops and parameters that there were in its version of the header.
 #pragma once
 
 #include <string>
 
 #include "ops/cases/case.hpp"
 
-// A plugin knows only the parameters that each op had in its version of the header.
 namespace test_ops {
 
-/// The fields of `subject` that a plugin is shown.
-Fields plugin_fields(Case& subject);
+/// The fields of `subject` that a plugin of this version is shown.
+Fields plugin_fields(Case& subject, uint32_t version);
 
-/// A newer parameter that the case moves from its default, so that a plugin would compute another
-/// case; empty if there is none.
-std::string parameter_unknown_to_plugins(Case subject);
+/// Why a plugin of this version would compute another case than this; empty if it would not.
+std::string beyond_plugin(Case subject, uint32_t version);
 
 }  // namespace test_ops

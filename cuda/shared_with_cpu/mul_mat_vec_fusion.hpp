@@ -35,8 +35,8 @@ TEST_OPS_SHARED float apply_gate(const Gating& gating, float gate, float up) {
   }
 }
 
-/// What a lane does to its product. Either may be null.
-struct LaneTerms {
+/// What a branch does to its product. Either may be null.
+struct BranchTerms {
   /// One, or with ids one for each expert.
   const float* scales = nullptr;
   /// A row for each expert.
@@ -47,28 +47,29 @@ struct FusionCall {
   MulMatIdCall up;
   /// No data if there is no gate.
   Operand gate_weights;
-  LaneTerms up_terms;
-  LaneTerms gate_terms;
+  BranchTerms up_terms;
+  BranchTerms gate_terms;
   Gating gating;
-  /// With ids, a factor for each column; otherwise a bias like the lanes'.
+  /// With ids, a factor for each column; otherwise a bias like the branches'.
   const float* last = nullptr;
 
   TEST_OPS_SHARED bool gated() const { return gate_weights.data != nullptr; }
 
-  TEST_OPS_SHARED float lane(const LaneTerms& terms, int64_t index, float product) const {
+  TEST_OPS_SHARED float branch(const BranchTerms& terms, int64_t index, float product) const {
     const int64_t expert = up.expert_of(index / up.m);
     if (terms.scales != nullptr) product *= terms.scales[up.ids == nullptr ? 0 : expert];
     return terms.biases == nullptr ? product : product + terms.biases[expert * up.m + index % up.m];
   }
 
   TEST_OPS_SHARED float finish(int64_t index, float value) const {
-    return up.ids == nullptr ? lane({nullptr, last}, index, value) : value * last[index / up.m];
+    return up.ids == nullptr ? branch({nullptr, last}, index, value) : value * last[index / up.m];
   }
 
   TEST_OPS_SHARED float output(int64_t index, float gate_product, float up_product) const {
-    const float value = lane(up_terms, index, up_product);
-    return finish(
-        index, gated() ? apply_gate(gating, lane(gate_terms, index, gate_product), value) : value);
+    const float value = branch(up_terms, index, up_product);
+    return finish(index, gated()
+                             ? apply_gate(gating, branch(gate_terms, index, gate_product), value)
+                             : value);
   }
 };
 

@@ -73,7 +73,7 @@ std::optional<double> LooseningCheck::threshold_on(const Case& subject, Profile 
       thresholds_.try_emplace(fmt::format("{} {} {}", key, draw.index, name));
   if (!added) return known->second;
   reserve_blas_buffers(1);
-  const Arena arena(signature_of(subject), {}, 1);
+  const Arena arena(graph_of(subject), {}, 1);
   const GuardedImage image(arena);
   const Sample sample{image.operands(0), codecs_, draw, key, nullptr};
   generate_inputs(subject, sample);

@@ -142,10 +142,14 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   };
   for (const Case& subject : parsed_) add(subject);
   if (listed_) return cases;
+  const std::vector<std::string>& offered = backend.info.ops;
+  const auto wanted = [&](const Op& op) {
+    return wants_op(op.name) &&
+           (options_.all_ops || offered.empty() || std::ranges::count(offered, op.name) > 0);
+  };
   for (const Case& subject :
-       suite_cases({options_.suite, backend.types, backend.info.parallel_units})) {
-    if (wants_op(op_name(subject))) add(subject);
-  }
+       suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted))
+    add(subject);
   return cases;
 }
 

@@ -17,6 +17,8 @@ struct SelectionOptions {
   std::vector<std::string> cases;
   std::vector<std::string> case_files;
   SuiteSize suite = SuiteSize::standard;
+  /// Whether a suite has the ops that the backend does not list, too.
+  bool all_ops = false;
   bool suite_given = false;
   bool skip_unreadable = false;
 };

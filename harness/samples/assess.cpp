@@ -11,15 +11,40 @@ namespace {
 /// Trying every contract costs many times the verdict itself.
 constexpr double most_work_to_explain = 2e9;
 
+/// The part of a failure that lies in the output with the worst element.
+struct WorstOutput {
+  size_t index;
+  Shape shape;
+  Values got;
+  Values expected;
+  Verdict verdict;
+};
+
+WorstOutput worst_output(const std::vector<Tensor>& outputs, const Values& got,
+                         const Values& expected, Verdict verdict) {
+  size_t index = 0;
+  int64_t first = 0;
+  while (verdict.worst >= first + outputs[index].elements()) first += outputs[index++].elements();
+  const auto part = [&]<typename List>(const List& all) {
+    return List(all.begin() + first, all.begin() + first + outputs[index].elements());
+  };
+  verdict.excess = part(verdict.excess);
+  verdict.worst -= first;
+  return {index, outputs[index].shape, part(got), part(expected), std::move(verdict)};
+}
+
 void explain(const Criteria& criteria, const Sample& sample, const Values& got,
              const Values& expected, const Verdict& verdict, Outcome& outcome) {
   const Case& subject = criteria.task.subject;
-  const Shape& shape = sample.operands.output.shape;
-  const Diagnosis diagnosis = diagnose(subject, shape, got, expected, verdict);
+  const WorstOutput worst = worst_output(sample.operands.outputs, got, expected, verdict);
+  const Diagnosis diagnosis =
+      diagnose(subject, worst.shape, worst.got, worst.expected, worst.verdict);
   outcome.reason = diagnosis.reason;
+  if (sample.operands.outputs.size() > 1)
+    outcome.reason += fmt::format(", in output {}", worst.index);
   outcome.extra["outputs"] = diagnosis.outputs;
   if (criteria.task.job != Job::judge) return;
-  outcome.extra["error_map"] = error_map(shape, verdict);
+  outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
   if (verdict.result != Verdict::Result::mismatch || work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
@@ -46,7 +71,7 @@ Outcome assess(const Criteria& criteria, const Sample& sample, const GuardedImag
     return {.status = Status::fail, .kind = violation->kind, .reason = violation->reason};
   }
   const Case& subject = criteria.task.subject;
-  const Values got = image.output(slot);
+  const Values got = image.output(slot, sample.codecs);
   Values expected = reference_output(subject, sample, criteria.reference);
   accept_right_answers(subject, sample, got, expected);
   Verdict verdict = judge(subject, sample, got, expected, criteria.tolerance);

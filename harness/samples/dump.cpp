@@ -46,6 +46,16 @@ void write_input(const std::string& stem, const Tensor& tensor, const Codecs& co
   write_npy(stem + ".npy", "<f4", tensor.shape, values);
 }
 
+/// Each output but the first has its number between the two parts of the name.
+void write_outputs(const std::string& stem, const std::string& ending,
+                   const std::vector<Tensor>& outputs, const Values& values) {
+  auto next = values.begin();
+  for (size_t i = 0; i < outputs.size(); next += outputs[i++].elements()) {
+    write_npy(fmt::format("{}{}{}", stem, i == 0 ? "" : std::to_string(i), ending), "<f8",
+              outputs[i].shape, Values(next, next + outputs[i].elements()));
+  }
+}
+
 }  // namespace
 
 std::string dump_inputs(const std::string& root, const Case& subject, const Sample& sample,
@@ -61,16 +71,16 @@ std::string dump_inputs(const std::string& root, const Case& subject, const Samp
     if (sample.input(i).data != nullptr)
       write_input(fmt::format("{}/input{}", folder, i), sample.input(i), sample.codecs);
   }
-  write_npy(folder + "/reference.npy", "<f8", sample.operands.output.shape, expected);
+  write_outputs(folder + "/reference", ".npy", sample.operands.outputs, expected);
   return folder;
 }
 
-void dump_output(const std::string& folder, const std::string& backend, const Shape& shape,
-                 const Values& got) {
+void dump_output(const std::string& folder, const std::string& backend,
+                 const std::vector<Tensor>& outputs, const Values& got) {
   std::string name = backend;
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-  write_npy(fmt::format("{}/output.{}.npy", folder, name), "<f8", shape, got);
+  write_outputs(folder + "/output", "." + name + ".npy", outputs, got);
 }
 
 }  // namespace test_ops

@@ -12,7 +12,7 @@ namespace test_ops {
 std::string dump_inputs(const std::string& root, const Case& subject, const Sample& sample,
                         uint64_t digest, const Values& expected);
 
-void dump_output(const std::string& folder, const std::string& backend, const Shape& shape,
-                 const Values& got);
+void dump_output(const std::string& folder, const std::string& backend,
+                 const std::vector<Tensor>& outputs, const Values& got);
 
 }  // namespace test_ops

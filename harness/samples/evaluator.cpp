@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "backends/ggml/files/model.hpp"
 #include "harness/expectations/loosening.hpp"
 #include "harness/samples/assess.hpp"
 #include "harness/samples/dump.hpp"
@@ -53,7 +52,7 @@ class Evaluator::TaskRun {
     } catch (const std::bad_alloc&) {
       finish_rest({.status = Status::skipped,
                    .reason = fmt::format("too little memory for {} MiB of tensors",
-                                         signature_of(task_.subject).bytes() >> 20)});
+                                         graph_of(task_.subject).bytes() >> 20)});
     } catch (const ErrorStatus& error) {
       finish_rest(error_outcome(error));
     }
@@ -98,7 +97,7 @@ class Evaluator::TaskRun {
   Tolerance find_tolerance() const {
     if (settings_.threshold) return {settings_.threshold, {}};
     Tolerance tolerance = evaluator_.rules_.find(evaluator_.info_.traits, task_.subject);
-    if (!tolerance.lenient || declared_contract_.empty()) return tolerance;
+    if (!(tolerance.lenient || tolerance.unruled) || declared_contract_.empty()) return tolerance;
     return {std::nullopt, {evaluator_.rules_.contract(declared_contract_)}};
   }
 
@@ -118,7 +117,7 @@ class Evaluator::TaskRun {
 
   void run_batches() {
     tolerance_ = find_tolerance();
-    arena_.emplace(signature_of(task_.subject), placement_,
+    arena_.emplace(graph_of(task_.subject), placement_,
                    std::min(task_.batch, std::ssize(task_.draws)));
     GuardedImage image(*arena_);
     while (done_ < std::ssize(task_.draws)) {
@@ -129,8 +128,8 @@ class Evaluator::TaskRun {
         annotate(outcomes[slot], image, slot);
       if (!dump.empty()) {
         if (outcomes[0].kind != "error")
-          dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.output.shape,
-                      image.output(0));
+          dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.outputs,
+                      image.output(0, evaluator_.codecs_));
         outcomes[0].extra["dump"] = dump;
       }
       all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
@@ -202,7 +201,7 @@ class Evaluator::TaskRun {
     if (tolerance_.lenient) outcome.extra["lenient"] = true;
     if (prepared_ && !prepared_->unguarded().empty())
       outcome.extra["unguarded"] = prepared_->unguarded();
-    for (const Storage& storage : arena_->signature.storages) {
+    for (const Storage& storage : arena_->graph.storages) {
       const Type& type = storage.layout.type;
       if (!type.integer() && evaluator_.codecs_.of(type).borrowed())
         outcome.extra["borrowed_decoder"] = true;
@@ -210,8 +209,8 @@ class Evaluator::TaskRun {
   }
 
   Json time(const Sample& passed) {
-    const Arena arena(arena_->signature, placement_,
-                      task_.job == Job::time_cold ? cold_slots(arena_->signature) : 1);
+    const Arena arena(arena_->graph, placement_,
+                      task_.job == Job::time_cold ? cold_slots(arena_->graph) : 1);
     GuardedImage image(arena);
     generate_inputs(task_.subject,
                     {image.operands(0), passed.codecs, passed.draw, passed.key, passed.weights});
@@ -260,7 +259,7 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
   reserve_blas_buffers(threads());
   if (!settings_.model_path.empty()) {
     const BackendFloatMode mode(backend_float_mode_);
-    model_ = std::make_unique<ggml::Model>(settings_.backend.ggml_dir, settings_.model_path);
+    model_ = open_model(settings_.model_path, settings_.backend);
   }
 }
 

@@ -30,13 +30,15 @@ class GuardedImage {
   };
   /// A changed input or guard band.
   std::optional<Violation> find_stray_write(int64_t slot) const;
-  Values output(int64_t slot) const;
+  Values output(int64_t slot, const Codecs& codecs) const;
   /// The outputs that still hold poison.
   int64_t unwritten_outputs(int64_t slot) const;
 
  private:
   size_t bytes(int64_t slots) const { return slots * arena_.slot_bytes; }
-  const std::byte* output_storage(int64_t slot) const;
+  /// `next` may be one past the last storage.
+  std::optional<Violation> check_guard_before(int64_t slot, size_t next) const;
+  std::optional<Violation> check_storage(int64_t slot, size_t storage) const;
 
   const Arena& arena_;
   std::unique_ptr<std::byte[]> before_;

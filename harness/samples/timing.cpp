@@ -5,9 +5,9 @@
 
 namespace test_ops {
 
-int64_t cold_slots(const Signature& signature) {
+int64_t cold_slots(const Graph& graph) {
   constexpr int64_t working_set = 512 << 20;
-  return std::clamp<int64_t>((working_set + signature.bytes() - 1) / signature.bytes(), 1, 4096);
+  return std::clamp<int64_t>((working_set + graph.bytes() - 1) / graph.bytes(), 1, 4096);
 }
 
 Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {

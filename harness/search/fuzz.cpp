@@ -5,6 +5,7 @@
 #include "harness/search/shrink.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/near_miss.hpp"
 
 namespace test_ops {
 namespace {
@@ -35,11 +36,11 @@ struct Cause {
 
   /// Whether a failure has all that shrinking could not take away: the types and the features.
   bool explains(Failure other) {
-    if (other.subject.index() != shrunk.subject.index() ||
+    if (&other.subject.op() != &shrunk.subject.op() ||
         death_message(other.outcome) != death_message(shrunk.outcome))
       return false;
     if (other.outcome.kind == "leak") return true;
-    Case standard = default_cases()[other.subject.index()];
+    Case standard = Case(other.subject.op());
     const Fields defaults = fields_of(standard);
     const Fields needed = fields_of(shrunk.subject);
     const Fields present = fields_of(other.subject);
@@ -66,13 +67,16 @@ bool count_if_explained(std::vector<Cause>& causes, const Failure& failure) {
 
 CaseFuzzer::CaseFuzzer(const std::vector<Case>& starts, Types types, uint64_t seed)
     : starts_(default_cases().size()), types_(std::move(types)), key_(stream_key(seed, "fuzz")) {
-  for (const Case& subject : starts) starts_[subject.index()].push_back(subject);
+  for (const Case& subject : starts)
+    starts_[index_of_name("op", op_name(subject), op_names())].push_back(subject);
   std::erase_if(starts_, [](const auto& cases) { return cases.empty(); });
   types_.push_back(type_named("i32"));
 }
 
 void CaseFuzzer::mutate(const Field& field, Stream& stream) const {
-  if (const auto numbers = field.integers(); !numbers.empty()) {
+  if (!field.choices.empty()) {
+    field.integers()[0] = stream.pick(field.choices).number;
+  } else if (const auto numbers = field.integers(); !numbers.empty()) {
     int64_t& number = numbers[stream.below(std::ssize(numbers))];
     if (numbers.size() == 1) {
       number = boundary_number(stream);

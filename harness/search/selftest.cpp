@@ -24,7 +24,7 @@ FaultSearch search_cases(const Symptoms& symptoms, const BackendSpec& spec, RunS
   if (!has_symptom(symptoms, "timeout"))
     settings.timeout_seconds = std::max(settings.timeout_seconds, RunSettings().timeout_seconds);
   const auto faulty = start_runner(spec, settings);
-  const auto correct = start_runner({"cpu", "", {}}, settings);
+  const auto correct = start_runner({"faulty", "none", {}}, settings);
   auto subject = cases.begin();
   return search_for_fault(symptoms, *faulty, *correct, [&]() -> std::optional<Task> {
     if (subject == cases.end()) return std::nullopt;

@@ -46,7 +46,8 @@ class ClassicCaseReader {
 
  private:
   void add(const Case& subject) {
-    if (!cannot_judge(subject, codecs_).empty() || !missing_kernel(subject).empty()) {
+    if (!cannot_judge(subject, codecs_).empty() ||
+        (has_kernel(subject.op()) && !missing_kernel(subject).empty())) {
       ++other_variants_;
     } else if (seen_.insert(case_text(subject)).second) {
       cases_.push_back(subject);

@@ -12,9 +12,8 @@ namespace {
 /// Fewer elements, then fewer parameters away from their defaults, then smaller numbers.
 std::tuple<int64_t, size_t, int64_t> complexity(Case subject) {
   int64_t elements = 0;
-  for (const Storage& storage : signature_of(subject).storages)
-    elements += storage.layout.elements();
-  Case standard = default_cases()[subject.index()];
+  for (const Storage& storage : graph_of(subject).storages) elements += storage.layout.elements();
+  Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   const Fields fields = fields_of(subject);
   size_t changed = 0;
@@ -52,7 +51,7 @@ std::vector<Case> simpler_cases(const Case& subject) {
     if (is_valid(candidate) && complexity(candidate) < own)
       found.try_emplace({complexity(candidate), case_text(candidate)}, candidate);
   };
-  Case standard = default_cases()[subject.index()];
+  Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   for (size_t i = 0; i < defaults.size(); ++i) {
     Case candidate = subject;

@@ -60,7 +60,7 @@ int64_t sweep_batch(const Case& subject, const RunSettings& settings) {
   // A batch hides the cost of reaching the device, and still fits in a core's cache.
   constexpr int64_t batch_bytes = 1 << 20;
   if (!settings.sanitizer.empty() || !settings.dump_dir.empty()) return 1;
-  return std::clamp<int64_t>(batch_bytes / signature_of(subject).bytes(), 1, 128);
+  return std::clamp<int64_t>(batch_bytes / graph_of(subject).bytes(), 1, 128);
 }
 
 std::pair<uint64_t, uint64_t> shard_samples(const Plan& plan) {
@@ -88,7 +88,7 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
       record = target.case_record("sweep", task.subject);
       record.update({{"data", profile_name(task.draws[0].profile)}, {"position", position}});
       const BackendTraits& traits = target.runner->profile().info.traits;
-      const auto usual = classic.find(traits, default_cases()[task.subject.index()]).threshold;
+      const auto usual = classic.find(traits, Case(task.subject.op())).threshold;
       distribution.emplace(
           limit.value_or(classic.find(traits, task.subject).threshold.value_or(usual.value_or(0))));
     }

@@ -86,7 +86,7 @@ void Supervisor::admit(const TaskSource& next) {
     pending.task = std::move(*task);
     pending.memory = memory_need(pending.task);
     pending.alone = profile_.info.on_host && is_timed(pending.task.job);
-    const auto storages = signature_of(pending.task.subject).storages;
+    const auto storages = graph_of(pending.task.subject).storages;
     const auto foreign = std::ranges::find_if(storages, [&](const Storage& storage) {
       return std::ranges::count(types_, storage.layout.type) == 0;
     });

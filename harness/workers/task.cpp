@@ -37,12 +37,12 @@ Outcome sanitizer_outcome(const std::string& tool, const std::string& findings) 
 
 int64_t memory_need(const Task& task) {
   if (task.job == Job::ask_support) return 0;
-  const Signature signature = signature_of(task.subject);
+  const Graph graph = graph_of(task.subject);
   // The arena before, during and after; the output, the reference and their limits as doubles.
   constexpr int64_t bytes_per_output = 28;
 
-  return 3 * signature.bytes() * task.batch +
-         bytes_per_output * signature.output.layout.elements() + scratch_bytes(task.subject);
+  return 3 * graph.bytes() * task.batch + bytes_per_output * graph.output_elements() +
+         scratch_bytes(task.subject);
 }
 
 }  // namespace test_ops

@@ -10,8 +10,6 @@
 #include <deque>
 #include <thread>
 
-#include "backends/ggml/files/graph_file.hpp"
-#include "backends/ggml/files/model_cases.hpp"
 #include "harness/samples/evaluator.hpp"
 #include "harness/search/failure.hpp"
 #include "harness/workers/channel.hpp"
@@ -139,10 +137,9 @@ class Server {
 Json answer(const Opening& opening) {
   const RunSettings& settings = opening.settings;
   if (opening.role == Role::list_devices) return device_names(opening.spec.kind, settings.backend);
-  const ggml::FoundCases found =
-      opening.role == Role::list_model_cases
-          ? model_cases(ggml::Model(settings.backend.ggml_dir, settings.model_path))
-          : ggml::read_graph_file(settings.backend.ggml_dir, opening.spec.device);
+  const FoundCases found = opening.role == Role::list_model_cases
+                               ? cases_of_model(settings.model_path, settings.backend)
+                               : cases_of_graph_file(opening.spec.device, settings.backend);
   std::vector<std::string> texts;
   for (const Case& subject : found.cases) texts.push_back(case_text(subject));
   return {{"cases", texts}, {"left_out", found.left_out}};

@@ -31,15 +31,11 @@ void check_attention_parameters(const FlashAttnExt& op) {
 }
 
 /// A cache is twice as long as its view, in the second dimension of its memory.
-View add_permuted(Signature& signature, const FlashAttnExt& op, std::string name, const Type& type,
-                  const Shape& shape, bool in_cache) {
-  Shape in_memory{};
-  for (size_t i = 0; i < 4; ++i) in_memory[i] = shape[op.permute[i]];
-  in_memory[1] = checked_product({in_memory[1], in_cache ? 2 : 1});
-  View view = signature.add_corner(std::move(name), type, in_memory, shape);
-  const Shape strides = view.layout.strides;
-  for (size_t i = 0; i < 4; ++i) view.layout.strides[op.permute[i]] = strides[i];
-  return view;
+View add_heads_tensor(Graph& graph, const FlashAttnExt& op, std::string name, const Type& type,
+                      const Shape& shape, bool in_cache) {
+  Shape whole = shape;
+  whole[op.permute[1]] = checked_product({whole[op.permute[1]], in_cache ? 2 : 1});
+  return graph.add_permuted(std::move(name), type, whole, shape, op.permute);
 }
 
 }  // namespace
@@ -65,7 +61,7 @@ Fields FlashAttnExt::fields() {
           {"scale", &own_scale, Shown::never}};
 }
 
-bool FlashAttnExt::assign_retired(std::string_view key, std::string_view value) {
+bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {
   if (key == "type_KV") {
     type_k = type_v = type_named(value);
   } else if (key == "hs") {
@@ -78,24 +74,25 @@ bool FlashAttnExt::assign_retired(std::string_view key, std::string_view value) 
   return true;
 }
 
-Signature FlashAttnExt::signature() const {
+Graph FlashAttnExt::graph() const {
   check_attention_parameters(*this);
   const int64_t all_heads = checked_product({nh, nr23[0]});
-  Signature result;
+  Graph result;
   result.inputs.resize(sink_values + 1);
   result.inputs[queries] =
-      add_permuted(result, *this, "q", Type{}, {key_size(), nb, all_heads, nr23[1]}, false);
-  View cache = add_permuted(result, *this, "k", type_k, {key_size(), kv, nh, nr23[1]}, kv_view);
+      add_heads_tensor(result, *this, "q", Type{}, {key_size(), nb, all_heads, nr23[1]}, false);
+  View cache = add_heads_tensor(result, *this, "k", type_k, {key_size(), kv, nh, nr23[1]}, kv_view);
   result.inputs[keys] = cache;
   cache.layout.shape[0] = value_size();
   result.inputs[values] =
       v_is_view_of_k ? cache
-                     : add_permuted(result, *this, "v", type_v, cache.layout.shape, kv_view);
+                     : add_heads_tensor(result, *this, "v", type_v, cache.layout.shape, kv_view);
   if (mask)
     result.inputs[mask_values] =
         result.add_storage("mask", type_named("f16"), {kv, nb, 1, nr23[1]});
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {all_heads, 1, 1, 1});
-  result.output = result.add_storage("out", Type{}, {value_size(), all_heads, nb, nr23[1]});
+  result.set_single_node(
+      name, result.add_storage("out", Type{}, {value_size(), all_heads, nb, nr23[1]}), *this);
   return result;
 }
 

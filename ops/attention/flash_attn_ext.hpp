@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
@@ -10,8 +10,7 @@ namespace test_ops {
 /// denominator as one more logit. A query with nothing unmasked gives zeros.
 struct FlashAttnExt {
   static constexpr std::string_view name = "FLASH_ATTN_EXT";
-  static constexpr std::array<Axis, 4> axes = {
-      {{"lane", "i0"}, {"head", "i1"}, {"query", "i2"}, {"batch", "i3"}}};
+  static constexpr Axes axes = {{{"lane", "i0"}, {"head", "i1"}, {"query", "i2"}, {"batch", "i3"}}};
   enum Input { queries, keys, values, mask_values, sink_values };
 
   /// The lengths of a key and of a value, before they are rounded up to whole blocks.
@@ -45,8 +44,8 @@ struct FlashAttnExt {
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.
-  bool assign_retired(std::string_view key, std::string_view value);
-  Signature signature() const;
+  bool assign_alias(std::string_view key, std::string_view value);
+  Graph graph() const;
   std::string missing_variant() const {
     return n_kv_max == 0 ? "" : "n_kv_max=" + std::to_string(n_kv_max);
   }

@@ -13,7 +13,7 @@ namespace {
 using LogLines = std::vector<std::string>;
 
 /// How far back from a parenthesis its name and margin are looked for.
-constexpr size_t longest_head = 400;
+constexpr size_t longest_prefix = 400;
 
 struct LogPlace {
   size_t line = 0;
@@ -150,14 +150,14 @@ class CaseFinder {
  private:
   /// Whether only a margin comes before `column`.
   bool starts_line(size_t column) const {
-    if (at_.line == 0 || column > longest_head) return false;
-    const std::string_view line = std::string_view(lines_[at_.line]).substr(0, 2 * longest_head);
+    if (at_.line == 0 || column > longest_prefix) return false;
+    const std::string_view line = std::string_view(lines_[at_.line]).substr(0, 2 * longest_prefix);
     return without_margin(line, lines_[at_.line - 1]).data() == &line[column];
   }
 
   /// The text before a parenthesis, up to the end of the word that may name its op.
   std::string_view text_before(size_t open) const {
-    const size_t from = open - std::min(open, longest_head);
+    const size_t from = open - std::min(open, longest_prefix);
     const std::string_view text = std::string_view(lines_[at_.line]).substr(from, open - from);
     const std::string_view head = text.substr(0, text.find_last_not_of(" \t*`") + 1);
     // Where a line wraps just before the parenthesis, that word is the end of a time stamp.

@@ -1,5 +1,7 @@
 #include "ops/cases/case_rows.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -123,7 +125,7 @@ std::vector<LoggedCase> cases_in_row(std::string_view row, size_t line) {
     if (!is_case) continue;
     std::string text(parameters.substr(0, longest_case_text));
     const bool whole = length != std::string_view::npos && text.size() == parameters.size();
-    if (!op.empty()) text = op + "(" + text + (whole ? ")" : "");
+    if (!op.empty()) text = fmt::format("{}({}{}", op, text, whole ? ")" : "");
     found.push_back({line, std::move(op), std::move(text)});
   }
   return found;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "ops/attention/flash_attn_ext.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -11,29 +12,17 @@ namespace {
 /// The parameters that differ from their defaults, and those that `keep` picks.
 template <typename Keep>
 std::string parameter_text(Case subject, Keep keep) {
-  Case standard = default_cases()[subject.index()];
+  Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   const Fields fields = fields_of(subject);
   std::string text;
   for (size_t i = 0; i < fields.size(); ++i) {
     const std::string value = fields[i].text();
-    if (keep(fields[i].shown) || value != defaults[i].text()) {
-      text += fmt::format("{}{}={}", text.empty() ? "" : ",", fields[i].name, value);
-    }
+    const bool word = fields[i].shown == Shown::as_word;
+    if (value == defaults[i].text() && (word || !keep(fields[i].shown))) continue;
+    text += fmt::format("{}{}{}", text.empty() ? "" : ",", fields[i].name, word ? "" : "=" + value);
   }
   return text;
-}
-
-bool assign_retired(Case& subject, std::string_view key, std::string_view value) {
-  return std::visit(
-      [&](auto& op) {
-        if constexpr (requires { op.assign_retired(key, value); }) {
-          return op.assign_retired(key, value);
-        } else {
-          return false;
-        }
-      },
-      subject);
 }
 
 using GivenParameters = std::map<std::string_view, std::string_view>;
@@ -55,9 +44,13 @@ GivenParameters split_parameters(std::string_view parameters, const Fields& fiel
   GivenParameters given;
   for (const std::string_view item : split_list(parameters)) {
     const size_t equals = item.find('=');
-    require(equals != std::string_view::npos, "'{}' is not key=value", item);
     const std::string_view key = respelled(trimmed(item.substr(0, equals)), fields);
-    const std::string_view value = respelled(trimmed(item.substr(equals + 1)), types);
+    const bool word = equals == std::string_view::npos;
+    const auto is_this_word = [&](const Field& field) {
+      return field.shown == Shown::as_word && field.name == key;
+    };
+    require(!word || std::ranges::any_of(fields, is_this_word), "'{}' is not key=value", item);
+    const std::string_view value = word ? "1" : respelled(trimmed(item.substr(equals + 1)), types);
     require(given.emplace(key, value).second, "{} is given twice", key);
   }
   return given;
@@ -70,7 +63,8 @@ void assign_parameters(Case& subject, GivenParameters given, const Types& types)
     if (const auto entry = given.extract(field.name)) field.assign(entry.mapped(), types);
   }
   for (const auto& [key, value] : given) {
-    if (!assign_retired(subject, key, value)) throw unknown_name("key", key, names);
+    if (!subject.op().assign_alias(subject.parameters(), key, value))
+      throw unknown_name("key", key, names);
   }
 }
 
@@ -78,7 +72,7 @@ void assign_parameters(Case& subject, GivenParameters given, const Types& types)
 /// printed no key for it. case_text() never has all the keys of those logs: it gives `mask` only
 /// as 0, which rules out a `max_bias`.
 void infer_latent_view(Case& subject, const GivenParameters& given) {
-  auto* attention = std::get_if<FlashAttnExt>(&subject);
+  auto* attention = subject.get<FlashAttnExt>();
   if (attention == nullptr || given.contains("v_is_view_of_k")) return;
   for (const char* key :
        {"nr23", "mask", "sinks", "max_bias", "logit_softcap", "prec", "permute"}) {
@@ -99,7 +93,7 @@ Case parse_case_unquoted(std::string_view text, const Types& types) {
   const GivenParameters given =
       split_parameters(text.substr(open + 1, text.size() - open - 2), fields_of(subject), types);
   assign_parameters(subject, given, types);
-  signature_of(subject);
+  graph_of(subject);
   infer_latent_view(subject, given);
   return subject;
 }

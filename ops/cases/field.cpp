@@ -71,7 +71,19 @@ std::string Field::text() const {
 }
 
 void Field::assign(std::string_view text, const Types& types) const {
-  at_place(name, [&] { std::visit(FieldParser{text, types}, value); });
+  at_place(name, [&] {
+    if (choices.empty() || text.find_first_of("-0123456789") == 0)
+      return std::visit(FieldParser{text, types}, value);
+    std::vector<std::string> names;
+    for (const Choice& choice : choices) names.push_back(in_capitals(choice.name));
+    integers()[0] = choices[index_of_name("value", in_capitals(text), names)].number;
+  });
+}
+
+std::string_view Field::choice_name() const {
+  if (choices.empty()) return {};
+  const auto found = std::ranges::find(choices, integers()[0], &Choice::number);
+  return found == choices.end() ? std::string_view() : found->name;
 }
 
 double Field::number() const {

@@ -15,7 +15,20 @@ namespace test_ops {
 enum class Precision { usual, f32 };
 
 /// When a parameter at its default is still printed.
-enum class Shown { always, in_peer_text, never };
+enum class Shown {
+  always,
+  in_peer_text,
+  never,
+  /// A flag that is printed, once it is set, as its name alone.
+  as_word
+};
+
+/// One value of a parameter that is an enumeration. It is printed as its number, as
+/// test-backend-ops does, and may be written by its name.
+struct Choice {
+  std::string_view name;
+  int64_t number;
+};
 
 /// One parameter of an op. Parsing, printing, matching, shrinking and fuzzing work from these.
 struct Field {
@@ -24,16 +37,24 @@ struct Field {
   Shown shown = Shown::in_peer_text;
   /// A count of tokens, on which backends hand over from one kernel to another.
   bool picks_kernel = false;
+  std::span<const Choice> choices{};
 
   /// As test-backend-ops prints it.
   std::string text() const;
   /// Throws std::invalid_argument.
   void assign(std::string_view text, const Types& types) const;
+  /// The name of an enumeration's value; otherwise empty.
+  std::string_view choice_name() const;
   /// Of a single number or flag; otherwise 0.
   double number() const;
   /// The integers in it, if any.
   std::span<int64_t> integers() const;
 };
+
+/// The field of an enumeration.
+inline Field choice_field(std::string_view name, int64_t& value, std::span<const Choice> choices) {
+  return {name, &value, Shown::in_peer_text, false, choices};
+}
 
 using Fields = std::vector<Field>;
 

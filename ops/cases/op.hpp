@@ -1,47 +1,56 @@
 #pragma once
 
-#include <array>
-#include <concepts>
-#include <string_view>
-#include <vector>
+#include <memory>
 
-#include "ops/cases/field.hpp"
-#include "ops/cases/suite_rules.hpp"
-#include "ops/data/sample.hpp"
-#include "ops/tensor/layout.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
-using Pair = std::array<int64_t, 2>;
+/// Ops that share their shapes, data, suite rules and planted faults.
+enum class Family { product, attention, rope, reduction, selection, elementwise, movement };
 
-/// What a failure message calls one dimension of an output, such as "row" and "m".
-struct Axis {
-  std::string_view noun;
-  std::string_view index;
+/// In the order of Family, as tolerance rules name them.
+const std::vector<std::string>& family_names();
+
+class Case;
+
+/// An entry of the registry. It works on parameters whose type only it knows; describe()
+/// makes one from a struct of parameters.
+class Op {
+ public:
+  Op(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults)
+      : name(own_name), family(own_family), axes(own_axes), defaults(std::move(own_defaults)) {}
+  virtual ~Op() = default;
+
+  const std::string_view name;
+  const Family family;
+  const Axes axes;
+  const std::any defaults;
+
+  // As in the concept Parameters.
+  virtual Fields fields(std::any& parameters) const = 0;
+  virtual Graph graph(const std::any& parameters) const = 0;
+  virtual std::string missing_variant(const std::any& parameters) const = 0;
+  virtual double work(const std::any& parameters) const = 0;
+  virtual void generate(const std::any& parameters, const Sample& sample) const = 0;
+  virtual std::vector<Case> suite(const SuiteRequest& request) const = 0;
+
+  // As in Extras.
+  virtual bool assign_alias(std::any& parameters, std::string_view key,
+                            std::string_view value) const = 0;
+  virtual double flops(const std::any& parameters) const = 0;
+  virtual int64_t unread_bytes(const std::any& parameters) const = 0;
+  virtual std::optional<int64_t> scratch_bytes(const std::any& parameters) const = 0;
+  virtual std::optional<Case> inner_product(const std::any& parameters) const = 0;
 };
 
-/// What ops/ knows of an op. reference/ and tolerances/ add functions overloaded on the struct.
-template <typename T>
-concept Op = requires(T op, const Sample& sample, const SuiteRequest& request) {
-  { T::name } -> std::convertible_to<std::string_view>;
-  { T::axes } -> std::convertible_to<std::array<Axis, 4>>;
-  { op.fields() } -> std::same_as<Fields>;
-  // Throws std::invalid_argument if the parameters make no sense together.
-  { op.signature() } -> std::same_as<Signature>;
-  // Names a variant that parses but that we cannot judge; empty otherwise.
-  { op.missing_variant() } -> std::same_as<std::string>;
-  // Roughly the operations in one sample.
-  { op.work() } -> std::same_as<double>;
-  // Those that `perf` counts; 0 for an op that memory bounds.
-  { op.flops() } -> std::same_as<double>;
-  op.generate(sample);
-  { T::suite(request) } -> std::same_as<std::vector<T>>;
-};
+using Ops = std::vector<std::unique_ptr<const Op>>;
 
-/// Throws std::invalid_argument unless each is at least 1.
-void require_positive(std::string_view name, std::span<const int64_t> sizes);
-
-/// Throws std::invalid_argument for a quantized or integer type.
-void require_floats(std::string_view op, const Type& type);
+const Ops& all_ops();
+const std::vector<std::string>& op_names();
+/// Throws std::invalid_argument, with the near miss.
+const Op& op_named(std::string_view name);
+/// Whether it is one of the nine ops that version 1 of the stored formats knew.
+bool is_of_first_release(const Op& op);
 
 }  // namespace test_ops

@@ -6,18 +6,14 @@
 
 namespace test_ops {
 
-std::vector<Case> suite_cases(const SuiteRequest& request) {
+std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wanted) {
   std::vector<Case> cases;
-  for (const Case& standard : default_cases()) {
-    std::visit(
-        [&]<Op T>(const T& /*op*/) {
-          for (const T& op : T::suite(request)) cases.emplace_back(op);
-        },
-        standard);
+  for (const auto& op : all_ops()) {
+    if (wanted(*op)) std::ranges::move(op->suite(request), std::back_inserter(cases));
   }
   if (request.size == SuiteSize::standard || request.thorough()) {
     for (const LoggedCase& logged : find_cases(embedded::regressions_txt)) {
-      cases.push_back(parse_case(logged.text));
+      if (wanted(op_named(logged.op))) cases.push_back(parse_case(logged.text));
     }
   }
   return cases;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ops/formats/codec.hpp"
+#include "ops/graph/graph.hpp"
 #include "ops/tensor/layout.hpp"
 #include "seeds/stream.hpp"
 

@@ -38,16 +38,10 @@ void check_parameters(const MulMat& op) {
           "src_overlap=1 needs type_a equal to type_b, and none of k_v, m_v and per");
 }
 
-View add_operand(Signature& signature, const MulMat& op, std::string name, const Type& type,
+View add_operand(Graph& graph, const MulMat& op, std::string name, const Type& type,
                  const Shape& shape, int64_t stored_rows) {
-  const Shape stored = {std::max(op.k, op.k_v), stored_rows, shape[2], shape[3]};
-  Shape in_memory{};
-  for (size_t i = 0; i < 4; ++i) in_memory[i] = stored[op.per[i]];
-  View view = signature.add_storage(std::move(name), type, in_memory);
-  const Shape strides = view.layout.strides;
-  for (size_t i = 0; i < 4; ++i) view.layout.strides[op.per[i]] = strides[i];
-  view.layout.shape = shape;
-  return view;
+  const Shape whole = {std::max(op.k, op.k_v), stored_rows, shape[2], shape[3]};
+  return graph.add_permuted(std::move(name), type, whole, shape, op.per);
 }
 
 }  // namespace
@@ -70,7 +64,7 @@ Fields MulMat::fields() {
           {"prec", &prec, Shown::never}};
 }
 
-bool MulMat::assign_retired(std::string_view key, std::string_view value) {
+bool MulMat::assign_alias(std::string_view key, std::string_view value) {
   if (key != "v") return false;
   bool viewed = false;
   Field{key, &viewed}.assign(value, {});
@@ -78,11 +72,11 @@ bool MulMat::assign_retired(std::string_view key, std::string_view value) {
   return true;
 }
 
-Signature MulMat::signature() const {
+Graph MulMat::graph() const {
   check_parameters(*this);
   const Shape a_shape = {k, m, bs[0], bs[1]};
   const Shape b_shape = {k, n, checked_product({bs[0], nr[0]}), checked_product({bs[1], nr[1]})};
-  Signature result;
+  Graph result;
   if (src_overlap) {
     View a = result.add_storage("ab", type_a,
                                 {checked_product({2, k}), std::max(m, n), b_shape[2], b_shape[3]});
@@ -95,7 +89,17 @@ Signature MulMat::signature() const {
     result.inputs = {add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v)),
                      add_operand(result, *this, "b", type_b, b_shape, n)};
   }
-  result.output = result.add_storage("out", Type{}, {m, n, b_shape[2], b_shape[3]});
+  const View out = result.add_storage("out", Type{}, {m, n, b_shape[2], b_shape[3]});
+  const auto place = [&](bool last, const char* label) {
+    return last ? out : result.add_storage(label, Type{}, out.layout.shape);
+  };
+  const auto product = [&] {
+    return result.add_node({name, result.inputs, place(o == 1, "product"), *this});
+  };
+  View sum = product();
+  for (int64_t i = 2; i <= o; ++i)
+    sum = result.add_node({"ADD", {sum, product()}, place(i == o, "sum")});
+  result.outputs = {out};
   return result;
 }
 

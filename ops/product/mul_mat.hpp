@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
 /// out[i, j] = o * sum over l of a[l, i] * b[l, j], in each batch.
 struct MulMat {
   static constexpr std::string_view name = "MUL_MAT";
-  static constexpr std::array<Axis, 4> axes = {
+  static constexpr Axes axes = {
       {{"row", "m"}, {"column", "n"}, {"batch", "i2"}, {"outer batch", "i3"}}};
   enum Input { weights, activations };
 
@@ -40,8 +40,8 @@ struct MulMat {
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.
-  bool assign_retired(std::string_view key, std::string_view value);
-  Signature signature() const;
+  bool assign_alias(std::string_view key, std::string_view value);
+  Graph graph() const;
   std::string missing_variant() const;
   double work() const;
   double flops() const;

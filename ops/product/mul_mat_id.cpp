@@ -20,17 +20,17 @@ Fields MulMatId::fields() {
           {"o", &o, Shown::never}};
 }
 
-Signature MulMatId::signature() const {
-  product().signature();
+Graph MulMatId::graph() const {
+  product().graph();
   check_routing(n_mats, n_used);
   const float most = type_b.name == "f16" ? 65504 : 1e9F;
   require(amax >= 0.01F && amax <= most, "amax must be from 0.01 to {} for {}", most, type_b.name);
-  Signature result;
+  Graph result;
   result.inputs = {
       result.add_corner("as", type_a, {k, std::max(m, m_v), n_mats, 1}, {k, m, n_mats, 1}),
       result.add_storage("b", type_b, {k, b ? 1 : n_used, n, 1}),
       add_routing(result, n_mats, n_used, n)};
-  result.output = result.add_storage("out", Type{}, {m, n_used, n, 1});
+  result.set_single_node(name, result.add_storage("out", Type{}, {m, n_used, n, 1}));
   return result;
 }
 

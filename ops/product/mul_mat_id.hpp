@@ -9,7 +9,7 @@ namespace test_ops {
 /// For each token and each expert that it uses: that expert's weights times the activations.
 struct MulMatId {
   static constexpr std::string_view name = "MUL_MAT_ID";
-  static constexpr std::array<Axis, 4> axes = {{{"row", "m"}, {"slot", "i1"}, {"token", "n"}, {}}};
+  static constexpr Axes axes = {{{"row", "m"}, {"slot", "i1"}, {"token", "n"}, {}}};
   enum Input { weights, activations, ids };
 
   Type type_a{};
@@ -31,7 +31,7 @@ struct MulMatId {
   int64_t o = 1;
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   std::string missing_variant() const;
   double work() const;
   double flops() const { return static_cast<double>(n_used) * product().flops(); }

@@ -10,11 +10,67 @@ MulMatId expert_product(const MulMatVecFusion& op) {
   return {op.type, Type{}, op.n_mats, op.n_used, op.b, op.n, op.m, op.k};
 }
 
+/// In the order of Glu.
+constexpr std::array<Choice, 6> gate_functions = {{{"REGLU", 0},
+                                                   {"GEGLU", 1},
+                                                   {"SWIGLU", 2},
+                                                   {"SWIGLU_OAI", 3},
+                                                   {"GEGLU_ERF", 4},
+                                                   {"GEGLU_QUICK", 5}}};
+
+/// A number for each column: the scale of its expert.
+View add_expert_scales(Graph& graph, const MulMatVecFusion& op, View scales,
+                       const std::string& label) {
+  graph.storages[scales.storage].constant = true;
+  scales = graph.add_node(
+      {"RESHAPE", {scales}, {scales.storage, Layout::dense(Type{}, {1, op.n_mats, 1, 1})}});
+  scales = graph.add_node(
+      {"REPEAT",
+       {scales},
+       graph.add_storage(label + " scales of tokens", Type{}, {1, op.n_mats, op.m, 1})});
+  return graph.add_node(
+      {"GET_ROWS",
+       {scales, graph.inputs[MulMatVecFusion::ids]},
+       graph.add_storage(label + " scales of columns", Type{}, {1, op.n_used, op.m, 1})});
+}
+
+View add_branch(Graph& graph, const MulMatVecFusion& op, MulMatVecFusion::Branch branch) {
+  using enum MulMatVecFusion::Input;
+  const std::string label = branch == MulMatVecFusion::up ? "up" : "gate";
+  const auto own = [&](MulMatVecFusion::Input of_up) {
+    return graph.inputs[MulMatVecFusion::input_of(branch, of_up)];
+  };
+  const auto x = graph.inputs[activations];
+  const auto routing = graph.inputs[ids];
+  View value = graph.add_storage(label + " product", Type{}, graph.outputs[0].layout.shape);
+  graph.add_node(op.use_id ? Node{MulMatId::name, {own(up_weights), x, routing}, value}
+                           : Node{MulMat::name, {own(up_weights), x}, value, op.product()});
+  if (const auto scale = own(up_scale))
+    value =
+        graph.add_step(label + " scaled", "MUL",
+                       {value, op.use_id ? add_expert_scales(graph, op, *scale, label) : *scale});
+  if (!op.with_bias) return value;
+  return op.use_id ? graph.add_step(label + " biased", "ADD_ID", {value, own(up_bias), routing})
+                   : graph.add_step(label + " biased", "ADD", {value, own(up_bias)});
+}
+
+/// The nodes are the ones that llama.cpp builds, since backends look for just those.
+void add_fusion_nodes(Graph& graph, const MulMatVecFusion& op) {
+  View value = add_branch(graph, op, MulMatVecFusion::up);
+  if (op.with_gate) {
+    const View gate = add_branch(graph, op, MulMatVecFusion::gate);
+    value = graph.add_step("gated", gate_functions.at(op.glu_op).name, {gate, value},
+                           op.glu() == Glu::swiglu_oai ? Numbers{op.alpha, op.limit} : Numbers{});
+  }
+  graph.add_node(
+      {op.use_id ? "MUL" : "ADD", {value, graph.inputs[MulMatVecFusion::last]}, graph.outputs[0]});
+}
+
 }  // namespace
 
 Fields MulMatVecFusion::fields() {
   return {{"type", &type, Shown::always},
-          {"glu_op", &glu_op},
+          choice_field("glu_op", glu_op, gate_functions),
           {"m", &m, Shown::always, true},
           {"n", &n, Shown::always},
           {"k", &k, Shown::always},
@@ -30,7 +86,7 @@ Fields MulMatVecFusion::fields() {
           {"limit", &limit, Shown::never}};
 }
 
-Signature MulMatVecFusion::signature() const {
+Graph MulMatVecFusion::graph() const {
   require_positive("m", {&m, 1});
   require_positive("n", {&n, 1});
   require_positive("batch_dims", batch_dims);
@@ -38,26 +94,27 @@ Signature MulMatVecFusion::signature() const {
   require(alpha >= 1 && alpha <= 4 && limit >= 1 && limit <= 1e4F,
           "alpha must be from 1 to 4, and limit from 1 to 1e4");
   check_routing(n_mats, n_used);
-  const Signature lane = use_id ? expert_product(*this).signature() : product().signature();
-  const Shape matrices = lane.storages[0].layout.shape;
-  const Shape out = lane.output.layout.shape;
+  const Graph branch = use_id ? expert_product(*this).graph() : product().graph();
+  const Shape matrices = branch.storages[0].layout.shape;
+  const Shape out = branch.outputs[0].layout.shape;
   const Shape bias = use_id ? Shape{n, n_mats, 1, 1} : Shape{n, 1, out[2], out[3]};
-  Signature result;
+  Graph result;
   result.inputs.resize(last + 1);
   const auto add = [&](size_t input, const std::string& label, const Shape& shape) {
     result.inputs[input] = result.add_storage(label, input <= gate_weights ? type : Type{}, shape);
   };
-  for (const Lane one : lanes()) {
+  for (const Branch one : branches()) {
     const std::string label = one == up ? "up" : "gate";
     add(input_of(one, up_weights), label, matrices);
     if (with_lane_scale)
       add(input_of(one, up_scale), label + " scale", {use_id ? n_mats : 1, 1, 1, 1});
     if (with_bias) add(input_of(one, up_bias), label + " bias", bias);
   }
-  add(activations, "x", lane.storages[1].layout.shape);
+  add(activations, "x", branch.storages[1].layout.shape);
   if (use_id) result.inputs[ids] = add_routing(result, n_mats, n_used, m);
   add(last, "last", use_id ? Shape{1, n_used, m, 1} : bias);
-  result.output = result.add_storage("out", Type{}, out);
+  result.outputs = {result.add_storage("out", Type{}, out)};
+  if (missing_variant().empty()) add_fusion_nodes(result, *this);
   return result;
 }
 
@@ -70,7 +127,7 @@ double MulMatVecFusion::work() const {
 }
 
 int64_t MulMatVecFusion::unread_bytes() const {
-  return use_id ? std::ssize(lanes()) * expert_product(*this).unread_bytes() : 0;
+  return use_id ? std::ssize(branches()) * expert_product(*this).unread_bytes() : 0;
 }
 
 double MulMatVecFusion::flops() const {

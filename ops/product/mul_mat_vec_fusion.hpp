@@ -8,11 +8,11 @@ namespace test_ops {
 enum class Glu { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick };
 
 /// The graph of a feed-forward layer's first half, which backends fuse into one kernel. Each of two
-/// lanes is scale * (weights x activations) + bias, and out = glu(gate, up) + last; with experts,
-/// out = glu(gate, up) * last.
+/// branches is scale * (weights x activations) + bias, and out = glu(gate, up) + last; with
+/// experts, out = glu(gate, up) * last.
 struct MulMatVecFusion {
   static constexpr std::string_view name = "MUL_MAT_VEC_FUSION";
-  static constexpr std::array<Axis, 4> axes = {
+  static constexpr Axes axes = {
       {{"row", "n"}, {"column", "i1"}, {"batch", "i2"}, {"outer batch", "i3"}}};
   enum Input {
     up_weights,
@@ -25,8 +25,8 @@ struct MulMatVecFusion {
     ids,
     last
   };
-  /// Added to an input of `up`, it gives that of the lane.
-  enum Lane { up, gate };
+  /// Added to an input of `up`, it gives that of the branch.
+  enum Branch { up, gate };
 
   Type type{};
   int64_t glu_op = static_cast<int64_t>(Glu::swiglu);
@@ -49,7 +49,7 @@ struct MulMatVecFusion {
   float limit = 7;
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   std::string missing_variant() const;
   double work() const;
   double flops() const;
@@ -58,12 +58,14 @@ struct MulMatVecFusion {
   static std::vector<MulMatVecFusion> suite(const SuiteRequest& request);
 
   Glu glu() const { return static_cast<Glu>(glu_op); }
-  std::vector<Lane> lanes() const { return with_gate ? std::vector{up, gate} : std::vector{up}; }
-  /// That of one lane; with experts, of one that every token uses.
+  std::vector<Branch> branches() const {
+    return with_gate ? std::vector{up, gate} : std::vector{up};
+  }
+  /// That of one branch; with experts, of one that every token uses.
   MulMat product() const { return {type, Type{}, n, m, k, use_id ? Pair{1, 1} : batch_dims}; }
-  static size_t input_of(Lane lane, Input of_up) { return static_cast<size_t>(of_up) + lane; }
-  static RoutedProduct routed(const Sample& sample, Lane lane) {
-    return {sample, sample.input(input_of(lane, up_weights)), sample.input(activations),
+  static size_t input_of(Branch branch, Input of_up) { return static_cast<size_t>(of_up) + branch; }
+  static RoutedProduct routed(const Sample& sample, Branch branch) {
+    return {sample, sample.input(input_of(branch, up_weights)), sample.input(activations),
             sample.input(ids)};
   }
 };

@@ -8,7 +8,8 @@
 namespace test_ops {
 
 void MulMatVecFusion::generate(const Sample& sample) const {
-  for (const Lane lane : lanes()) generate_weights(product(), sample, input_of(lane, up_weights));
+  for (const Branch branch : branches())
+    generate_weights(product(), sample, input_of(branch, up_weights));
   generate_activations(product(), sample, activations);
   if (use_id) generate_routing(sample, ids, n_mats);
   for (const Input input : {up_scale, gate_scale, up_bias, gate_bias, last}) {

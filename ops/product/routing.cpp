@@ -12,9 +12,8 @@ void check_routing(int64_t experts, int64_t used) {
   require(used >= 1 && used <= experts, "n_used={} must be from 1 to n_mats={}", used, experts);
 }
 
-View add_routing(Signature& signature, int64_t experts, int64_t used, int64_t tokens) {
-  return signature.add_corner("ids", type_named("i32"), {experts, tokens, 1, 1},
-                              {used, tokens, 1, 1});
+View add_routing(Graph& graph, int64_t experts, int64_t used, int64_t tokens) {
+  return graph.add_corner("ids", type_named("i32"), {experts, tokens, 1, 1}, {used, tokens, 1, 1});
 }
 
 // Stored seeds depend on every draw here, and on their order.
@@ -40,7 +39,7 @@ void generate_routing(const Sample& sample, uint16_t input, int64_t experts) {
 }
 
 int64_t RoutedProduct::expert_of(int64_t column) const {
-  const int64_t slots = sample.operands.output.shape[1];
+  const int64_t slots = sample.operands.output().shape[1];
   if (ids.data == nullptr) return column / slots;
   return load<int32_t>(ids.row(column / slots) + column % slots * ids.strides[0]);
 }

@@ -11,7 +11,7 @@ void check_routing(int64_t experts, int64_t used);
 
 /// Adds the input that names `used` of the `experts` for each token. As in a model, it is the first
 /// part of each row of a ranking of them all.
-View add_routing(Signature& signature, int64_t experts, int64_t used, int64_t tokens);
+View add_routing(Graph& graph, int64_t experts, int64_t used, int64_t tokens);
 void generate_routing(const Sample& sample, uint16_t input, int64_t experts);
 
 /// A product in which each column of the output has a matrix of weights chosen for it: by `ids`, or
@@ -24,7 +24,7 @@ struct RoutedProduct {
   const Tensor& ids;
 
   int64_t rows() const { return weights.shape[1]; }
-  int64_t columns() const { return sample.operands.output.rows(); }
+  int64_t columns() const { return sample.operands.output().rows(); }
   int64_t expert_of(int64_t column) const;
 
   /// The plain product of one expert with some columns of the output, in their order.

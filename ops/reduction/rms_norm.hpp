@@ -1,14 +1,14 @@
 #pragma once
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
+#include "ops/reduction/norm_data.hpp"
 
 namespace test_ops {
 
 /// Along each row: out = x / sqrt(mean(x^2) + eps).
 struct RmsNorm {
   static constexpr std::string_view name = "RMS_NORM";
-  static constexpr std::array<Axis, 4> axes = {
-      {{"lane", "i0"}, {"row", "i1"}, {"batch", "i2"}, {"outer batch", "i3"}}};
+  static constexpr Axes axes = row_axes;
   enum Input { values };
 
   Type type{};
@@ -19,11 +19,10 @@ struct RmsNorm {
   bool inplace = false;
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   std::string missing_variant() const { return type.name == "f32" ? "" : type.name + " rows"; }
   double work() const { return 60 * static_cast<double>((ne[0] + 8) * ne[1] * ne[2] * ne[3]); }
-  static double flops() { return 0; }
-  void generate(const Sample& sample) const;
+  void generate(const Sample& sample) const { draw_norm_rows(sample, {eps}); }
   static std::vector<RmsNorm> suite(const SuiteRequest& request);
 };
 

@@ -16,7 +16,7 @@ Fields SoftMax::fields() {
           {"inplace", &inplace}};
 }
 
-Signature SoftMax::signature() const {
+Graph SoftMax::graph() const {
   require_positive("ne", ne);
   require_positive("nr23", nr23);
   require_floats(name, type);
@@ -26,13 +26,13 @@ Signature SoftMax::signature() const {
   require(scale >= -1e6F && scale <= 1e6F, "scale must be from -1e6 to 1e6");
   const Shape shape = {ne[0], ne[1], checked_product({ne[2], nr23[0]}),
                        checked_product({ne[3], nr23[1]})};
-  Signature result;
+  Graph result;
   result.inputs.resize(3);
   const View x = result.add_storage("x", type, shape);
   result.inputs[logits] = x;
   if (mask) result.inputs[mask_values] = result.add_storage("mask", m_prec, ne);
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {heads(), 1, 1, 1});
-  result.output = inplace ? x : result.add_storage("out", type, shape);
+  result.set_single_node(name, inplace ? x : result.add_storage("out", type, shape), *this);
   return result;
 }
 

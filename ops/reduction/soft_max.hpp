@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
@@ -8,8 +8,7 @@ namespace test_ops {
 /// denominator as one more logit. A row with nothing unmasked gives zeros.
 struct SoftMax {
   static constexpr std::string_view name = "SOFT_MAX";
-  static constexpr std::array<Axis, 4> axes = {
-      {{"lane", "i0"}, {"row", "i1"}, {"head", "i2"}, {"batch", "i3"}}};
+  static constexpr Axes axes = {{{"lane", "i0"}, {"row", "i1"}, {"head", "i2"}, {"batch", "i3"}}};
   enum Input { logits, mask_values, sink_values };
 
   Type type{};
@@ -26,10 +25,9 @@ struct SoftMax {
   bool inplace = false;
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   std::string missing_variant() const;
   double work() const;
-  static double flops() { return 0; }
   void generate(const Sample& sample) const;
   static std::vector<SoftMax> suite(const SuiteRequest& request);
 

@@ -12,12 +12,19 @@ namespace {
 /// An f32 holds every position below this.
 constexpr int64_t longest_context = 1 << 24;
 
+constexpr std::array<Choice, 5> rope_modes = {{{"normal", Rope::normal},
+                                               {"neox", Rope::neox},
+                                               {"multi", Rope::multi},
+                                               {"vision", Rope::vision},
+                                               {"interleaved_multi", Rope::interleaved_multi}}};
+constexpr std::array<Choice, 3> rope_views = {
+    {{"dense", Rope::dense}, {"corner", Rope::corner}, {"second_half", Rope::second_half}}};
+
 void check_rope_parameters(const Rope& op) {
   require_positive("ne_a", op.ne_a);
   require_floats(Rope::name, op.type);
-  const std::array<int64_t, 5> modes = {Rope::normal, Rope::neox, Rope::multi, Rope::vision,
-                                        Rope::interleaved_multi};
-  require(std::ranges::count(modes, op.mode) > 0, "mode must be 0 (normal), 2 (NeoX), 8, 24 or 40");
+  require(std::ranges::count(rope_modes, op.mode, &Choice::number) > 0,
+          "mode must be 0 (normal), 2 (NeoX), 8, 24 or 40");
   require(op.n_dims >= 2 && op.n_offs >= 0 && op.n_dims <= op.ne_a[0] - op.n_offs,
           "n_dims={} must be 2 or more, and lie within the row of {} from n_offs={} on", op.n_dims,
           op.ne_a[0], op.n_offs);
@@ -40,13 +47,13 @@ Fields Rope::fields() {
   return {{"type", &type, Shown::always},
           {"ne_a", ne_a, Shown::always},
           {"n_dims", &n_dims, Shown::always},
-          {"mode", &mode},
+          choice_field("mode", mode, rope_modes),
           {"n_ctx", &n_ctx},
           {"fs", &fs},
           {"ef", &ef},
           {"af", &af},
           {"ff", &ff},
-          {"v", &v},
+          choice_field("v", v, rope_views),
           {"inplace", &inplace},
           {"n_offs", &n_offs},
           {"freq_base", &freq_base, Shown::never},
@@ -55,19 +62,17 @@ Fields Rope::fields() {
           {"beta_slow", &beta_slow, Shown::never}};
 }
 
-Signature Rope::signature() const {
+Graph Rope::graph() const {
   check_rope_parameters(*this);
-  const Shape growth = v == 1 ? Shape{2, 4, 3, 1} : Shape{v == 2 ? 2 : 1, 1, 1, 1};
-  Shape whole{};
-  for (size_t i = 0; i < whole.size(); ++i) whole[i] = checked_product({ne_a[i], growth[i]});
-  Signature result;
-  View x = result.add_corner("x", type, whole, ne_a);
-  if (v == 2) x.offset = type.bytes(ne_a[0]);
+  const Shape growth = v == corner ? Shape{2, 4, 3, 1} : Shape{v == second_half ? 2 : 1, 1, 1, 1};
+  Graph result;
+  View x = result.add_corner("x", type, scaled_shape(ne_a, growth), ne_a);
+  if (v == second_half) x.offset = type.bytes(ne_a[0]);
   result.inputs = {x, result.add_storage("positions", type_named("i32"), {ne_a[2], 1, 1, 1}),
                    std::nullopt};
   if (ff)
     result.inputs[frequency_factors] = result.add_storage("factors", Type{}, {n_dims / 2, 1, 1, 1});
-  result.output = inplace ? x : result.add_storage("out", type, ne_a);
+  result.set_single_node(name, inplace ? x : result.add_storage("out", type, ne_a), *this);
   return result;
 }
 
@@ -86,7 +91,7 @@ std::string Rope::missing_variant() const {
 }
 
 double Rope::work() const {
-  return (v == 1 ? 200 : 80) *
+  return (v == corner ? 200 : 80) *
          static_cast<double>((ne_a[0] + 8) * (ne_a[1] + 4) * ne_a[2] * ne_a[3]);
 }
 

@@ -1,17 +1,18 @@
 #pragma once
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
 /// Turns pairs of lanes by angles that grow with the token's position, and copies the other lanes.
 struct Rope {
   static constexpr std::string_view name = "ROPE";
-  static constexpr std::array<Axis, 4> axes = {
-      {{"lane", "i0"}, {"head", "i1"}, {"token", "i2"}, {"batch", "i3"}}};
+  static constexpr Axes axes = {{{"lane", "i0"}, {"head", "i1"}, {"token", "i2"}, {"batch", "i3"}}};
   enum Input { values, positions, frequency_factors };
   /// Under ggml's numbers.
   enum Mode { normal = 0, neox = 2, multi = 8, vision = 24, interleaved_multi = 40 };
+  /// The input is all of its storage, a corner of a larger one, or the second half of each row.
+  enum Part { dense, corner, second_half };
 
   Type type{};
   Shape ne_a{10, 5, 3, 1};
@@ -26,8 +27,7 @@ struct Rope {
   float af = 1;
   /// Each pair's angle is divided by a factor of its own.
   bool ff = false;
-  /// 1: a corner of a larger tensor. 2: the second half of each row.
-  int64_t v = 0;
+  int64_t v = dense;
   bool inplace = false;
   int64_t n_offs = 0;
   // test-backend-ops keeps these four at their defaults, where YaRN's ramp covers only one pair.
@@ -37,10 +37,9 @@ struct Rope {
   float beta_slow = 1;
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   std::string missing_variant() const;
   double work() const;
-  static double flops() { return 0; }
   void generate(const Sample& sample) const;
   static std::vector<Rope> suite(const SuiteRequest& request);
 

@@ -55,13 +55,13 @@ Rope& add_rope(RopeCases& cases, Rope op, const Shape& ne, int64_t turned) {
 /// Whole and partial rotation, on each kind of view, in place or not. All dimensions are unequal.
 void add_rope_layouts(RopeCases& cases, const RopeCases& kernels) {
   for (const Rope& kernel : kernels) {
-    for (const int64_t view : {0, 1, 2}) {
+    for (const Rope::Part view : {Rope::dense, Rope::corner, Rope::second_half}) {
       for (const bool inplace : {false, true}) {
         Rope op = kernel;
         op.v = view;
         op.inplace = inplace;
-        add_rope(cases, op, {36, 5, 3, 2}, inplace == (view == 1) ? 36 : 20);
-        add_rope(cases, op, {36, 3, 5, 1}, inplace == (view == 1) ? 20 : 36);
+        add_rope(cases, op, {36, 5, 3, 2}, inplace == (view == Rope::corner) ? 36 : 20);
+        add_rope(cases, op, {36, 3, 5, 1}, inplace == (view == Rope::corner) ? 20 : 36);
       }
     }
     add_rope(cases, kernel, {48, 3, 2, 1}, 16).n_offs = 8;
@@ -76,7 +76,7 @@ std::vector<Rope> Rope::suite(const SuiteRequest& request) {
   const RopeCases kernels = rope_kernels(rope_scalings(request.size == SuiteSize::classic));
   for (const Rope& op : kernels) {
     add_rope(cases, op, {128, 8, 2, 1}, 128);
-    add_rope(cases, op, {80, 3, 4, 2}, 32).v = 1;
+    add_rope(cases, op, {80, 3, 4, 2}, 32).v = Rope::corner;
   }
   if (request.size == SuiteSize::classic || request.size == SuiteSize::quick) return cases;
 

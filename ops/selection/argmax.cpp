@@ -8,14 +8,14 @@ Fields Argmax::fields() {
   return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
 }
 
-Signature Argmax::signature() const {
+Graph Argmax::graph() const {
   require_positive("ne", ne);
   require_floats(name, type);
   require(ne[2] == 1 && ne[3] == 1 && ne[0] <= INT32_MAX,
           "ARGMAX takes a 2-D tensor with rows below 2^31");
-  Signature result;
+  Graph result;
   result.inputs = {result.add_storage("x", type, ne)};
-  result.output = result.add_storage("out", type_named("i32"), {ne[1], 1, 1, 1});
+  result.set_single_node(name, result.add_storage("out", type_named("i32"), {ne[1], 1, 1, 1}));
   return result;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/parameters.hpp"
 
 namespace test_ops {
 
@@ -8,17 +8,16 @@ namespace test_ops {
 /// whose one maximum lies at the same position in both.
 struct CountEqual {
   static constexpr std::string_view name = "COUNT_EQUAL";
-  static constexpr std::array<Axis, 4> axes{};
+  static constexpr Axes axes{};
   enum Input { left, right };
 
   Type type{};
   Shape ne{4, 500, 1, 1};
 
   Fields fields();
-  Signature signature() const;
+  Graph graph() const;
   static std::string missing_variant() { return {}; }
   double work() const;
-  static double flops() { return 0; }
   void generate(const Sample& sample) const;
   static std::vector<CountEqual> suite(const SuiteRequest& request);
 

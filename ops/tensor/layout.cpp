@@ -34,6 +34,16 @@ int64_t Layout::row_offset(int64_t row) const {
          batch / shape[2] * strides[3];
 }
 
+bool Layout::is_dense() const {
+  int64_t bytes = type.block_bytes;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t count = axis == 0 ? shape[0] / type.block_size : shape[axis];
+    if (count > 1 && strides[axis] != bytes) return false;
+    bytes *= count;
+  }
+  return true;
+}
+
 Shape coordinates(const Shape& shape, int64_t index) {
   Shape result{};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -41,40 +51,6 @@ Shape coordinates(const Shape& shape, int64_t index) {
     index /= shape[axis];
   }
   return result;
-}
-
-View Signature::add_storage(std::string name, const Type& type, const Shape& shape) {
-  storages.push_back({std::move(name), Layout::dense(type, shape)});
-  return {storages.size() - 1, storages.back().layout, 0};
-}
-
-View Signature::add_corner(std::string name, const Type& type, const Shape& shape,
-                           const Shape& corner) {
-  View view = add_storage(std::move(name), type, shape);
-  view.layout.shape = corner;
-  return view;
-}
-
-bool Signature::holds_input(size_t storage) const {
-  return std::ranges::any_of(inputs,
-                             [&](const auto& view) { return view && view->storage == storage; });
-}
-
-int64_t Signature::bytes() const {
-  int64_t total = 0;
-  for (const Storage& storage : storages) total += storage.layout.extent();
-  return total;
-}
-
-Operands bind_operands(const Signature& signature, std::span<std::byte* const> addresses) {
-  const auto place = [&](const View& view) {
-    return Tensor{view.layout, addresses[view.storage] + view.offset};
-  };
-  Operands operands{{}, place(signature.output)};
-  for (const auto& view : signature.inputs) {
-    operands.inputs.push_back(view ? place(*view) : Tensor{});
-  }
-  return operands;
 }
 
 }  // namespace test_ops

@@ -83,7 +83,7 @@ bool AttentionRow::read(int64_t row) {
 }
 
 Values reference(const FlashAttnExt& op, const Sample& sample, ReferenceMode /*mode*/) {
-  Values out(sample.operands.output.elements());
+  Values out(sample.operands.output().elements());
   AttentionRow attention(op, sample);
   for (int64_t row = 0; row < op.query_rows(); ++row) {
     attention.read(row);

@@ -41,10 +41,10 @@ double up_factor(const MulMatVecFusion& op, double up) {
   return op.glu() == Glu::swiglu_oai ? std::clamp<double>(up, -op.limit, op.limit) + 1 : up;
 }
 
-FusedLane::FusedLane(const Sample& sample, MulMatVecFusion::Lane lane, ReferenceMode mode) {
-  const RoutedProduct routed = MulMatVecFusion::routed(sample, lane);
-  const Tensor& scales = sample.input(MulMatVecFusion::input_of(lane, MulMatVecFusion::up_scale));
-  const Tensor& biases = sample.input(MulMatVecFusion::input_of(lane, MulMatVecFusion::up_bias));
+FusedBranch::FusedBranch(const Sample& sample, MulMatVecFusion::Branch branch, ReferenceMode mode) {
+  const RoutedProduct routed = MulMatVecFusion::routed(sample, branch);
+  const Tensor& scales = sample.input(MulMatVecFusion::input_of(branch, MulMatVecFusion::up_scale));
+  const Tensor& biases = sample.input(MulMatVecFusion::input_of(branch, MulMatVecFusion::up_bias));
   product = reference(routed, mode);
   for (int64_t column = 0; column < routed.columns(); ++column) {
     const int64_t expert = routed.expert_of(column);
@@ -62,9 +62,9 @@ double last_term(const MulMatVecFusion& op, const Sample& sample, int64_t index)
 }
 
 Values reference(const MulMatVecFusion& op, const Sample& sample, ReferenceMode mode) {
-  const FusedLane up(sample, MulMatVecFusion::up, mode);
+  const FusedBranch up(sample, MulMatVecFusion::up, mode);
   const auto gate =
-      op.with_gate ? std::optional(FusedLane(sample, MulMatVecFusion::gate, mode)) : std::nullopt;
+      op.with_gate ? std::optional(FusedBranch(sample, MulMatVecFusion::gate, mode)) : std::nullopt;
   Values out(up.product.size());
   for (int64_t i = 0; i < std::ssize(out); ++i) {
     const double gated =
@@ -76,8 +76,8 @@ Values reference(const MulMatVecFusion& op, const Sample& sample, ReferenceMode 
 
 bool confirms(const MulMatVecFusion& op, const Sample& sample, int64_t index, double /*value*/) {
   // The output does not tell what its products were, so BLAS is asked again, in both precisions.
-  for (const MulMatVecFusion::Lane lane : op.lanes()) {
-    const RoutedProduct routed = MulMatVecFusion::routed(sample, lane);
+  for (const MulMatVecFusion::Branch branch : op.branches()) {
+    const RoutedProduct routed = MulMatVecFusion::routed(sample, branch);
     for (const ReferenceMode mode : {ReferenceMode::f32, ReferenceMode::f64}) {
       if (!confirms(routed, index, reference(routed, mode)[index])) return false;
     }

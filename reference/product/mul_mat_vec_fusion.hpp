@@ -13,9 +13,9 @@ bool confirms(const MulMatVecFusion& op, const Sample& sample, int64_t index, do
 double gate_factor(const MulMatVecFusion& op, double gate);
 double up_factor(const MulMatVecFusion& op, double up);
 
-/// For each output, the terms of one lane.
-struct FusedLane {
-  FusedLane(const Sample& sample, MulMatVecFusion::Lane lane, ReferenceMode mode);
+/// For each output, the terms of one branch.
+struct FusedBranch {
+  FusedBranch(const Sample& sample, MulMatVecFusion::Branch branch, ReferenceMode mode);
 
   double value(size_t index) const { return scale[index] * product[index] + bias[index]; }
 

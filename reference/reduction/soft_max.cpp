@@ -36,9 +36,9 @@ void LogitRow::read(int64_t row) {
 
 Values reference(const SoftMax& op, const Sample& sample, ReferenceMode /*mode*/) {
   const int64_t lanes = op.ne[0];
-  Values out(sample.operands.output.elements());
+  Values out(sample.operands.output().elements());
   LogitRow logits(op, sample);
-  for (int64_t row = 0; row < sample.operands.output.rows(); ++row) {
+  for (int64_t row = 0; row < sample.operands.output().rows(); ++row) {
     logits.read(row);
     if (std::isinf(logits.maximum())) continue;
     double* p = &out[row * lanes];

@@ -38,7 +38,7 @@ struct Ours<Result(Arguments...)> {
     using Type = ggml::ours;        \
   };
 TEST_OPS_SAME(ggml_context, Context)
-TEST_OPS_SAME(ggml_cgraph, Graph)
+TEST_OPS_SAME(ggml_cgraph, ComputeGraph)
 TEST_OPS_SAME(ggml_tensor, Tensor)
 TEST_OPS_SAME(ggml_init_params, InitParams)
 TEST_OPS_SAME(ggml_type_traits, TypeTraits)

@@ -36,8 +36,9 @@ TEST_F(GgmlBuild, NeedsNoSearchPathForTheLibrariesBesideIt) {
   install();
   shell(
       "cc -shared -x c /dev/null -x none -o lib/libggml-mock.so.0 "
-      "-Wl,-soname,libggml-mock.so.0,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib "
-      "lib/libreal.so.0 && "
+      "-Wl,-soname,libggml-mock.so.0,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib:'" +
+      library_folder +
+      "' lib/libreal.so.0 && "
       "cc -shared -x c /dev/null -x none -o lib/libggml.so -Wl,--no-as-needed "
       "lib/libggml-mock.so.0");
   const Ran ran = mocking("", small_case);

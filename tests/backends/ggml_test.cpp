@@ -72,8 +72,8 @@ TEST_F(Ggml, ShrinksItsCountEqualFault) {
       jsonl("shrink" + ggml + "-b CPU --seed 1 --case 'COUNT_EQUAL(type=i32,ne=[7,5,3,2])'")
           .first("result");
   EXPECT_EQ(result["status"], "fail");
-  EXPECT_LE(
-      signature_of(parse_case(result["case"].get<std::string>())).storages[0].layout.elements(), 8);
+  EXPECT_LE(graph_of(parse_case(result["case"].get<std::string>())).storages[0].layout.elements(),
+            8);
 }
 
 TEST_F(LongGgml, QuickSuitePassesWhereverTheWeightsLie) {

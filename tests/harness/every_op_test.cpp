@@ -12,10 +12,19 @@ TEST_F(LongEveryOp, SweepsWithoutAFalseAlarm) {
   std::string cases;
   for (const Case& subject : default_cases()) cases += case_text(subject) + "\n";
   write("cases.txt", cases);
-  const Ran ran =
-      jsonl("sweep -b cpu --cases cases.txt --samples 50 --seed 1 --data uniform,exact,hard");
+  const Ran ran = jsonl(
+      "sweep -b faulty:none --cases cases.txt --samples 50 --seed 1 --data uniform,exact,hard");
   EXPECT_EQ(ran.status, 0);
   EXPECT_EQ(ran.records("sweep").size(), 3 * default_cases().size());
+}
+
+TEST_F(LongEveryOp, ItsDefaultSuitePassesACorrectKernelAndIsConclusive) {
+  const Ran ran = jsonl("-b faulty:none --seed 1");
+  EXPECT_EQ(ran.status, 0);
+  std::map<std::string, std::map<std::string, int>> counts;
+  for (const Record& result : ran.records("result")) ++counts[result["op"]][result["status"]];
+  for (const std::string& op : op_names())
+    EXPECT_LT(100 * counts[op]["inconclusive"], counts[op]["pass"]) << op;
 }
 
 TEST_F(LongEveryOp, FuzzFindsAPlantedFaultAndShrinksIt) {
@@ -32,8 +41,7 @@ TEST_F(LongEveryOp, FuzzFindsAPlantedFaultAndShrinksIt) {
                   fault, op))
             .first("result");
     EXPECT_EQ(found["op"], op);
-    EXPECT_LE(signature_of(parse_case(found["case"].get<std::string>())).output.layout.elements(),
-              12)
+    EXPECT_LE(graph_of(parse_case(found["case"].get<std::string>())).output_elements(), 12)
         << found["case"];
   }
 }

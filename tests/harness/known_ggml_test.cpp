@@ -1,9 +1,9 @@
 // known-ggml.toml excuses the faults that were confirmed with ggml alone, and not their neighbours.
 #include <gtest/gtest.h>
 
+#include "harness/expectations/known.hpp"
 #include "harness/files.hpp"
-#include "harness/known.hpp"
-#include "ops/case_text.hpp"
+#include "ops/cases/case_text.hpp"
 
 namespace test_ops {
 namespace {
@@ -19,14 +19,14 @@ class AbsentDevice : public Runner {
   BackendProfile profile_;
 };
 
-struct Failure {
+struct GgmlFailure {
   std::string backend;
   std::string subject;
   std::string kind;
   std::string message{};
 };
 
-bool is_excused(const Failure& failure) {
+bool is_excused(const GgmlFailure& failure) {
   Target target;
   target.spec = BackendSpec::parse(failure.backend, true);
   target.runner = std::make_unique<AbsentDevice>(
@@ -41,7 +41,7 @@ bool is_excused(const Failure& failure) {
 }
 
 TEST(KnownGgml, ExcusesEachConfirmedFaultOnlyWhereItStrikes) {
-  const std::vector<std::pair<Failure, std::string>> faults_and_neighbours = {
+  const std::vector<std::pair<GgmlFailure, std::string>> faults_and_neighbours = {
       {{"ggml:CUDA0", "MUL_MAT_ID(type_a=q4_0,n_mats=5,n_used=3,b=1,m=7,n=1,k=96)", "stray-write",
         "4 bytes past the end of 'out'"},
        "MUL_MAT_ID(type_a=q4_0,n_mats=5,n_used=3,b=1,m=8,n=1,k=96)"},

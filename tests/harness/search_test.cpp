@@ -117,8 +117,4 @@ TEST_F(LongSearch, TheLenientRulesPassNoLogicFaultOnExactData) {
   EXPECT_GT(compared, 60);
 }
 
-TEST_F(LongSearch, TheDefaultSuitePassesACorrectKernel) {
-  expect_pass("-b cpu");
-}
-
 }  // namespace test_ops

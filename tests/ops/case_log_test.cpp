@@ -1,4 +1,5 @@
 #include "ops/cases/case_log.hpp"
+#include "ops/attention/flash_attn_ext.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -110,7 +111,7 @@ TEST(CaseLog, LeavesOrdinaryTextAlone) {
 TEST(CaseText, TakesNamesInEitherCase) {
   EXPECT_EQ(case_text(parse_case("mul_mat (type_a=Q4_K,type_b=F32,M=3,k=256)")),
             case_text(parse_case("MUL_MAT(type_a=q4_K,m=3,k=256)")));
-  EXPECT_EQ(std::get<FlashAttnExt>(parse_case("FLASH_ATTN_EXT(type_KV=Q8_0)")).type_v.name, "q8_0");
+  EXPECT_EQ(parse_case("FLASH_ATTN_EXT(type_KV=Q8_0)").get<FlashAttnExt>()->type_v.name, "q8_0");
 }
 
 TEST(CaseText, KnowsThatOldLogsOfLatentAttentionShareTheirKeys) {
@@ -121,7 +122,7 @@ TEST(CaseText, KnowsThatOldLogsOfLatentAttentionShareTheirKeys) {
         "prec=f32,permute=[0,1,2,3]," +
         rest + ")");
     EXPECT_EQ(case_text(parse_case(case_text(subject))), case_text(subject));
-    return std::get<FlashAttnExt>(subject).v_is_view_of_k;
+    return subject.get<FlashAttnExt>()->v_is_view_of_k;
   };
   EXPECT_TRUE(is_view("hsk=576,hsv=512", "type_KV=f16"));
   EXPECT_TRUE(is_view("hsk=576,hsv=512", "type_K=q8_0,type_V=q8_0,kv_view=1"));

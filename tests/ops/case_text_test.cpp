@@ -1,4 +1,5 @@
 #include "ops/cases/case_text.hpp"
+#include "ops/product/mul_mat.hpp"
 
 #include <gmock/gmock.h>
 
@@ -46,8 +47,8 @@ TEST(CaseText, KeepsDigitsThatThePeerDrops) {
 }
 
 TEST(CaseText, TakesTheOldViewFlag) {
-  EXPECT_EQ(std::get<MulMat>(parse_case("MUL_MAT(v=1,k=64)")).k_v, 128);
-  EXPECT_EQ(std::get<MulMat>(parse_case("MUL_MAT(k=64,v=0)")).k_v, 0);
+  EXPECT_EQ(parse_case("MUL_MAT(v=1,k=64)").get<MulMat>()->k_v, 128);
+  EXPECT_EQ(parse_case("MUL_MAT(k=64,v=0)").get<MulMat>()->k_v, 0);
 }
 
 TEST(CaseText, EverySuiteCaseIsValidAndReadsBack) {
@@ -69,7 +70,7 @@ TEST(CaseLog, FindsCasesHoweverTheyWereSaved) {
       "CUDA0;MUL_MAT;m=3,n=4;test\n"
       "GGML_ASSERT(ne00 == 4) failed\n"
       "# MUL_MAT(m=4)\n"
-      "ADD(type=f32)\n"
+      "FORK_OP(type=f32)\n"
       "MUL_MAT(m=5,n");
   std::vector<std::pair<size_t, std::string>> lines;
   for (const LoggedCase& one : found) lines.emplace_back(one.line, one.text);
@@ -77,7 +78,7 @@ TEST(CaseLog, FindsCasesHoweverTheyWereSaved) {
                                     {2, "SOFT_MAX(ne=[1,2,3,4])"},
                                     {3, "MUL_MAT(m=2,bs=[1,2])"},
                                     {4, "MUL_MAT(m=3,n=4)"},
-                                    {7, "ADD(type=f32)"},
+                                    {7, "FORK_OP(type=f32)"},
                                     {8, "MUL_MAT(m=5,n"}}));
 }
 

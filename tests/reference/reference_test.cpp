@@ -2,6 +2,8 @@
 
 #include "harness/search/fuzz.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/product/mul_mat.hpp"
+#include "ops/selection/count_equal.hpp"
 #include "reference/reduction/soft_max.hpp"
 #include "tests/drawn_sample.hpp"
 

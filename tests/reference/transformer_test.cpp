@@ -5,6 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/attention/flash_attn_ext.hpp"
+#include "ops/product/mul_mat_id.hpp"
+#include "ops/reduction/rms_norm.hpp"
+#include "ops/selection/argmax.hpp"
 #include "reference/product/mul_mat_vec_fusion.hpp"
 #include "reference/rope/rope.hpp"
 #include "tests/drawn_sample.hpp"
@@ -97,7 +101,7 @@ TEST(Reference, YarnScalesOnlyTheSlowPairs) {
   // The ramp runs from pair 8 to pair 18.
   const DrawnSample drawn(
       "ROPE(ne_a=[64,1,1,1],n_dims=64,fs=0.25,ef=1,freq_base=150000,n_ctx_orig=4096,beta_fast=32)");
-  const auto frequencies = rope_frequencies(std::get<Rope>(drawn.subject), drawn.sample);
+  const auto frequencies = rope_frequencies(*drawn.subject.get<Rope>(), drawn.sample);
   Values scalings;
   for (const int pair : {0, 8, 13, 18, 31})
     scalings.push_back(frequencies[pair].value / frequencies[pair].unscaled);

@@ -1,4 +1,5 @@
 #include "tolerances/judge.hpp"
+#include "ops/attention/flash_attn_ext.hpp"
 
 #include <gmock/gmock.h>
 
@@ -156,7 +157,7 @@ TEST(Model, RopeAllowsRoundingOnlyWhereItTurnsFast) {
 
 TEST(Diagnosis, SaysWhereTheErrorLies) {
   const DrawnSample drawn("MUL_MAT(m=17,n=2,k=64,bs=[3,1])");
-  const Shape shape = drawn.sample.operands.output.shape;
+  const Shape shape = drawn.sample.operands.output().shape;
   const auto reason_for = [&](auto wrong) {
     Values got = drawn.expected();
     for (int64_t i = 0; i < std::ssize(got); ++i) got[i] += wrong(coordinates(shape, i), got[i]);

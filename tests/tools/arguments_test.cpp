@@ -19,8 +19,8 @@ TEST_F(Arguments, WhatIsLeftOutIsNoted) {
            {"-p q5_1 --case 'ROPE()'", "-p leaves out 1 "},
            {"--suite quick", "--suite is not run"},
            {"--cases empty.txt", "no case was found in empty.txt"}}) {
-    EXPECT_THAT(run("-b cpu " + arguments + small_case).out, HasSubstr(note));
-    EXPECT_THAT(run("list " + arguments + small_case).error, HasSubstr(note));
+    EXPECT_THAT(run(fmt::format("-b cpu {}{}", arguments, small_case)).out, HasSubstr(note));
+    EXPECT_THAT(run(fmt::format("list {}{}", arguments, small_case)).error, HasSubstr(note));
   }
 }
 

@@ -49,7 +49,7 @@ TEST_F(CaseFiles, EveryReportNamesThemAndReportKeepsTheStatus) {
 }
 
 TEST_F(CaseFiles, SkippingForgivesNeitherAWholeFileNorAnArgument) {
-  write("bad.log", "ADD(type=f32)\n");
+  write("bad.log", "FORK_OP(type=f32)\n");
   EXPECT_EQ(run("-b cpu --skip-unreadable --cases bad.log").status, 2);
   EXPECT_EQ(run("-b cpu --skip-unreadable --cases bad.log" + fork).status, 2);
   const Ran ran = run("-b cpu --skip-unreadable --case 'MUL_MAT(twist=4)'" + fork);
@@ -71,14 +71,14 @@ TEST_F(CaseFiles, ShardsNameEachOnce) {
 TEST_F(CaseFiles, BadRowsCostNoOtherRowAndFillNoScreen) {
   std::string table = "\"backend_name\",\"op_name\",\"op_params\"\n\"CPU\",\"ARGMAX\",\"ne=[1,\n";
   for (int i = 1; i <= 300; ++i) {
-    for (const char* op : {"SOFT_MAX", "ABS", "ROPE"})
+    for (const char* op : {"SOFT_MAX", "FORK_OP", "ROPE"})
       table += fmt::format("\"CPU\",\"{}\",\"type=f32,ne=[{},1,1,1]\"\n", op, i);
   }
   write("support.csv", table);
   const Ran listed = run("list --cases support.csv");
   EXPECT_EQ(listed.status, 2);
   EXPECT_EQ(std::ranges::count(listed.out, '\n'), 300);
-  EXPECT_THAT(listed.error, testing::AllOf(HasSubstr("ABS (300)"), HasSubstr("support.csv:2"),
+  EXPECT_THAT(listed.error, testing::AllOf(HasSubstr("FORK_OP (300)"), HasSubstr("support.csv:2"),
                                            HasSubstr("and 299 more")));
   EXPECT_LT(std::ranges::count(listed.error, '\n'), 10);
   expect_pass("list --cases support.csv -o SOFT_MAX");

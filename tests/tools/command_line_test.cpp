@@ -9,7 +9,7 @@ TEST_F(CommandLine, TheQuickSuitePassesOnTheHost) {
 }
 
 TEST_F(CommandLine, BadInputNamesItsCause) {
-  write("log.txt", "MUL_MAT(m=1)\nADD(type=f32)\nSOFT_MAX(ne=[1,2");
+  write("log.txt", "MUL_MAT(m=1)\nFORK_OP(type=f32)\nSOFT_MAX(ne=[1,2");
   write("broken.toml", "version = 1\n[[rules]\n");
   write("typo.toml", "[[rules]]\ncontract = 'f16-sum'\n");
   write("inner.toml", "[[rules]]\nwhere = { n_mats = 8 }\nthreshold = 0\n");

@@ -17,7 +17,7 @@ constexpr double joinings = 8;
 
 /// The variance of rounding to a format, relative to the value's square.
 double rounding_variance(const FloatFormat& format) {
-  return square(format.unit() * (format.truncates ? 2 : 1)) / 3;
+  return square(format.worst_error()) / 3;
 }
 
 /// What one query's keys give each lane of its output.
@@ -79,6 +79,8 @@ class AttentionModel {
     double rescalings = 0;
     /// Of the keys' weights, relative to each.
     double mean_variance = 0;
+
+    double roundings() const { return additions + 2 * rescalings + joinings; }
   };
 
   void describe_cache(int64_t cache) {
@@ -135,23 +137,38 @@ class AttentionModel {
     }
   }
 
+  /// Of one key's score: from the query's lanes, and from the score's own rounding.
+  double variance_of_score(int64_t j, double score_relative) const {
+    return dot_product(noise_, std::span(gains_).subspan(j * noise_.size(), noise_.size())) +
+           score_relative * square(row_.scores[j]);
+  }
+
+  /// What the soft cap leaves of that variance, and what it adds.
+  double variance_after_cap(int64_t j, double variance) const {
+    const double cap = op_.logit_softcap;
+    if (cap <= 0) return variance;
+    // The cap damps an error only as much as at the least score that the error can reach.
+    const double least = std::max(std::abs(row_.scores[j]) - sigmas_ * std::sqrt(variance), 0.0);
+    const double slope = 1 - square(std::tanh(least / cap));
+    // A fast tanh is as good as the products are; one made from exp is off by a few units of 1.
+    const double fast_tanh = 2 * contract_.weights.unit() * row_.capped[j];
+    const double tanh_from_exp = contract_.exp_ulps * f32_format.unit() * cap;
+    return variance * square(slope) + square(fast_tanh) + square(tanh_from_exp);
+  }
+
+  /// Of adding the mask, subtracting the maximum, and taking exp.
+  double variance_of_exp(int64_t j, double slope_error) const {
+    const double logit = row_.capped[j] + row_.bias[j];
+    const double rounded_sizes =
+        square(row_.bias[j]) + square(logit) + square(row_.maximum - logit);
+    return 3 * rounding_variance(contract_.exp_argument) * rounded_sizes +
+           square(slope_error * row_.bias[j]) + square(contract_.exp_ulps * f32_format.unit());
+  }
+
   /// The relative variance of one key's weight, before the weights are normalized.
   double weight_variance(int64_t j, double score_relative, double slope_error) const {
-    double variance =
-        dot_product(noise_, std::span(gains_).subspan(j * noise_.size(), noise_.size())) +
-        score_relative * square(row_.scores[j]);
-    if (const double cap = op_.logit_softcap; cap > 0) {
-      // The cap damps an error only as much as at the least score that the error can reach.
-      const double least = std::max(std::abs(row_.scores[j]) - sigmas_ * std::sqrt(variance), 0.0);
-      // A fast tanh is as good as the products are; one made from exp is off by a few units of 1.
-      variance = variance * square(1 - square(std::tanh(least / cap))) +
-                 square(2 * contract_.weights.unit() * row_.capped[j]) +
-                 square(contract_.exp_ulps * f32_format.unit() * cap);
-    }
-    const double logit = row_.capped[j] + row_.bias[j];
-    variance += 3 * rounding_variance(contract_.exp_argument) *
-                    (square(row_.bias[j]) + square(logit) + square(row_.maximum - logit)) +
-                square(slope_error * row_.bias[j]) + square(contract_.exp_ulps * f32_format.unit());
+    const double variance = variance_after_cap(j, variance_of_score(j, score_relative)) +
+                            variance_of_exp(j, slope_error);
     // exp is not linear over a large error.
     return variance * square(1 + sigmas_ * std::sqrt(variance));
   }
@@ -202,49 +219,67 @@ class AttentionModel {
     return square(bound.norm());
   }
 
+  /// The relative error that scales a whole row: the denominator's sum, and equal weights that
+  /// round alike.
+  double error_of_scale(const Accumulation& keys) const {
+    const double error = (static_cast<double>(op_.kv) + 8) * f32_format.unit() +
+                         2 * contract_.weights.unit() + contract_.output.unit();
+    if (!op_.sinks) return error;
+    // An error that all the keys share cancels, but for the sink's part of the denominator.
+    const double sink_share = std::exp(row_.sink - row_.maximum) / row_.denominator;
+    const double sink_error =
+        (4 * (std::abs(row_.sink) + std::abs(row_.maximum)) + 2 * contract_.exp_ulps) *
+        contract_.exp_argument.unit();
+    return error + sink_share * (sink_error + sigmas_ * std::sqrt(keys.mean_variance));
+  }
+
+  /// What the running sums and the output may lose below their normal ranges.
+  double error_of_underflow(const Accumulation& keys) const {
+    return std::sqrt(keys.roundings()) * weight_headroom *
+               contract_.underflow(contract_.accumulator) / row_.denominator +
+           contract_.underflow(contract_.output);
+  }
+
+  /// Additions lean one way where the lane's values do, and not for a mean that is only chance.
+  /// Rescalings do wherever the maximum grows in equal steps.
+  double drift_of_sum(const Accumulation& keys, const ValueLane& lane, double running_size) const {
+    const FloatFormat& accumulator = contract_.accumulator;
+    const double leaning =
+        accumulator.truncates ? 2 : square(lane.mean / std::max(lane.mean_size, 1e-30));
+    return (leaning * keys.additions + keys.rescalings) * accumulator.unit() * running_size;
+  }
+
+  /// From the errors of the keys' weights, which the lanes of a row share.
+  double variance_of_weights(size_t i) const {
+    // Where the values are the keys, an error in one lane of the query favours that lane's large
+    // values.
+    return sums_.variance[i] +
+           (op_.v_is_view_of_k ? noise_[i] * square(square(lanes_[i].largest)) : 0);
+  }
+
+  /// Each output may be off by bias + sigmas * sqrt(variance of the weights + variance of its sum).
   void add_row(int64_t row) {
     const int64_t start = op_.output_row(row) * std::ssize(lanes_);
     const double* out = &expected_[start];
     sums_.variance.assign(lanes_.size(), 0);
     sums_.energy.assign(lanes_.size(), 0);
-    const auto [lost, additions, rescalings, mean_variance] = add_keys(row, out);
-    const double roundings = additions + 2 * rescalings + joinings;
-    const FloatFormat& accumulator = contract_.accumulator;
-    // What scales the whole row: the denominator's sum, and equal weights that round alike.
-    double shared = (static_cast<double>(op_.kv) + 8) * f32_format.unit() +
-                    2 * contract_.weights.unit() + contract_.output.unit();
-    if (op_.sinks) {
-      // An error that all the keys share cancels, but for the sink's part of the denominator.
-      const double own =
-          (4 * (std::abs(row_.sink) + std::abs(row_.maximum)) + 2 * contract_.exp_ulps) *
-          contract_.exp_argument.unit();
-      shared += std::exp(row_.sink - row_.maximum) / row_.denominator *
-                (own + sigmas_ * std::sqrt(mean_variance));
-    }
-    const double vanishing = std::sqrt(roundings) * weight_headroom *
-                                 contract_.underflow(accumulator) / row_.denominator +
-                             contract_.underflow(contract_.output);
+    const Accumulation keys = add_keys(row, out);
+    const double scale_error = error_of_scale(keys);
+    const double underflow = error_of_underflow(keys);
     double row_variance = 0;
     for (size_t i = 0; i < lanes_.size(); ++i) {
       const ValueLane& lane = lanes_[i];
       const double running_square = square(out[i]) + 2 * sums_.energy[i];
-      const double own = roundings * rounding_variance(accumulator) * running_square;
-      double variance = sums_.variance[i];
-      // Where the values are the keys, an error in one lane of the query favours that lane's large
-      // values.
-      if (op_.v_is_view_of_k) variance += noise_[i] * square(square(lane.largest));
-      // Additions lean one way where the lane's values do, and not for a mean that is only chance.
-      // Rescalings do wherever the maximum grows in equal steps.
-      const double leaning =
-          accumulator.truncates ? 2 : square(lane.mean / std::max(lane.mean_size, 1e-30));
-      const double bias =
-          shared * std::abs(out[i]) + lost * std::abs(lane.mean) + vanishing +
-          (leaning * additions + rescalings) * accumulator.unit() * std::sqrt(running_square) +
-          2 * f32_format.smallest_normal * (1 + lane.largest);
-      element_[start + i] = bias + sigmas_ * std::sqrt(variance + own);
-      own_.add_cluster(own);
+      const double of_sum =
+          keys.roundings() * rounding_variance(contract_.accumulator) * running_square;
+      const double of_weights = variance_of_weights(i);
+      const double bias = scale_error * std::abs(out[i]) + keys.lost * std::abs(lane.mean) +
+                          underflow + drift_of_sum(keys, lane, std::sqrt(running_square)) +
+                          2 * f32_format.smallest_normal * (1 + lane.largest);
+      element_[start + i] = bias + sigmas_ * std::sqrt(of_weights + of_sum);
+      own_.add_cluster(of_sum);
       bias_energy_ += square(bias);
-      row_variance += variance;
+      row_variance += of_weights;
     }
     by_rows_.add_cluster(row_variance * cache_variance_factor());
   }

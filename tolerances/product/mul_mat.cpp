@@ -77,7 +77,7 @@ void add_accumulation(const MulMat& op, const Contract& contract, const OutputFa
 void add_float_rounding(const MulMat& op, const Contract& contract, const OutputFacts& facts,
                         OutputError& error) {
   const auto variance = [&](const FloatFormat& format, double energy, double other_energy) {
-    const double unit = format.unit() * (format.truncates ? 2 : 1);
+    const double unit = format.worst_error();
     if (format.truncates) error.bias += unit * std::abs(facts.value);
     return (square(unit) * energy + square(contract.underflow(format)) * other_energy) / 3;
   };

@@ -8,26 +8,26 @@
 namespace test_ops {
 namespace {
 
-struct Bounded {
+struct Estimate {
   double value;
   double error;
 };
 
-std::vector<Bounded> bounded_lane(const Sample& sample, MulMatVecFusion::Lane which,
-                                  const Contract& contract) {
-  const FusedLane lane(sample, which, ReferenceMode::f32);
+std::vector<Estimate> branch_estimates(const Sample& sample, MulMatVecFusion::Branch which,
+                                       const Contract& contract) {
+  const FusedBranch branch(sample, which, ReferenceMode::f32);
   const Limits limits =
-      error_limits(MulMatVecFusion::routed(sample, which), lane.product, contract);
-  std::vector<Bounded> values;
-  for (size_t i = 0; i < lane.product.size(); ++i) {
-    const double terms = std::abs(lane.scale[i] * lane.product[i]) + std::abs(lane.bias[i]);
-    values.push_back({lane.value(i),
-                      std::abs(lane.scale[i]) * limits.element[i] + 2 * f32_format.unit() * terms});
+      error_limits(MulMatVecFusion::routed(sample, which), branch.product, contract);
+  std::vector<Estimate> values;
+  for (size_t i = 0; i < branch.product.size(); ++i) {
+    const double terms = std::abs(branch.scale[i] * branch.product[i]) + std::abs(branch.bias[i]);
+    values.push_back({branch.value(i), std::abs(branch.scale[i]) * limits.element[i] +
+                                           2 * f32_format.unit() * terms});
   }
   return values;
 }
 
-Bounded bounded_gate(const MulMatVecFusion& op, Bounded gate, const Contract& contract) {
+Estimate gate_estimate(const MulMatVecFusion& op, Estimate gate, const Contract& contract) {
   const double value = gate_factor(op, gate.value);
   const auto change_at = [&](double x) { return std::abs(gate_factor(op, x) - value); };
   double error = std::max(change_at(gate.value - gate.error), change_at(gate.value + gate.error));
@@ -47,14 +47,14 @@ Bounded bounded_gate(const MulMatVecFusion& op, Bounded gate, const Contract& co
 
 Limits error_limits(const MulMatVecFusion& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
-  const std::vector<Bounded> up = bounded_lane(sample, MulMatVecFusion::up, contract);
-  const auto gates =
-      op.with_gate ? bounded_lane(sample, MulMatVecFusion::gate, contract) : std::vector<Bounded>();
+  const std::vector<Estimate> up = branch_estimates(sample, MulMatVecFusion::up, contract);
+  const auto gates = op.with_gate ? branch_estimates(sample, MulMatVecFusion::gate, contract)
+                                  : std::vector<Estimate>();
   Values element(expected.size());
   for (int64_t i = 0; i < std::ssize(element); ++i) {
     double error = up[i].error;
     if (op.with_gate) {
-      const Bounded gate = bounded_gate(op, gates[i], contract);
+      const Estimate gate = gate_estimate(op, gates[i], contract);
       const double factor = std::abs(up_factor(op, up[i].value));
       error = std::abs(gate.value) * (up[i].error + 2 * f32_format.unit() * factor) +
               gate.error * (factor + up[i].error);

@@ -7,20 +7,17 @@ namespace {
 
 /// Of one product. The activation is a 7-bit number, which no contract of 8 bits or more changes.
 double single_product_error(const MulMat& op, const Contract& contract) {
-  const auto unit = [](const FloatFormat& format) {
-    return format.unit() * (format.truncates ? 2 : 1);
-  };
   // A weight may be put together in f16 before it is rounded to a coarser format.
-  const double weight = unit(contract.weights) +
+  const double weight = contract.weights.worst_error() +
                         2 * std::min(contract.weights.unit(), f16_format.unit()) +
-                        unit(contract.weight_scales);
+                        contract.weight_scales.worst_error();
   const double scales = contract.scale_products ? f16_format.unit() : 0;
   // The remainder of a block's dot product is about one unit, against a code of 127.
   const double truncation = contract.truncated_dots ? 2.0 / 127 : 0;
   // A power of two as the scale of 4-bit floats makes 128 of it.
   const double activation = contract.has_4_bit_activations() ? 1.01 / 127 : 0;
-  return weight + activation + scales + truncation + 2 * unit(contract.accumulator) +
-         unit(contract.output) + static_cast<double>(op.o) * f32_format.unit();
+  return weight + activation + scales + truncation + 2 * contract.accumulator.worst_error() +
+         contract.output.worst_error() + static_cast<double>(op.o) * f32_format.unit();
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
   const int64_t lanes = op.ne[0];
   const double argument_unit = contract.exp_argument.unit();
   const double exp_error = 2 * contract.exp_ulps * contract.activations.unit();
-  const double sum_error = contract.positive_sum_error(lanes) + contract.output.unit();
+  const double sum_error = contract.rounding().sum_error(lanes) + contract.output.unit();
   const double raised = 2 * std::exp(contract.exp_floor);
   const double vanishing =
       2 * contract.activations.smallest_normal + contract.underflow(contract.output) + raised;

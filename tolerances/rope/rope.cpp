@@ -40,7 +40,7 @@ Limits error_limits(const Rope& op, const Sample& sample, const Values& expected
   for (size_t i = 0; i < element.size(); ++i)
     element[i] = contract.rounding_error(contract.activations, expected[i]) +
                  contract.rounding_error(contract.output, expected[i]);
-  for (int64_t row = 0; row < sample.operands.output.rows(); ++row) {
+  for (int64_t row = 0; row < sample.operands.output().rows(); ++row) {
     const double position = position_of(sample, row / op.ne_a[1] % op.ne_a[2]);
     const int64_t start = row * op.ne_a[0];
     for (int64_t pair = 0; pair < std::ssize(errors); ++pair) {

@@ -27,14 +27,14 @@ double cover_cost(const std::vector<KeptContracts>& cases, const std::vector<std
 }  // namespace
 
 bool is_plausible(const Contract& contract, const Case& subject) {
-  const Signature signature = signature_of(subject);
+  const Graph graph = graph_of(subject);
   const auto has_type = [&](const std::vector<std::string>& patterns) {
-    return std::ranges::any_of(signature.storages, [&](const Storage& one) {
+    return std::ranges::any_of(graph.storages, [&](const Storage& one) {
       return matches_any(patterns, one.layout.type.name);
     });
   };
   const bool quantized = std::ranges::any_of(
-      signature.storages, [](const Storage& one) { return one.layout.type.quantized(); });
+      graph.storages, [](const Storage& one) { return one.layout.type.quantized(); });
   if (contract.has_4_bit_activations()) return has_type({"*fp4"});
   // Only the rules of particular backends give these, and they would explain too much.
   if (contract.requantized_rows || contract.exp_floor > -INFINITY || contract.exp_ulps > 1000)
@@ -42,7 +42,7 @@ bool is_plausible(const Contract& contract, const Case& subject) {
   if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
   // Attention does both at once. In a product, allowing both would explain a wrong weight.
   if (contract.activation_levels > 0 && contract.accumulator == f16_format &&
-      std::holds_alternative<MulMat>(inner_product_of(subject)))
+      subject.op().family == Family::product)
     return has_type({"iq1_m"});
   if (contract.activation_levels > 0) return quantized;
   return contract.activations != bf16_format || has_type({"bf16"});

@@ -22,11 +22,25 @@ std::optional<size_t> choice(const TomlTable& table, std::string_view key,
   return at_place(table.place(key), [&] { return index_of_name(key, *text, choices); });
 }
 
+Approximations read_approximations(const TomlTable& table) {
+  using A = Approximations;
+  constexpr std::array flags = {&A::f16_table, &A::fast_tanh,         &A::fast_log, &A::fast_sine,
+                                &A::from_exp,  &A::one_pass_variance, &A::fast_erf};
+  const std::vector<std::string> names = {"f16-table", "fast-tanh",         "fast-log", "fast-sine",
+                                          "from-exp",  "one-pass-variance", "fast-erf"};
+  Approximations allowed;
+  for (const std::string& name : table.texts("approximations"))
+    allowed.*flags[at_place(table.place("approximations"),
+                            [&] { return index_of_name("approximation", name, names); })] = true;
+  return allowed;
+}
+
 Contract read_contract(const TomlTable& table, const std::string& name) {
   table.allow_keys({"activations", "block", "block_scales", "unrounded_sums", "weights",
                     "weight_scales", "scale_products", "truncated_dots", "accumulator",
                     "terms_per_rounding", "output", "exp_argument", "exp_ulps",
-                    "flushes_subnormals", "asymmetric", "requantized_rows", "exp_floor"});
+                    "flushes_subnormals", "asymmetric", "requantized_rows", "exp_floor",
+                    "approximations"});
   constexpr std::array formats = {f32_format, f16_format, bf16_format, tf32_format};
   const auto format = [&](std::string_view key, const std::vector<std::string>& names) {
     return formats[choice(table, key, names).value_or(0)];
@@ -60,6 +74,7 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   contract.exp_argument = format("exp_argument", {"f32", "f16", "bf16"});
   contract.exp_ulps = table.number("exp_ulps", 0, 1e6).value_or(contract.exp_ulps);
   contract.exp_floor = table.number("exp_floor", -700, -10).value_or(contract.exp_floor);
+  contract.approximations = read_approximations(table);
   contract.flushes_subnormals = table.flag("flushes_subnormals").value_or(false);
   return contract;
 }
@@ -85,12 +100,19 @@ Condition read_condition(const TomlTable& where, const std::string& key) {
 }
 
 Rule read_rule(const TomlTable& table, const Rules& rules) {
-  table.allow_keys({"backend", "feature", "op", "where", "contract", "threshold", "lenient"});
-  Rule rule{table.texts("backend"), table.texts("feature"), table.texts("op"), {}, {}};
+  table.allow_keys(
+      {"backend", "feature", "op", "family", "where", "contract", "threshold", "lenient"});
+  Rule rule{table.texts("backend"), table.texts("feature"), table.texts("op"), {}, {}, {}};
   for (const std::string& op : rule.ops) at_place(table.place("op"), [&] { default_case(op); });
+  for (const std::string& name : table.texts("family")) {
+    rule.families.push_back(static_cast<Family>(at_place(
+        table.place("family"), [&] { return index_of_name("family", name, family_names()); })));
+  }
   std::vector<Case> subjects;
-  for (const std::string& op : rule.ops.empty() ? op_names() : rule.ops)
-    subjects.push_back(rule.ops.empty() ? inner_product_of(default_case(op)) : default_case(op));
+  for (const Case& subject : default_cases()) {
+    if (reaches(rule, subject.op()))
+      subjects.push_back(rule.ops.empty() ? inner_product_of(subject) : subject);
+  }
   rule.conditions = read_conditions(table.table("where"), subjects);
   rule.tolerance.threshold = table.number("threshold", 0, 1);
   rule.tolerance.lenient = table.flag("lenient").value_or(false);

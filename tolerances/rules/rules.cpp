@@ -24,6 +24,7 @@ bool field_satisfies(const Field& field, const Condition& condition) {
   std::vector<std::string> names = {field.text()};
   if (Type* const* type = std::get_if<Type*>(&field.value); type != nullptr && (*type)->quantized())
     names.emplace_back("quantized");
+  if (!field.choice_name().empty()) names.emplace_back(field.choice_name());
   if (names[0] == "def") names.emplace_back("default");
   return matches_any_name(condition.patterns, names);
 }
@@ -32,7 +33,7 @@ bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject
   const auto has_feature = [&](const std::string& feature) {
     return matches_any(rule.features, feature);
   };
-  return (rule.ops.empty() || std::ranges::count(rule.ops, op_name(subject)) > 0) &&
+  return reaches(rule, subject.op()) &&
          (rule.backends.empty() ||
           matches_any_name(rule.backends, {backend.name, backend.family})) &&
          (rule.features.empty() || std::ranges::any_of(backend.features, has_feature)) &&
@@ -40,6 +41,12 @@ bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject
 }
 
 }  // namespace
+
+bool reaches(const Rule& rule, const Op& op) {
+  if (rule.ops.empty() && rule.families.empty()) return is_of_first_release(op);
+  return (rule.ops.empty() || std::ranges::count(rule.ops, op.name) > 0) &&
+         (rule.families.empty() || std::ranges::count(rule.families, op.family) > 0);
+}
 
 bool satisfies(const Case& subject, const std::vector<Condition>& conditions) {
   Case copy = subject;
@@ -90,7 +97,8 @@ Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
   for (const Rule& rule : rules) {
     if (applies(rule, backend, subject)) return rule.tolerance;
   }
-  throw std::logic_error("the built-in rules end with one that matches everything");
+  // The built-in one, whatever a user's file calls by that name.
+  return {.threshold = std::nullopt, .contracts = {Contract{.name = "f32"}}, .unruled = true};
 }
 
 }  // namespace test_ops

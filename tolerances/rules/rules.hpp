@@ -24,6 +24,8 @@ struct Tolerance {
   std::vector<Contract> contracts;
   /// No rule knew the backend.
   bool lenient = false;
+  /// No rule reached the op, so it gets the strict contract.
+  bool unruled = false;
 };
 
 /// A condition on one parameter of a case.
@@ -37,11 +39,13 @@ struct Condition {
   std::optional<size_t> index{};
 };
 
-/// Empty lists match everything.
+/// Empty lists match everything, but a rule that names no op and no family reaches only the ops
+/// that there were before rules could name a family.
 struct Rule {
   std::vector<std::string> backends;
   std::vector<std::string> features;
   std::vector<std::string> ops;
+  std::vector<Family> families;
   std::vector<Condition> conditions;
   Tolerance tolerance;
 };
@@ -55,6 +59,9 @@ struct Rules {
   const Contract& contract(const std::string& name) const;
   Tolerance find(const BackendTraits& backend, const Case& subject) const;
 };
+
+/// Whether the rule is about this op at all.
+bool reaches(const Rule& rule, const Op& op);
 
 bool satisfies(const Case& subject, const std::vector<Condition>& conditions);
 

@@ -14,26 +14,26 @@ void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults) {
     return [output](const Fused& c) { kernels::fuse(c, output); };
   };
   list.add(
-      "gate-takes-up-bias", "formula", "with experts, the gate gets the other lane's bias",
+      "gate-takes-up-bias", "formula", "with experts, the gate gets the other branch's bias",
       [](const Fused& c) { return c.up.ids != nullptr && c.gate_terms.biases != nullptr; },
       [](Fused c) {
         c.gate_terms.biases = c.up_terms.biases;
         kernels::compute(c);
       });
   list.add(
-      "bias-before-scale", "formula", "a lane's scale multiplies its bias too",
+      "bias-before-scale", "formula", "a branch's scale multiplies its bias too",
       [](const Fused& c) { return c.up_terms.scales != nullptr && c.up_terms.biases != nullptr; },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
         Fused scale_only = c;
         scale_only.up_terms.biases = nullptr;
-        return scale_only.output(i, gate, c.lane({nullptr, c.up_terms.biases}, i, up));
+        return scale_only.output(i, gate, c.branch({nullptr, c.up_terms.biases}, i, up));
       }));
   list.add(
       "unclamped-gate", "formula", "the clamped SwiGLU lets its gate pass the limit",
       [](const Fused& c) { return c.gated() && c.gating.function == GateFunction::swiglu_oai; },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
-        const float x = c.lane(c.gate_terms, i, gate);
-        const float y = std::clamp(c.lane(c.up_terms, i, up), -c.gating.limit, c.gating.limit);
+        const float x = c.branch(c.gate_terms, i, gate);
+        const float y = std::clamp(c.branch(c.up_terms, i, up), -c.gating.limit, c.gating.limit);
         return c.finish(i, x / (1 + std::exp(-c.gating.alpha * x)) * (y + 1));
       }));
   list.add(
@@ -44,8 +44,8 @@ void add_mul_mat_vec_fusion_faults(std::vector<Fault>& faults) {
                is_quantized(c.up.weights.format);
       },
       fusing([](const Fused& c, int64_t i, float gate, float up) {
-        const float x = c.lane(c.gate_terms, i, gate);
-        return c.finish(i, std::exp(x) / (1 + std::exp(x)) * x * c.lane(c.up_terms, i, up));
+        const float x = c.branch(c.gate_terms, i, gate);
+        return c.finish(i, std::exp(x) / (1 + std::exp(x)) * x * c.branch(c.up_terms, i, up));
       }));
   list.add(
       "f16-gate", "lost precision", "rounds the gate's product to f16",

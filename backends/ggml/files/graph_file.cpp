@@ -6,7 +6,15 @@
 #include <sstream>
 
 #include "backends/ggml/library/library.hpp"
+#include "ops/attention/flash_attn_ext.hpp"
+#include "ops/product/mul_mat_id.hpp"
+#include "ops/product/mul_mat_vec_fusion.hpp"
+#include "ops/reduction/rms_norm.hpp"
+#include "ops/reduction/soft_max.hpp"
 #include "ops/require.hpp"
+#include "ops/rope/rope.hpp"
+#include "ops/selection/argmax.hpp"
+#include "ops/selection/count_equal.hpp"
 
 namespace test_ops::ggml {
 namespace {
@@ -192,14 +200,14 @@ std::vector<size_t> kept_parameters(std::string_view op) {
 /// What the node has and its case cannot hold.
 std::vector<std::string> lost_details(const ExportedNode& node, const Case& subject) {
   std::vector<Layout> layouts;
-  for (const auto& input : signature_of(subject).inputs) {
+  for (const auto& input : graph_of(subject).inputs) {
     if (input) layouts.push_back(input->layout);
   }
   std::vector<std::string> lost;
   if (!std::ranges::equal(layouts, node.sources, lies_alike)) lost.emplace_back("strides");
   auto rest = node.parameters;
   for (const size_t index : kept_parameters(op_name(subject))) rest[index] = 0;
-  const bool other_precision = std::holds_alternative<MulMat>(subject) && node.parameters[0] != 0 &&
+  const bool other_precision = subject.get<MulMat>() != nullptr && node.parameters[0] != 0 &&
                                node.parameters[0] != precision_f32;
   if (other_precision || rest != decltype(rest){}) lost.emplace_back("hints");
   return lost;

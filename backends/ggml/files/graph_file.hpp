@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/ggml/files/found_cases.hpp"
+#include "backends/backend.hpp"
 
 namespace test_ops::ggml {
 

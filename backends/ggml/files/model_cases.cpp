@@ -5,6 +5,14 @@
 #include <algorithm>
 #include <functional>
 
+#include "ops/attention/flash_attn_ext.hpp"
+#include "ops/product/mul_mat_id.hpp"
+#include "ops/product/mul_mat_vec_fusion.hpp"
+#include "ops/reduction/rms_norm.hpp"
+#include "ops/reduction/soft_max.hpp"
+#include "ops/rope/rope.hpp"
+#include "ops/selection/argmax.hpp"
+
 namespace test_ops::ggml {
 namespace {
 

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 
-// The part of ggml's public C interface that we call. tests/backends/ggml_api_test.cpp checks these
-// declarations against the real headers.
+// The part of ggml's public C interface that we call, but for the constructors of nodes.
+// tests/backends/ggml_api_test.cpp checks these declarations against the real headers.
 namespace test_ops::ggml {
 
 struct Context;
-struct Graph;
+struct ComputeGraph;
 struct Registry;
 struct Device;
 struct Queue;
@@ -86,26 +86,12 @@ using LogCallback = void (*)(int, const char*, void*);
   X(view_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t, size_t, size_t, size_t, size_t)) \
   X(get_first_tensor, Tensor*(const Context*)) \
   X(get_next_tensor, Tensor*(const Context*, Tensor*)) \
-  X(add, Tensor*(Context*, Tensor*, Tensor*)) \
-  X(argmax, Tensor*(Context*, Tensor*)) \
-  X(count_equal, Tensor*(Context*, Tensor*, Tensor*)) \
-  X(mul_mat, Tensor*(Context*, Tensor*, Tensor*)) \
-  X(mul_mat_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
-  X(mul, Tensor*(Context*, Tensor*, Tensor*)) \
-  X(get_rows, Tensor*(Context*, Tensor*, Tensor*)) \
-  X(reshape_3d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t)) \
-  X(repeat_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t)) \
-  X(rms_norm, Tensor*(Context*, Tensor*, float)) \
-  X(rms_norm_inplace, Tensor*(Context*, Tensor*, float)) \
-  X(rope_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
-  X(rope_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, Tensor*, int, int, int, float, float, float, float, float, float)) \
-  X(flash_attn_ext, Tensor*(Context*, Tensor*, Tensor*, Tensor*, Tensor*, float, float, float)) \
-  X(soft_max_ext, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
-  X(new_graph_custom, Graph*(Context*, size_t, bool)) \
-  X(build_forward_expand, void(Graph*, Tensor*)) \
-  X(graph_add_node, void(Graph*, Tensor*)) \
-  X(graph_n_nodes, int(Graph*)) \
-  X(graph_node, Tensor*(Graph*, int)) \
+  X(set_output, void(Tensor*)) \
+  X(new_graph_custom, ComputeGraph*(Context*, size_t, bool)) \
+  X(build_forward_expand, void(ComputeGraph*, Tensor*)) \
+  X(graph_add_node, void(ComputeGraph*, Tensor*)) \
+  X(graph_n_nodes, int(ComputeGraph*)) \
+  X(graph_node, Tensor*(ComputeGraph*, int)) \
   X(backend_load_all_from_path, void(const char*)) \
   X(backend_load, Registry*(const char*)) \
   X(backend_dev_count, size_t()) \
@@ -134,7 +120,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_tensor_get, void(const Tensor*, void*, size_t, size_t)) \
   X(backend_tensor_copy, void(const Tensor*, Tensor*)) \
   X(op_name, const char*(int)) \
-  X(backend_graph_compute, int(Queue*, Graph*)) \
+  X(backend_graph_compute, int(Queue*, ComputeGraph*)) \
   X(backend_free, void(Queue*))
 
 // The same for the GGUF reader, with the names in full.
@@ -157,20 +143,7 @@ using LogCallback = void (*)(int, const char*, void*);
 #define TEST_OPS_GGML_OPTIONAL_FUNCTIONS(X) \
   X(version, const char*()) \
   X(commit, const char*()) \
-  X(mul_mat_set_prec, void(Tensor*, int)) \
-  X(flash_attn_ext_set_prec, void(Tensor*, int)) \
-  X(add_id, Tensor*(Context*, Tensor*, Tensor*, Tensor*)) \
-  X(glu_split, Tensor*(Context*, Tensor*, Tensor*, int)) \
-  X(swiglu_oai, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
-  X(flash_attn_ext_add_sinks, void(Tensor*, Tensor*)) \
-  X(backend_alloc_ctx_tensors_from_buft_size, size_t(Context*, BufferType*)) \
-  X(soft_max_ext_inplace, Tensor*(Context*, Tensor*, Tensor*, float, float)) \
-  X(soft_max_add_sinks, void(Tensor*, Tensor*))
-
-// Missing from the packaged headers too, so that the test cannot check them.
-#define TEST_OPS_GGML_NEWEST_FUNCTIONS(X) \
-  X(prec_set_acc, bool(Tensor*, int)) \
-  X(rope_set_offset, Tensor*(Tensor*, int))
+  X(backend_alloc_ctx_tensors_from_buft_size, size_t(Context*, BufferType*))
 // clang-format on
 
 template <typename Function>
@@ -181,7 +154,6 @@ struct Api {
   TEST_OPS_GGML_FUNCTIONS(TEST_OPS_DECLARE)
   TEST_OPS_GGUF_FUNCTIONS(TEST_OPS_DECLARE)
   TEST_OPS_GGML_OPTIONAL_FUNCTIONS(TEST_OPS_DECLARE)
-  TEST_OPS_GGML_NEWEST_FUNCTIONS(TEST_OPS_DECLARE)
 #undef TEST_OPS_DECLARE
 };
 

@@ -130,13 +130,9 @@ void Library::bind_functions() {
   TEST_OPS_GGML_FUNCTIONS(TEST_OPS_BIND)
   TEST_OPS_GGUF_FUNCTIONS(TEST_OPS_BIND_GGUF)
   TEST_OPS_GGML_OPTIONAL_FUNCTIONS(TEST_OPS_BIND_OPTIONAL)
-  TEST_OPS_GGML_NEWEST_FUNCTIONS(TEST_OPS_BIND_OPTIONAL)
 #undef TEST_OPS_BIND
 #undef TEST_OPS_BIND_GGUF
 #undef TEST_OPS_BIND_OPTIONAL
-  require(prec_set_acc != nullptr ||
-              (mul_mat_set_prec != nullptr && flash_attn_ext_set_prec != nullptr),
-          "--ggml-dir: this libggml has neither ggml_prec_set_acc nor ggml_mul_mat_set_prec");
 }
 
 void Library::check_origins(const Installation& files) {
@@ -190,6 +186,16 @@ void Library::read_types() {
     }
     types_.push_back({id, type, traits});
   }
+}
+
+void* Library::symbol(const std::string& name) const {
+  return dlsym(handle_, name.c_str());
+}
+
+bool Library::is_older_than(const std::array<int, 3>& release) const {
+  std::array<int, 3> own{};
+  if (version != nullptr) std::sscanf(version(), "%d.%d.%d", own.data(), &own[1], &own[2]);
+  return own < release;
 }
 
 const Library::KnownType* Library::find(const Type& type) const {

@@ -24,6 +24,11 @@ class Library : public Api {
   /// What it has logged, which is the only place where some devices are described.
   static std::string log();
 
+  /// Null if this version lacks it.
+  void* symbol(const std::string& name) const;
+  /// By the three numbers of ggml_version(). The versions without that function are the oldest.
+  bool is_older_than(const std::array<int, 3>& release) const;
+
   /// Masks of attention needed whole tiles of queries until shortly before this function came.
   bool pads_masks() const { return backend_alloc_ctx_tensors_from_buft_size == nullptr; }
 

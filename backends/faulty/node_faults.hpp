@@ -1,0 +1,47 @@
+#pragma once
+
+#include "backends/faulty/fault.hpp"
+#include "reference/formula.hpp"
+
+namespace test_ops {
+
+/// One node at its addresses, as a kernel is given it. A fault may change any of this.
+struct NodeCall {
+  const Graph& graph;
+  const Operands& operands;
+  Node node;
+  std::vector<Tensor> inputs;
+  Tensor output;
+};
+
+const Codecs& host_codecs();
+
+/// A correct kernel: the node's formula, with each step rounded to f32.
+void compute(const NodeCall& call);
+/// The same with another formula.
+void compute(const NodeCall& call, const Formula& formula);
+/// Computes each node in turn.
+void compute_graph(const Graph& graph, const Operands& operands);
+
+/// Collects the faults of ops that have no kernel of ours. They lie in one node of a graph.
+class NodeFaultList {
+ public:
+  explicit NodeFaultList(std::vector<Fault>& faults) : faults_(faults) {}
+
+  using Trigger = std::function<bool(const NodeCall&)>;
+  using Kernel = std::function<void(NodeCall)>;
+  void add(std::string name, std::string kind, std::string description, Symptoms symptoms,
+           const Trigger& strikes, const Kernel& run);
+
+ private:
+  std::vector<Fault>& faults_;
+};
+
+inline const Symptoms wrong_numbers = {"mismatch"};
+
+/// A kernel that has another formula than its node's.
+NodeFaultList::Kernel computing(const Formula& formula);
+/// Strikes each node of this op.
+NodeFaultList::Trigger node_is(std::string_view op);
+
+}  // namespace test_ops

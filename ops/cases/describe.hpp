@@ -1,0 +1,81 @@
+#pragma once
+
+#include "ops/cases/case.hpp"
+#include "ops/product/mul_mat.hpp"
+
+namespace test_ops {
+
+/// What only some ops have.
+template <Parameters P>
+struct Extras {
+  /// Takes a key that is none of its fields', such as one of older logs. Returns whether it did.
+  bool (P::*assign_alias)(std::string_view key, std::string_view value) = nullptr;
+  /// Those that `perf` counts; none for an op that memory bounds.
+  double (P::*flops)() const = nullptr;
+  /// The part of its inputs that a kernel need not read.
+  int64_t (P::*unread_bytes)() const = nullptr;
+  /// What judging it needs, if that is more than a tile of an input.
+  int64_t (P::*scratch_bytes)() const = nullptr;
+  /// The MUL_MAT that it is built on, whose rules it shares.
+  MulMat (P::*inner_product)() const = nullptr;
+};
+
+template <Parameters P>
+class DescribedOp final : public Op {
+ public:
+  DescribedOp(Family own_family, const P& own_defaults, const Extras<P>& extras)
+      : Op(own_defaults.name, own_family, P::axes, own_defaults), extras_(extras) {}
+
+  Fields fields(std::any& parameters) const override {
+    return std::any_cast<P&>(parameters).fields();
+  }
+  Graph graph(const std::any& parameters) const override { return of(parameters).graph(); }
+  std::string missing_variant(const std::any& parameters) const override {
+    return of(parameters).missing_variant();
+  }
+  double work(const std::any& parameters) const override { return of(parameters).work(); }
+  void generate(const std::any& parameters, const Sample& sample) const override {
+    of(parameters).generate(sample);
+  }
+  std::vector<Case> suite(const SuiteRequest& request) const override {
+    const std::vector<P> cases = of(defaults).suite(request);
+    return {cases.begin(), cases.end()};
+  }
+
+  bool assign_alias(std::any& parameters, std::string_view key,
+                    std::string_view value) const override {
+    return extras_.assign_alias != nullptr &&
+           (std::any_cast<P&>(parameters).*extras_.assign_alias)(key, value);
+  }
+  double flops(const std::any& parameters) const override {
+    return ask(extras_.flops, parameters).value_or(0);
+  }
+  int64_t unread_bytes(const std::any& parameters) const override {
+    return ask(extras_.unread_bytes, parameters).value_or(0);
+  }
+  std::optional<int64_t> scratch_bytes(const std::any& parameters) const override {
+    return ask(extras_.scratch_bytes, parameters);
+  }
+  std::optional<Case> inner_product(const std::any& parameters) const override {
+    return ask(extras_.inner_product, parameters);
+  }
+
+ private:
+  static const P& of(const std::any& parameters) { return std::any_cast<const P&>(parameters); }
+
+  template <typename Result>
+  static std::optional<Result> ask(Result (P::*extra)() const, const std::any& parameters) {
+    if (extra == nullptr) return std::nullopt;
+    return (of(parameters).*extra)();
+  }
+
+  Extras<P> extras_;
+};
+
+/// The registry's entry for the op whose parameters have these defaults.
+template <Parameters P>
+std::unique_ptr<const Op> describe(Family family, const P& defaults, const Extras<P>& extras = {}) {
+  return std::make_unique<DescribedOp<P>>(family, defaults, extras);
+}
+
+}  // namespace test_ops

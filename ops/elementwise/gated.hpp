@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ops/elementwise/elementwise.hpp"
+
+namespace test_ops {
+
+/// A gated linear unit: activation(gate) * up. The two are the halves of each row, or two tensors.
+struct Gated {
+  static constexpr Axes axes = row_axes;
+  static constexpr std::array<std::string_view, 6> names = {
+      "REGLU", "GEGLU", "SWIGLU", "SWIGLU_OAI", "GEGLU_ERF", "GEGLU_QUICK"};
+
+  std::string_view name;
+  Type type{};
+  Shape ne_a{128, 2, 2, 2};
+  int64_t v = dense_rows;
+  /// The gate is the second half.
+  bool swapped = false;
+  bool split = false;
+  // Of the clamped SwiGLU, which always has two tensors.
+  float alpha = 1.702F;
+  float limit = 7;
+
+  Fields fields();
+  Graph graph() const;
+  static std::string missing_variant() { return {}; }
+  double work() const { return elementwise_work(ne_a); }
+  void generate(const Sample& sample) const;
+  std::vector<Gated> suite(const SuiteRequest& request) const;
+
+  bool clamped() const { return name == "SWIGLU_OAI"; }
+  bool has_two_tensors() const { return split || clamped(); }
+};
+
+}  // namespace test_ops

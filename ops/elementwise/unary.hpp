@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ops/elementwise/elementwise.hpp"
+
+namespace test_ops {
+
+/// A function of each element.
+struct Unary {
+  struct Constant {
+    std::string_view name;
+    float value;
+    /// Others for the suite to try.
+    std::vector<float> others{};
+    Shown shown = Shown::in_peer_text;
+  };
+
+  /// What sets one op apart.
+  struct Member {
+    std::string_view name;
+    Arguments arguments{};
+    /// What test-backend-ops calls the shape.
+    std::string_view shape_key = "ne_a";
+    std::vector<Constant> constants{};
+    /// Whether ggml takes views, and so test-backend-ops may print `v`.
+    bool takes_views = true;
+    bool takes_f16 = true;
+    /// Whether test-backend-ops runs it in place, and whether it prints that.
+    bool in_place = false;
+    Shown in_place_shown = Shown::never;
+  };
+
+  static constexpr Axes axes = row_axes;
+
+  explicit Unary(const Member& own);
+
+  const Member* member;
+  std::string_view name;
+  Type type{};
+  Shape ne{128, 2, 2, 2};
+  int64_t v = dense_rows;
+  Numbers constants;
+  bool inplace;
+
+  Fields fields();
+  /// test-backend-ops has two tests of some ops, which name the shape differently.
+  bool assign_alias(std::string_view key, std::string_view value);
+  Graph graph() const;
+  static std::string missing_variant() { return {}; }
+  double work() const { return elementwise_work(ne); }
+  void generate(const Sample& sample) const;
+  std::vector<Unary> suite(const SuiteRequest& request) const;
+};
+
+const std::vector<Unary::Member>& unary_ops();
+
+}  // namespace test_ops

@@ -1,0 +1,78 @@
+#include "ops/graph/graph.hpp"
+
+#include <algorithm>
+
+namespace test_ops {
+
+View Graph::add_storage(std::string name, const Type& type, const Shape& shape) {
+  storages.push_back({std::move(name), Layout::dense(type, shape)});
+  return {storages.size() - 1, storages.back().layout, 0};
+}
+
+View Graph::add_corner(std::string name, const Type& type, const Shape& shape,
+                       const Shape& corner) {
+  View view = add_storage(std::move(name), type, shape);
+  view.layout.shape = corner;
+  return view;
+}
+
+View Graph::add_permuted(std::string name, const Type& type, const Shape& whole,
+                         const Shape& corner, const Shape& order) {
+  Shape in_memory{};
+  for (size_t i = 0; i < order.size(); ++i) in_memory[i] = whole[order[i]];
+  View view = add_corner(std::move(name), type, in_memory, corner);
+  const Shape strides = view.layout.strides;
+  for (size_t i = 0; i < order.size(); ++i) view.layout.strides[order[i]] = strides[i];
+  return view;
+}
+
+View Graph::add_node(Node node) {
+  return nodes.emplace_back(std::move(node)).output;
+}
+
+View Graph::add_step(std::string name, std::string_view op, const Inputs& operands,
+                     Numbers numbers) {
+  const Layout& first = operands.at(0).value().layout;
+  return add_node(
+      {op, operands, add_storage(std::move(name), first.type, first.shape), std::move(numbers)});
+}
+
+void Graph::set_single_node(std::string_view op, const View& output, std::any attributes) {
+  outputs = {add_node({op, inputs, output, std::move(attributes)})};
+}
+
+bool Graph::holds_input(size_t storage) const {
+  return std::ranges::any_of(inputs,
+                             [&](const auto& view) { return view && view->storage == storage; });
+}
+
+bool Graph::holds_output(size_t storage) const {
+  return std::ranges::count(outputs, storage, &View::storage) > 0;
+}
+
+int64_t Graph::bytes() const {
+  int64_t total = 0;
+  for (const Storage& storage : storages) total += storage.layout.extent();
+  return total;
+}
+
+int64_t Graph::output_elements() const {
+  int64_t total = 0;
+  for (const View& output : outputs) total += output.layout.elements();
+  return total;
+}
+
+Tensor Operands::tensor(const std::optional<View>& view) const {
+  if (!view) return {};
+  std::byte* start = storages[view->storage];
+  return {view->layout, start == nullptr ? nullptr : start + view->offset};
+}
+
+Operands bind_operands(const Graph& graph, std::vector<std::byte*> addresses) {
+  Operands operands{{}, {}, std::move(addresses)};
+  for (const auto& view : graph.inputs) operands.inputs.push_back(operands.tensor(view));
+  for (const View& view : graph.outputs) operands.outputs.push_back(operands.tensor(view));
+  return operands;
+}
+
+}  // namespace test_ops

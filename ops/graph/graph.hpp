@@ -1,0 +1,111 @@
+#pragma once
+
+#include <any>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/tensor/layout.hpp"
+
+namespace test_ops {
+
+/// One allocation.
+struct Storage {
+  std::string name;
+  Layout layout;
+  /// In a model it lies among the weights, which a backend may ask before it fuses.
+  bool constant = false;
+};
+
+/// A tensor: all of a storage, or a part of it under any strides.
+struct View {
+  size_t storage = 0;
+  Layout layout;
+  int64_t offset = 0;
+
+  /// Calls `action(offset in the storage, bytes)` for each stretch of its elements without a gap.
+  template <typename Action>
+  void for_each_stretch(Action action) const {
+    if (layout.is_dense()) return action(offset, layout.extent());
+    const int64_t block_bytes = layout.type.block_bytes;
+    const int64_t blocks = layout.shape[0] / layout.type.block_size;
+    const int64_t together = layout.strides[0] == block_bytes ? blocks : 1;
+    for (int64_t row = 0; row < layout.rows(); ++row) {
+      for (int64_t block = 0; block < blocks; block += together)
+        action(offset + layout.row_offset(row) + block * layout.strides[0], together * block_bytes);
+    }
+  }
+
+  bool operator==(const View&) const = default;
+};
+
+/// An input that is absent keeps its place.
+using Inputs = std::vector<std::optional<View>>;
+
+/// The attributes of most nodes, in the order that ggml's constructor takes them.
+using Numbers = std::vector<float>;
+
+/// One operation. Formulas, backends and planted faults each find it by its name.
+struct Node {
+  std::string_view op;
+  Inputs inputs;
+  View output;
+  /// Numbers, or for the products, attention, ROPE and SOFT_MAX, the op's own parameters.
+  std::any attributes{};
+
+  template <typename Attributes>
+  const Attributes& as() const {
+    return std::any_cast<const Attributes&>(attributes);
+  }
+  float number(size_t index) const { return as<Numbers>().at(index); }
+  bool in_place() const { return inputs[0] == output; }
+};
+
+/// What a case computes, and in which memory.
+struct Graph {
+  std::vector<Storage> storages;
+  /// What a sample fills, in the order that plugins and dumps use.
+  Inputs inputs;
+  /// Each comes after those that it reads.
+  std::vector<Node> nodes;
+  /// What is judged. A storage that holds neither inputs nor outputs is an intermediate.
+  std::vector<View> outputs;
+
+  /// Adds a dense storage, and returns the view of all of it.
+  View add_storage(std::string name, const Type& type, const Shape& shape);
+  /// The same, but the view is only a corner of it, which has the shape `corner`.
+  View add_corner(std::string name, const Type& type, const Shape& shape, const Shape& corner);
+  /// The same, with dimension i in memory being dimension order[i] of the view. In memory the view
+  /// is a corner of `whole`.
+  View add_permuted(std::string name, const Type& type, const Shape& whole, const Shape& corner,
+                    const Shape& order);
+  /// Returns the node's output.
+  View add_node(Node node);
+  /// Adds a node whose output is a new storage, of its first input's type and shape.
+  View add_step(std::string name, std::string_view op, const Inputs& operands,
+                Numbers numbers = {});
+  /// Makes this the graph of one node over all its inputs.
+  void set_single_node(std::string_view op, const View& output, std::any attributes = {});
+
+  bool holds_input(size_t storage) const;
+  bool holds_output(size_t storage) const;
+  int64_t bytes() const;
+  /// Outputs are judged as one list of values, each innermost dimension first.
+  int64_t output_elements() const;
+};
+
+/// A graph's tensors at their addresses, on the host or on a device.
+struct Operands {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  std::vector<std::byte*> storages{};
+
+  const Tensor& output() const { return outputs.front(); }
+  /// With no address for an absent one.
+  Tensor tensor(const std::optional<View>& view) const;
+};
+
+/// `addresses` has one entry for each storage.
+Operands bind_operands(const Graph& graph, std::vector<std::byte*> addresses);
+
+}  // namespace test_ops

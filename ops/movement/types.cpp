@@ -1,0 +1,33 @@
+#include "ops/movement/movement.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+bool has_codebook(const Type& type) {
+  return type.name.starts_with("iq") && !type.name.starts_with("iq4");
+}
+
+}  // namespace
+
+std::string missing_conversion(const Type& from, const Type& to) {
+  if (from == to) return {};
+  // Integers and blocks become f32 and nothing else, and only an f32 becomes an integer.
+  const bool defined = from.quantized() || from.integer() ? to == Type{}
+                       : to.integer()                     ? from == Type{} && to.name == "i32"
+                                                          : !has_codebook(to);
+  return defined ? "" : fmt::format("turning {} into {}", from.name, to.name);
+}
+
+Types encodable_types(const SuiteRequest& request) {
+  Types types = request.types;
+  std::erase_if(types, has_codebook);
+  return types;
+}
+
+void require_whole_blocks(const Type& type, int64_t length) {
+  require(length % type.block_size == 0, "rows of {} must be whole blocks of {}", type.name,
+          type.block_size);
+}
+
+}  // namespace test_ops

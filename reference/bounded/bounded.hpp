@@ -1,0 +1,67 @@
+#pragma once
+
+#include "reference/bounded/rounding.hpp"
+
+namespace test_ops {
+
+/// A true value, and the interval in which a kernel's value for it must lie. Each operation widens
+/// the interval by what its rounding allows, so one formula gives both the answer and the limit.
+/// An end is infinite where a kernel's value may overflow.
+struct Bounded {
+  double value;
+  double low;
+  double high;
+  /// Null for a constant, and where only the true value is wanted.
+  const Rounding* rounding;
+
+  Bounded(double exact = 0, const Rounding* by = nullptr)
+      : value(exact), low(exact), high(exact), rounding(by) {}
+  Bounded(double truth, double least, double most, const Rounding* by)
+      : value(truth), low(least), high(most), rounding(by) {}
+
+  bool is_exact() const { return low == high; }
+  /// The largest size in the interval.
+  double size() const { return std::max(std::abs(low), std::abs(high)); }
+};
+
+/// With a further error, relative to each end and absolute.
+Bounded widened(Bounded x, double relative, double absolute = 0);
+/// As a kernel may hold it: rounded to the format, or not.
+Bounded rounded_to(Bounded x, const FloatFormat& format);
+/// The same for the format of its arithmetic.
+Bounded rounded(Bounded x);
+/// For the steps whose rounding a formula allows for all at once, with `widened`.
+inline Bounded unrounded(Bounded x) {
+  return {x.value, x.low, x.high, nullptr};
+}
+
+inline Bounded operator-(Bounded x) {
+  return {-x.value, -x.high, -x.low, x.rounding};
+}
+Bounded operator+(Bounded a, Bounded b);
+Bounded operator-(Bounded a, Bounded b);
+Bounded operator*(Bounded a, Bounded b);
+Bounded operator/(Bounded a, Bounded b);
+Bounded square(Bounded x);
+
+/// For a value that kernels compute in two ways, which round differently.
+inline Bounded either(Bounded one, Bounded other) {
+  return {one.value, std::min(one.low, other.low), std::max(one.high, other.high), one.rounding};
+}
+
+// These never round.
+Bounded abs(Bounded x);
+Bounded min(Bounded a, Bounded b);
+Bounded max(Bounded a, Bounded b);
+inline Bounded clamp(Bounded x, double least, double most) {
+  return max(min(x, most), least);
+}
+
+/// A function that never falls, and adds no error.
+template <typename Function>
+Bounded rising(Bounded x, Function function) {
+  if (x.is_exact() && x.low == x.value) return {function(x.value), x.rounding};
+  return {function(x.value), function(x.low), function(x.high), x.rounding};
+}
+
+}  // namespace test_ops

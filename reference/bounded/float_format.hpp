@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace test_ops {
+
+/// A floating-point format that values may be rounded to.
+struct FloatFormat {
+  int significand_bits = 24;
+  double smallest_normal = 0x1p-126;
+  /// Whether the rounding may be toward zero.
+  bool truncates = false;
+
+  /// The largest relative error of rounding to nearest.
+  double unit() const { return 1.0 / static_cast<double>(1 << significand_bits); }
+  /// The same of the format's own rounding.
+  double worst_error() const { return truncates ? 2 * unit() : unit(); }
+  double largest() const { return 4 * (1 - unit()) / smallest_normal; }
+  bool holds(float value) const {
+    const uint32_t dropped_bits = (1U << (24 - significand_bits)) - 1;
+    return (std::bit_cast<uint32_t>(value) & dropped_bits) == 0 &&
+           (value == 0 || std::abs(value) >= smallest_normal);
+  }
+  /// To nearest, with ties to even, subnormals, and infinity past the largest number.
+  double nearest(double value) const {
+    if (!std::isfinite(value)) return value;
+    constexpr uint64_t exponent_bits = uint64_t{0x7FF} << 52;
+    const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & exponent_bits);
+    const double gap = 2 * unit() * std::max(power, smallest_normal);
+    const double rounded = std::rint(value / gap) * gap;
+    return std::abs(rounded) > largest() ? std::copysign(INFINITY, value) : rounded;
+  }
+  bool operator==(const FloatFormat&) const = default;
+};
+
+inline constexpr FloatFormat f32_format{};
+inline constexpr FloatFormat tf32_format{11, 0x1p-126, true};
+inline constexpr FloatFormat f16_format{11, 0x1p-14};
+inline constexpr FloatFormat bf16_format{8, 0x1p-126};
+
+}  // namespace test_ops

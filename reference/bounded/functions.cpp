@@ -1,0 +1,90 @@
+#include "reference/bounded/functions.hpp"
+
+namespace test_ops {
+namespace {
+
+/// What CUDA documents for its fast logarithm and sine, and for its fast tanh, rounded up.
+constexpr double fast_absolute_error = 0x1p-21;
+constexpr double fast_tanh_error = 0x1.1p-11;
+
+/// The usual polynomial is good to 1.5e-7, and is subtracted from 1 after several roundings.
+constexpr double fast_erf_error = 0x1p-20;
+
+Approximations allowed(const Bounded& x) {
+  return x.rounding == nullptr ? Approximations{} : x.rounding->approximations;
+}
+
+double function_error(const Bounded& x) {
+  return x.rounding == nullptr ? 0 : 2 * x.rounding->function_ulps * f32_format.unit();
+}
+
+/// The result of a library's function.
+Bounded approximated(Bounded y, double relative = 0, double absolute = 0) {
+  return rounded(widened(y, function_error(y) + relative, absolute));
+}
+
+/// An argument that may have been rounded below zero is taken as zero.
+Bounded not_negative(Bounded x) {
+  return x.value < 0 ? x : max(x, 0);
+}
+
+Bounded wave(Bounded x, double value) {
+  const double slope_bound = std::max(x.high - x.value, x.value - x.low);
+  const double fast = allowed(x).fast_sine ? fast_absolute_error * (1 + x.size() / 2) : 0;
+  return approximated({value, x.rounding}, 0, std::min(slope_bound + fast, 2.0));
+}
+
+}  // namespace
+
+Bounded exp(Bounded x) {
+  // Kernels multiply the argument by log2(e) first.
+  if (x.rounding != nullptr) x = widened(x, 3 * x.rounding->arithmetic.unit());
+  return approximated(rising(x, [](double v) { return std::exp(v); }));
+}
+
+Bounded expm1(Bounded x) {
+  Bounded y = rising(x, [](double v) { return std::expm1(v); });
+  if (!allowed(x).from_exp) return approximated(y);
+  const Bounded subtracted = exp(x) - 1;
+  return {y.value, std::min(y.low, subtracted.low), std::max(y.high, subtracted.high), x.rounding};
+}
+
+Bounded log(Bounded x) {
+  return approximated(rising(not_negative(x), [](double v) { return std::log(v); }), 0,
+                      allowed(x).fast_log ? fast_absolute_error : 0);
+}
+
+Bounded sqrt(Bounded x) {
+  return approximated(rising(not_negative(x), [](double v) { return std::sqrt(v); }));
+}
+
+Bounded tanh(Bounded x) {
+  const double cancelled =
+      allowed(x).from_exp ? function_error(x) + 4 * x.rounding->arithmetic.unit() : 0;
+  return approximated(rising(x, [](double v) { return std::tanh(v); }),
+                      allowed(x).fast_tanh ? fast_tanh_error : 0, cancelled);
+}
+
+Bounded erf(Bounded x) {
+  return approximated(rising(x, [](double v) { return std::erf(v); }), 0,
+                      allowed(x).fast_erf ? fast_erf_error : 0);
+}
+
+Bounded sin(Bounded x) {
+  return wave(x, std::sin(x.value));
+}
+
+Bounded cos(Bounded x) {
+  return wave(x, std::cos(x.value));
+}
+
+Bounded looked_up(Bounded x, Bounded (*function)(Bounded)) {
+  if (!allowed(x).f16_table) return function(x);
+  // An argument past the table's range is no excuse for an infinity.
+  const auto in_table = [](Bounded y) {
+    return widened(y, f16_format.unit(), y.rounding->underflow(f16_format));
+  };
+  return in_table(function(in_table(x)));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,76 @@
+#include "reference/elementwise/each_element.hpp"
+
+namespace test_ops {
+namespace {
+
+template <typename Function>
+void map_rows(const Evaluation& at, Function function) {
+  BoundedRow x;
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    at.inputs[0].read(row, x);
+    for (Bounded& value : x) value = function(value);
+    at.write(row, x);
+  }
+}
+
+/// The row of a smaller tensor that serves a row of the output.
+int64_t repeated_row(const Shape& smaller, const Shape& output, int64_t row) {
+  const Shape at = coordinates({1, output[1], output[2], output[3]}, row);
+  return (at[3] % smaller[3] * smaller[2] + at[2] % smaller[2]) * smaller[1] + at[1] % smaller[1];
+}
+
+}  // namespace
+
+Formula each(Bounded (*function)(Bounded x)) {
+  return [function](const Evaluation& at) {
+    map_rows(at, [&](Bounded x) { return looked_up(x, function); });
+  };
+}
+
+Formula each(Bounded (*function)(Bounded x, const Numbers& constants)) {
+  return [function](const Evaluation& at) {
+    const auto& constants = at.node.as<Numbers>();
+    map_rows(at, [&](Bounded x) { return function(x, constants); });
+  };
+}
+
+Formula each_pair(Bounded (*function)(Bounded a, Bounded b)) {
+  return [function](const Evaluation& at) {
+    BoundedRow a;
+    BoundedRow b;
+    for (int64_t row = 0; row < at.output.rows(); ++row) {
+      at.inputs[0].read(row, a);
+      at.inputs[1].read(repeated_row(at.inputs[1].shape(), at.output.shape, row), b);
+      for (size_t i = 0; i < a.size(); ++i) a[i] = function(a[i], b[i % b.size()]);
+      at.write(row, a);
+    }
+  };
+}
+
+Formula each_gated(const Gate& gate) {
+  return [gate](const Evaluation& at) {
+    const int64_t length = at.output.shape[0];
+    const bool halves = !at.inputs[1].present();
+    const int64_t gate_start = halves && at.node.number(0) != 0 ? length : 0;
+    const int64_t up_start = halves ? length - gate_start : 0;
+    const auto& constants = at.node.as<Numbers>();
+    BoundedRow gates;
+    BoundedRow values;
+    BoundedRow out(length);
+    for (int64_t row = 0; row < at.output.rows(); ++row) {
+      at.inputs[0].read(row, gates);
+      at.inputs[halves ? 0 : 1].read(row, values);
+      for (int64_t i = 0; i < length; ++i)
+        out[i] = gate(gates[gate_start + i], values[up_start + i], constants);
+      at.write(row, out);
+    }
+  };
+}
+
+Formula each_gated(Bounded (*activation)(Bounded gate)) {
+  return each_gated([activation](Bounded gate, Bounded up, const Numbers& /*constants*/) {
+    return looked_up(gate, activation) * up;
+  });
+}
+
+}  // namespace test_ops

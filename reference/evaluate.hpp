@@ -1,0 +1,16 @@
+#pragma once
+
+#include "reference/formula.hpp"
+
+namespace test_ops {
+
+/// Takes one row of an output, before it is stored as `type`.
+/// `first` is the place of its first element among all the outputs'.
+using RowSink = std::function<void(const Type& type, int64_t first, const BoundedRow& values)>;
+
+/// Runs the formulas of a graph's nodes on a sample, each on the bounds of those before it.
+/// `rounding` is null if only the true values are wanted.
+void evaluate_graph(const Graph& graph, const Sample& sample, const Rounding* rounding,
+                    const RowSink& sink);
+
+}  // namespace test_ops

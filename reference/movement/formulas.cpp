@@ -1,0 +1,53 @@
+#include "reference/movement/formulas.hpp"
+
+namespace test_ops {
+namespace {
+
+/// The elements keep their order, whatever the two shapes.
+void copy_elements(const Evaluation& at) {
+  const Operand& source = at.inputs[0];
+  if (source.type() == at.output.type && source.type().quantized()) {
+    for (int64_t row = 0; row < source.rows(); ++row) at.copy(row, source, row);
+    return;
+  }
+  const bool rounds = source.type().integer() && !at.output.type.integer();
+  BoundedRow in;
+  BoundedRow out;
+  for (int64_t row = 0, written = 0; row < source.rows(); ++row) {
+    source.read_exactly(row, in);
+    for (const Bounded& value : in) {
+      out.push_back(rounds ? f32_format.nearest(value.value) : value);
+      if (std::ssize(out) < at.output.shape[0]) continue;
+      at.write(written++, out);
+      out.clear();
+    }
+  }
+}
+
+void set_rows(const Evaluation& at) {
+  const Shape& cache = at.output.shape;
+  const Shape& lists = at.inputs[1].shape();
+  BoundedRow places;
+  BoundedRow values;
+  for (int64_t row = 0; row < at.output.rows(); ++row) at.copy(row, at.inputs[2], row);
+  for (int64_t batch = 0, row = 0; batch < cache[2] * cache[3]; ++batch) {
+    at.inputs[1].read_exactly(batch / cache[2] % lists[2] * lists[1] + batch % lists[1], places);
+    for (const Bounded& place : places) {
+      at.inputs[0].read_exactly(row++, values);
+      at.write(batch * cache[1] + static_cast<int64_t>(place.value), values);
+    }
+  }
+}
+
+}  // namespace
+
+Formulas movement_formulas() {
+  return {
+      {"CPY", copy_elements},
+      {"CONT", copy_elements},
+      {"DUP", copy_elements},
+      {"SET_ROWS", set_rows},
+  };
+}
+
+}  // namespace test_ops

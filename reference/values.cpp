@@ -1,0 +1,74 @@
+#include "reference/values.hpp"
+
+namespace test_ops {
+namespace {
+
+template <typename Stored>
+void read_numbers(const Tensor& tensor, int64_t row, std::span<double> values) {
+  const std::byte* start = tensor.row(row);
+  const int64_t stride = tensor.strides[0];
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<double>(load<Stored>(start + i * stride));
+}
+
+template <typename Stored>
+void write_integers(const Tensor& tensor, int64_t row, std::span<const double> values) {
+  for (size_t i = 0; i < values.size(); ++i)
+    store(tensor.row(row) + i * tensor.strides[0], static_cast<Stored>(values[i]));
+}
+
+}  // namespace
+
+void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
+                 std::span<double> values) {
+  const std::string& type = tensor.type.name;
+  if (type == "f32") return read_numbers<float>(tensor, row, values);
+  if (type == "i16") return read_numbers<int16_t>(tensor, row, values);
+  if (type == "i32") return read_numbers<int32_t>(tensor, row, values);
+  if (type == "i64") return read_numbers<int64_t>(tensor, row, values);
+  std::vector<float> floats(values.size());
+  codecs.read_row(tensor, row, floats);
+  std::ranges::copy(floats, values.begin());
+}
+
+void write_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
+                  std::span<const double> values) {
+  if (tensor.type.name == "i16") return write_integers<int16_t>(tensor, row, values);
+  if (tensor.type.name == "i32") return write_integers<int32_t>(tensor, row, values);
+  if (tensor.type.name == "i64") return write_integers<int64_t>(tensor, row, values);
+  std::vector<float> floats(values.begin(), values.end());
+  if (tensor.type.quantized())
+    return quantize(codecs, tensor.type, std::move(floats), tensor.row(row));
+  codecs.write_row(tensor, row, floats);
+}
+
+void quantize(const Codecs& codecs, const Type& type, std::vector<float> values,
+              std::byte* blocks) {
+  // A codec scales a block by its largest size. With one bit a value that is as bad as no output at
+  // all, and the mean size is best.
+  const bool signs_only = 8 * type.block_bytes < 3 * type.block_size / 2;
+  for (size_t start = 0; signs_only && start < values.size(); start += type.block_size) {
+    const std::span<float> block = std::span(values).subspan(start, type.block_size);
+    float total = 0;
+    for (const float value : block) total += std::abs(value);
+    for (float& value : block)
+      value = std::copysign(total / static_cast<float>(block.size()), value);
+  }
+  codecs.of(type).encode(values, blocks);
+}
+
+StoredValue::StoredValue(const Type& type)
+    : format_(type.name == "f16"    ? f16_format
+              : type.name == "bf16" ? bf16_format
+                                    : f32_format),
+      integer_(type.integer()) {}
+
+double StoredValue::operator()(double value) const {
+  // Adding 0 turns -0 into the one zero that integers have.
+  if (integer_) return std::trunc(value) + 0.0;
+  // An f32 keeps the true value, unless that overflows.
+  return format_ == f32_format && std::abs(value) <= format_.largest() ? value
+                                                                       : format_.nearest(value);
+}
+
+}  // namespace test_ops

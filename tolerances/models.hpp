@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ops/cases/case.hpp"
+#include "reference/values.hpp"
+#include "tolerances/contract.hpp"
+#include "tolerances/limits.hpp"
+
+namespace test_ops {
+
+/// How far a backend that keeps the contract may be from `expected`: by the op's own error model,
+/// or else by the bounds of its nodes' formulas.
+Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
+                       const Contract& contract);
+
+}  // namespace test_ops

@@ -1,0 +1,73 @@
+#include "tolerances/movement/quantizing.hpp"
+
+#include "reference/values.hpp"
+
+namespace test_ops {
+namespace {
+
+/// How much more squared error than ours an encoder may have on average. One that truncates has
+/// four times as much.
+constexpr double energy_allowance = 1.5;
+
+/// The encoders of the long blocks search for the least squared error, and clip a few values for
+/// it.
+double element_allowance(const Type& type) {
+  return type.block_size >= 256 ? 3 : 1.5;
+}
+
+}  // namespace
+
+std::vector<float> QuantizingLimits::round_trip(const Type& type,
+                                                std::span<const float> values) const {
+  std::vector<std::byte> blocks(type.bytes(std::ssize(values)));
+  std::vector<float> decoded(values.size());
+  quantize(codecs_, type, {values.begin(), values.end()}, blocks.data());
+  codecs_.of(type).decode(blocks.data(), decoded);
+  return decoded;
+}
+
+const QuantizingLimits::Coarseness& QuantizingLimits::coarseness(const Type& type) {
+  const auto [entry, is_new] = measured_.try_emplace(type.name);
+  Coarseness& result = entry->second;
+  if (!is_new) return result;
+  std::vector<float> probe(whole_blocks(type, 4096));
+  Stream(0, 0, 0).fill_uniform(probe);
+  const std::vector<float> decoded = round_trip(type, probe);
+  double energy = 0;
+  for (size_t i = 0; i < probe.size(); ++i) {
+    energy += square(decoded[i] - probe[i]);
+    result.worst = std::max<double>(result.worst, std::abs(decoded[i] - probe[i]));
+  }
+  result.typical = std::sqrt(energy / static_cast<double>(probe.size()));
+  return result;
+}
+
+void QuantizingLimits::add_row(const Type& type, std::span<const double> values,
+                               std::span<double> limits) {
+  const Coarseness& usual = coarseness(type);
+  const std::vector<float> ours =
+      round_trip(type, std::vector<float>(values.begin(), values.end()));
+  const auto count = static_cast<size_t>(type.block_size);
+  for (size_t start = 0; start < values.size(); start += count) {
+    double largest = 0;
+    double worst = 0;
+    double energy = 0;
+    for (size_t i = start; i < start + count; ++i) {
+      largest = std::max(largest, std::abs(values[i]));
+      worst = std::max(worst, std::abs(ours[i] - values[i]));
+      energy += square(ours[i] - values[i]);
+    }
+    // Our encoder may be lucky on a block, so another gets at least the usual errors.
+    std::ranges::fill(limits.subspan(start, count),
+                      element_allowance(type) * std::max(worst, usual.worst * largest));
+    const auto size = static_cast<double>(count);
+    energy_.add_cluster(energy_allowance * std::max(energy, size * square(usual.typical * largest)),
+                        1 / size);
+  }
+}
+
+double QuantizingLimits::energy() const {
+  return square(energy_.norm());
+}
+
+}  // namespace test_ops
