@@ -160,6 +160,7 @@ Tensor* build_node(const NodeSite& site) {
       {"GELU_QUICK", unary("gelu_quick")},
       {"GELU_ERF", unary("gelu_erf")},
       {"SILU", unary("silu")},
+      {"HARDSWISH", unary("hardswish")},
       {"HARDSIGMOID", unary("hardsigmoid")},
       {"EXP", unary("exp")},
       {"EXPM1", unary("expm1")},

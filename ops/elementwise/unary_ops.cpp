@@ -28,6 +28,7 @@ const std::vector<Unary::Member>& unary_ops() {
       {"GELU_QUICK", saturation},
       {"GELU_ERF", saturation},
       {"SILU", exponents},
+      {"HARDSWISH", saturation},
       {"HARDSIGMOID", saturation},
       {"EXP", exponents},
       {"EXPM1", exponents},

@@ -94,6 +94,7 @@ Formulas elementwise_formulas() {
       {"GELU_QUICK", each(gelu_quick)},
       {"GELU_ERF", each(gelu_erf)},
       {"SILU", each(silu)},
+      {"HARDSWISH", each([](B x) { return x * hard_sigmoid(x); })},
       {"HARDSIGMOID", each(hard_sigmoid)},
       {"EXP", each(exp)},
       {"EXPM1", each(expm1)},
