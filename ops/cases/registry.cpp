@@ -7,6 +7,7 @@
 #include "ops/elementwise/gated.hpp"
 #include "ops/elementwise/unary.hpp"
 #include "ops/movement/copy.hpp"
+#include "ops/movement/get_rows.hpp"
 #include "ops/movement/set_rows.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/product/mul_mat_id.hpp"
@@ -57,6 +58,7 @@ Ops make_ops() {
   ops.push_back(describe(movement, Cpy{}, {.assign_alias = &Cpy::assign_alias}));
   ops.push_back(describe(movement, DenseCopy{"CONT", {10, 10, 10, 1}}));
   ops.push_back(describe(movement, DenseCopy{"DUP", {10, 10, 20, 1}}));
+  ops.push_back(describe(movement, GetRows{}, {.assign_alias = &GetRows::assign_alias}));
   ops.push_back(describe(movement, SetRows{}));
   return ops;
 }

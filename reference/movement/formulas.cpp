@@ -24,6 +24,19 @@ void copy_elements(const Evaluation& at) {
   }
 }
 
+void get_rows(const Evaluation& at) {
+  const Operand& table = at.inputs[0];
+  BoundedRow numbers;
+  BoundedRow values;
+  for (int64_t batch = 0, row = 0; batch < at.inputs[1].rows(); ++batch) {
+    at.inputs[1].read_exactly(batch, numbers);
+    for (const Bounded& number : numbers) {
+      table.read_exactly(batch * table.shape()[1] + static_cast<int64_t>(number.value), values);
+      at.write(row++, values);
+    }
+  }
+}
+
 void set_rows(const Evaluation& at) {
   const Shape& cache = at.output.shape;
   const Shape& lists = at.inputs[1].shape();
@@ -43,10 +56,8 @@ void set_rows(const Evaluation& at) {
 
 Formulas movement_formulas() {
   return {
-      {"CPY", copy_elements},
-      {"CONT", copy_elements},
-      {"DUP", copy_elements},
-      {"SET_ROWS", set_rows},
+      {"CPY", copy_elements}, {"CONT", copy_elements}, {"DUP", copy_elements},
+      {"GET_ROWS", get_rows}, {"SET_ROWS", set_rows},
   };
 }
 
