@@ -75,6 +75,7 @@ void add_rope_faults(std::vector<Fault>& faults);
 void add_flash_attn_ext_faults(std::vector<Fault>& faults);
 void add_elementwise_faults(std::vector<Fault>& faults);
 void add_norm_faults(std::vector<Fault>& faults);
+void add_movement_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

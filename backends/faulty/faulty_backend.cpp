@@ -95,6 +95,7 @@ const std::vector<Fault>& planted_faults() {
     add_process_faults(all);
     add_elementwise_faults(all);
     add_norm_faults(all);
+    add_movement_faults(all);
     return all;
   }();
   return faults;

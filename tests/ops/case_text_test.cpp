@@ -118,6 +118,13 @@ TEST(Seeds, GiveTheBytesThatTheyAlwaysGave) {
       digest_of({"FLASH_ATTN_EXT(hsk=32,hsv=96,nh=2,nr23=[2,5],kv=40,nb=3,sinks=1,type_K=q8_0)",
                  "FLASH_ATTN_EXT(hsk=8,hsv=8,nh=1,nr23=[1,8],kv=9,nb=2)"}),
       15664604448740476475U);
+  EXPECT_EQ(digest_of({"GELU(type=f16)", "ROUND()", "SWIGLU(swapped=1)", "SWIGLU_OAI()", "ADD()",
+                       "MUL(nf=2)"}),
+            11607080413177626425U);
+  EXPECT_EQ(digest_of({"NORM()", "L2_NORM()", "RMS_NORM_MUL_ADD()"}), 10712864350957984938U);
+  EXPECT_EQ(digest_of({"CPY(type_dst=bf16)", "CPY(type_dst=i32)", "CONT(type=i16)",
+                       "GET_ROWS(type=q4_0,n=64)", "SET_ROWS(type_dst=q8_0)"}),
+            9343973050545539190U);
 }
 
 }  // namespace test_ops
