@@ -61,12 +61,16 @@ TEST_F(ModelFile, GivesTheOtherOpsOfItsLayers) {
   EXPECT_THAT(
       listed("token_embd.weight"),
       testing::AllOf(HasSubstr("ARGMAX(type=f32,ne=[4,1,1,1])"),
+                     HasSubstr("GET_ROWS(type=f32,n=8,m=4,r=512)"),
+                     HasSubstr("SET_ROWS(type_dst=f16,ne=[4,1024,1,1],r=512)"),
+                     HasSubstr("MUL(type=f32,ne=[8,1,1,1],nr=[1,512,1,1])"),
                      HasSubstr("ROPE(type=f32,ne_a=[4,2,512,1],n_dims=4,mode=2,n_ctx=99)"),
                      HasSubstr("FLASH_ATTN_EXT(hsk=4,hsv=4,nh=1,nr23=[2,1],kv=1024,nb=1,")));
   EXPECT_THAT(
       listed("blk.0.ffn_gate_exps.weight"),
       testing::AllOf(
           HasSubstr("MUL_MAT_ID(type_a=f32,type_b=f32,n_mats=1,n_used=1,b=1,m=4,n=512,k=8)"),
+          HasSubstr("SWIGLU(type=f32,ne_a=[4,512,1,1],split)"),
           HasSubstr("MUL_MAT_VEC_FUSION(type=f32,m=1,n=4,k=8,use_id=1,b=1,")));
   expect_pass("-b cpu --model m.gguf --data model -o MUL_MAT_ID,MUL_MAT_VEC_FUSION" + ggml);
 }
@@ -95,10 +99,15 @@ TEST_F(ModelFile, ExportedGraphsGiveTheOpsThatWeHave) {
   const Ran ran = jsonl("-b cpu --test-file graph.txt" + ggml);
   EXPECT_EQ(ran.first("result")["case"], "MUL_MAT(type_a=q4_0,type_b=f32,m=5,n=3,k=64,prec=f32)");
   EXPECT_THAT(ran.first("run")["notes"][0].get<std::string>(), HasSubstr("1 x ADD"));
-  // Op 25 is RMS_NORM, and its parameter the bits of 0.5.
+  // Op 40 is GET_ROWS. Op 25 is RMS_NORM, and its parameter the bits of 0.5.
   write("graph.txt", "25 0 8 2 1 1 1 1056964608 1 0 8 2 1 1 4 32 64 64 norm\n");
   EXPECT_EQ(run("list --test-file graph.txt" + ggml).out,
             "RMS_NORM(type=f32,ne=[8,2,1,1],eps=0.500000)\n");
+  write("graph.txt",
+        "2 0 8 6 1 1 0 2 0 8 6 1 1 4 32 192 192 0 8 1 1 1 4 32 32 32 sum\n"
+        "40 0 8 2 1 1 0 2 1 8 9 1 1 2 16 144 144 26 2 1 1 1 4 8 8 8 embeddings\n");
+  EXPECT_EQ(run("list --test-file graph.txt" + ggml).out,
+            "ADD(type=f32,ne=[8,1,1,1],nr=[1,6,1,1])\nGET_ROWS(type=f16,n=8,m=9,r=2)\n");
   write("graph.txt", product + product.substr(0, 30));
   expect_refusal("-b cpu --test-file graph.txt" + ggml, "graph.txt:2: the line is cut off");
 }

@@ -1,4 +1,11 @@
 #include "backends/ggml/files/model_cases.hpp"
+#include "ops/elementwise/binary.hpp"
+#include "ops/elementwise/gated.hpp"
+#include "ops/movement/copy.hpp"
+#include "ops/movement/get_rows.hpp"
+#include "ops/movement/set_rows.hpp"
+#include "ops/reduction/norm.hpp"
+#include "ops/reduction/rms_norm_mul_add.hpp"
 
 #include <fmt/core.h>
 
@@ -46,7 +53,21 @@ void add_products(const Model& model, const Model::Weights& weights, std::vector
                                        .b = routed,
                                        .batch_dims = {1, 1}});
   }
-  if (weights.name == "token_embd.weight") cases.emplace_back(Argmax{.ne = {rows, 1, 1, 1}});
+}
+
+/// What a model does with its embeddings, and with the results of its gate.
+void add_ops_around(const Model& model, const Model::Weights& weights, std::vector<Case>& cases) {
+  const auto [k, rows, matrices, outer] = weights.layout.shape;
+  const bool embeddings = weights.name == "token_embd.weight";
+  if (embeddings) cases.emplace_back(Argmax{.ne = {rows, 1, 1, 1}});
+  const int64_t used =
+      mentions(weights, "exps") ? model.number(".expert_used_count").value_or(1) : 1;
+  for (const int64_t tokens : token_counts) {
+    if (embeddings) cases.emplace_back(GetRows{weights.layout.type, k, rows, tokens});
+    if (mentions(weights, "ffn_gate") && !mentions(weights, "_inp"))
+      cases.emplace_back(
+          Gated{.name = "SWIGLU", .ne_a = {rows, used * tokens, 1, 1}, .split = true});
+  }
 }
 
 struct Heads {
@@ -112,6 +133,35 @@ void add_rotations(const Model& model, const Heads& heads, int64_t tokens,
   }
 }
 
+/// The writes to the cache, the mask's conversion, and the merging of the heads.
+void add_movements(const Heads& heads, int64_t tokens, std::vector<Case>& cases) {
+  const Type& cache = type_named("f16");
+  for (const int64_t size : {heads.key_size, heads.value_size})
+    cases.emplace_back(SetRows{
+        .type_dst = cache, .ne = {size * heads.in_cache, context_tokens, 1, 1}, .r = tokens});
+  // Without flash attention the values are transposed, and so are written one at a time.
+  const int64_t values = heads.value_size * heads.in_cache;
+  cases.emplace_back(
+      SetRows{.type_dst = cache, .ne = {1, values * context_tokens, 1, 1}, .r = values * tokens});
+  cases.emplace_back(Cpy{Type{}, cache, {context_tokens, tokens, 1, 1}});
+  cases.emplace_back(DenseCopy{
+      .name = "CONT", .ne = {heads.value_size, tokens, heads.count, 1}, .permute = {0, 2, 1, 3}});
+}
+
+/// The norms with their weights, the residual sums, and the choice of the last token.
+void add_residual_ops(const Model& model, int64_t width, int64_t tokens, std::vector<Case>& cases) {
+  const Shape rows = {width, tokens, 1, 1};
+  if (const auto eps = model.real(".attention.layer_norm_rms_epsilon")) {
+    cases.emplace_back(RmsNorm{.ne = rows, .eps = *eps});
+    cases.emplace_back(RmsNormMulAdd{.ne = rows, .eps = *eps});
+  }
+  if (const auto eps = model.real(".attention.layer_norm_epsilon"))
+    cases.emplace_back(Norm{.name = "NORM", .eps = *eps, .ne = rows});
+  cases.emplace_back(Binary{.name = "MUL", .ne = {width, 1, 1, 1}, .nr = {1, tokens, 1, 1}});
+  cases.emplace_back(Binary{.name = "ADD", .ne = rows});
+  cases.emplace_back(GetRows{Type{}, width, tokens, 1});
+}
+
 void add_layer_ops(const Model& model, std::vector<Case>& cases) {
   const auto count = model.number(".attention.head_count");
   const auto width = model.number(".embedding_length");
@@ -120,8 +170,8 @@ void add_layer_ops(const Model& model, std::vector<Case>& cases) {
                     model.number(".attention.key_length").value_or(*width / *count),
                     model.number(".attention.value_length").value_or(*width / *count)};
   for (const int64_t tokens : token_counts) {
-    if (const auto eps = model.real(".attention.layer_norm_rms_epsilon"))
-      cases.emplace_back(RmsNorm{.ne = {*width, tokens, 1, 1}, .eps = *eps});
+    add_residual_ops(model, *width, tokens, cases);
+    add_movements(heads, tokens, cases);
     add_rotations(model, heads, tokens, cases);
     add_attention(heads, tokens, cases);
   }
@@ -131,7 +181,10 @@ void add_layer_ops(const Model& model, std::vector<Case>& cases) {
 
 FoundCases model_cases(const Model& model) {
   FoundCases found;
-  for (const Model::Weights& weights : model.weights()) add_products(model, weights, found.cases);
+  for (const Model::Weights& weights : model.weights()) {
+    add_products(model, weights, found.cases);
+    add_ops_around(model, weights, found.cases);
+  }
   add_layer_ops(model, found.cases);
   if (const size_t invalid = std::erase_if(found.cases, std::not_fn(is_valid))) {
     found.left_out.push_back(fmt::format("{} shapes that make no valid case", invalid));
