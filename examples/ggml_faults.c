@@ -123,10 +123,18 @@ static void in_place(bool rope, int64_t heads) {
   show(out, 2, 5);
 }
 
-/* The same for the other norms, which have the same constructor but for its name. */
-static void norm_in_place(struct ggml_tensor* (*norm)(struct ggml_context*, struct ggml_tensor*,
-                                                      float),
-                          int64_t heads) {
+typedef struct ggml_tensor* (*Norm)(struct ggml_context*, struct ggml_tensor*, float);
+
+static void norm_of_columns(Norm norm) {
+  struct ggml_tensor* x = ggml_new_tensor_2d(context, GGML_TYPE_F32, 4, 2);
+  struct ggml_tensor* out = norm(context, ggml_transpose(context, x), 1);
+  allocate(out);
+  fill(x, 0);
+  show(out, 0, 0);
+}
+
+/* As in_place, for the other norms. */
+static void norm_in_place(Norm norm, int64_t heads) {
   struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 4, 2, heads);
   struct ggml_tensor* out =
       norm(context, ggml_view_3d(context, x, 2, 2, heads, x->nb[1], x->nb[2], 0), 1);
@@ -394,6 +402,8 @@ int main(int count, char** words) {
   if (strcmp(fault, "layer-norm-heads") == 0) norm_in_place(ggml_norm_inplace, 65536);
   if (strcmp(fault, "l2-norm-view") == 0) norm_in_place(ggml_l2_norm_inplace, 1);
   if (strcmp(fault, "l2-norm-heads") == 0) norm_in_place(ggml_l2_norm_inplace, 65536);
+  if (strcmp(fault, "layer-norm-columns") == 0) norm_of_columns(ggml_norm);
+  if (strcmp(fault, "l2-norm-columns") == 0) norm_of_columns(ggml_l2_norm);
   if (strcmp(fault, "sqr-view") == 0) of_view(ggml_sqr, 1);
   if (strcmp(fault, "sqrt-view") == 0) of_view(ggml_sqrt, 1);
   if (strcmp(fault, "log-view") == 0) of_view(ggml_log, 0);

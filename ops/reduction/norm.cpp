@@ -46,6 +46,7 @@ std::vector<Norm> Norm::suite(const SuiteRequest& request) const {
     if (centres() && like.ne[0] < (like.v ? 4 : 2)) continue;
     cases.push_back({name, like.eps, like.type, like.ne, like.v, false, like.inplace});
   }
+  if (request.size == SuiteSize::quick) return cases;
   for (const int64_t length : {33, 1025})
     cases.push_back({.name = name, .eps = eps, .ne = {length, 5, 3, 2}, .noncontig_rows = true});
   return cases;
