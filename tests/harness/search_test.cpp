@@ -106,10 +106,18 @@ TEST_F(LongSearch, TheLenientRulesPassNoLogicFaultOnExactData) {
   const auto lenient =
       jsonl(exact + " --tolerances " SOURCE_DIR "/tolerances/lenient.toml").records("fault");
   ASSERT_EQ(lenient.size(), strict.size());
+  // This one lies between two samples of a case, so with only one it shows by the allocator's luck.
+  const std::string between_samples = "activations-cached";
+  EXPECT_EQ(
+      run("-b faulty:" + between_samples +
+          " --suite quick -o MUL_MAT --data exact --samples 2 --seed 1 --tolerances " SOURCE_DIR
+          "/tolerances/lenient.toml")
+          .status,
+      1);
   int compared = 0;
   for (size_t i = 0; i < strict.size(); ++i) {
     if (strict[i]["caught"] == false || strict[i]["kind"] == "lost precision" ||
-        strict[i]["kind"] == "f16 range")
+        strict[i]["kind"] == "f16 range" || strict[i]["fault"] == between_samples)
       continue;
     EXPECT_EQ(lenient[i]["caught"], true) << lenient[i]["fault"];
     ++compared;
