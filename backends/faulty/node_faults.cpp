@@ -69,6 +69,17 @@ NodeFaultList::Kernel computing(const Formula& formula) {
   return [formula](const NodeCall& call) { compute(call, formula); };
 }
 
+NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& change) {
+  return computing([change](const Evaluation& at) {
+    Evaluation changed = at;
+    changed.write = [&](int64_t row, BoundedRow values) {
+      change(values);
+      at.write(row, values);
+    };
+    formula_of(at.node.op)(changed);
+  });
+}
+
 NodeFaultList::Trigger node_is(std::string_view op) {
   return [op](const NodeCall& call) { return call.node.op == op; };
 }

@@ -41,6 +41,8 @@ inline const Symptoms wrong_numbers = {"mismatch"};
 
 /// A kernel that has another formula than its node's.
 NodeFaultList::Kernel computing(const Formula& formula);
+/// A kernel that has its node's formula, and changes each row before it is stored.
+NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& change);
 /// Strikes each node of this op.
 NodeFaultList::Trigger node_is(std::string_view op);
 

@@ -7,6 +7,12 @@
 
 namespace test_ops {
 
+void check_norm_parameters(std::string_view name, const Type& type, const Shape& ne, float eps) {
+  require_positive("ne", ne);
+  require_floats(name, type);
+  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
+}
+
 Fields Norm::fields() {
   Fields result = {{"type", &type, Shown::always},
                    {"ne", ne, Shown::always},
@@ -20,9 +26,7 @@ Fields Norm::fields() {
 }
 
 Graph Norm::graph() const {
-  require_positive("ne", ne);
-  require_floats(name, type);
-  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
+  check_norm_parameters(name, type, ne, eps);
   require(!v || std::ranges::min(ne) >= 2, "v=1 halves each dimension, so each must be 2 or more");
   require(!v || !noncontig_rows, "v=1 excludes noncontig_rows=1");
   const Shape shape = v ? Shape{ne[0] / 2, ne[1] / 2, ne[2] / 2, ne[3] / 2} : ne;

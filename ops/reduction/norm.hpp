@@ -4,6 +4,9 @@
 
 namespace test_ops {
 
+/// What every norm asks of its parameters. Throws std::invalid_argument.
+void check_norm_parameters(std::string_view name, const Type& type, const Shape& ne, float eps);
+
 /// Along each row. NORM: (x - mean) / sqrt(variance + eps). L2_NORM: x / max(length, eps).
 struct Norm {
   static constexpr Axes axes = row_axes;

@@ -1,8 +1,6 @@
 #include "ops/reduction/rms_norm.hpp"
 
-#include <algorithm>
-
-#include "ops/require.hpp"
+#include "ops/reduction/norm.hpp"
 
 namespace test_ops {
 
@@ -15,16 +13,7 @@ Fields RmsNorm::fields() {
 }
 
 Graph RmsNorm::graph() const {
-  require_positive("ne", ne);
-  require_floats(name, type);
-  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
-  require(!v || std::ranges::min(ne) >= 2, "v=1 halves each dimension, so each must be 2 or more");
-  const Shape shape = v ? Shape{ne[0] / 2, ne[1] / 2, ne[2] / 2, ne[3] / 2} : ne;
-  Graph result;
-  const View x = result.add_corner("x", type, ne, shape);
-  result.inputs = {x};
-  result.set_single_node(name, inplace ? x : result.add_storage("out", type, shape), Numbers{eps});
-  return result;
+  return Norm{.name = name, .eps = eps, .type = type, .ne = ne, .v = v, .inplace = inplace}.graph();
 }
 
 }  // namespace test_ops

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "ops/data/row_draws.hpp"
+#include "ops/reduction/norm.hpp"
 #include "ops/reduction/norm_data.hpp"
-#include "ops/require.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
@@ -19,9 +19,7 @@ Fields RmsNormMulAdd::fields() {
 }
 
 Graph RmsNormMulAdd::graph() const {
-  require_positive("ne", ne);
-  require_floats(name, type);
-  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
+  check_norm_parameters(name, type, ne, eps);
   Graph result;
   View sum = result.add_storage("a", type, shape_of_a());
   const View b = result.add_storage("b", type, ne);

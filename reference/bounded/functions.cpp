@@ -45,8 +45,7 @@ Bounded exp(Bounded x) {
 Bounded expm1(Bounded x) {
   Bounded y = rising(x, [](double v) { return std::expm1(v); });
   if (!allowed(x).from_exp) return approximated(y);
-  const Bounded subtracted = exp(x) - 1;
-  return {y.value, std::min(y.low, subtracted.low), std::max(y.high, subtracted.high), x.rounding};
+  return either(y, exp(x) - 1);
 }
 
 Bounded log(Bounded x) {

@@ -20,13 +20,8 @@ void add_formula_faults(NodeFaultList& list) {
            node_is("GELU_ERF"), computing_as("GELU"));
   list.add("gelu-from-table", "lost precision",
            "GELU comes from an f16 table, although f32 was promised", wrong_numbers,
-           node_is("GELU"), computing([](const Evaluation& at) {
-             Evaluation tabled = at;
-             tabled.write = [&](int64_t row, BoundedRow values) {
-               for (Bounded& value : values) value = rounded_to(value, f16_format);
-               at.write(row, values);
-             };
-             formula_of("GELU")(tabled);
+           node_is("GELU"), changing_rows([](BoundedRow& row) {
+             for (Bounded& value : row) value = rounded_to(value, f16_format);
            }));
   list.add("ties-to-even", "formula", "ROUND takes a tie to the even number, not away from zero",
            wrong_numbers, node_is("ROUND"),

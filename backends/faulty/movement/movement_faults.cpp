@@ -13,18 +13,6 @@ NodeFaultList::Trigger converts(const char* op, const char* from, const char* to
   };
 }
 
-/// The right movement, with each row changed before it is stored.
-NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& change) {
-  return computing([change](const Evaluation& at) {
-    Evaluation changed = at;
-    changed.write = [&](int64_t row, BoundedRow values) {
-      change(values);
-      at.write(row, values);
-    };
-    formula_of(at.node.op)(changed);
-  });
-}
-
 NodeFaultList::Kernel changing_values(float (*change)(float)) {
   return changing_rows([change](BoundedRow& row) {
     for (Bounded& value : row) value = change(static_cast<float>(value.value));
