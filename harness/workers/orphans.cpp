@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
 namespace test_ops {
@@ -19,12 +19,15 @@ std::set<pid_t>& spared_children() {
   return children;
 }
 
+/// Asks about each process. The lists in /proc/self/task lose the children of a thread that is
+/// ending, even one that has been joined.
 std::set<pid_t> own_children() {
   std::set<pid_t> children;
   std::error_code no_proc;
-  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
-    std::ifstream list(thread.path() / "children");
-    for (pid_t child = 0; list >> child;) children.insert(child);
+  for (const auto& process : std::filesystem::directory_iterator("/proc", no_proc)) {
+    const auto id = static_cast<pid_t>(std::strtol(process.path().filename().c_str(), nullptr, 10));
+    siginfo_t state{};
+    if (id > 0 && waitid(P_PID, id, &state, WEXITED | WNOHANG | WNOWAIT) == 0) children.insert(id);
   }
   return children;
 }
