@@ -35,6 +35,8 @@ struct BackendInfo {
   bool on_host = true;
   /// Those whose suites it is given; empty for all.
   std::vector<std::string> ops{};
+  /// Those that its library has, whether or not we do.
+  std::vector<std::string> library_ops{};
 };
 
 /// A case with its memory and its graph, ready for any number of samples.

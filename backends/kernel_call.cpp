@@ -214,8 +214,16 @@ bool has_kernel(const Op& op) {
   return kernel_calls.contains(op.name);
 }
 
+bool has_kernel(const Case& subject) {
+  if (const auto* rope = subject.get<Rope>(); rope != nullptr && rope->has_sections()) return false;
+  return has_kernel(subject.op()) && !subject.gradient;
+}
+
 std::string missing_kernel(const Case& subject) {
   if (!has_kernel(subject.op())) return "no kernel for this op";
+  if (!has_kernel(subject))
+    return subject.gradient ? "no kernel for gradients" : "no kernel for M-RoPE";
+  if (has_quantized_activations(subject)) return "no kernel for quantized activations";
   for (const Storage& storage : graph_of(subject).storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && std::ranges::count(format_names, type.name) == 0)

@@ -9,8 +9,10 @@ namespace test_ops {
 using RowSink = std::function<void(const Type& type, int64_t first, const BoundedRow& values)>;
 
 /// Runs the formulas of a graph's nodes on a sample, each on the bounds of those before it.
-/// `rounding` is null if only the true values are wanted.
-void evaluate_graph(const Graph& graph, const Sample& sample, const Rounding* rounding,
+void evaluate_graph(const Graph& graph, const Sample& sample, const Method& method,
                     const RowSink& sink);
+
+/// The same for what the outputs then hold.
+Values evaluate_outputs(const Graph& graph, const Sample& sample, const Method& method);
 
 }  // namespace test_ops

@@ -1,20 +1,25 @@
 #include "reference/formula.hpp"
 
-#include "reference/elementwise/formulas.hpp"
-#include "reference/movement/formulas.hpp"
-#include "reference/reduction/norms.hpp"
-#include "reference/values.hpp"
+#include "reference/families.hpp"
 
 namespace test_ops {
 
+Pair place_in_storage(const View& view, int64_t row) {
+  const Layout& layout = view.layout;
+  return {(view.offset + layout.row_offset(row)) / layout.type.block_bytes * layout.type.block_size,
+          layout.strides[0] / layout.type.block_bytes};
+}
+
 void Operand::read_exactly(int64_t row, BoundedRow& values) const {
   const int64_t length = shape()[0];
-  if (computed_ != nullptr)
-    return values.assign(computed_->begin() + row * length,
-                         computed_->begin() + (row + 1) * length);
+  values.resize(length);
+  if (computed_ != nullptr) {
+    const auto [first, step] = place_in_storage(view_, row);
+    for (int64_t i = 0; i < length; ++i) values[i] = (*computed_)[first + i * step];
+    return;
+  }
   stored_.resize(length);
   read_values(*codecs_, tensor_, row, stored_);
-  values.resize(length);
   for (int64_t i = 0; i < length; ++i) values[i] = {stored_[i], rounding_};
 }
 
@@ -24,11 +29,47 @@ void Operand::read(int64_t row, BoundedRow& values) const {
   for (Bounded& value : values) value = rounded(value);
 }
 
+BoundedRow Operand::read_all_exactly() const {
+  BoundedRow all;
+  all.reserve(tensor_.elements());
+  BoundedRow values;
+  for (int64_t row = 0; row < rows(); ++row) {
+    read_exactly(row, values);
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+BoundedRow Operand::read_all() const {
+  BoundedRow all = read_all_exactly();
+  if (computed_ == nullptr) std::ranges::transform(all, all.begin(), rounded);
+  return all;
+}
+
+void Evaluation::write_all(const BoundedRow& values) const {
+  const int64_t length = output.shape[0];
+  for (int64_t row = 0; row < output.rows(); ++row)
+    write(row, {values.begin() + row * length, values.begin() + (row + 1) * length});
+}
+
+double Evaluation::lowest(int64_t index, double usual) const {
+  return !answer.empty() && answer[index] <= -f32_format.largest() ? answer[index] : usual;
+}
+
+bool has_several_answers(const Node& node) {
+  return node.op == "ARGSORT" || node.op == "TOP_K" || node.op == "DIAG_MASK_INF" ||
+         node.op.starts_with("POOL_");
+}
+
 const Formula& formula_of(std::string_view op) {
   static const Formulas formulas = [] {
-    Formulas all = elementwise_formulas();
-    all.merge(norm_formulas());
-    all.merge(movement_formulas());
+    Formulas all;
+    for (const auto of_family :
+         {elementwise_formulas, movement_formulas, rearranging_formulas, norm_formulas,
+          sum_formulas, rope_formulas, ranking_formulas, product_formulas, convolution_formulas,
+          mixing_formulas, window_formulas, resampling_formulas, scan_formulas, triangular_formulas,
+          training_formulas})
+      all.merge(of_family());
     return all;
   }();
   return formulas.at(op);

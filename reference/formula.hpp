@@ -4,11 +4,14 @@
 #include <map>
 
 #include "ops/data/sample.hpp"
-#include "reference/bounded/functions.hpp"
+#include "ops/product/mul_mat.hpp"
+#include "reference/bounded/sum.hpp"
+#include "reference/values.hpp"
 
 namespace test_ops {
 
-using BoundedRow = std::vector<Bounded>;
+/// The place of a row's first element in the bounds of its storage, and the step to the next.
+Pair place_in_storage(const View& view, int64_t row);
 
 /// An input of a node: stored values, or the bounds of what an earlier node gave.
 class Operand {
@@ -17,8 +20,9 @@ class Operand {
   Operand() = default;
   Operand(Tensor stored, const Codecs& codecs, const Rounding* rounding)
       : tensor_(std::move(stored)), codecs_(&codecs), rounding_(rounding) {}
-  Operand(const Layout& layout, const BoundedRow& computed)
-      : tensor_{layout}, computed_(&computed) {}
+  /// `computed` has all the elements of the view's storage.
+  Operand(const View& view, const BoundedRow& computed)
+      : tensor_{view.layout}, view_(view), computed_(&computed) {}
 
   bool present() const { return codecs_ != nullptr || computed_ != nullptr; }
   /// Has no address if it was computed.
@@ -31,13 +35,38 @@ class Operand {
   void read_exactly(int64_t row, BoundedRow& values) const;
   /// The same as arithmetic takes it, which may round its inputs.
   void read(int64_t row, BoundedRow& values) const;
+  /// The same two for all rows, one after another.
+  BoundedRow read_all_exactly() const;
+  BoundedRow read_all() const;
 
  private:
   Tensor tensor_;
+  View view_;
   const Codecs* codecs_ = nullptr;
   const Rounding* rounding_ = nullptr;
   const BoundedRow* computed_ = nullptr;
   mutable std::vector<double> stored_;
+};
+
+struct Evaluation;
+
+/// What an op computes, written once over Bounded.
+using Formula = std::function<void(const Evaluation&)>;
+using Formulas = std::map<std::string_view, Formula>;
+
+/// How a graph's formulas are evaluated.
+struct Method {
+  /// Null if only the true values are wanted.
+  const Rounding* rounding = nullptr;
+  ReferenceMode products = ReferenceMode::f32;
+  /// The limits of a product's outputs. Intervals are too wide for its long sums.
+  std::function<Values(const MulMat&, const Sample&, const Values& product)> product_limits{};
+  /// A backend's outputs, which a node with several right answers follows if they are among them.
+  const Values* answer = nullptr;
+  /// Whether they are known to be.
+  bool answer_is_right = false;
+  /// In place of the usual formulas of their ops.
+  Formulas replaced{};
 };
 
 /// One evaluation of a node. Shapes come from here, and only the attributes from the node.
@@ -49,13 +78,26 @@ struct Evaluation {
   const Rounding* rounding;
   /// Takes one row of the output, which it rounds to the output's type.
   std::function<void(int64_t row, const BoundedRow& values)> write;
-  /// Gives a row of the output the bytes of a row of the same type, which is not quantized again.
-  std::function<void(int64_t row, const Operand& source, int64_t source_row)> copy;
+  /// Gives a row of the output, from a lane on, the bytes of a row of the same type, which is not
+  /// quantized again.
+  std::function<void(int64_t row, int64_t lane, const Operand& source, int64_t source_row)> copy;
+  /// As `write`, for one of the node's parts.
+  std::function<void(size_t part, int64_t row, const BoundedRow& values)> write_part;
+  const Method& method;
+  const Sample& sample;
+  /// What the method's answer has for the start of each row of the output; otherwise empty.
+  std::span<const double> answer{};
+
+  /// One of the node's Numbers.
+  Bounded number(size_t index) const { return {node.as<Numbers>().at(index), rounding}; }
+  /// Takes all rows of the output.
+  void write_all(const BoundedRow& values) const;
+  /// Stands for minus infinity at an element: it is -FLT_MAX in some kernels, and -inf in others.
+  double lowest(int64_t index, double usual) const;
 };
 
-/// What an op computes, written once over Bounded.
-using Formula = std::function<void(const Evaluation&)>;
-using Formulas = std::map<std::string_view, Formula>;
+/// Whether a node has several right answers, so that its formula looks at the backend's.
+bool has_several_answers(const Node& node);
 
 /// Throws std::out_of_range for an op that has a model of its own in place of a formula.
 const Formula& formula_of(std::string_view op);

@@ -6,7 +6,6 @@
 #include "reference/product/mul_mat_id.hpp"
 #include "reference/product/mul_mat_vec_fusion.hpp"
 #include "reference/reduction/soft_max.hpp"
-#include "reference/rope/rope.hpp"
 #include "reference/selection/argmax.hpp"
 #include "reference/selection/count_equal.hpp"
 
@@ -49,37 +48,43 @@ const Reference* own_reference(const Case& subject) {
       {MulMatVecFusion::name, through_blas<MulMatVecFusion>()},
       {FlashAttnExt::name, in_double<FlashAttnExt>()},
       {SoftMax::name, in_double<SoftMax>()},
-      {Rope::name, in_double<Rope>()},
       {CountEqual::name, in_double<CountEqual>()},
       {Argmax::name,
        {.outputs = in_double<Argmax>().outputs, .settle_ties = for_op<Argmax>(settle_ties)}}};
   const auto found = references.find(op_name(subject));
-  return found == references.end() ? nullptr : &found->second;
+  return found == references.end() || subject.gradient ? nullptr : &found->second;
 }
 
 }  // namespace
 
 Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode) {
   if (const Reference* own = own_reference(subject)) return own->outputs(subject, sample, mode);
-  const Graph graph = graph_of(subject);
-  Values outputs(graph.output_elements());
-  evaluate_graph(
-      graph, sample, nullptr, [&](const Type& type, int64_t first, const BoundedRow& row) {
-        std::ranges::transform(row, outputs.begin() + first, StoredValue(type), &Bounded::value);
-      });
-  return outputs;
+  return evaluate_outputs(graph_of(subject), sample, {.products = mode});
 }
 
 void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
                           Values& expected) {
-  const Reference* own = own_reference(subject);
-  if (own != nullptr && own->settle_ties) own->settle_ties(subject, sample, got, expected);
+  if (const Reference* own = own_reference(subject)) {
+    if (own->settle_ties) own->settle_ties(subject, sample, got, expected);
+    return;
+  }
+  const Graph graph = graph_of(subject);
+  if (std::ranges::none_of(graph.nodes, has_several_answers)) return;
+  // Scores that are computed tie if the fast functions of some backend could make them equal.
+  static constexpr Rounding fast{.function_ulps = 16, .approximations = {.fast_log = true}};
+  expected = evaluate_outputs(graph, sample, {.rounding = &fast, .answer = &got});
 }
 
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index,
                             double value) {
-  const Reference* own = own_reference(subject);
-  return own == nullptr || !own->confirms || own->confirms(subject, sample, index, value);
+  if (const Reference* own = own_reference(subject))
+    return !own->confirms || own->confirms(subject, sample, index, value);
+  if (subject.op().family != Family::product) return true;
+  const Values plain = reference_output(subject, sample, ReferenceMode::plain_loops);
+  double largest = 0;
+  for (const double one : plain)
+    largest = std::max(largest, std::isfinite(one) ? std::abs(one) : 0);
+  return !(std::abs(plain[index] - value) > 0x1p-14 * largest);
 }
 
 }  // namespace test_ops

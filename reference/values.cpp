@@ -23,6 +23,7 @@ void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
                  std::span<double> values) {
   const std::string& type = tensor.type.name;
   if (type == "f32") return read_numbers<float>(tensor, row, values);
+  if (type == "i8") return read_numbers<int8_t>(tensor, row, values);
   if (type == "i16") return read_numbers<int16_t>(tensor, row, values);
   if (type == "i32") return read_numbers<int32_t>(tensor, row, values);
   if (type == "i64") return read_numbers<int64_t>(tensor, row, values);
@@ -33,6 +34,7 @@ void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
 
 void write_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
                   std::span<const double> values) {
+  if (tensor.type.name == "i8") return write_integers<int8_t>(tensor, row, values);
   if (tensor.type.name == "i16") return write_integers<int16_t>(tensor, row, values);
   if (tensor.type.name == "i32") return write_integers<int32_t>(tensor, row, values);
   if (tensor.type.name == "i64") return write_integers<int64_t>(tensor, row, values);

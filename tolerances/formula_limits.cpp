@@ -2,6 +2,7 @@
 
 #include "reference/evaluate.hpp"
 #include "tolerances/movement/quantizing.hpp"
+#include "tolerances/product/mul_mat.hpp"
 
 namespace test_ops {
 namespace {
@@ -24,8 +25,16 @@ Limits formula_limits(const Case& subject, const Sample& sample, const Values& e
   Values element(expected.size());
   const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
+  ProductErrors products(expected.size());
+  const Method method{.rounding = &rounding,
+                      .product_limits =
+                          [&](const MulMat& op, const Sample& part, const Values& product) {
+                            return products.add(op, part, product, contract);
+                          },
+                      .answer = &expected,
+                      .answer_is_right = true};
   evaluate_graph(
-      graph, sample, &rounding, [&](const Type& type, int64_t first, const BoundedRow& row) {
+      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
         if (type.quantized())
           return quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
                                     std::span(element).subspan(first, row.size()));
@@ -40,8 +49,8 @@ Limits formula_limits(const Case& subject, const Sample& sample, const Values& e
   const auto has_blocks = [](const Storage& storage) { return storage.layout.type.quantized(); };
   if (quantizing.energy() > 0) limits.energy = std::min(limits.energy, quantizing.energy());
   // Decoders differ in the sign of a zero.
-  limits.bit_for_bit =
-      subject.op().family == Family::movement && std::ranges::none_of(graph.storages, has_blocks);
+  limits.bit_for_bit = subject.op().family == Family::movement && !subject.gradient &&
+                       std::ranges::none_of(graph.storages, has_blocks);
   return limits;
 }
 

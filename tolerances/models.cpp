@@ -8,7 +8,6 @@
 #include "tolerances/product/mul_mat_id.hpp"
 #include "tolerances/product/mul_mat_vec_fusion.hpp"
 #include "tolerances/reduction/soft_max.hpp"
-#include "tolerances/rope/rope.hpp"
 
 namespace test_ops {
 namespace {
@@ -37,12 +36,12 @@ Limits contract_limits(const Case& subject, const Sample& sample, const Values& 
       {MulMatVecFusion::name, model_of<MulMatVecFusion>},
       {FlashAttnExt::name, model_of<FlashAttnExt>},
       {SoftMax::name, model_of<SoftMax>},
-      {Rope::name, model_of<Rope>},
       {"ARGMAX", no_error},
       {"COUNT_EQUAL", no_error}};
   const auto own = models.find(op_name(subject));
-  return own == models.end() ? formula_limits(subject, sample, expected, contract)
-                             : own->second(subject, sample, expected, contract);
+  return own == models.end() || subject.gradient
+             ? formula_limits(subject, sample, expected, contract)
+             : own->second(subject, sample, expected, contract);
 }
 
 }  // namespace test_ops

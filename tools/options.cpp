@@ -21,6 +21,7 @@ class Grammar {
   Grammar(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   void declare() {
+    if (is({"coverage"})) return backend_options();
     const bool runs = !is({"report", "compare", "backends", "list"});
     if (!is({"report", "compare", "selftest"})) backend_options();
     if (!is({"report", "compare", "selftest", "backends"})) selection_options();
@@ -32,7 +33,8 @@ class Grammar {
 
  private:
   bool is(std::initializer_list<std::string_view> names) const {
-    return std::ranges::count(names, options_.command) > 0;
+    // `grad` is `test` on other cases.
+    return std::ranges::count(names, options_.command == "grad" ? "test" : options_.command) > 0;
   }
 
   template <typename Take>
@@ -238,7 +240,9 @@ Options defaults_for(std::string_view command) {
   options.command = command;
   options.settings.jobs = std::min(usable_cores(), 64);
   options.profiles = {Profile::uniform, Profile::exact, Profile::hard};
-  if (command == "sweep" || command == "support") options.profiles = {Profile::uniform};
+  if (command == "sweep" || command == "support" || command == "grad")
+    options.profiles = {Profile::uniform};
+  options.selection.gradients = command == "grad";
   if (command == "sweep") options.samples = 1000;
   if (command == "calibrate") options.samples = 2;
   if (command == "calibrate") options.written_path = "calibrated.toml";
@@ -267,9 +271,6 @@ std::string help_footer(const Command& chosen, bool overview) {
 
 void refuse_extras(const CLI::App& app, const Options& options) {
   for (const std::string& word : app.remaining()) {
-    require(word != "--show-coverage",
-            "--show-coverage of test-backend-ops is not supported; --list-ops shows the ops that "
-            "we have");
     require(word.starts_with('-'),
             "unexpected argument '{}'; the command comes first, as in: test-ops sweep -b cpu",
             word);
@@ -287,8 +288,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   std::vector<std::string> words(arguments + 1, arguments + count);
   std::vector<std::string> names;
   for (const Command& command : commands) names.emplace_back(command.name);
-  require(std::ranges::count(words, "grad") == 0,
-          "the grad mode of test-backend-ops is not supported: test-ops checks no gradients");
+  if (std::erase(words, "--show-coverage") > 0) words.insert(words.begin(), "coverage");
   // test-backend-ops takes its mode anywhere, so a last word that is no option's value counts too.
   if (words.size() > 2 && words[0].starts_with('-') && !words[words.size() - 2].starts_with('-') &&
       std::ranges::count(names, words.back()) > 0) {
@@ -319,6 +319,9 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
     throw std::invalid_argument(error.what());
   }
   refuse_extras(app, options);
+  require(!options.selection.gradients || options.profiles == std::vector{Profile::uniform},
+          "--data: gradients are judged on uniform data, since the other profiles aim at kinks and "
+          "poles");
   options.selection.all_ops =
       options.command == "support" || (options.command == "list" && options.backends.empty());
   refuse_file_clashes(options);

@@ -76,6 +76,12 @@ void add_flash_attn_ext_faults(std::vector<Fault>& faults);
 void add_elementwise_faults(std::vector<Fault>& faults);
 void add_norm_faults(std::vector<Fault>& faults);
 void add_movement_faults(std::vector<Fault>& faults);
+void add_window_faults(std::vector<Fault>& faults);
+void add_scan_faults(std::vector<Fault>& faults);
+void add_ranking_faults(std::vector<Fault>& faults);
+void add_training_faults(std::vector<Fault>& faults);
+void add_section_faults(std::vector<Fault>& faults);
+void add_rearranging_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 
 /// Those that run on the host.

@@ -45,13 +45,14 @@ class FaultyBackend final : public CpuBackend {
       return {{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
     BackendInfo info{{"faulty:" + fault_->name, "cpu", {}}, fault_->description, {}};
     for (const auto& op : all_ops()) {
-      if (has_kernel(*op) == fault_->in_kernel) info.ops.emplace_back(op->name);
+      if (has_kernel(*op) == fault_->in_kernel || fault_->kind == "gradient")
+        info.ops.emplace_back(op->name);
     }
     return info;
   }
 
   std::string unsupported(const Case& subject) override {
-    return has_kernel(subject.op()) ? missing_kernel(subject) : "";
+    return has_kernel(subject) ? missing_kernel(subject) : "";
   }
 
   std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
@@ -69,7 +70,7 @@ class FaultyBackend final : public CpuBackend {
 }  // namespace
 
 bool strikes_case(const Fault& fault, const Case& subject) {
-  if (has_kernel(subject.op()) != fault.in_kernel) return false;
+  if (has_kernel(subject) != fault.in_kernel) return false;
   const Graph graph = graph_of(subject);
   std::vector<std::byte> places(graph.storages.size());
   std::vector<std::byte*> addresses;
@@ -96,6 +97,12 @@ const std::vector<Fault>& planted_faults() {
     add_elementwise_faults(all);
     add_norm_faults(all);
     add_movement_faults(all);
+    add_window_faults(all);
+    add_scan_faults(all);
+    add_ranking_faults(all);
+    add_training_faults(all);
+    add_section_faults(all);
+    add_rearranging_faults(all);
     return all;
   }();
   return faults;

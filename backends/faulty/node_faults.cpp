@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "reference/values.hpp"
+#include "ops/graph/gradient.hpp"
+#include "reference/evaluate.hpp"
 
 namespace test_ops {
 namespace {
@@ -14,6 +15,16 @@ std::vector<NodeCall> node_calls(const Graph& graph, const Operands& operands) {
     for (const auto& view : node.inputs) calls.back().inputs.push_back(operands.tensor(view));
   }
   return calls;
+}
+
+void compute_gradients(const Graph& graph, const Operands& operands, const Formulas& replaced) {
+  const Values gradients =
+      evaluate_outputs(graph, {operands, host_codecs(), {}}, {.replaced = replaced});
+  std::span rest(gradients);
+  for (const Tensor& output : operands.outputs) {
+    for (int64_t row = 0; row < output.rows(); ++row, rest = rest.subspan(output.shape[0]))
+      write_values(host_codecs(), output, row, rest.first(output.shape[0]));
+  }
 }
 
 }  // namespace
@@ -30,16 +41,26 @@ void compute(const NodeCall& call) {
 void compute(const NodeCall& call, const Formula& formula) {
   static constexpr Rounding plain_f32{.is_kernel = true};
   Values values;
-  const auto write = [&](int64_t row, const BoundedRow& results) {
+  const auto write_to = [&](const Tensor& tensor, int64_t row, const BoundedRow& results) {
     values.resize(results.size());
     std::ranges::transform(results, values.begin(), &Bounded::value);
-    write_values(host_codecs(), call.output, row, values);
+    write_values(host_codecs(), tensor, row, values);
   };
-  const auto copy = [&](int64_t row, const Operand& source, int64_t source_row) {
-    std::memmove(call.output.row(row), source.tensor().row(source_row),
-                 call.output.type.bytes(call.output.shape[0]));
+  const auto write = [&](int64_t row, const BoundedRow& results) {
+    write_to(call.output, row, results);
   };
-  Evaluation evaluation{call.node, {}, call.output, &plain_f32, write, copy};
+  const auto copy = [&](int64_t row, int64_t lane, const Operand& source, int64_t source_row) {
+    const Type& type = source.type();
+    std::memmove(call.output.row(row) + type.bytes(lane), source.tensor().row(source_row),
+                 type.bytes(source.shape()[0]));
+  };
+  const auto write_part = [&](size_t part, int64_t row, const BoundedRow& results) {
+    write_to(call.operands.tensor(call.node.parts[part]), row, results);
+  };
+  const Method method{.rounding = &plain_f32};
+  const Sample sample{{}, host_codecs(), {}};
+  Evaluation evaluation{call.node, {},         call.output, &plain_f32, write,
+                        copy,      write_part, method,      sample};
   for (const Tensor& input : call.inputs)
     evaluation.inputs.push_back(input.data == nullptr ? Operand()
                                                       : Operand(input, host_codecs(), &plain_f32));
@@ -47,12 +68,26 @@ void compute(const NodeCall& call, const Formula& formula) {
 }
 
 void compute_graph(const Graph& graph, const Operands& operands) {
+  if (graph.nodes.back().op == gradient_node) return compute_gradients(graph, operands, {});
   for (const NodeCall& call : node_calls(graph, operands)) compute(call);
+}
+
+void NodeFaultList::add_to_gradient(std::string name, std::string description, std::string_view op,
+                                    const Formula& formula) {
+  const auto strikes = [op](const Case& subject, const Operands& /*operands*/) {
+    return subject.gradient && op_name(subject) == op;
+  };
+  const auto run = [op, formula](const Case& subject, const Operands& operands) {
+    compute_gradients(graph_of(subject), operands, {{op, formula}});
+  };
+  faults_.push_back(
+      {std::move(name), "gradient", std::move(description), wrong_numbers, strikes, run, false});
 }
 
 void NodeFaultList::add(std::string name, std::string kind, std::string description,
                         Symptoms symptoms, const Trigger& strikes, const Kernel& run) {
   const auto strikes_any = [strikes](const Case& subject, const Operands& operands) {
+    if (subject.gradient) return false;
     const Graph graph = graph_of(subject);
     return std::ranges::any_of(node_calls(graph, operands), strikes);
   };
@@ -78,6 +113,23 @@ NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& chan
     };
     formula_of(at.node.op)(changed);
   });
+}
+
+NodeFaultList::Kernel changing_input(size_t input,
+                                     const std::function<void(int64_t row, Values&)>& change) {
+  return [input, change](NodeCall call) {
+    const Tensor given = call.inputs[input];
+    const Layout dense = Layout::dense(given.type, given.shape);
+    std::vector<std::byte> bytes(dense.extent());
+    call.inputs[input] = {dense, bytes.data()};
+    Values values(given.shape[0]);
+    for (int64_t row = 0; row < given.rows(); ++row) {
+      read_values(host_codecs(), given, row, values);
+      change(row, values);
+      write_values(host_codecs(), call.inputs[input], row, values);
+    }
+    compute(call);
+  };
 }
 
 NodeFaultList::Trigger node_is(std::string_view op) {

@@ -32,6 +32,9 @@ class NodeFaultList {
   using Kernel = std::function<void(NodeCall)>;
   void add(std::string name, std::string kind, std::string description, Symptoms symptoms,
            const Trigger& strikes, const Kernel& run);
+  /// A wrong backward pass: that of a formula which has the op's values, and other slopes.
+  void add_to_gradient(std::string name, std::string description, std::string_view op,
+                       const Formula& formula);
 
  private:
   std::vector<Fault>& faults_;
@@ -43,6 +46,17 @@ inline const Symptoms wrong_numbers = {"mismatch"};
 NodeFaultList::Kernel computing(const Formula& formula);
 /// A kernel that has its node's formula, and changes each row before it is stored.
 NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& change);
+/// A kernel that is given other attributes than its node has.
+template <typename Attributes>
+NodeFaultList::Kernel misreading(void (*change)(Attributes&)) {
+  return [change](NodeCall call) {
+    change(std::any_cast<Attributes&>(call.node.attributes));
+    compute(call);
+  };
+}
+/// A kernel that reads the rows of one input with a change.
+NodeFaultList::Kernel changing_input(size_t input,
+                                     const std::function<void(int64_t row, Values&)>& change);
 /// Strikes each node of this op.
 NodeFaultList::Trigger node_is(std::string_view op);
 

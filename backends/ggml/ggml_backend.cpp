@@ -7,6 +7,7 @@
 #include "backends/copy_bandwidth.hpp"
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/library/borrowed_codec.hpp"
+#include "backends/ggml/library/op_names.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
 #include "ops/near_miss.hpp"
@@ -63,6 +64,7 @@ class GgmlBackend final : public Backend {
     if (!info_.on_host && target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
     set_threads();
+    info_.library_ops = computing_op_names(ggml_);
     if (options_.weights == WeightHome::repack) find_repacking_buffers();
     if (!options_.shares.empty()) find_split_buffers();
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {
@@ -224,7 +226,7 @@ class GgmlBackend final : public Backend {
   }
 
   Library::ContextPointer scratch_context(const Graph& graph) const {
-    return ggml_.new_context(most_tensors(graph) * ggml_.tensor_overhead());
+    return ggml_.new_context(context_bytes(ggml_, graph));
   }
 
   bool device_supports(const Graph& graph, BufferType* weight_buffers) const {
@@ -235,8 +237,11 @@ class GgmlBackend final : public Backend {
       empty = ggml_.new_buffer(weight_buffers, 0, usage_weights);
       tensors.storages[0]->buffer = empty.get();
     }
-    return std::ranges::all_of(
-        tensors.nodes, [&](Tensor* node) { return ggml_.backend_dev_supports_op(device_, node); });
+    const auto supported = [&](Tensor* node) {
+      return ggml_.backend_dev_supports_op(device_, node);
+    };
+    return std::ranges::all_of(tensors.nodes, supported) &&
+           std::ranges::all_of(tensors.backward, supported);
   }
 
   Options options_;

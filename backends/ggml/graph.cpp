@@ -2,14 +2,27 @@
 
 #include <algorithm>
 
-#include "backends/ggml/nodes.hpp"
+#include "backends/ggml/backward.hpp"
+#include "backends/ggml/nodes/nodes.hpp"
 #include "ops/attention/flash_attn_ext.hpp"
+#include "ops/graph/gradient.hpp"
 
 namespace test_ops::ggml {
 namespace {
 
 /// The queries that older versions round a mask up to.
 constexpr int64_t mask_tile = 64;
+
+bool has_gradients(const Graph& graph) {
+  return graph.nodes.back().op == gradient_node;
+}
+
+/// The dimensions, from the innermost in memory on.
+Shape memory_order(const Layout& layout) {
+  Shape order{0, 1, 2, 3};
+  std::ranges::stable_sort(order, {}, [&](int64_t axis) { return std::pair(layout.strides[axis], layout.shape[axis] > 1); });
+  return order;
+}
 
 class GraphBuilder {
  public:
@@ -23,10 +36,15 @@ class GraphBuilder {
     for (const auto& view : graph_.inputs) {
       if (view) storage_tensor(view->storage);
     }
-    for (const Node& node : graph_.nodes) add(node);
+    if (has_gradients(graph_)) mark_trained(graph_.nodes.back());
+    for (const Node& node : graph_.nodes)
+      node.op == gradient_node ? add_gradients(node) : add(node);
     for (const View& view : graph_.outputs) tensors_.outputs.push_back(tensor_of(view));
-    // A backend may leave out what only its fused nodes read, unless it is marked.
-    for (Tensor* output : tensors_.outputs) ggml_.set_output(output);
+    // A backend may leave out what only its fused nodes read, unless it is marked. The mark on a
+    // view would spread to all of its storage, and forbid the fusion of a router.
+    for (Tensor* output : tensors_.outputs) {
+      if (output->view_src == nullptr) ggml_.set_output(output);
+    }
     return std::move(tensors_);
   }
 
@@ -61,6 +79,9 @@ class GraphBuilder {
     if (latest != made_.rend()) return latest->second;
     Tensor* whole = storage_tensor(view.storage);
     if (view.layout == graph_.storages[view.storage].layout) return whole;
+    // The gradient of a view knows no first stride, and that of a permutation does.
+    if (const Shape order = memory_order(view.layout); has_gradients(graph_) && order != Shape{0, 1, 2, 3})
+      return note(view, permutation_of(view, order));
     const Shape& ne = view.layout.shape;
     const Shape& nb = view.layout.strides;
     Tensor* tensor = ggml_.view_4d(context_, whole, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3],
@@ -69,17 +90,50 @@ class GraphBuilder {
     return note(view, tensor);
   }
 
+  Tensor* permutation_of(const View& view, const Shape& order) {
+    View in_order = view;
+    for (size_t i = 0; i < order.size(); ++i) {
+      in_order.layout.shape[i] = view.layout.shape[order[i]];
+      in_order.layout.strides[i] = view.layout.strides[order[i]];
+    }
+    return ggml_.permute(context_, tensor_of(in_order), static_cast<int>(order[0]), static_cast<int>(order[1]),
+                         static_cast<int>(order[2]), static_cast<int>(order[3]));
+  }
+
   Tensor* note(const View& view, Tensor* tensor) {
     made_.emplace_back(view, tensor);
     return tensors_.nodes.emplace_back(tensor);
   }
 
-  void add(const Node& node) {
-    NodeSite site{ggml_, context_, node, {}, type_number(node.output.layout.type), [&] {
-                    return tensor_of(node.output);
-                  }};
+  NodeSite site_of(const Node& node) {
+    NodeSite site{
+        ggml_, context_, node, {}, type_number(node.output.layout.type), [this](const View& view) {
+          return tensor_of(view);
+        }};
     for (const auto& view : node.inputs) site.inputs.push_back(view ? tensor_of(*view) : nullptr);
-    Tensor* result = note(node.output, build_node(site));
+    return site;
+  }
+
+  void mark_trained(const Node& gradient) {
+    check_backward_pass(graph_);
+    const NodeSite site{ggml_, context_, gradient, {}, 0, {}};
+    for (const auto& view : std::span(gradient.inputs).subspan(2))
+      site.call<void>("set_param", storage_tensor(view.value().storage));
+  }
+
+  void add_gradients(const Node& node) {
+    const NodeSite site = site_of(node);
+    // The loss is the last tensor so far.
+    const std::vector<Tensor*> gradients = build_gradients(site, most_tensors(graph_));
+    for (Tensor* made = site.inputs[0]; (made = ggml_.get_next_tensor(context_, made)) != nullptr;)
+      tensors_.backward.push_back(made);
+    for (size_t i = 0; i < gradients.size(); ++i)
+      note(node.parts[i], site.call("cpy", context_, gradients[i], tensor_of(node.parts[i])));
+  }
+
+  void add(const Node& node) {
+    const NodeSite site = site_of(node);
+    Tensor* result = note(node.output, node_builders().at(node.op)(site));
     if (!std::ranges::equal(result->ne, node.output.layout.shape) ||
         result->type != site.output_type)
       throw Inexpressible("this ggml gives " + std::string(node.op) +
@@ -101,8 +155,15 @@ class GraphBuilder {
 
 size_t most_tensors(const Graph& graph) {
   size_t count = graph.storages.size();
-  for (const Node& node : graph.nodes) count += node.inputs.size() + 2;
-  return count;
+  for (const Node& node : graph.nodes) count += node.inputs.size() + node.parts.size() + 2;
+  // A node of the forward pass has up to ten in the backward one.
+  return has_gradients(graph) ? 4 * count : count;
+}
+
+size_t context_bytes(const Library& library, const Graph& graph) {
+  const size_t tensors = most_tensors(graph);
+  return tensors * library.tensor_overhead() +
+         (has_gradients(graph) ? library.graph_overhead_custom(tensors, true) : 0);
 }
 
 SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph) {

@@ -20,10 +20,13 @@ struct SampleTensors {
   /// The views and ops, each after its sources.
   std::vector<Tensor*> nodes;
   std::vector<Tensor*> outputs;
+  /// Those that ggml adds for a backward pass. They have no storage, and need memory of their own.
+  std::vector<Tensor*> backward{};
 };
 
-/// An upper bound on the tensors that `build_tensors` makes.
+/// Upper bounds on the tensors that `build_tensors` makes, and on what it takes of a context.
 size_t most_tensors(const Graph& graph);
+size_t context_bytes(const Library& library, const Graph& graph);
 
 /// Throws Inexpressible.
 SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph);

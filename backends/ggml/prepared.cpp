@@ -18,8 +18,8 @@ class PreparedGraph final : public Prepared {
         ggml_(*target.library),
         arena_(arena),
         tensors_per_slot_(most_tensors(arena.graph)),
-        context_(
-            ggml_.new_context((arena.slots * tensors_per_slot_ + 1) * ggml_.tensor_overhead())) {
+        context_(ggml_.new_context(arena.slots * context_bytes(ggml_, arena.graph) +
+                                   ggml_.tensor_overhead())) {
     Buffer* memory = buffers_.emplace_back(arena_buffer()).get();
     // The tensors are placed over this one, and are not views of it: backends treat views apart.
     const int64_t bytes = arena.bytes();
@@ -36,6 +36,11 @@ class PreparedGraph final : public Prepared {
       for (size_t i = 0; i < tensors.outputs.size(); ++i)
         results_.push_back(
             {tensors.outputs[i], tensors.outputs[i]->data, slot, &arena.graph.outputs[i]});
+      if (tensors.backward.empty()) continue;
+      buffers_.emplace_back(
+          ggml_.backend_alloc_ctx_tensors_from_buft(context_.get(), target_.buffers),
+          ggml_.backend_buffer_free);
+      if (!buffers_.back()) throw std::bad_alloc();
     }
   }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ops/product/mul_mat.hpp"
+#include "ops/rope/rope.hpp"
 
 namespace test_ops {
 namespace {
@@ -41,7 +42,12 @@ Fields plugin_fields(Case& subject, uint32_t version) {
 std::string beyond_plugin(Case subject, uint32_t version) {
   if (const auto* product = subject.get<MulMat>(); product != nullptr && product->o > 1)
     return "with o above 1 the case is a sum of products, and a plugin is given one product";
+  if (subject.gradient) return "a plugin is given no gradients";
   if (version > 1) return {};
+  if (const auto* rope = subject.get<Rope>(); rope != nullptr && rope->has_sections())
+    return "version 1 of the plugin header has no M-RoPE";
+  if (has_quantized_activations(subject))
+    return "version 1 of the plugin header has no quantized activations";
   if (!is_of_first_release(subject.op())) return "version 1 of the plugin header has no such op";
   Case usual(subject.op());
   const Fields defaults = fields_of(usual);

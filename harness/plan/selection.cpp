@@ -140,16 +140,20 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   const auto add = [&](const Case& subject) {
     if (passes_filter(subject) && seen.insert(case_text(subject)).second) cases.push_back(subject);
   };
-  for (const Case& subject : parsed_) add(subject);
+  for (Case subject : parsed_) {
+    subject.gradient = subject.gradient || options_.gradients;
+    add(subject);
+  }
   if (listed_) return cases;
   const std::vector<std::string>& offered = backend.info.ops;
   const auto wanted = [&](const Op& op) {
     return wants_op(op.name) &&
            (options_.all_ops || offered.empty() || std::ranges::count(offered, op.name) > 0);
   };
-  for (const Case& subject :
-       suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted))
-    add(subject);
+  std::vector<Case> suite =
+      suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted);
+  if (options_.gradients) suite = gradient_cases(std::move(suite));
+  for (const Case& subject : suite) add(subject);
   return cases;
 }
 

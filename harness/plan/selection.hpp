@@ -19,6 +19,8 @@ struct SelectionOptions {
   SuiteSize suite = SuiteSize::standard;
   /// Whether a suite has the ops that the backend does not list, too.
   bool all_ops = false;
+  /// Whether the cases stand for their gradients.
+  bool gradients = false;
   bool suite_given = false;
   bool skip_unreadable = false;
 };

@@ -5,6 +5,7 @@
 
 #include "harness/report/reports.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/coverage.hpp"
 #include "seeds/run_seed.hpp"
 
 namespace test_ops {
@@ -57,11 +58,15 @@ Target Target::start(BackendSpec spec, const RunSettings& settings) {
 Json Target::description() const {
   if (!runner) return {{"backend", label()}, {"problem", problem}};
   const BackendInfo& info = runner->profile().info;
-  return {{"backend", label()},
-          {"family", info.traits.family},
-          {"description", info.description},
-          {"features", info.traits.features},
-          {"details", info.details}};
+  Json device = {{"backend", label()},
+                 {"family", info.traits.family},
+                 {"description", info.description},
+                 {"features", info.traits.features},
+                 {"details", info.details}};
+  for (const std::string& op : info.library_ops) {
+    if (!is_covered(op)) device["ops_without_tests"].push_back(op);
+  }
+  return device;
 }
 
 std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,

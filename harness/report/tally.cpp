@@ -65,6 +65,10 @@ Record Tally::summary(const std::string& stopped) const {
                     {"records", records_}};
   for (const Json& device : run_.value("devices", Json::array())) {
     const std::string backend = device.at("backend");
+    // Every device of a run has the same library.
+    if (tested_.contains(backend) && device.contains("ops_without_tests") &&
+        run_.value("command", "") == "test")
+      summary["ops_without_tests"] = device["ops_without_tests"];
     if (tested_.contains(backend)) continue;
     summary["untested"][backend] = device.value(
         "problem", seen_.contains(backend) ? "no case was supported and conclusive"

@@ -133,6 +133,11 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   }
   for (const Json& entry : summary.value("no_longer_fails", Json::array()))
     lines.push_back("no longer fails: " + entry.get<std::string>());
+  if (summary.contains("ops_without_tests")) {
+    lines.push_back(
+        fmt::format("this ggml has ops that test-ops lacks: {}",
+                    fmt::join(summary["ops_without_tests"].get<std::vector<std::string>>(), ", ")));
+  }
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));

@@ -86,7 +86,10 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
   const std::byte* expected = &before_[arena_.offset(slot, storage)];
   const std::byte* after = &after_[arena_.offset(slot, storage)];
   std::vector<std::byte> patched;
-  for (const View& output : graph.outputs) {
+  std::vector<View> written;
+  for (const Node& node : graph.nodes)
+    std::ranges::move(node.written(), std::back_inserter(written));
+  for (const View& output : written) {
     if (output.storage != storage) continue;
     if (output.layout.type.bytes(output.layout.elements()) == extent) return std::nullopt;
     if (patched.empty()) patched.assign(expected, expected + extent);

@@ -10,6 +10,7 @@
 #include "harness/plan/selection.hpp"
 #include "ops/cases/case_log.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/suite.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -47,7 +48,7 @@ class ClassicCaseReader {
  private:
   void add(const Case& subject) {
     if (!cannot_judge(subject, codecs_).empty() ||
-        (has_kernel(subject.op()) && !missing_kernel(subject).empty())) {
+        (has_kernel(subject) && !missing_kernel(subject).empty())) {
       ++other_variants_;
     } else if (seen_.insert(case_text(subject)).second) {
       cases_.push_back(subject);
@@ -68,7 +69,9 @@ class ClassicCaseReader {
 std::vector<Case> host_suite(SuiteSize size) {
   SelectionOptions selected;
   selected.suite = size;
-  return Selection(selected).cases_for({{}, Codecs().types()});
+  std::vector<Case> cases = Selection(selected).cases_for({{}, Codecs().types()});
+  std::ranges::move(gradient_cases(cases), std::back_inserter(cases));
+  return cases;
 }
 
 ClassicCases classic_cases(const std::vector<std::string>& paths) {
@@ -86,7 +89,9 @@ ClassicCases classic_cases(const std::vector<std::string>& paths) {
           notes.back());
   notes.insert(notes.begin(), fmt::format("the classic method runs on {} distinct cases from {}",
                                           reader.cases().size(), files));
-  return {"file", reader.cases(), notes};
+  std::vector<Case> cases = reader.cases();
+  std::ranges::move(gradient_cases(cases), std::back_inserter(cases));
+  return {"file", cases, notes};
 }
 
 }  // namespace test_ops

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/graph/gradient.hpp"
+#include "ops/product/mul_mat.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -46,21 +48,35 @@ int64_t bytes_moved(const Case& subject) {
 
 int64_t scratch_bytes(const Case& subject) {
   if (const auto own = subject.op().scratch_bytes(subject.parameters())) return *own;
-  // Most hold a tile of an input a few times over. A formula holds the bounds of two intermediates,
-  // and of a row of each operand.
+  // Most hold a tile of an input a few times over. A formula holds the bounds of a row of each
+  // operand, and of two intermediates or of its largest tensor.
   const Graph graph = graph_of(subject);
-  const Layout& output = graph.outputs.front().layout;
-  const int64_t bounds =
-      128 * output.shape[0] + (graph.nodes.size() > 1 ? 64 * output.elements() : 0);
-  return bounds + std::min<int64_t>(16 * graph.bytes(), 256 << 20);
+  int64_t longest_row = 0;
+  int64_t largest = 0;
+  for (const Storage& storage : graph.storages) {
+    longest_row = std::max(longest_row, storage.layout.shape[0]);
+    largest = std::max(largest, storage.layout.elements());
+  }
+  const Family family = subject.op().family;
+  const bool reads_whole = family == Family::window || family == Family::scan;
+  const int64_t computed = graph.nodes.size() > 1 ? graph.output_elements() : 0;
+  return 160 * longest_row + (reads_whole ? 40 * largest : 80 * computed) +
+         (subject.gradient ? 256 << 20 : std::min<int64_t>(16 * graph.bytes(), 256 << 20));
 }
 
 Case inner_product_of(const Case& subject) {
   return subject.op().inner_product(subject.parameters()).value_or(subject);
 }
 
+bool has_quantized_activations(const Case& subject) {
+  const Case inner = inner_product_of(subject);
+  const auto* product = inner.get<MulMat>();
+  return product != nullptr && product->type_b.quantized();
+}
+
 Graph graph_of(const Case& subject) {
   Graph graph = subject.op().graph(subject.parameters());
+  if (subject.gradient && missing_gradient(graph).empty()) graph = with_gradients(std::move(graph));
   require(graph.bytes() <= max_case_bytes,
           "tensors of {} GiB are over the memory limit of {} GiB a case", graph.bytes() >> 30,
           max_case_bytes >> 30);
@@ -77,7 +93,9 @@ bool is_valid(const Case& subject) {
 }
 
 std::string missing_variant(const Case& subject) {
-  return subject.op().missing_variant(subject.parameters());
+  std::string variant = subject.op().missing_variant(subject.parameters());
+  if (!variant.empty() || !subject.gradient) return variant;
+  return missing_gradient(subject.op().graph(subject.parameters()));
 }
 
 std::string cannot_judge(const Case& subject, const Codecs& codecs) {
@@ -91,7 +109,13 @@ std::string cannot_judge(const Case& subject, const Codecs& codecs) {
 }
 
 void generate_inputs(const Case& subject, const Sample& sample) {
-  subject.op().generate(subject.parameters(), sample);
+  if (!subject.gradient) return subject.op().generate(subject.parameters(), sample);
+  // The other profiles aim at kinks and poles, where there is no derivative.
+  Sample smooth = sample;
+  smooth.draw.profile = Profile::uniform;
+  draw_loss_inputs(graph_of(subject), smooth);
+  smooth.operands.inputs.resize(subject.op().graph(subject.parameters()).inputs.size());
+  subject.op().generate(subject.parameters(), smooth);
 }
 
 }  // namespace test_ops

@@ -26,6 +26,9 @@ class Case {
     return std::any_cast<P>(&parameters_);
   }
 
+  /// Whether the case is of the op's gradients, and not of its result.
+  bool gradient = false;
+
  private:
   const Op* op_;
   std::any parameters_;
@@ -46,6 +49,7 @@ int64_t bytes_moved(const Case& subject);
 int64_t scratch_bytes(const Case& subject);
 /// The MUL_MAT that an op is built on, which decides what a backend rounds; otherwise the case.
 Case inner_product_of(const Case& subject);
+bool has_quantized_activations(const Case& subject);
 
 /// Throws std::invalid_argument if the case makes no sense, or is over the memory limit.
 Graph graph_of(const Case& subject);

@@ -9,6 +9,9 @@
 namespace test_ops {
 namespace {
 
+/// Marks the case of a gradient, after the parameters of any op.
+constexpr std::string_view gradient_word = "grad";
+
 /// The parameters that differ from their defaults, and those that `keep` picks.
 template <typename Keep>
 std::string parameter_text(Case subject, Keep keep) {
@@ -49,7 +52,8 @@ GivenParameters split_parameters(std::string_view parameters, const Fields& fiel
     const auto is_this_word = [&](const Field& field) {
       return field.shown == Shown::as_word && field.name == key;
     };
-    require(!word || std::ranges::any_of(fields, is_this_word), "'{}' is not key=value", item);
+    require(!word || key == gradient_word || std::ranges::any_of(fields, is_this_word),
+            "'{}' is not key=value", item);
     const std::string_view value = word ? "1" : respelled(trimmed(item.substr(equals + 1)), types);
     require(given.emplace(key, value).second, "{} is given twice", key);
   }
@@ -57,6 +61,8 @@ GivenParameters split_parameters(std::string_view parameters, const Fields& fiel
 }
 
 void assign_parameters(Case& subject, GivenParameters given, const Types& types) {
+  if (const auto entry = given.extract(gradient_word))
+    Field{gradient_word, &subject.gradient}.assign(entry.mapped(), types);
   std::vector<std::string> names;
   for (const Field& field : fields_of(subject)) {
     names.emplace_back(field.name);
@@ -105,8 +111,9 @@ Case parse_case(std::string_view text, const Types& types) {
 }
 
 std::string case_text(const Case& subject) {
-  return fmt::format("{}({})", op_name(subject),
-                     parameter_text(subject, [](Shown shown) { return shown == Shown::always; }));
+  std::string text = parameter_text(subject, [](Shown shown) { return shown == Shown::always; });
+  if (subject.gradient) text += fmt::format("{}{}", text.empty() ? "" : ",", gradient_word);
+  return fmt::format("{}({})", op_name(subject), text);
 }
 
 std::string peer_parameters(const Case& subject) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -67,7 +68,17 @@ Number parse_number(std::string_view text, std::string_view kind) {
 }  // namespace
 
 std::string Field::text() const {
+  if (printed_by_name && std::ranges::count(choices, integers()[0], &Choice::number) > 0)
+    return std::string(choice_name());
   return std::visit(FieldPrinter{}, value);
+}
+
+void require_choice(std::string_view name, int64_t value, std::span<const Choice> choices) {
+  if (std::ranges::count(choices, value, &Choice::number) > 0) return;
+  std::vector<std::string> allowed;
+  for (const Choice& choice : choices)
+    allowed.push_back(fmt::format("{} ({})", choice.number, choice.name));
+  require(false, "{} must be one of {}", name, fmt::join(allowed, ", "));
 }
 
 void Field::assign(std::string_view text, const Types& types) const {

@@ -38,6 +38,8 @@ struct Field {
   /// A count of tokens, on which backends hand over from one kernel to another.
   bool picks_kernel = false;
   std::span<const Choice> choices{};
+  /// For the enumerations that test-backend-ops prints by name.
+  bool printed_by_name = false;
 
   /// As test-backend-ops prints it.
   std::string text() const;
@@ -55,6 +57,14 @@ struct Field {
 inline Field choice_field(std::string_view name, int64_t& value, std::span<const Choice> choices) {
   return {name, &value, Shown::in_peer_text, false, choices};
 }
+
+/// The same for one that is printed by its name.
+inline Field named_field(std::string_view name, int64_t& value, std::span<const Choice> choices) {
+  return {name, &value, Shown::in_peer_text, false, choices, true};
+}
+
+/// Throws std::invalid_argument unless the value is one of the choices.
+void require_choice(std::string_view name, int64_t value, std::span<const Choice> choices);
 
 using Fields = std::vector<Field>;
 

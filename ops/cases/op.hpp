@@ -7,7 +7,18 @@
 namespace test_ops {
 
 /// Ops that share their shapes, data, suite rules and planted faults.
-enum class Family { product, attention, rope, reduction, selection, elementwise, movement };
+enum class Family {
+  product,
+  attention,
+  rope,
+  reduction,
+  selection,
+  elementwise,
+  movement,
+  window,
+  scan,
+  training
+};
 
 /// In the order of Family, as tolerance rules name them.
 const std::vector<std::string>& family_names();

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/attention/flash_attn_ext.hpp"
-#include "ops/cases/describe.hpp"
+#include "ops/cases/groups.hpp"
 #include "ops/elementwise/binary.hpp"
 #include "ops/elementwise/gated.hpp"
 #include "ops/elementwise/unary.hpp"
@@ -60,6 +60,15 @@ Ops make_ops() {
   ops.push_back(describe(movement, DenseCopy{"DUP", {10, 10, 20, 1}}));
   ops.push_back(describe(movement, GetRows{}, {.assign_alias = &GetRows::assign_alias}));
   ops.push_back(describe(movement, SetRows{}));
+  for (const auto add_group :
+       {add_joining_ops,       add_padding_ops,          add_inserting_ops,
+        add_masking_ops,       add_sequence_ops,         add_elementwise_fusions,
+        add_sum_ops,           add_norm_chains,          add_rope_chains,
+        add_ranking_ops,       add_unfolding_ops,        add_pooling_ops,
+        add_upscale_op,        add_convolutions,         add_derived_products,
+        add_hyper_connections, add_linear_attention_ops, add_state_space_ops,
+        add_triangular_op,     add_backward_ops,         add_learning_ops})
+    add_group(ops);
   return ops;
 }
 
@@ -67,7 +76,8 @@ Ops make_ops() {
 
 const std::vector<std::string>& family_names() {
   static const std::vector<std::string> names = {
-      "product", "attention", "rope", "row-reduction", "selection", "elementwise", "movement"};
+      "product",     "attention", "rope",   "row-reduction", "selection",
+      "elementwise", "movement",  "window", "scan",          "training"};
   return names;
 }
 

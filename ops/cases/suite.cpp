@@ -19,4 +19,13 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wante
   return cases;
 }
 
+std::vector<Case> gradient_cases(std::vector<Case> cases) {
+  constexpr double most_work = 1e7;
+  for (Case& subject : cases) subject.gradient = true;
+  std::erase_if(cases, [](const Case& subject) {
+    return work_of(subject) > most_work || !missing_variant(subject).empty();
+  });
+  return cases;
+}
+
 }  // namespace test_ops

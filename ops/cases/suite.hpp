@@ -14,4 +14,7 @@ using OpFilter = std::function<bool(const Op&)>;
 std::vector<Case> suite_cases(
     const SuiteRequest& request, const OpFilter& wanted = [](const Op& /*op*/) { return true; });
 
+/// The gradients of those cases that have one, as far as they are cheap.
+std::vector<Case> gradient_cases(std::vector<Case> cases);
+
 }  // namespace test_ops

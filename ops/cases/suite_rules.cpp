@@ -50,4 +50,18 @@ std::vector<Shape> row_count_edges(const SuiteRequest& request, int64_t lanes) {
   return shapes;
 }
 
+std::vector<Shape> edge_shapes(const SuiteRequest& request, int64_t shortest_row) {
+  std::vector<Shape> shapes = {{37, 5, 3, 2}};
+  for (const int64_t lanes : tile_edges(request.thorough() ? 1 << 16 : 1024, request.thorough())) {
+    if (lanes >= shortest_row) shapes.push_back({lanes, 3, 1, 1});
+  }
+  const int64_t lanes = std::max<int64_t>(shortest_row, 2);
+  for (const int64_t rows : request.thorough() ? device_edges(request) : Sizes{1, 7, 33, 129})
+    shapes.push_back({lanes + 3, rows, 1, 1});
+  for (const int64_t size : {1025, 65537}) {
+    shapes.insert(shapes.end(), {{lanes, size, 1, 1}, {lanes, 1, size, 1}, {lanes, 1, 1, size}});
+  }
+  return shapes;
+}
+
 }  // namespace test_ops

@@ -42,6 +42,27 @@ inline const Sizes launch_edges = {1025, 65536, 65537, 70001};
 /// For the ops that work row by row: short rows, in counts at each tile, device and launch edge.
 std::vector<Shape> row_count_edges(const SuiteRequest& request, int64_t lanes);
 
+/// Small tensors with one dimension at a tile or launch edge, and one whose dimensions all differ.
+/// No row is shorter than `shortest_row`.
+std::vector<Shape> edge_shapes(const SuiteRequest& request, int64_t shortest_row = 1);
+
+/// An op's cases, by the smallest suite that has them.
+template <typename P>
+struct SuiteCases {
+  std::vector<P> quick;
+  std::vector<P> standard{};
+  /// Of the size that a model has, for `perf` alone.
+  std::vector<P> timing{};
+
+  std::vector<P> of(const SuiteRequest& request) const {
+    if (request.size == SuiteSize::timing) return timing;
+    std::vector<P> cases = quick;
+    if (request.size == SuiteSize::standard || request.thorough())
+      cases.insert(cases.end(), standard.begin(), standard.end());
+    return cases;
+  }
+};
+
 /// Hands out choices in turn, which crosses two rules at the cost of one.
 template <typename Value>
 class RoundRobin {

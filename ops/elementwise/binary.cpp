@@ -1,5 +1,7 @@
 #include "ops/elementwise/binary.hpp"
 
+#include <cmath>
+
 #include "ops/data/row_draws.hpp"
 #include "ops/require.hpp"
 #include "ops/tensor/half.hpp"

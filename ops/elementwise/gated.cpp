@@ -35,7 +35,7 @@ Graph Gated::graph() const {
   if (has_two_tensors()) result.inputs[1] = add("up");
   const Shape shape = {has_two_tensors() ? ne_a[0] : ne_a[0] / 2, ne_a[1], ne_a[2], ne_a[3]};
   result.set_single_node(name, result.add_storage("out", type, shape),
-                         clamped() ? Numbers{alpha, limit} : Numbers{swapped ? 1.0F : 0});
+                         clamped() ? Numbers{alpha, limit} : numbers(swapped));
   return result;
 }
 

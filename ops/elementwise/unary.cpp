@@ -32,7 +32,8 @@ Graph Unary::graph() const {
   Graph result;
   const View x = add_rows(result, "x", type, ne, v, {3, 2, 5, 4});
   result.inputs = {x};
-  result.set_single_node(name, inplace ? x : result.add_storage("out", type, ne), constants);
+  result.set_single_node(name, inplace ? x : result.add_storage("out", type, ne),
+                         Numbers(constants.begin(), constants.end()));
   return result;
 }
 

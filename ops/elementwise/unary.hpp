@@ -38,7 +38,7 @@ struct Unary {
   Type type{};
   Shape ne{128, 2, 2, 2};
   int64_t v = dense_rows;
-  Numbers constants;
+  std::vector<float> constants;
   bool inplace;
 
   Fields fields();

@@ -2,7 +2,28 @@
 
 #include <algorithm>
 
+#include "ops/require.hpp"
+
 namespace test_ops {
+
+View permuted(const View& view, const Shape& places) {
+  if (places == Shape{}) return view;
+  require(std::ranges::is_permutation(places, Shape{0, 1, 2, 3}),
+          "a permutation must hold 0, 1, 2 and 3, or only zeros");
+  require(places[0] == 0 || !view.layout.type.quantized(),
+          "the rows of a block type cannot be permuted into columns");
+  View result = view;
+  for (size_t i = 0; i < places.size(); ++i) {
+    result.layout.shape[places[i]] = view.layout.shape[i];
+    result.layout.strides[places[i]] = view.layout.strides[i];
+  }
+  return result;
+}
+
+std::vector<View> Node::written() const {
+  if (op == "RESHAPE") return {};
+  return parts.empty() ? std::vector{output} : parts;
+}
 
 View Graph::add_storage(std::string name, const Type& type, const Shape& shape) {
   storages.push_back({std::move(name), Layout::dense(type, shape)});
@@ -26,6 +47,20 @@ View Graph::add_permuted(std::string name, const Type& type, const Shape& whole,
   return view;
 }
 
+View Graph::add_input(const std::string& name, const Type& type, const Shape& shape) {
+  return add_input(name, type, shape, shape);
+}
+
+View Graph::add_input(const std::string& name, const Type& type, const Shape& shape,
+                      const Shape& corner) {
+  require(std::ranges::min(corner) >= 1, "each dimension of '{}' must be at least 1", name);
+  require(corner[0] % type.block_size == 0, "rows of {} must be whole blocks of {}", type.name,
+          type.block_size);
+  View view = add_corner(name, type, shape, corner);
+  inputs.emplace_back(view);
+  return view;
+}
+
 View Graph::add_node(Node node) {
   return nodes.emplace_back(std::move(node)).output;
 }
@@ -39,6 +74,16 @@ View Graph::add_step(std::string name, std::string_view op, const Inputs& operan
 
 void Graph::set_single_node(std::string_view op, const View& output, std::any attributes) {
   outputs = {add_node({op, inputs, output, std::move(attributes)})};
+}
+
+void Graph::set_single_node(std::string_view op, const Type& type, const Shape& shape,
+                            std::any attributes) {
+  set_single_node(op, add_storage("out", type, shape), std::move(attributes));
+}
+
+View Graph::add_reshape(const View& dense, const Shape& shape) {
+  return add_node(
+      {"RESHAPE", {dense}, {dense.storage, Layout::dense(dense.layout.type, shape), dense.offset}});
 }
 
 bool Graph::holds_input(size_t storage) const {

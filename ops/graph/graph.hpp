@@ -39,11 +39,19 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
+/// As ggml_permute: dimension i becomes dimension places[i]. Four zeros change nothing.
+View permuted(const View& view, const Shape& places);
+
 /// An input that is absent keeps its place.
 using Inputs = std::vector<std::optional<View>>;
 
 /// The attributes of most nodes, in the order that ggml's constructor takes them.
-using Numbers = std::vector<float>;
+using Numbers = std::vector<double>;
+
+template <typename... Number>
+Numbers numbers(Number... values) {
+  return {static_cast<double>(values)...};
+}
 
 /// One operation. Formulas, backends and planted faults each find it by its name.
 struct Node {
@@ -52,13 +60,18 @@ struct Node {
   View output;
   /// Numbers, or for the products, attention, ROPE and SOFT_MAX, the op's own parameters.
   std::any attributes{};
+  /// What it writes, if that is not just its output: the parts of it, or inputs that it updates.
+  std::vector<View> parts{};
 
   template <typename Attributes>
   const Attributes& as() const {
     return std::any_cast<const Attributes&>(attributes);
   }
-  float number(size_t index) const { return as<Numbers>().at(index); }
-  bool in_place() const { return inputs[0] == output; }
+  float number(size_t index) const { return static_cast<float>(as<Numbers>().at(index)); }
+  int64_t integer(size_t index) const { return static_cast<int64_t>(as<Numbers>().at(index)); }
+  bool in_place() const { return !inputs.empty() && inputs[0] == output; }
+  /// Nothing for a RESHAPE, which only names memory anew.
+  std::vector<View> written() const;
 };
 
 /// What a case computes, and in which memory.
@@ -79,13 +92,23 @@ struct Graph {
   /// is a corner of `whole`.
   View add_permuted(std::string name, const Type& type, const Shape& whole, const Shape& corner,
                     const Shape& order);
+  /// Adds a dense storage as the next input. Throws std::invalid_argument for an impossible shape.
+  View add_input(const std::string& name, const Type& type, const Shape& shape);
+  /// The same, but the input is only a corner of it.
+  View add_input(const std::string& name, const Type& type, const Shape& shape,
+                 const Shape& corner);
   /// Returns the node's output.
   View add_node(Node node);
   /// Adds a node whose output is a new storage, of its first input's type and shape.
   View add_step(std::string name, std::string_view op, const Inputs& operands,
                 Numbers numbers = {});
+  /// Adds a node that gives a dense tensor another shape.
+  View add_reshape(const View& dense, const Shape& shape);
   /// Makes this the graph of one node over all its inputs.
   void set_single_node(std::string_view op, const View& output, std::any attributes = {});
+  /// The same, with a new storage as the output.
+  void set_single_node(std::string_view op, const Type& type, const Shape& shape,
+                       std::any attributes = {});
 
   bool holds_input(size_t storage) const;
   bool holds_output(size_t storage) const;

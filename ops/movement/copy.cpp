@@ -16,21 +16,6 @@ View whole_tensor(Graph& graph, const char* label, const Type& type, const Shape
   return graph.add_storage(label, type, shape);
 }
 
-/// As ggml_permute: dimension i becomes dimension places[i].
-View permuted(const View& view, const Shape& places) {
-  if (places == unused) return view;
-  require(std::ranges::is_permutation(places, Shape{0, 1, 2, 3}),
-          "a permutation must hold 0, 1, 2 and 3, or only zeros");
-  require(places[0] == 0 || !view.layout.type.quantized(),
-          "the rows of a block type cannot be permuted into columns");
-  View result = view;
-  for (size_t i = 0; i < places.size(); ++i) {
-    result.layout.shape[places[i]] = view.layout.shape[i];
-    result.layout.strides[places[i]] = view.layout.strides[i];
-  }
-  return result;
-}
-
 }  // namespace
 
 Fields Cpy::fields() {

@@ -18,7 +18,7 @@ std::vector<Shape> all_permutations() {
 }
 
 /// The tails of a transposing kernel's tiles, and counts that a grid cannot hold.
-std::vector<Shape> edge_shapes(const SuiteRequest& request) {
+std::vector<Shape> copy_shapes(const SuiteRequest& request) {
   std::vector<Shape> shapes;
   RoundRobin<int64_t> others({33, 1, 7, 64, 31});
   RoundRobin<int64_t> batches({1, 9, 2});
@@ -90,7 +90,7 @@ std::vector<Cpy> Cpy::suite(const SuiteRequest& request) {
       cases.push_back({.type_dst = type, .ne_src = {37, 5, 3, 2}, .dst_alloc = whole});
   }
   RoundRobin<bool> transposed({true, false, true});
-  for (const Shape& shape : edge_shapes(request)) add(shape).src_transpose = transposed.next();
+  for (const Shape& shape : copy_shapes(request)) add(shape).src_transpose = transposed.next();
   return cases;
 }
 
@@ -110,7 +110,7 @@ std::vector<DenseCopy> DenseCopy::suite(const SuiteRequest& request) const {
     cases.push_back({name, {7, 5, 3, 2}, turns.next(), false, order});
     cases.push_back({name, {33, 1, 35, 1}, turns.next(), false, order});
   }
-  for (const Shape& shape : edge_shapes(request)) cases.push_back({name, shape, turns.next()});
+  for (const Shape& shape : copy_shapes(request)) cases.push_back({name, shape, turns.next()});
   return cases;
 }
 

@@ -104,8 +104,7 @@ Graph MulMat::graph() const {
 }
 
 std::string MulMat::missing_variant() const {
-  if (pad != 0) return fmt::format("pad={}", pad);
-  return type_b.quantized() ? "quantized activations" : "";
+  return pad == 0 ? "" : fmt::format("pad={}", pad);
 }
 
 double MulMat::work() const {

@@ -214,6 +214,13 @@ void generate_activations(const MulMat& op, const Sample& sample, uint16_t input
   }
 }
 
+void draw_factors(const Sample& sample, uint16_t weights, uint16_t activations) {
+  MulMat op{.type_a = sample.input(weights).type, .k = sample.input(weights).shape[0]};
+  generate_weights(op, sample, weights);
+  op.k = sample.input(activations).shape[0];
+  generate_activations(op, sample, activations);
+}
+
 void MulMat::generate(const Sample& sample) const {
   generate_weights(*this, sample, weights);
   generate_activations(*this, sample, activations);

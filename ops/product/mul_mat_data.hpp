@@ -10,4 +10,7 @@ void generate_weights(const MulMat& op, const Sample& sample, uint16_t input);
 /// With an `amax` other than 1, that is the size of the largest values, but for exact data.
 void generate_activations(const MulMat& op, const Sample& sample, uint16_t input, float amax = 1);
 
+/// Both, with the types and row lengths of the two inputs.
+void draw_factors(const Sample& sample, uint16_t weights, uint16_t activations);
+
 }  // namespace test_ops

@@ -22,8 +22,7 @@ constexpr std::array<Choice, 6> gate_functions = {{{"REGLU", 0},
 View add_expert_scales(Graph& graph, const MulMatVecFusion& op, View scales,
                        const std::string& label) {
   graph.storages[scales.storage].constant = true;
-  scales = graph.add_node(
-      {"RESHAPE", {scales}, {scales.storage, Layout::dense(Type{}, {1, op.n_mats, 1, 1})}});
+  scales = graph.add_reshape(scales, {1, op.n_mats, 1, 1});
   scales = graph.add_node(
       {"REPEAT",
        {scales},

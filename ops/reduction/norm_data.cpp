@@ -55,4 +55,22 @@ void draw_norm_rows(const Sample& sample, NormData norm) {
   });
 }
 
+void draw_norm_addend(const Sample& sample, uint16_t input, NormData norm) {
+  Stream stream = sample.stream(input);
+  sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> values) {
+    // Small enough to leave a row as small as eps, or carried by a few lanes.
+    if (sample.draw.profile == Profile::hard)
+      rescale(values, std::max(std::sqrt(norm.eps), 0x1p-20F));
+    if (sample.draw.profile != Profile::exact) return;
+    for (float& value : values)
+      value = nearest_integer(8 * value + std::copysign(1.0F, value)) * 0x1p-10F;
+  });
+}
+
+void draw_norm_chain(const Sample& sample, NormData norm) {
+  draw_norm_rows(sample, norm);
+  for (size_t input = 1; input < sample.operands.inputs.size(); ++input)
+    draw_norm_addend(sample, static_cast<uint16_t>(input), norm);
+}
+
 }  // namespace test_ops

@@ -15,4 +15,9 @@ struct NormData {
 /// Fills a sample's first input.
 void draw_norm_rows(const Sample& sample, NormData norm);
 
+/// The same, and then the other inputs, which are added to it.
+void draw_norm_chain(const Sample& sample, NormData norm);
+/// Fills one such input.
+void draw_norm_addend(const Sample& sample, uint16_t input, NormData norm);
+
 }  // namespace test_ops

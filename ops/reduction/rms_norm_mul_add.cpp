@@ -1,11 +1,7 @@
 #include "ops/reduction/rms_norm_mul_add.hpp"
 
-#include <cmath>
-
-#include "ops/data/row_draws.hpp"
 #include "ops/reduction/norm.hpp"
 #include "ops/reduction/norm_data.hpp"
-#include "ops/tensor/half.hpp"
 
 namespace test_ops {
 
@@ -36,19 +32,8 @@ Graph RmsNormMulAdd::graph() const {
   return result;
 }
 
-// Stored seeds depend on every draw here, and on their order.
 void RmsNormMulAdd::generate(const Sample& sample) const {
-  draw_norm_rows(sample, {eps});
-  for (const uint16_t input : {1, 2}) {
-    Stream stream = sample.stream(input);
-    sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> values) {
-      // Small enough to leave a row of a as small as eps, or carried by a few lanes.
-      if (sample.draw.profile == Profile::hard) rescale(values, std::max(std::sqrt(eps), 0x1p-20F));
-      if (sample.draw.profile != Profile::exact) return;
-      for (float& value : values)
-        value = nearest_integer(8 * value + std::copysign(1.0F, value)) * 0x1p-10F;
-    });
-  }
+  draw_norm_chain(sample, {eps});
 }
 
 std::vector<RmsNormMulAdd> RmsNormMulAdd::suite(const SuiteRequest& request) {

@@ -11,6 +11,11 @@ struct Rope {
   enum Input { values, positions, frequency_factors };
   /// Under ggml's numbers.
   enum Mode { normal = 0, neox = 2, multi = 8, vision = 24, interleaved_multi = 40 };
+  static constexpr std::array<Choice, 5> modes = {{{"normal", normal},
+                                                   {"neox", neox},
+                                                   {"multi", multi},
+                                                   {"vision", vision},
+                                                   {"interleaved_multi", interleaved_multi}}};
   /// The input is all of its storage, a corner of a larger one, or the second half of each row.
   enum Part { dense, corner, second_half };
 
@@ -35,6 +40,9 @@ struct Rope {
   int64_t n_ctx_orig = 0;
   float beta_fast = 1;
   float beta_slow = 1;
+  /// In the modes with several positions for each token, the pairs that each position turns. Four
+  /// zeros stand for those of test-backend-ops: three equal sections, or two for vision.
+  Shape sections{};
 
   Fields fields();
   Graph graph() const;
@@ -43,10 +51,19 @@ struct Rope {
   void generate(const Sample& sample) const;
   static std::vector<Rope> suite(const SuiteRequest& request);
 
+  /// The inputs that follow the values.
+  void add_angle_inputs(Graph& graph) const;
+
   Pair lanes_of(int64_t pair) const {
-    return mode == neox ? Pair{n_offs + pair, n_offs + pair + n_dims / 2}
-                        : Pair{n_offs + 2 * pair, n_offs + 2 * pair + 1};
+    return mode == normal ? Pair{n_offs + 2 * pair, n_offs + 2 * pair + 1}
+                          : Pair{n_offs + pair, n_offs + pair + n_dims / 2};
   }
+  bool has_sections() const { return (mode & multi) != 0; }
+  Shape section_sizes() const;
+  /// Which of its token's positions turns a pair, and the power of the base in its frequency.
+  Pair section_of(int64_t pair) const;
+  /// The lanes over which frequencies fall from 1 to 1 / freq_base: ggml's n_dims.
+  int64_t period() const { return mode == vision ? n_dims / 2 : n_dims; }
   /// The pair, as a real number, that makes this many turns over n_ctx_orig positions.
   double pair_that_turns(double turns) const;
 };

@@ -35,7 +35,7 @@ void Rope::generate(const Sample& sample) const {
     if (profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p11F : 0x1p-20F);
   });
   Stream places = sample.stream(positions);
-  for (int64_t token = 0; token < ne_a[2]; ++token) {
+  for (int64_t token = 0; token < sample.input(positions).shape[0]; ++token) {
     store(sample.input(positions).data + token * sizeof(int32_t),
           static_cast<int32_t>(draw_position(places, profile, token, n_ctx)));
   }

@@ -68,6 +68,28 @@ void add_rope_layouts(RopeCases& cases, const RopeCases& kernels) {
   }
 }
 
+/// The sections of test-backend-ops, and those of Qwen's models, which reach every position.
+void add_rope_sections(RopeCases& cases, const RopeCases& kernels) {
+  RoundRobin<Rope::Part> views(
+      {Rope::dense, Rope::corner, Rope::dense, Rope::second_half, Rope::dense});
+  for (Rope op : kernels) {
+    const bool own_sections = op.mode == Rope::neox;
+    for (const Rope::Mode mode : {Rope::multi, Rope::interleaved_multi, Rope::vision}) {
+      op.mode = mode;
+      op.v = views.next();
+      op.sections = !own_sections          ? Shape{}
+                    : mode == Rope::vision ? Shape{9, 11}
+                                           : Shape{5, 7, 3, 2};
+      add_rope(cases, op, {40, 5, 3, 2}, 40);
+      if (mode != Rope::vision)
+        add_rope(cases, op, {48, 3, 5, 1}, 40).n_offs = own_sections ? 4 : 0;
+    }
+  }
+  add_rope(cases, {.mode = Rope::multi, .sections = {16, 24, 24, 0}}, {128, 3, 65, 1}, 128);
+  add_rope(cases, {.mode = Rope::interleaved_multi, .sections = {24, 20, 20, 0}}, {128, 3, 65, 1},
+           128);
+}
+
 }  // namespace
 
 std::vector<Rope> Rope::suite(const SuiteRequest& request) {
@@ -81,6 +103,7 @@ std::vector<Rope> Rope::suite(const SuiteRequest& request) {
   if (request.size == SuiteSize::classic || request.size == SuiteSize::quick) return cases;
 
   add_rope_layouts(cases, kernels);
+  add_rope_sections(cases, kernels);
   RoundRobin<Rope> next(kernels);
   for (const int64_t pairs : tile_edges(1024, true)) {
     add_rope(cases, next.next(), {2 * pairs, 3, 2, 1}, 2 * pairs);

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "reference/bounded/tape.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -27,6 +29,25 @@ Bounded over_corners(Bounded a, Bounded b, Operation operation) {
     result.high = corner > result.high ? corner : result.high;
   }
   return result;
+}
+
+Bounded divided(Bounded a, Bounded b) {
+  if (!b.is_exact() && b.low <= 0 && b.high >= 0)
+    return {a.value / b.value, -INFINITY, INFINITY, a.rounding};
+  Bounded quotient = over_corners(a, b, std::divides());
+  if (a.rounding == nullptr) return quotient;
+  if (b.size() * f32_format.smallest_normal > 1) {
+    // The reciprocal is subnormal, and may vanish.
+    quotient.low = std::min(quotient.low, 0.0);
+    quotient.high = std::max(quotient.high, 0.0);
+  }
+  return rounded(widened(quotient, 2 * division_ulps * f32_format.unit()));
+}
+
+/// 1 where a is the larger and 0 where it is not. A kernel may go either way if they overlap.
+Bounded is_above(const Bounded& a, const Bounded& b) {
+  return {a.value > b.value ? 1.0 : 0.0, a.low > b.high ? 1.0 : 0.0, a.high >= b.low ? 1.0 : 0.0,
+          nullptr};
 }
 
 }  // namespace
@@ -60,9 +81,15 @@ Bounded rounded(Bounded x) {
   return x.rounding == nullptr ? x : rounded_to(x, x.rounding->arithmetic);
 }
 
+Bounded operator-(Bounded x) {
+  const Bounded negated(-x.value, -x.high, -x.low, x.rounding);
+  return x.step == 0 ? negated : Tape::record(negated, x, -1);
+}
+
 Bounded operator+(Bounded a, Bounded b) {
   share_rounding(a, b);
-  return rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
+  const Bounded sum = rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
+  return a.step == 0 && b.step == 0 ? sum : Tape::record(sum, a, 1, b, 1);
 }
 
 Bounded operator-(Bounded a, Bounded b) {
@@ -71,29 +98,25 @@ Bounded operator-(Bounded a, Bounded b) {
 
 Bounded operator*(Bounded a, Bounded b) {
   share_rounding(a, b);
-  return rounded(over_corners(a, b, std::multiplies()));
+  const Bounded product = rounded(over_corners(a, b, std::multiplies()));
+  return a.step == 0 && b.step == 0 ? product : Tape::record(product, a, b, b, a);
 }
 
 Bounded operator/(Bounded a, Bounded b) {
   share_rounding(a, b);
-  if (!b.is_exact() && b.low <= 0 && b.high >= 0)
-    return {a.value / b.value, -INFINITY, INFINITY, a.rounding};
-  Bounded quotient = over_corners(a, b, std::divides());
-  if (a.rounding == nullptr) return quotient;
-  if (b.size() * f32_format.smallest_normal > 1) {
-    // The reciprocal is subnormal, and may vanish.
-    quotient.low = std::min(quotient.low, 0.0);
-    quotient.high = std::max(quotient.high, 0.0);
-  }
-  return rounded(widened(quotient, 2 * division_ulps * f32_format.unit()));
+  const Bounded quotient = divided(a, b);
+  if (a.step == 0 && b.step == 0) return quotient;
+  return Tape::record(quotient, a, divided({1, b.rounding}, b), b, -divided(quotient, b));
 }
 
 Bounded square(Bounded x) {
-  return rounded(rising(abs(x), [](double size) { return size * size; }));
+  const Bounded result = rounded(rising(abs(untraced(x)), [](double size) { return size * size; }));
+  return with_slope(result, x, [](Bounded at) { return 2 * at; });
 }
 
 Bounded abs(Bounded x) {
-  return {std::abs(x.value), std::max({x.low, -x.high, 0.0}), x.size(), x.rounding};
+  return with_slope({std::abs(x.value), std::max({x.low, -x.high, 0.0}), x.size(), x.rounding}, x,
+                    [](Bounded at) { return 2 * is_above(at, 0) - 1; });
 }
 
 Bounded min(Bounded a, Bounded b) {
@@ -102,7 +125,10 @@ Bounded min(Bounded a, Bounded b) {
 
 Bounded max(Bounded a, Bounded b) {
   share_rounding(a, b);
-  return {std::max(a.value, b.value), std::max(a.low, b.low), std::max(a.high, b.high), a.rounding};
+  const Bounded larger(std::max(a.value, b.value), std::max(a.low, b.low), std::max(a.high, b.high),
+                       a.rounding);
+  if (a.step == 0 && b.step == 0) return larger;
+  return Tape::record(larger, a, 1 - is_above(b, a), b, is_above(b, a));
 }
 
 }  // namespace test_ops

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "reference/bounded/rounding.hpp"
 
 namespace test_ops {
@@ -13,6 +15,8 @@ struct Bounded {
   double high;
   /// Null for a constant, and where only the true value is wanted.
   const Rounding* rounding;
+  /// Its place on the Tape while a derivative is taken; 0 for what depends on no variable.
+  int32_t step = 0;
 
   Bounded(double exact = 0, const Rounding* by = nullptr)
       : value(exact), low(exact), high(exact), rounding(by) {}
@@ -22,7 +26,17 @@ struct Bounded {
   bool is_exact() const { return low == high; }
   /// The largest size in the interval.
   double size() const { return std::max(std::abs(low), std::abs(high)); }
+  /// How far a kernel's value may be from the true one.
+  double error() const { return is_exact() ? 0 : std::max(high - value, value - low); }
 };
+
+using BoundedRow = std::vector<Bounded>;
+
+/// The same number, through which no gradient flows.
+inline Bounded untraced(Bounded x) {
+  x.step = 0;
+  return x;
+}
 
 /// With a further error, relative to each end and absolute.
 Bounded widened(Bounded x, double relative, double absolute = 0);
@@ -32,12 +46,11 @@ Bounded rounded_to(Bounded x, const FloatFormat& format);
 Bounded rounded(Bounded x);
 /// For the steps whose rounding a formula allows for all at once, with `widened`.
 inline Bounded unrounded(Bounded x) {
-  return {x.value, x.low, x.high, nullptr};
+  x.rounding = nullptr;
+  return x;
 }
 
-inline Bounded operator-(Bounded x) {
-  return {-x.value, -x.high, -x.low, x.rounding};
-}
+Bounded operator-(Bounded x);
 Bounded operator+(Bounded a, Bounded b);
 Bounded operator-(Bounded a, Bounded b);
 Bounded operator*(Bounded a, Bounded b);
@@ -46,7 +59,9 @@ Bounded square(Bounded x);
 
 /// For a value that kernels compute in two ways, which round differently.
 inline Bounded either(Bounded one, Bounded other) {
-  return {one.value, std::min(one.low, other.low), std::max(one.high, other.high), one.rounding};
+  one.low = std::min(one.low, other.low);
+  one.high = std::max(one.high, other.high);
+  return one;
 }
 
 // These never round.
@@ -57,7 +72,7 @@ inline Bounded clamp(Bounded x, double least, double most) {
   return max(min(x, most), least);
 }
 
-/// A function that never falls, and adds no error.
+/// A function that never falls, and adds no error. No gradient flows through it.
 template <typename Function>
 Bounded rising(Bounded x, Function function) {
   if (x.is_exact() && x.low == x.value) return {function(x.value), x.rounding};

@@ -1,5 +1,9 @@
 #include "reference/bounded/functions.hpp"
 
+#include <numbers>
+
+#include "reference/bounded/tape.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -25,7 +29,7 @@ Bounded approximated(Bounded y, double relative = 0, double absolute = 0) {
 
 /// An argument that may have been rounded below zero is taken as zero.
 Bounded not_negative(Bounded x) {
-  return x.value < 0 ? x : max(x, 0);
+  return x.value < 0 ? x : max(untraced(x), 0);
 }
 
 Bounded wave(Bounded x, double value) {
@@ -39,42 +43,57 @@ Bounded wave(Bounded x, double value) {
 Bounded exp(Bounded x) {
   // Kernels multiply the argument by log2(e) first.
   if (x.rounding != nullptr) x = widened(x, 3 * x.rounding->arithmetic.unit());
-  return approximated(rising(x, [](double v) { return std::exp(v); }));
+  const Bounded y = approximated(rising(x, [](double v) { return std::exp(v); }));
+  return x.step == 0 ? y : Tape::record(y, x, y);
 }
 
 Bounded expm1(Bounded x) {
-  Bounded y = rising(x, [](double v) { return std::expm1(v); });
-  if (!allowed(x).from_exp) return approximated(y);
-  return either(y, exp(x) - 1);
+  const Bounded y = rising(x, [](double v) { return std::expm1(v); });
+  return with_slope(allowed(x).from_exp ? either(y, exp(untraced(x)) - 1) : approximated(y), x,
+                    [](Bounded at) { return exp(at); });
 }
 
 Bounded log(Bounded x) {
-  return approximated(rising(not_negative(x), [](double v) { return std::log(v); }), 0,
-                      allowed(x).fast_log ? fast_absolute_error : 0);
+  const Bounded y = approximated(rising(not_negative(x), [](double v) { return std::log(v); }), 0,
+                                 allowed(x).fast_log ? fast_absolute_error : 0);
+  return with_slope(y, x, [](Bounded at) { return 1 / at; });
 }
 
 Bounded sqrt(Bounded x) {
-  return approximated(rising(not_negative(x), [](double v) { return std::sqrt(v); }));
+  const Bounded y = approximated(rising(not_negative(x), [](double v) { return std::sqrt(v); }));
+  return x.step == 0 ? y : Tape::record(y, x, 0.5 / y);
 }
 
 Bounded tanh(Bounded x) {
   const double cancelled =
       allowed(x).from_exp ? function_error(x) + 4 * x.rounding->arithmetic.unit() : 0;
-  return approximated(rising(x, [](double v) { return std::tanh(v); }),
-                      allowed(x).fast_tanh ? fast_tanh_error : 0, cancelled);
+  const Bounded y = approximated(rising(x, [](double v) { return std::tanh(v); }),
+                                 allowed(x).fast_tanh ? fast_tanh_error : 0, cancelled);
+  return x.step == 0 ? y : Tape::record(y, x, 1 - square(y));
 }
 
 Bounded erf(Bounded x) {
-  return approximated(rising(x, [](double v) { return std::erf(v); }), 0,
-                      allowed(x).fast_erf ? fast_erf_error : 0);
+  const Bounded y = approximated(rising(x, [](double v) { return std::erf(v); }), 0,
+                                 allowed(x).fast_erf ? fast_erf_error : 0);
+  return with_slope(y, x,
+                    [](Bounded at) { return 2 * std::numbers::inv_sqrtpi * exp(-square(at)); });
 }
 
 Bounded sin(Bounded x) {
-  return wave(x, std::sin(x.value));
+  return with_slope(wave(x, std::sin(x.value)), x, [](Bounded at) { return cos(at); });
 }
 
 Bounded cos(Bounded x) {
-  return wave(x, std::cos(x.value));
+  return with_slope(wave(x, std::cos(x.value)), x, [](Bounded at) { return -sin(at); });
+}
+
+Bounded sigmoid(Bounded x) {
+  return 1 / (1 + exp(-x));
+}
+
+Bounded softplus(Bounded x) {
+  // From 20 on, the logarithm is x to within f32, so no kernel needs to overflow.
+  return x.value > 20 ? x + exp(-x) : log(1 + exp(x));
 }
 
 Bounded looked_up(Bounded x, Bounded (*function)(Bounded)) {

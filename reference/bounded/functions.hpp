@@ -15,6 +15,9 @@ Bounded erf(Bounded x);
 Bounded sin(Bounded x);
 Bounded cos(Bounded x);
 
+Bounded sigmoid(Bounded x);
+Bounded softplus(Bounded x);
+
 /// An activation function, which may come from an f16 table where that is allowed.
 Bounded looked_up(Bounded x, Bounded (*function)(Bounded));
 

@@ -33,6 +33,8 @@ struct Rounding {
   FloatFormat accumulator{};
   int64_t terms_per_rounding = 1;
   Approximations approximations{};
+  /// Of ROPE's angles.
+  FloatFormat angles{};
   /// Each step really rounds, as in a plain kernel, and no bounds are kept.
   bool is_kernel = false;
 

@@ -1,5 +1,5 @@
 // What each elementwise op computes.
-#include "reference/elementwise/formulas.hpp"
+#include "reference/families.hpp"
 
 #include <numbers>
 
@@ -10,10 +10,6 @@ namespace {
 
 Bounded relu(Bounded x) {
   return max(x, 0);
-}
-
-Bounded sigmoid(Bounded x) {
-  return 1 / (1 + exp(-x));
 }
 
 Bounded silu(Bounded x) {
@@ -39,11 +35,6 @@ Bounded hard_sigmoid(Bounded x) {
 
 Bounded elu(Bounded x) {
   return relu(x) + expm1(min(x, 0));
-}
-
-/// From 20 on, the logarithm is x to within f32, so no kernel needs to overflow.
-Bounded softplus(Bounded x) {
-  return x.value > 20 ? x + exp(-x) : log(1 + exp(x));
 }
 
 Bounded xielu(Bounded x, const Numbers& constants) {
@@ -75,6 +66,41 @@ double sign_of(double x) {
 
 double unit_step(double x) {
   return x > 0 ? 1 : 0;
+}
+
+void add_by_id(const Evaluation& at) {
+  const BoundedRow ids = at.inputs[2].read_all_exactly();
+  BoundedRow x;
+  BoundedRow bias;
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    at.inputs[0].read(row, x);
+    at.inputs[1].read(static_cast<int64_t>(ids[row].value), bias);
+    std::ranges::transform(x, bias, x.begin(), std::plus());
+    at.write(row, x);
+  }
+}
+
+void arange(const Evaluation& at) {
+  BoundedRow x;
+  for (int64_t i = 0; i < at.output.shape[0]; ++i)
+    x.push_back(at.number(0) + at.number(2) * static_cast<double>(i));
+  at.write(0, x);
+}
+
+/// Cosines, then sines, and a zero if the length is odd.
+void timestep_embedding(const Evaluation& at) {
+  const BoundedRow times = at.inputs[0].read_all();
+  const int64_t half = at.output.shape[0] / 2;
+  BoundedRow x(at.output.shape[0]);
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    for (int64_t i = 0; i < half; ++i) {
+      const Bounded angle =
+          times[row] * exp(-log(at.number(1)) * static_cast<double>(i) / static_cast<double>(half));
+      x[i] = cos(angle);
+      x[half + i] = sin(angle);
+    }
+    at.write(row, x);
+  }
 }
 
 }  // namespace
@@ -122,6 +148,9 @@ Formulas elementwise_formulas() {
       {"SUB", each_pair([](B a, B b) { return a - b; })},
       {"MUL", each_pair([](B a, B b) { return a * b; })},
       {"DIV", each_pair([](B a, B b) { return a / b; })},
+      {"ADD_ID", add_by_id},
+      {"ARANGE", arange},
+      {"TIMESTEP_EMBEDDING", timestep_embedding},
   };
 }
 

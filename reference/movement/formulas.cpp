@@ -1,4 +1,4 @@
-#include "reference/movement/formulas.hpp"
+#include "reference/families.hpp"
 
 namespace test_ops {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 void copy_elements(const Evaluation& at) {
   const Operand& source = at.inputs[0];
   if (source.type() == at.output.type && source.type().quantized()) {
-    for (int64_t row = 0; row < source.rows(); ++row) at.copy(row, source, row);
+    for (int64_t row = 0; row < source.rows(); ++row) at.copy(row, 0, source, row);
     return;
   }
   const bool rounds = source.type().integer() && !at.output.type.integer();
@@ -42,7 +42,7 @@ void set_rows(const Evaluation& at) {
   const Shape& lists = at.inputs[1].shape();
   BoundedRow places;
   BoundedRow values;
-  for (int64_t row = 0; row < at.output.rows(); ++row) at.copy(row, at.inputs[2], row);
+  for (int64_t row = 0; row < at.output.rows(); ++row) at.copy(row, 0, at.inputs[2], row);
   for (int64_t batch = 0, row = 0; batch < cache[2] * cache[3]; ++batch) {
     at.inputs[1].read_exactly(batch / cache[2] % lists[2] * lists[1] + batch % lists[1], places);
     for (const Bounded& place : places) {
@@ -57,7 +57,7 @@ void set_rows(const Evaluation& at) {
 Formulas movement_formulas() {
   return {
       {"CPY", copy_elements}, {"CONT", copy_elements}, {"DUP", copy_elements},
-      {"GET_ROWS", get_rows}, {"SET_ROWS", set_rows},
+      {"GET_ROWS", get_rows}, {"SET_ROWS", set_rows},  {"RESHAPE", [](const Evaluation& /*at*/) {}},
   };
 }
 

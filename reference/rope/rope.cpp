@@ -1,59 +1,109 @@
-#include "reference/rope/rope.hpp"
-
-#include <algorithm>
-#include <cmath>
+// ROPE and its inverse. Nearly all of their error is that of the angle.
+#include "ops/rope/rope.hpp"
+#include "reference/families.hpp"
 
 namespace test_ops {
+namespace {
 
-std::vector<Frequency> rope_frequencies(const Rope& op, const Sample& sample) {
-  std::vector<float> factors(op.n_dims / 2, 1);
-  if (op.ff) sample.codecs.read_row(sample.input(Rope::frequency_factors), 0, factors);
+/// How one pair of lanes turns.
+struct Frequency {
+  /// The angle for each unit of position, and its error.
+  double value;
+  double error;
+  int64_t section;
+};
+
+std::vector<Frequency> frequencies_of(const Rope& op, const Evaluation& at) {
+  const Rounding allowed = at.rounding == nullptr ? Rounding{} : *at.rounding;
+  const double unit = f32_format.unit();
+  const BoundedRow factors =
+      op.ff ? at.inputs[Rope::frequency_factors].read_all_exactly() : BoundedRow(op.n_dims / 2, 1);
   // YaRN leaves the fast pairs unscaled, scales the slow ones, and mixes those between.
+  const auto period = static_cast<double>(op.period());
   const double first = std::max(std::floor(op.pair_that_turns(op.beta_fast)), 0.0);
-  const double last =
-      std::min(std::ceil(op.pair_that_turns(op.beta_slow)), static_cast<double>(op.n_dims - 1));
+  const double last = std::min(std::ceil(op.pair_that_turns(op.beta_slow)), period - 1);
   std::vector<Frequency> frequencies;
-  for (const double factor : factors) {
-    const auto pair = static_cast<double>(frequencies.size());
+  for (int64_t pair = 0; pair < op.n_dims / 2; ++pair) {
+    const auto [section, rank] = op.section_of(pair);
+    const auto power = static_cast<double>(rank);
     const double unscaled =
-        std::pow(double{op.freq_base}, -2 * pair / static_cast<double>(op.n_dims)) / factor;
-    const double kept =
-        op.ef * (1 - std::clamp((pair - first) / std::max(last - first, 0.001), 0.0, 1.0));
-    frequencies.push_back({unscaled, unscaled * (kept + (1 - kept) * op.fs)});
+        std::pow(double{op.freq_base}, -2 * power / period) / factors[pair].value;
+    const double ramp = (static_cast<double>(pair) - first) / std::max(last - first, 0.001);
+    const double kept = op.ef * (1 - std::clamp(ramp, 0.0, 1.0));
+    const double value = unscaled * (kept + (1 - kept) * op.fs);
+    // A rounded base is raised to the pair's number, by repeated products or a fast logarithm.
+    const double logarithm = 2 * power / period * std::log(double{op.freq_base});
+    const double relative =
+        unit * (allowed.function_ulps * (power + 2) + 6 * logarithm) + 4 * allowed.angles.unit();
+    // YaRN's mix is rounded, and then weighs both frequencies.
+    const double mixing = op.ef == 0 ? 0 : 4 * unit * unscaled * (1 + op.fs);
+    frequencies.push_back({value, relative * value + mixing, section});
   }
   return frequencies;
 }
 
-double position_of(const Sample& sample, int64_t token) {
-  return load<int32_t>(sample.input(Rope::positions).data + token * sizeof(int32_t));
+struct Turn {
+  double cosine;
+  double sine;
+  /// Relative to the length of the pair.
+  double error;
+};
+
+void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error, Bounded& a, Bounded& b) {
+  const Bounded x = unrounded(a);
+  const Bounded y = unrounded(b);
+  // These two are the slopes. The error of the values is added below, for the pair as a whole.
+  const double slope_error = x.step == 0 ? 0 : std::hypot(turn.cosine, turn.sine) * turn.error;
+  const Bounded cosine = widened(turn.cosine, 0, slope_error);
+  const Bounded sine = widened(turn.sine, 0, slope_error);
+  a = x * cosine - y * sine;
+  b = x * sine + y * cosine;
+  if (at.rounding == nullptr) return;
+  const double error = std::sqrt(a.value * a.value + b.value * b.value) * turn.error + tiny_error;
+  // Some drivers round to f16 toward zero.
+  const FloatFormat& format = at.output.type.name == "f16" ? f16_format : f32_format;
+  for (Bounded* lane : {&a, &b}) {
+    *lane =
+        widened(widened(*lane, 0, error), 2 * format.unit(), 2 * at.rounding->underflow(format));
+    lane->rounding = at.rounding;
+  }
 }
 
-Values reference(const Rope& op, const Sample& sample, ReferenceMode /*mode*/) {
-  const Tensor& input = sample.input(Rope::values);
-  const std::vector<Frequency> frequencies = rope_frequencies(op, sample);
+void turn_rows(const Evaluation& at, double direction) {
+  const auto& op = at.node.as<Rope>();
+  const Rounding allowed = at.rounding == nullptr ? Rounding{} : *at.rounding;
+  const std::vector<Frequency> frequencies = frequencies_of(op, at);
+  const BoundedRow positions = at.inputs[Rope::positions].read_all_exactly();
   const double magnitude = op.af * (op.ef == 0 ? 1 : 1 - 0.1 * std::log(double{op.fs}));
-  Values out(input.elements());
-  std::vector<float> x(op.ne_a[0]);
-  std::vector<std::pair<double, double>> turns(frequencies.size());
-  for (int64_t row = 0; row < input.rows(); ++row) {
-    if (row % op.ne_a[1] == 0) {
-      const double position = position_of(sample, row / op.ne_a[1] % op.ne_a[2]);
+  // A fast sine is off by a few units of 1, however small its value. The products round too.
+  const double arithmetic = (2 * allowed.function_ulps + 8) * allowed.arithmetic.unit();
+  const double tiny_error = 4 * allowed.underflow(allowed.arithmetic) * std::max(op.af, 1.0F);
+  std::vector<Turn> turns(frequencies.size());
+  BoundedRow x;
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    const Shape place = at.output.place_of(row);
+    if (place[1] == 0) {
       std::ranges::transform(frequencies, turns.begin(), [&](const Frequency& frequency) {
-        const double angle = position * frequency.value;
-        return std::pair(magnitude * std::cos(angle), magnitude * std::sin(angle));
+        const double position = positions[frequency.section * at.output.shape[2] + place[2]].value;
+        const double angle = direction * position * frequency.value;
+        return Turn{magnitude * std::cos(angle), magnitude * std::sin(angle),
+                    position * frequency.error + arithmetic};
       });
     }
-    sample.codecs.read_row(input, row, x);
-    double* y = &out[row * op.ne_a[0]];
-    std::ranges::copy(x, y);
+    at.inputs[Rope::values].read(row, x);
     for (int64_t pair = 0; pair < std::ssize(turns); ++pair) {
       const auto [a, b] = op.lanes_of(pair);
-      const auto [cosine, sine] = turns[pair];
-      y[a] = x[a] * cosine - x[b] * sine;
-      y[b] = x[a] * sine + x[b] * cosine;
+      turn_pair(at, turns[pair], tiny_error, x[a], x[b]);
     }
+    at.write(row, x);
   }
-  return out;
+}
+
+}  // namespace
+
+Formulas rope_formulas() {
+  return {{"ROPE", [](const Evaluation& at) { turn_rows(at, 1); }},
+          {"ROPE_BACK", [](const Evaluation& at) { turn_rows(at, -1); }}};
 }
 
 }  // namespace test_ops

@@ -21,8 +21,8 @@ struct ComputedSample {
     // An op that works in place overwrites its inputs, which the limits need.
     const DrawnSample scratch(case_text(subject), {profile});
     const Operands& operands = scratch.sample.operands;
-    has_kernel(subject.op()) ? run_on_host(kernel_call(subject, operands))
-                             : compute_graph(scratch.arena.graph, operands);
+    has_kernel(subject) ? run_on_host(kernel_call(subject, operands))
+                        : compute_graph(scratch.arena.graph, operands);
     for (const Tensor& output : operands.outputs) {
       for (int64_t row = 0; row < output.rows(); ++row) {
         got.resize(got.size() + output.shape[0]);
@@ -57,7 +57,7 @@ class EveryOpsLimits : public testing::TestWithParam<std::string> {
     std::erase_if(all, [](const Case& subject) {
       return work_of(subject) > 3e7 || has_coarse_gate(subject) ||
              !missing_variant(subject).empty() ||
-             (has_kernel(subject.op()) && !missing_kernel(subject).empty());
+             (has_kernel(subject) && !missing_kernel(subject).empty());
     });
     std::vector<Case> few;
     for (size_t i = 0; i < all.size(); i += all.size() / 5 + 1) few.push_back(all[i]);

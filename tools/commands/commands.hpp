@@ -14,6 +14,7 @@ int sweep_command(const Options& options);
 int perf_command(const Options& options);
 int support_command(const Options& options);
 int list_command(const Options& options);
+int coverage_command(const Options& options);
 int backends_command(const Options& options);
 int calibrate_command(const Options& options);
 int fuzz_command(const Options& options);
@@ -32,12 +33,17 @@ struct Command {
 inline constexpr auto commands = std::to_array<Command>({
     {"test", "Run cases and judge them (the default)",
      "--ggml-dir ~/llama.cpp/build/bin -o MUL_MAT -p q4_K", test_command},
+    {"grad", "Judge ggml's backward pass against the reference's derivative",
+     "--ggml-dir ~/llama.cpp/build/bin -b CPU -o RMS_NORM", test_command},
     {"sweep", "Show the error distribution of cases",
      "-b cpu --case 'MUL_MAT(type_a=q5_1,m=16,n=1,k=256)' --samples 20000", sweep_command},
     {"perf", "Time cases that passed", "--ggml-dir ~/llama.cpp/build/bin -b cuda -b CUDA0",
      perf_command},
     {"support", "Show what a backend supports", "-b cpu --suite quick", support_command},
     {"list", "Print the selected cases", "--suite quick -o SOFT_MAX", list_command},
+    {"coverage",
+     "Show the ops and their cases, or which of a ggml's ops have tests (--show-coverage)",
+     "--ggml-dir ~/llama.cpp/build/bin", coverage_command},
     {"backends", "Show the devices, or why there are none", "--ggml-dir ~/llama.cpp/build/bin",
      backends_command},
     {"calibrate", "Find the contracts that a backend keeps",

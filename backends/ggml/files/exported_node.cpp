@@ -81,7 +81,7 @@ Rope exported_rope(const ExportedNode& node) {
   const Layout& x = node.sources[0];
   return {.type = x.type,
           .ne_a = x.shape,
-          .n_dims = node.parameters[1],
+          .n_dims = int64_t{node.parameters[1]} * (node.parameters[2] == Rope::vision ? 2 : 1),
           .mode = node.parameters[2],
           .n_ctx = std::max<int64_t>(node.parameters[4], Rope{}.n_ctx),
           .fs = node.real(6),
@@ -93,7 +93,9 @@ Rope exported_rope(const ExportedNode& node) {
           .freq_base = node.real(5),
           .n_ctx_orig = node.parameters[4],
           .beta_fast = node.real(9),
-          .beta_slow = node.real(10)};
+          .beta_slow = node.real(10),
+          .sections = {node.parameters[11], node.parameters[12], node.parameters[13],
+                       node.parameters[14]}};
 }
 
 FlashAttnExt exported_attention(const ExportedNode& node) {
@@ -144,6 +146,8 @@ std::optional<Case> exported_elementwise(const Op& op, const ExportedNode& node)
     if (node.sources.size() != 2 || x.type != last.type) return std::nullopt;
     *binary = {.name = binary->name, .type = x.type, .ne = last.shape, .v = layout};
     std::ranges::transform(x.shape, last.shape, binary->nr.begin(), std::divides());
+  } else {
+    return std::nullopt;
   }
   return subject;
 }
@@ -199,7 +203,7 @@ std::vector<size_t> kept_parameters(std::string_view op) {
   if (op == MulMat::name || op.ends_with("NORM")) return {0};
   if (op == SoftMax::name) return {0, 1};
   if (op == FlashAttnExt::name) return {0, 1, 2, 3};
-  if (op == Rope::name) return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15};
+  if (op == Rope::name) return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   if (op_named(op).family == Family::elementwise) return {0, 1, 2, 3};
   return {};
 }

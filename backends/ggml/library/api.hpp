@@ -84,6 +84,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(quantize_chunk, size_t(int, const float*, void*, int64_t, int64_t, int64_t, const float*)) \
   X(new_tensor, Tensor*(Context*, int, int, const int64_t*)) \
   X(view_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t, size_t, size_t, size_t, size_t)) \
+  X(permute, Tensor*(Context*, Tensor*, int, int, int, int)) \
   X(get_first_tensor, Tensor*(const Context*)) \
   X(get_next_tensor, Tensor*(const Context*, Tensor*)) \
   X(set_output, void(Tensor*)) \
@@ -111,6 +112,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_buft_alloc_buffer, Buffer*(BufferType*, size_t)) \
   X(backend_buft_get_alignment, size_t(BufferType*)) \
   X(backend_buft_get_alloc_size, size_t(BufferType*, const Tensor*)) \
+  X(backend_alloc_ctx_tensors_from_buft, Buffer*(Context*, BufferType*)) \
   X(backend_buffer_get_base, void*(Buffer*)) \
   X(backend_buffer_set_usage, void(Buffer*, int)) \
   X(backend_buffer_free, void(Buffer*)) \

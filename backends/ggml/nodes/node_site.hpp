@@ -14,8 +14,8 @@ struct NodeSite {
   /// Null for an absent one.
   std::vector<Tensor*> inputs;
   int output_type;
-  /// The tensor of the output, for a constructor that is handed it.
-  std::function<Tensor*()> destination;
+  /// For a constructor that is handed the output, or another view of an input.
+  std::function<Tensor*(const View&)> tensor_of;
 
   /// Calls ggml_NAME, whose parameters must have just the types of these arguments.
   template <typename Result = Tensor*, typename... Arguments>
@@ -39,15 +39,28 @@ inline void refuse_if(bool refused, const char* why) {
   if (refused) throw Inexpressible(why);
 }
 
-/// For a constructor that takes the node's inputs, and then its numbers.
+/// For a constructor that takes the node's inputs, and then its numbers as these types.
+template <size_t Inputs, typename... Number>
+NodeBuilder typed(const char* name) {
+  return [name](const NodeSite& site) {
+    return [&]<size_t... I, size_t... N>(std::index_sequence<I...>, std::index_sequence<N...>) {
+      return site.construct(name, site.inputs[I]...,
+                            static_cast<Number>(site.node.as<Numbers>().at(N))...);
+    }
+    (std::make_index_sequence<Inputs>(), std::index_sequence_for<Number...>());
+  };
+}
+
+template <size_t>
+using Float = float;
+
+/// The same for one whose numbers are all floats.
 template <size_t Inputs, size_t Floats = 0>
 NodeBuilder direct(const char* name) {
-  return [name](const NodeSite& site) {
-    return [&]<size_t... I, size_t... F>(std::index_sequence<I...>, std::index_sequence<F...>) {
-      return site.construct(name, site.inputs[I]..., site.node.number(F)...);
-    }
-    (std::make_index_sequence<Inputs>(), std::make_index_sequence<Floats>());
-  };
+  return [name]<size_t... F>(std::index_sequence<F...>) {
+    return typed<Inputs, Float<F>...>(name);
+  }
+  (std::make_index_sequence<Floats>());
 }
 
 }  // namespace test_ops::ggml

@@ -1,0 +1,62 @@
+// Faults of ARGSORT, TOP_K and the router.
+#include "backends/faulty/node_faults.hpp"
+
+namespace test_ops {
+namespace {
+
+/// Each chosen value is looked up again, and so equal ones get the same place.
+void repeat_tied_places(const Evaluation& at) {
+  Evaluation changed = at;
+  changed.write = [&](int64_t row, BoundedRow places) {
+    BoundedRow x;
+    at.inputs[0].read(row, x);
+    for (Bounded& place : places) {
+      const double value = x[static_cast<size_t>(place.value)].value;
+      place = static_cast<double>(std::ranges::find(x, value, &Bounded::value) - x.begin());
+    }
+    at.write(row, places);
+  };
+  formula_of(at.node.op)(changed);
+}
+
+bool is_in_router(const NodeCall& call, std::string_view op) {
+  return call.node.op == op && call.graph.nodes.size() > 1 &&
+         std::ranges::count(call.graph.nodes, "ARGSORT", &Node::op) > 0;
+}
+
+}  // namespace
+
+void add_ranking_faults(std::vector<Fault>& faults) {
+  NodeFaultList list(faults);
+  list.add(
+      "tie-repeats-place", "ties", "TOP_K gives one place twice where two values tie",
+      wrong_numbers,
+      [](const NodeCall& c) { return c.node.op == "TOP_K" && c.inputs[0].shape[0] < 2000; },
+      computing(repeat_tied_places));
+  list.add("keys-of-20-bits", "lost precision",
+           "ARGSORT compares only the first 20 bits of its keys", wrong_numbers, node_is("ARGSORT"),
+           changing_input(0, [](int64_t /*row*/, Values& x) {
+             for (double& value : x) value = FloatFormat{20}.nearest(value);
+           }));
+  list.add(
+      "places-in-16-bits", "narrow index", "ARGSORT keeps its places in 16 bits", wrong_numbers,
+      [](const NodeCall& c) { return c.node.op == "ARGSORT" && c.output.shape[0] > 1 << 16; },
+      changing_rows([](BoundedRow& row) {
+        for (Bounded& place : row) place = std::fmod(place.value, 1 << 16);
+      }));
+  list.add(
+      "bias-in-weights", "fused too eagerly",
+      "the fused router takes its weights from the biased scores", wrong_numbers,
+      [](const NodeCall& c) { return is_in_router(c, "GET_ROWS") && c.graph.inputs.size() > 1; },
+      [](NodeCall c) {
+        c.inputs[0].data =
+            c.operands.tensor(std::ranges::find(c.graph.nodes, "ADD", &Node::op)->output).data;
+        compute(c);
+      });
+  list.add(
+      "sum-not-raised", "fused too eagerly", "the fused router divides by a tiny sum as it is",
+      wrong_numbers, [](const NodeCall& c) { return is_in_router(c, "CLAMP"); },
+      [](const NodeCall& /*c*/) {});
+}
+
+}  // namespace test_ops

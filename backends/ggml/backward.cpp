@@ -1,0 +1,42 @@
+#include "backends/ggml/backward.hpp"
+
+#include "ops/product/mul_mat.hpp"
+
+namespace test_ops::ggml {
+
+void check_backward_pass(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    const auto shape = [&](size_t input) { return node.inputs[input].value().layout.shape; };
+    refuse_if((node.op == "SUB" || node.op == "DIV") && shape(0) != shape(1),
+              "ggml has no gradient for a repeated operand of this op");
+    refuse_if(node.op == "GET_ROWS" && shape(0)[2] * shape(0)[3] > 1, "ggml has no gradient for batches of tables");
+    refuse_if(node.op == "SWIGLU" && !node.inputs[1],
+              "ggml has a gradient only for a split SWIGLU");
+    refuse_if(node.op == MulMat::name &&
+                  shape(0) != Shape{shape(0)[0], shape(0)[1], shape(1)[2], shape(1)[3]} &&
+                  shape(1)[3] > 1,
+              "ggml has no gradient for shared weights in four dimensions");
+  }
+}
+
+std::vector<Tensor*> build_gradients(const NodeSite& site, size_t capacity) {
+  const Library& ggml = site.ggml;
+  Tensor* loss = site.inputs[0];
+  site.call<void>("set_loss", loss);
+  ComputeGraph* graph = ggml.new_graph_custom(site.context, capacity, true);
+  ggml.build_forward_expand(graph, loss);
+  // The loss is the last node, and the pass starts from its gradient.
+  std::vector<Tensor*> given(ggml.graph_n_nodes(graph));
+  given.back() = site.inputs[1];
+  site.call<void>("build_backward_expand", site.context, graph, given.data());
+  std::vector<Tensor*> gradients;
+  for (Tensor* trained : std::span(site.inputs).subspan(2)) {
+    Tensor* gradient = site.call("graph_get_grad", graph, trained);
+    // What the loss does not depend on has none.
+    gradients.push_back(gradient != nullptr ? gradient
+                                            : site.call("scale", site.context, trained, 0.0F));
+  }
+  return gradients;
+}
+
+}  // namespace test_ops::ggml

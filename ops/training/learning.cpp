@@ -1,0 +1,109 @@
+// The loss, and the steps of the optimizers.
+#include "ops/cases/groups.hpp"
+#include "ops/data/terms.hpp"
+
+namespace test_ops {
+namespace {
+
+/// The mean over the rows of the cross entropy of labels with a soft max of logits; or its
+/// gradient.
+struct CrossEntropy {
+  static constexpr Axes axes = row_axes;
+
+  std::string_view name;
+  Type type{};
+  Shape ne{10, 5, 4, 3};
+
+  bool backward() const { return name.ends_with("BACK"); }
+  Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
+
+  Graph graph() const {
+    const Shape scalar = {1, 1, 1, 1};
+    Graph result;
+    if (backward()) result.add_input("gradient", Type{}, scalar);
+    result.add_input("logits", type, ne);
+    result.add_input("labels", type, ne);
+    result.set_single_node(name, type, backward() ? ne : scalar);
+    return result;
+  }
+
+  std::string missing_variant() const { return unless_f32(type); }
+  double work() const { return 2 * elementwise_work(graph()); }
+
+  void generate(const Sample& sample) const {
+    const uint16_t logits = backward() ? 1 : 0;
+    if (backward()) draw_between(sample, 0, 0.25F, 2);
+    draw_terms(sample, logits);
+    draw_probabilities(sample, logits + 1);
+  }
+
+  std::vector<CrossEntropy> suite(const SuiteRequest& request) const {
+    // The longest row outgrows a thread block's shared memory.
+    SuiteCases<CrossEntropy> cases{{{name}, {name, Type{}, {133, 3, 1, 1}}},
+                                   {{name, Type{}, {70001, 2, 1, 1}}}};
+    for (const Shape& shape : edge_shapes(request, 3))
+      cases.standard.push_back({name, Type{}, shape});
+    return cases.of(request);
+  }
+};
+
+/// Updates the weights in place, and with AdamW the running means too.
+struct OptimizerStep {
+  static constexpr Axes axes = row_axes;
+
+  std::string_view name;
+  Type type{};
+  Shape ne{10, 5, 4, 3};
+
+  bool is_adam() const { return name == "OPT_STEP_ADAMW"; }
+  Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
+
+  Graph graph() const {
+    Graph result;
+    std::vector<View> updated = {result.add_input("weights", type, ne)};
+    result.add_input("gradient", type, ne);
+    if (is_adam()) {
+      for (const char* label : {"mean", "mean square"})
+        updated.push_back(result.add_input(label, type, ne));
+    }
+    result.add_input("settings", Type{}, {is_adam() ? 7 : 2, 1, 1, 1});
+    result.set_single_node(name, updated[0]);
+    result.outputs = result.nodes[0].parts = updated;
+    return result;
+  }
+
+  std::string missing_variant() const { return unless_f32(type); }
+  double work() const { return 2 * elementwise_work(graph()); }
+
+  void generate(const Sample& sample) const {
+    const uint16_t settings = is_adam() ? 4 : 2;
+    const bool hard = sample.draw.profile == Profile::hard;
+    draw_all_terms(sample);
+    // Large settings make each term count. The hard ones are those of a real first step.
+    draw_between(sample, settings, 0.1F, 0.9F);
+    if (hard) {
+      sample.codecs.write_row(sample.input(settings), 0,
+                              is_adam()
+                                  ? std::vector{1e-3F, 0.9F, 0.999F, 1e-8F, 0.1F, 10.0F, 1000.0F}
+                                  : std::vector{1e-3F, 0.1F});
+    }
+    if (is_adam()) draw_between(sample, 3, 0, hard ? 1e-6F : 1);
+  }
+
+  std::vector<OptimizerStep> suite(const SuiteRequest& request) const {
+    SuiteCases<OptimizerStep> cases{{{name}}};
+    for (const Shape& shape : edge_shapes(request)) cases.standard.push_back({name, Type{}, shape});
+    return cases.of(request);
+  }
+};
+
+}  // namespace
+
+void add_learning_ops(Ops& ops) {
+  ops.push_back(describe(Family::training, CrossEntropy{"CROSS_ENTROPY_LOSS"}));
+  ops.push_back(describe(Family::training, CrossEntropy{"CROSS_ENTROPY_LOSS_BACK"}));
+  ops.push_back(describe(Family::training, OptimizerStep{"OPT_STEP_ADAMW"}));
+  ops.push_back(describe(Family::training, OptimizerStep{"OPT_STEP_SGD"}));
+}
+
+}  // namespace test_ops

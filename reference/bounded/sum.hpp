@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "reference/bounded/functions.hpp"
+
+namespace test_ops {
+
+/// A sum whose terms a kernel may add in any order.
+class Sum {
+ public:
+  explicit Sum(const Rounding* rounding) : rounding_(rounding) {}
+
+  void add(const Bounded& term);
+  /// Whole numbers add up without error while the accumulator holds them.
+  Bounded total() const;
+
+ private:
+  const Rounding* rounding_;
+  Bounded exact_;
+  double sizes_ = 0;
+  int64_t terms_ = 0;
+  bool whole_numbers_ = true;
+};
+
+Bounded sum_of(std::span<const Bounded> terms, const Rounding* rounding);
+Bounded dot(std::span<const Bounded> a, std::span<const Bounded> b, const Rounding* rounding);
+
+/// Lowers a row by its largest value, and returns the sum of its exponentials then.
+Bounded lower_to_zero(std::span<Bounded> logits, const Rounding* rounding);
+/// Turns logits into probabilities; into zeros, if all are masked.
+void soft_max(std::span<Bounded> logits, const Rounding* rounding);
+
+}  // namespace test_ops

@@ -1,0 +1,137 @@
+// The ops that put the elements of a tensor in other places, or among constants.
+#include "reference/families.hpp"
+
+namespace test_ops {
+namespace {
+
+/// The place in one dimension of the input that a place of the output takes; below 0 for a zero.
+using SourcePlace = int64_t (*)(const Node& node, size_t axis, int64_t place, int64_t size);
+
+Formula gathering(SourcePlace source) {
+  return [source](const Evaluation& at) {
+    const Operand& input = at.inputs[0];
+    const Shape& sizes = input.shape();
+    std::vector<int64_t> lanes;
+    for (int64_t i = 0; i < at.output.shape[0]; ++i)
+      lanes.push_back(source(at.node, 0, i, sizes[0]));
+    BoundedRow in;
+    BoundedRow out(lanes.size());
+    for (int64_t row = 0; row < at.output.rows(); ++row) {
+      Shape from = at.output.place_of(row);
+      for (size_t axis = 1; axis < from.size(); ++axis)
+        from[axis] = source(at.node, axis, from[axis], sizes[axis]);
+      const bool inside = std::ranges::min(from) >= 0;
+      if (inside) input.read_exactly(input.tensor().row_at(from[1], from[2], from[3]), in);
+      for (size_t i = 0; i < lanes.size(); ++i) out[i] = inside && lanes[i] >= 0 ? in[lanes[i]] : 0;
+      at.write(row, out);
+    }
+  };
+}
+
+int64_t wrapped(int64_t place, int64_t size) {
+  return (place % size + size) % size;
+}
+
+int64_t repeated_place(const Node& /*node*/, size_t /*axis*/, int64_t place, int64_t size) {
+  return place % size;
+}
+
+int64_t rolled_place(const Node& node, size_t axis, int64_t place, int64_t size) {
+  return wrapped(place - node.integer(axis), size);
+}
+
+int64_t padded_place(const Node& node, size_t axis, int64_t place, int64_t size) {
+  const bool circular = node.integer(8) != 0;
+  place -= node.integer(2 * axis);
+  if (circular) return wrapped(place, size);
+  return place < size ? place : -1;
+}
+
+int64_t reflected_place(const Node& node, size_t axis, int64_t place, int64_t size) {
+  if (axis > 0) return place;
+  place = std::abs(place - node.integer(0));
+  return place < size ? place : 2 * (size - 1) - place;
+}
+
+void concatenate(const Evaluation& at) {
+  const auto axis = static_cast<size_t>(at.node.integer(0));
+  for (const size_t which : {0, 1}) {
+    const Operand& input = at.inputs[which];
+    for (int64_t row = 0; row < input.rows(); ++row) {
+      Shape to = input.tensor().place_of(row);
+      if (which == 1) to[axis] += at.inputs[0].shape()[axis];
+      at.copy(at.output.row_at(to[1], to[2], to[3]), to[0], input, row);
+    }
+  }
+}
+
+/// The second input meets a view of the first, whose strides and offset in bytes the node has.
+Formula inserting(Bounded (*combine)(Bounded old, Bounded given)) {
+  return [combine](const Evaluation& at) {
+    BoundedRow all = at.inputs[0].read_all_exactly();
+    View view{0, at.inputs[1].tensor(), at.node.integer(3)};
+    view.layout.strides = {at.output.type.block_bytes, at.node.integer(0), at.node.integer(1),
+                           at.node.integer(2)};
+    BoundedRow given;
+    for (int64_t row = 0; row < view.layout.rows(); ++row) {
+      at.inputs[1].read_exactly(row, given);
+      const auto old = all.begin() + place_in_storage(view, row)[0];
+      std::transform(old, old + std::ssize(given), given.begin(), old, combine);
+    }
+    at.write_all(all);
+  };
+}
+
+/// For an op that keeps some elements of each matrix, and replaces the others.
+template <typename Element>
+Formula masking(Element element) {
+  return [element](const Evaluation& at) {
+    BoundedRow x;
+    for (int64_t row = 0; row < at.output.rows(); ++row) {
+      at.inputs[0].read_exactly(row * at.inputs[0].shape()[1] / at.output.shape[1], x);
+      for (int64_t lane = 0; lane < std::ssize(x); ++lane)
+        x[lane] = element(at, x[lane], lane - row % at.output.shape[1], row * std::ssize(x) + lane);
+      at.write(row, x);
+    }
+  };
+}
+
+// `right` is how far an element lies to the right of the diagonal.
+
+Bounded of_triangle(const Evaluation& at, Bounded x, int64_t right, int64_t /*index*/) {
+  const std::array kept = {right >= 0, right > 0, right <= 0, right < 0};
+  return kept.at(at.node.integer(0)) ? x : 0;
+}
+
+Bounded of_diagonal(const Evaluation& /*at*/, Bounded x, int64_t right, int64_t /*index*/) {
+  return right == 0 ? x : 0;
+}
+
+Bounded of_causal_mask(const Evaluation& at, Bounded x, int64_t right, int64_t index) {
+  return right > at.node.integer(0) ? at.lowest(index, -INFINITY) : x;
+}
+
+void fill_with_number(const Evaluation& at) {
+  const BoundedRow x(at.output.shape[0], at.node.number(0));
+  for (int64_t row = 0; row < at.output.rows(); ++row) at.write(row, x);
+}
+
+}  // namespace
+
+Formulas rearranging_formulas() {
+  return {
+      {"REPEAT", gathering(repeated_place)},
+      {"ROLL", gathering(rolled_place)},
+      {"PAD", gathering(padded_place)},
+      {"PAD_REFLECT_1D", gathering(reflected_place)},
+      {"CONCAT", concatenate},
+      {"SET", inserting([](Bounded /*old*/, Bounded given) { return given; })},
+      {"ACC", inserting([](Bounded old, Bounded given) { return old + given; })},
+      {"TRI", masking(of_triangle)},
+      {"DIAG", masking(of_diagonal)},
+      {"DIAG_MASK_INF", masking(of_causal_mask)},
+      {"FILL", fill_with_number},
+  };
+}
+
+}  // namespace test_ops

@@ -1,0 +1,152 @@
+#include "reference/scan/recurrence.hpp"
+
+#include <numeric>
+
+namespace test_ops {
+namespace {
+
+template <typename Projection>
+Values each_of(const BoundedRow& x, Projection projection) {
+  Values values(x.size());
+  std::ranges::transform(x, values.begin(), projection);
+  return values;
+}
+
+double plain_inner(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+double inner_of_sizes(std::span<const double> a, std::span<const double> sizes) {
+  return std::transform_reduce(a.begin(), a.end(), sizes.begin(), 0.0, std::plus(),
+                               [](double x, double size) { return std::abs(x) * size; });
+}
+
+double length_of(const Values& x) {
+  return std::sqrt(plain_inner(x, x));
+}
+
+}  // namespace
+
+Recurrence::Recurrence(const BoundedRow& state, int64_t lanes, const Rounding* rounding)
+    : lanes_(lanes),
+      rows_(std::ssize(state) / lanes),
+      rounding_(rounding),
+      state_(each_of(state, &Bounded::value)),
+      diagonal_(lanes) {
+  widen_errors(std::sqrt(static_cast<double>(lanes)) *
+               std::ranges::max(each_of(state, &Bounded::error)));
+}
+
+Values Recurrence::dot_errors(const BoundedRow& x) const {
+  // A kernel that works on chunks of tokens rounds its operands a few times.
+  const double relative = rounding_->sum_error(lanes_) + 4 * rounding_->arithmetic.worst_error();
+  return each_of(x, [&](const Bounded& one) { return one.error() + relative * one.size(); });
+}
+
+double Recurrence::step_error(const Step& step) const {
+  // A term is rounded as a product, and in each of two additions.
+  const auto error = [&](const Bounded& x) {
+    return x.error() + 3 * rounding_->accumulator.worst_error() * x.size();
+  };
+  const Values decay_errors = each_of(step.decay, error);
+  const Values probe = each_of(step.probe, &Bounded::value);
+  const Values probe_errors = dot_errors(step.probe);
+  const double key = length_of(each_of(step.key, &Bounded::size));
+  const double key_error = length_of(each_of(step.key, error));
+  const double feedback = length_of(each_of(step.feedback, &Bounded::size));
+  const double feedback_error = length_of(each_of(step.feedback, error));
+  double largest = 0;
+  for (int64_t i = 0; i < rows_; ++i) {
+    const double decayed = std::transform_reduce(
+        decay_errors.begin(), decay_errors.end(), row(i).begin(), 0.0, std::plus(),
+        [](double factor, double value) { return factor * value * factor * value; });
+    double length =
+        std::sqrt(decayed) + step.value[i].error() * key + step.value[i].size() * key_error;
+    if (!probe.empty()) {
+      length += inner_of_sizes(row(i), probe_errors) * feedback +
+                std::abs(plain_inner(row(i), probe)) * feedback_error;
+    }
+    largest = std::max(largest, length);
+  }
+  return largest + static_cast<double>(lanes_) * rounding_->underflow(rounding_->accumulator);
+}
+
+Values Recurrence::errors_times(const Values& x) const {
+  Values product(lanes_);
+  for (int64_t j = 0; j < lanes_; ++j) {
+    product[j] = diagonal_[j] * x[j];
+    if (!coupled_.empty()) product[j] += plain_inner(x, std::span(coupled_).subspan(j * lanes_));
+  }
+  return product;
+}
+
+void Recurrence::map_errors(const Step& step) {
+  const Values w = each_of(step.decay, &Bounded::value);
+  if (!step.probe.empty()) {
+    const Values a = each_of(step.probe, &Bounded::value);
+    const Values b = each_of(step.feedback, &Bounded::value);
+    const Values along_a = errors_times(a);
+    const double of_probe = plain_inner(a, along_a);
+    coupled_.resize(lanes_ * lanes_);
+    for (int64_t j = 0; j < lanes_; ++j) {
+      for (int64_t l = 0; l < lanes_; ++l) {
+        double& entry = coupled_[j * lanes_ + l];
+        entry = w[j] * (entry * w[l] + along_a[j] * b[l]) +
+                b[j] * (along_a[l] * w[l] + of_probe * b[l]);
+      }
+    }
+  }
+  for (int64_t j = 0; j < lanes_; ++j) diagonal_[j] *= w[j] * w[j];
+}
+
+/// To the ellipsoid of least trace that holds each sum of an old error and one of this length.
+void Recurrence::widen_errors(double length) {
+  double trace = std::reduce(diagonal_.begin(), diagonal_.end());
+  for (size_t i = 0; i < coupled_.size(); i += lanes_ + 1) trace += coupled_[i];
+  // Any positive radius gives a bound. The floor keeps the growth of vanished errors finite.
+  const double radius = std::max(
+      {std::sqrt(std::max(trace, 0.0) / static_cast<double>(lanes_)), length / 64, 1e-300});
+  const double growth = 1 + length / radius;
+  for (double& entry : coupled_) entry *= growth;
+  for (double& entry : diagonal_) entry = growth * entry + length * (length + radius);
+}
+
+void Recurrence::advance(const Step& step) {
+  if (keeps_bounds()) {
+    const double length = step_error(step);
+    map_errors(step);
+    widen_errors(length);
+  }
+  const Values decay = each_of(step.decay, &Bounded::value);
+  const Values key = each_of(step.key, &Bounded::value);
+  const Values probe = each_of(step.probe, &Bounded::value);
+  Values feedback = each_of(step.feedback, &Bounded::value);
+  feedback.resize(lanes_);
+  for (int64_t i = 0; i < rows_; ++i) {
+    const double probed = plain_inner(probe, row(i));
+    const double value = step.value[i].value;
+    double* s = &state_[i * lanes_];
+    for (int64_t j = 0; j < lanes_; ++j)
+      s[j] = s[j] * decay[j] + value * key[j] + probed * feedback[j];
+  }
+}
+
+BoundedRow Recurrence::read(const BoundedRow& query) const {
+  const Values q = each_of(query, &Bounded::value);
+  BoundedRow products;
+  for (int64_t i = 0; i < rows_; ++i) products.emplace_back(plain_inner(row(i), q), rounding_);
+  if (!keeps_bounds()) return products;
+  const double carried = std::sqrt(std::max(plain_inner(q, errors_times(q)), 0.0));
+  const Values errors = dot_errors(query);
+  for (int64_t i = 0; i < rows_; ++i)
+    products[i] = widened(products[i], 0, carried + inner_of_sizes(row(i), errors));
+  return products;
+}
+
+Bounded Recurrence::at(int64_t row, int64_t lane) const {
+  const double squared = diagonal_[lane] + (coupled_.empty() ? 0 : coupled_[lane * (lanes_ + 1)]);
+  return rounded(
+      widened({state_[row * lanes_ + lane], rounding_}, 0, std::sqrt(std::max(squared, 0.0))));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,40 @@
+#include "ops/cases/coverage.hpp"
+
+#include <fmt/format.h>
+
+#include "tools/commands/commands.hpp"
+#include "tools/session.hpp"
+
+namespace test_ops {
+namespace {
+
+/// In the words of test-backend-ops, which scripts may look for.
+std::string library_coverage(std::vector<std::string> ops) {
+  std::ranges::sort(ops);
+  const auto lacking = std::ranges::stable_partition(ops, is_covered);
+  const size_t tested = ops.size() - lacking.size();
+  std::string text = fmt::format("Operations covered by tests ({}):\n", tested);
+  for (const std::string& op : std::span(ops).first(tested)) text += fmt::format("  ✓ {}\n", op);
+  text += fmt::format("\nOperations without tests ({}):\n", lacking.size());
+  for (const std::string& op : lacking) text += fmt::format("  ✗ {}\n", op);
+  return text + fmt::format(
+                    "\nCoverage Summary:\n  Total operations: {}\n  Tested operations: {}\n"
+                    "  Untested operations: {}\n  Coverage: {:.1f}%\n",
+                    ops.size(), tested, lacking.size(),
+                    100 * static_cast<double>(tested) / static_cast<double>(ops.size()));
+}
+
+}  // namespace
+
+int coverage_command(const Options& options) {
+  if (options.settings.backend.ggml_dir.empty()) {
+    fmt::print("{}", coverage_table());
+    return exit_passed;
+  }
+  const Target target = Target::start({"ggml", "CPU", {}}, options.settings);
+  if (!target.runner) throw Unavailable(target.problem);
+  fmt::print("{}", library_coverage(target.runner->profile().info.library_ops));
+  return exit_passed;
+}
+
+}  // namespace test_ops
