@@ -1,6 +1,8 @@
 /* The faults of docs/ggml.md, shown with ggml alone.
  *   cc ggml_faults.c -I$GGML/include -L$GGML/lib -lggml -lggml-base -o ggml_faults
  *   ./ggml_faults CPU count-equal */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml.h>
@@ -380,6 +382,92 @@ static void capped_padding(void) {
   show(out, 0, 2);
 }
 
+/* Fills an f32 tensor with 1, 2, 3 and so on. */
+static void count_up(struct ggml_tensor* tensor) {
+  for (int64_t i = 0; i < ggml_nelements(tensor); ++i) {
+    const float value = (float)(i + 1);
+    ggml_backend_tensor_set(tensor, &value, i * sizeof value, sizeof value);
+  }
+}
+
+/* The row 4 5 6, after four values that go around it. */
+static void wide_circle(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 6);
+  struct ggml_tensor* row = ggml_view_1d(context, x, 3, 3 * sizeof(float));
+  struct ggml_tensor* out = ggml_pad_ext_circular(context, row, 4, 0, 0, 0, 0, 0, 0, 0);
+  allocate(out);
+  count_up(x);
+  show(out, 0, 6);
+}
+
+static void transposed_sum(void) {
+  struct ggml_tensor* x = ggml_new_tensor_2d(context, GGML_TYPE_F32, 3, 2);
+  struct ggml_tensor* out = ggml_sum(context, ggml_transpose(context, x));
+  allocate(out);
+  count_up(x);
+  show(out, 0, 21);
+}
+
+static void spread_batches(void) {
+  struct ggml_tensor* kernel = ggml_new_tensor_1d(context, GGML_TYPE_F32, 1);
+  struct ggml_tensor* x = ggml_new_tensor_4d(context, GGML_TYPE_F32, 1, 1, 1, 2);
+  struct ggml_tensor* out = ggml_conv_transpose_2d_p0(context, kernel, x, 1);
+  allocate(out);
+  fill(kernel, 1);
+  fill(x, 5);
+  show(out, 1, 5);
+}
+
+/* With all ones and an empty state, each output is the size of the head. */
+static void short_heads(void) {
+  struct ggml_tensor* ones = ggml_new_tensor_3d(context, GGML_TYPE_F32, 4, 64, 1);
+  struct ggml_tensor* state = ggml_new_tensor_1d(context, GGML_TYPE_F32, 4 * 4 * 64);
+  struct ggml_tensor* out = ggml_rwkv_wkv7(context, ones, ones, ones, ones, ones, ones, state);
+  allocate(out);
+  fill(ones, 1);
+  fill(state, 0);
+  show(out, 0, 4);
+}
+
+/* Returns the gradient of the sum of `y` by `x`, in a graph that `show` can compute. */
+static struct ggml_tensor* gradient(struct ggml_tensor* y, struct ggml_tensor* x) {
+  struct ggml_tensor* loss = ggml_sum(context, y);
+  ggml_set_loss(loss);
+  struct ggml_cgraph* graph = ggml_new_graph_custom(context, 64, true);
+  ggml_build_forward_expand(graph, loss);
+  ggml_build_backward_expand(context, graph, NULL);
+  allocate(loss);
+  ggml_graph_reset(graph);
+  return ggml_graph_get_grad(graph, x);
+}
+
+/* The first two lanes do not turn, so their gradient is 1. */
+static void offset_gradient(void) {
+  void* set_offset = dlsym(RTLD_DEFAULT, "ggml_rope_set_offset");
+  if (set_offset == NULL) exit(2);
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 4);
+  struct ggml_tensor* position = ggml_new_tensor_1d(context, GGML_TYPE_I32, 1);
+  ggml_set_param(x);
+  struct ggml_tensor* y = ggml_rope(context, x, position, 2, 0);
+  ((struct ggml_tensor * (*)(struct ggml_tensor*, int)) set_offset)(y, 2);
+  struct ggml_tensor* out = gradient(y, x);
+  const int32_t one = 1;
+  ggml_backend_tensor_set(position, &one, 0, sizeof one);
+  fill(x, 1);
+  show(out, 0, 1);
+}
+
+/* SILU of the first row of each matrix, which is 0, where its slope is a half. */
+static void view_gradient(void) {
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, GGML_TYPE_F32, 1, 2, 2);
+  ggml_set_param(x);
+  struct ggml_tensor* rows = ggml_view_3d(context, x, 1, 1, 2, x->nb[1], x->nb[2], 0);
+  struct ggml_tensor* out = gradient(ggml_silu(context, rows), x);
+  const float values[] = {0, 20, 0, 20};
+  ggml_backend_tensor_set(x, values, 0, sizeof values);
+  show(out, 2, 0.5F);
+}
+
 int main(int count, char** words) {
   ggml_backend_load_all();
   if (count != 3 || (backend = ggml_backend_init_by_name(words[1], NULL)) == NULL) {
@@ -436,6 +524,12 @@ int main(int count, char** words) {
   if (strcmp(fault, "clamped-gate") == 0) clamped_gate();
   if (strcmp(fault, "soft-cap") == 0) attention(64, 64, 30);
   if (strcmp(fault, "capped-padding") == 0) capped_padding();
+  if (strcmp(fault, "wide-circle") == 0) wide_circle();
+  if (strcmp(fault, "transposed-sum") == 0) transposed_sum();
+  if (strcmp(fault, "spread-batches") == 0) spread_batches();
+  if (strcmp(fault, "short-heads") == 0) short_heads();
+  if (strcmp(fault, "offset-gradient") == 0) offset_gradient();
+  if (strcmp(fault, "view-gradient") == 0) view_gradient();
   if (strcmp(fault, "latent") == 0) attention(576, 512, 0);
   return 0;
 }

@@ -22,7 +22,8 @@
 namespace test_ops {
 namespace {
 
-/// With ggml and no -b, each of its devices but the CPU, as test-backend-ops does.
+/// With ggml and no -b, each of its devices but the CPU, and for `grad` all, as in
+/// test-backend-ops.
 std::vector<std::string> default_backends(const Options& options, std::string& problem) {
   if (options.settings.backend.ggml_dir.empty())
     return {options.command == "list" ? "cpu" : "cuda"};
@@ -30,6 +31,7 @@ std::vector<std::string> default_backends(const Options& options, std::string& p
     std::vector<std::string> names =
         ask_worker({Role::list_devices, {"ggml", "", {}}, options.settings});
     if (options.command == "list") return {names.at(0)};
+    if (options.command == "grad") return names;
     std::erase(names, "ggml:CPU");
     problem = "this ggml has no device but the CPU; test that with -b CPU";
     return names;

@@ -9,7 +9,8 @@ void check_backward_pass(const Graph& graph) {
     const auto shape = [&](size_t input) { return node.inputs[input].value().layout.shape; };
     refuse_if((node.op == "SUB" || node.op == "DIV") && shape(0) != shape(1),
               "ggml has no gradient for a repeated operand of this op");
-    refuse_if(node.op == "GET_ROWS" && shape(0)[2] * shape(0)[3] > 1, "ggml has no gradient for batches of tables");
+    refuse_if(node.op == "GET_ROWS" && shape(0)[2] * shape(0)[3] > 1,
+              "ggml has no gradient for batches of tables");
     refuse_if(node.op == "SWIGLU" && !node.inputs[1],
               "ggml has a gradient only for a split SWIGLU");
     refuse_if(node.op == MulMat::name &&

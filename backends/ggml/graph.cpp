@@ -20,7 +20,9 @@ bool has_gradients(const Graph& graph) {
 /// The dimensions, from the innermost in memory on.
 Shape memory_order(const Layout& layout) {
   Shape order{0, 1, 2, 3};
-  std::ranges::stable_sort(order, {}, [&](int64_t axis) { return std::pair(layout.strides[axis], layout.shape[axis] > 1); });
+  std::ranges::stable_sort(order, {}, [&](int64_t axis) {
+    return std::pair(layout.strides[axis], layout.shape[axis] > 1);
+  });
   return order;
 }
 
@@ -80,7 +82,8 @@ class GraphBuilder {
     Tensor* whole = storage_tensor(view.storage);
     if (view.layout == graph_.storages[view.storage].layout) return whole;
     // The gradient of a view knows no first stride, and that of a permutation does.
-    if (const Shape order = memory_order(view.layout); has_gradients(graph_) && order != Shape{0, 1, 2, 3})
+    if (const Shape order = memory_order(view.layout);
+        has_gradients(graph_) && order != Shape{0, 1, 2, 3})
       return note(view, permutation_of(view, order));
     const Shape& ne = view.layout.shape;
     const Shape& nb = view.layout.strides;
@@ -96,8 +99,9 @@ class GraphBuilder {
       in_order.layout.shape[i] = view.layout.shape[order[i]];
       in_order.layout.strides[i] = view.layout.strides[order[i]];
     }
-    return ggml_.permute(context_, tensor_of(in_order), static_cast<int>(order[0]), static_cast<int>(order[1]),
-                         static_cast<int>(order[2]), static_cast<int>(order[3]));
+    return ggml_.permute(context_, tensor_of(in_order), static_cast<int>(order[0]),
+                         static_cast<int>(order[1]), static_cast<int>(order[2]),
+                         static_cast<int>(order[3]));
   }
 
   Tensor* note(const View& view, Tensor* tensor) {

@@ -110,6 +110,7 @@ Values GuardedImage::output(int64_t slot, const Codecs& codecs) const {
   Values values(arena_.graph.output_elements());
   std::span rest(values);
   for (const Tensor& tensor : arena_.operands(after_.get(), slot).outputs) {
+    if (tensor.elements() == 0) continue;
     // A dense tensor is one long row, however short its own rows are.
     const bool whole = tensor.is_dense() && tensor.type.name == "f32";
     const int64_t length = whole ? tensor.elements() : tensor.shape[0];

@@ -107,7 +107,8 @@ struct Hadamard : MulMat {
     }
     // Where the weight is no power of two, nothing is exact, and its multiples all round alike.
     Sample drawn = sample;
-    if (drawn.draw.profile == Profile::exact && std::countr_zero(static_cast<uint64_t>(k)) % 2 == 1) drawn.draw.profile = Profile::uniform;
+    if (drawn.draw.profile == Profile::exact && std::countr_zero(static_cast<uint64_t>(k)) % 2 == 1)
+      drawn.draw.profile = Profile::uniform;
     generate_activations(*this, drawn, activations);
   }
 

@@ -37,6 +37,7 @@ class MulMatRules {
     cache_slices();
     many_permuted_batches();
     single_weights();
+    quantized_activations();
     if (request_.thorough()) wide_offsets();
     return cases_;
   }
@@ -310,6 +311,14 @@ class MulMatRules {
     // Offsets past 2^24, where a float stops counting.
     add(type_named("q4_0"), 4099, 1, 4128);
     add(type_named("f16"), 2051, 2, 4104);
+  }
+
+  /// Activations that come in the blocks which these weights' kernels take.
+  void quantized_activations() {
+    for (const char* name : {"q4_0", "q5_0", "q8_0", "iq4_nl", "mxfp4"}) {
+      for (const int64_t n : {1, 3, 17})
+        add(type_named(name), 19, n, 96).type_b = type_named("q8_0");
+    }
   }
 
   /// Offsets past 2^31 bytes and elements.

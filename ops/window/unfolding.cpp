@@ -176,6 +176,8 @@ struct UnfoldVolume {
                        form.slides,
                        corner});
     }
+    // An empty result: nothing may be written.
+    if (cases.size() > 4) cases.push_back({.ne_input = {5, 5, 5, 2}});
     return cases;
   }
 };

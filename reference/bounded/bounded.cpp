@@ -52,13 +52,6 @@ Bounded is_above(const Bounded& a, const Bounded& b) {
 
 }  // namespace
 
-Bounded widened(Bounded x, double relative, double absolute) {
-  // Written as factors, so that an infinite end stays what it is.
-  x.low = x.low * (x.low > 0 ? 1 - relative : 1 + relative) - absolute;
-  x.high = x.high * (x.high > 0 ? 1 + relative : 1 - relative) + absolute;
-  return x;
-}
-
 Bounded rounded_to(Bounded x, const FloatFormat& format) {
   if (x.rounding == nullptr) return x;
   if (x.rounding->is_kernel) return {format.nearest(x.value), x.rounding};
@@ -81,22 +74,17 @@ Bounded rounded(Bounded x) {
   return x.rounding == nullptr ? x : rounded_to(x, x.rounding->arithmetic);
 }
 
-Bounded operator-(Bounded x) {
-  const Bounded negated(-x.value, -x.high, -x.low, x.rounding);
-  return x.step == 0 ? negated : Tape::record(negated, x, -1);
+Bounded traced_negation(const Bounded& x) {
+  return Tape::record(-untraced(x), x, -1);
 }
 
-Bounded operator+(Bounded a, Bounded b) {
+Bounded rounded_sum(Bounded a, Bounded b) {
   share_rounding(a, b);
   const Bounded sum = rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
   return a.step == 0 && b.step == 0 ? sum : Tape::record(sum, a, 1, b, 1);
 }
 
-Bounded operator-(Bounded a, Bounded b) {
-  return a + -b;
-}
-
-Bounded operator*(Bounded a, Bounded b) {
+Bounded rounded_product(Bounded a, Bounded b) {
   share_rounding(a, b);
   const Bounded product = rounded(over_corners(a, b, std::multiplies()));
   return a.step == 0 && b.step == 0 ? product : Tape::record(product, a, b, b, a);

@@ -39,7 +39,12 @@ inline Bounded untraced(Bounded x) {
 }
 
 /// With a further error, relative to each end and absolute.
-Bounded widened(Bounded x, double relative, double absolute = 0);
+inline Bounded widened(Bounded x, double relative, double absolute = 0) {
+  // Written as factors, so that an infinite end stays what it is.
+  x.low = x.low * (x.low > 0 ? 1 - relative : 1 + relative) - absolute;
+  x.high = x.high * (x.high > 0 ? 1 + relative : 1 - relative) + absolute;
+  return x;
+}
 /// As a kernel may hold it: rounded to the format, or not.
 Bounded rounded_to(Bounded x, const FloatFormat& format);
 /// The same for the format of its arithmetic.
@@ -50,10 +55,29 @@ inline Bounded unrounded(Bounded x) {
   return x;
 }
 
-Bounded operator-(Bounded x);
-Bounded operator+(Bounded a, Bounded b);
-Bounded operator-(Bounded a, Bounded b);
-Bounded operator*(Bounded a, Bounded b);
+/// Whether an operation on these two has nothing to round or to record. Most are such, so they are
+/// worked out inline.
+inline bool are_plain(const Bounded& a, const Bounded& b) {
+  return a.rounding == nullptr && b.rounding == nullptr && a.step == 0 && b.step == 0;
+}
+Bounded rounded_sum(Bounded a, Bounded b);
+Bounded rounded_product(Bounded a, Bounded b);
+Bounded traced_negation(const Bounded& x);
+
+inline Bounded operator-(const Bounded& x) {
+  return x.step == 0 ? Bounded(-x.value, -x.high, -x.low, x.rounding) : traced_negation(x);
+}
+inline Bounded operator+(const Bounded& a, const Bounded& b) {
+  if (!are_plain(a, b)) return rounded_sum(a, b);
+  return {a.value + b.value, a.low + b.low, a.high + b.high, nullptr};
+}
+inline Bounded operator-(const Bounded& a, const Bounded& b) {
+  return a + -b;
+}
+inline Bounded operator*(const Bounded& a, const Bounded& b) {
+  return are_plain(a, b) && a.is_exact() && b.is_exact() ? a.value * b.value
+                                                         : rounded_product(a, b);
+}
 Bounded operator/(Bounded a, Bounded b);
 Bounded square(Bounded x);
 

@@ -2,13 +2,6 @@
 
 namespace test_ops {
 
-void Sum::add(const Bounded& term) {
-  exact_ = exact_ + unrounded(term);
-  sizes_ += term.size();
-  ++terms_;
-  whole_numbers_ = whole_numbers_ && term.is_exact() && term.value == std::rint(term.value);
-}
-
 Bounded Sum::total() const {
   Bounded sum = exact_;
   sum.rounding = rounding_;

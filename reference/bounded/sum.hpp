@@ -11,7 +11,12 @@ class Sum {
  public:
   explicit Sum(const Rounding* rounding) : rounding_(rounding) {}
 
-  void add(const Bounded& term);
+  void add(const Bounded& term) {
+    exact_ = exact_ + unrounded(term);
+    sizes_ += term.size();
+    ++terms_;
+    whole_numbers_ = whole_numbers_ && term.is_exact() && term.value == std::rint(term.value);
+  }
   /// Whole numbers add up without error while the accumulator holds them.
   Bounded total() const;
 

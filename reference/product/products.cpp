@@ -92,13 +92,14 @@ void lightning_indexer(const Evaluation& at) {
                                        rows_of(at.inputs[0].tensor(), row * heads, heads));
     at.inputs[2].read_exactly(row, weights);
     at.inputs[3].read_exactly(stream % at.inputs[3].shape()[3] * queries + row % queries, out);
-    for (int64_t key = 0; key < keys; ++key) {
-      if (std::isinf(out[key].value)) continue;
-      Sum sum(at.rounding);
-      for (int64_t head = 0; head < heads; ++head)
-        sum.add(max(scores[head * keys + key], 0) * weights[head]);
-      out[key] = sum.total() + out[key];
+    std::vector sums(keys, Sum(at.rounding));
+    for (int64_t head = 0; head < heads; ++head) {
+      for (int64_t key = 0; key < keys; ++key) {
+        const Bounded& score = scores[head * keys + key];
+        if (score.high > 0) sums[key].add((score.low > 0 ? score : max(score, 0)) * weights[head]);
+      }
     }
+    for (int64_t key = 0; key < keys; ++key) out[key] = sums[key].total() + out[key];
     at.write(row, out);
   }
 }

@@ -10,12 +10,13 @@ using LongEveryOp = ProgramTest;
 
 TEST_F(LongEveryOp, SweepsWithoutAFalseAlarm) {
   std::string cases;
-  for (const Case& subject : default_cases()) cases += case_text(subject) + "\n";
+  for (const auto& op : all_ops())
+    cases += case_text(op->suite({SuiteSize::quick, Codecs().types()}).at(0)) + "\n";
   write("cases.txt", cases);
   const Ran ran = jsonl(
       "sweep -b faulty:none --cases cases.txt --samples 50 --seed 1 --data uniform,exact,hard");
   EXPECT_EQ(ran.status, 0);
-  EXPECT_EQ(ran.records("sweep").size(), 3 * default_cases().size());
+  EXPECT_EQ(ran.records("sweep").size(), 3 * all_ops().size());
 }
 
 TEST_F(LongEveryOp, ItsDefaultSuitePassesACorrectKernelAndIsConclusive) {
@@ -72,15 +73,18 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
   EXPECT_EQ(results.at(0)["reason"], "absent");
   EXPECT_EQ(results.at(1)["reason"], "given");
   EXPECT_EQ(results.at(2)["status"], "unsupported");
+  // Such a plugin has never been given these, and may not look at the mode.
+  for (const std::string text : {"ROPE(mode=8)", "ROPE(grad)"})
+    EXPECT_EQ(jsonl("-b plugin:./plugin.so --case '" + text + "'").first("result")["status"],
+              "unsupported");
 }
 
 TEST_F(EveryOp, NamesAVariantThatItLacks) {
   const std::map<std::string, std::string> variants = {
-      {"ROPE(mode=8)", "M-RoPE"},
-      {"ROPE(mode=24)", "vision RoPE"},
+      {"ROPE(type=bf16)", "bf16 rows"},
+      {"GELU(grad)", "the gradient of GELU"},
       {"RMS_NORM(type=f16)", "f16 rows"},
-      {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"},
-      {"MUL_MAT_ID(type_b=q8_0)", "quantized activations"}};
+      {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"}};
   for (const auto& [text, variant] : variants)
     EXPECT_EQ(jsonl("-b cpu --case '" + text + "'").first("result")["reason"],
               "no reference for " + variant);

@@ -1,27 +1,10 @@
 // The formulas, on inputs whose results are known without them.
-#include <gmock/gmock.h>
-
-#include "tests/drawn_sample.hpp"
+#include "tests/reference/result_of.hpp"
 
 namespace test_ops {
 namespace {
 
 using testing::ElementsAre;
-
-Values result_of(const std::string& text, const std::vector<std::vector<double>>& inputs) {
-  const DrawnSample drawn(text);
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    const Tensor& tensor = drawn.sample.input(input);
-    for (int64_t row = 0; row < tensor.rows(); ++row)
-      write_values(drawn.codecs, tensor, row,
-                   std::span(inputs[input]).subspan(row * tensor.shape[0], tensor.shape[0]));
-  }
-  return drawn.expected();
-}
-
-auto is_about(const Values& values) {
-  return testing::Pointwise(testing::DoubleNear(1e-6), values);
-}
 
 TEST(Formulas, OfUnaryOps) {
   const std::map<std::string, Values> at_minus_one_and_a_half = {

@@ -8,9 +8,9 @@
 #include "ops/attention/flash_attn_ext.hpp"
 #include "ops/product/mul_mat_id.hpp"
 #include "ops/reduction/rms_norm.hpp"
+#include "ops/rope/rope.hpp"
 #include "ops/selection/argmax.hpp"
 #include "reference/product/mul_mat_vec_fusion.hpp"
-#include "reference/rope/rope.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {
@@ -101,10 +101,16 @@ TEST(Reference, YarnScalesOnlyTheSlowPairs) {
   // The ramp runs from pair 8 to pair 18.
   const DrawnSample drawn(
       "ROPE(ne_a=[64,1,1,1],n_dims=64,fs=0.25,ef=1,freq_base=150000,n_ctx_orig=4096,beta_fast=32)");
-  const auto frequencies = rope_frequencies(*drawn.subject.get<Rope>(), drawn.sample);
+  std::vector<float> along_first_lanes(64);
+  for (size_t i = 0; i < 64; i += 2) along_first_lanes[i] = 1;
+  drawn.set_row(Rope::values, 0, along_first_lanes);
+  set_integers(drawn, Rope::positions, 0, {1});
+  const Values turned = drawn.expected();
   Values scalings;
-  for (const int pair : {0, 8, 13, 18, 31})
-    scalings.push_back(frequencies[pair].value / frequencies[pair].unscaled);
+  for (const size_t pair : {0, 8, 13, 18, 31}) {
+    scalings.push_back(std::atan2(turned[2 * pair + 1], turned[2 * pair]) /
+                       std::pow(150000, -static_cast<double>(pair) / 32));
+  }
   EXPECT_THAT(scalings, nearly({1, 1, 0.625, 0.25, 0.25}));
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ops/tensor/half.hpp"
+#include "ops/product/mul_mat.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/diagnosis.hpp"
 #include "tolerances/rules/fitting.hpp"

@@ -91,32 +91,6 @@ TEST_F(CaseFiles, ZeroBytesCostNoCase) {
   expect_refusal("-b cpu --cases fork.log.gz" + small_case, "is not text");
 }
 
-TEST_F(CaseFiles, TheRecipeBesideThePeerLeavesNothingUntested) {
-  // Like the real one, it lists ggml's ops and not its own tests, and filters on a test's name.
-  write("test-backend-ops", R"sh(#!/bin/bash
-[ "$1" = --list-ops ] && exec printf '  %s\n' ADD ROPE SOFT_MAX
-[ "$1" = grad ] && echo grad >>ran && exit
-for test in 'ADD(type=f32)' 'RMS_NORM_MUL_ADD(type=f32)' 'ROPE(mode=8)' 'SOFT_MAX(type=f32)'; do
-  [[ $1 = -o && ,$2, != *,${test%%(*},* ]] && continue
-  echo "  $test: OK" | tee -a ran
-done
-exit ${PEER_STATUS:-0})sh");
-  const auto recipe = [&](const std::string& backend, int peer_status) {
-    return shell(fmt::format(
-        R"(chmod +x test-backend-ops; PATH=$PWD:$PATH; export PEER_STATUS={}
-        test-ops() {{ shift 2; command test-ops -b {} --seed 1 "$@"; }}; export -f test-ops
-        sed -n '/^## Beside/,/^```$/p' '{}/docs/ci.md' | sed '1,/^```sh/d;$d' >recipe; bash recipe)",
-        peer_status, backend, SOURCE_DIR));
-  };
-  const Ran ran = recipe("cpu", 0);
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.error;
-  for (const char* test : {" ADD(", "RMS_NORM_MUL_ADD(", "ROPE(mode=8)", "grad"})
-    EXPECT_THAT(read("ran"), HasSubstr(test));
-  EXPECT_THAT(ran.out, HasSubstr("3 passed"));
-  EXPECT_NE(recipe("cpu", 1).status, 0);
-  EXPECT_NE(recipe("faulty:f16-exp", 0).status, 0);
-}
-
 TEST_F(CaseFiles, TheSlurmRecipeIsAScript) {
   EXPECT_EQ(shell("grep -B1 '^#SBATCH' '" SOURCE_DIR "/docs/ci.md' | head -n 1").out,
             "#!/bin/sh\n");

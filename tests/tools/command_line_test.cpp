@@ -49,8 +49,7 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
       {"--cases log.txt -o MUL_MAT --report ./log.txt", "would overwrite"},
       {"--sed 1", "did you mean '--seed'?"},
       {"swep", "did you mean 'sweep'?"},
-      {"grad", "grad mode"},
-      {"--show-coverage", "--show-coverage"}};
+      {"grad --data hard", "uniform data"}};
   for (const auto& [arguments, message] : refusals) expect_refusal(arguments, message);
   expect_pass("-b cpu --cases log.txt -o MUL_MAT");
 }
