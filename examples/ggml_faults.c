@@ -418,6 +418,37 @@ static void spread_batches(void) {
   show(out, 1, 5);
 }
 
+/* The second block of the result should be that of `b`, whose scale is 2 / 127. */
+static void joined_blocks(void) {
+  struct ggml_tensor* a = ggml_new_tensor_1d(context, GGML_TYPE_Q8_0, 32);
+  struct ggml_tensor* b = ggml_new_tensor_1d(context, GGML_TYPE_Q8_0, 32);
+  struct ggml_tensor* out = ggml_cast(context, ggml_concat(context, a, b, 0), GGML_TYPE_F32);
+  ggml_new_tensor_1d(context, GGML_TYPE_F32, 4096); /* Room for what it writes past the result. */
+  allocate(out);
+  fill(a, 1);
+  fill(b, 2);
+  show(out, 32, 2);
+}
+
+static void depthwise_f16(void) {
+  struct ggml_tensor* kernel = ggml_new_tensor_1d(context, GGML_TYPE_F16, 2);
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F32, 2);
+  struct ggml_tensor* out = ggml_conv_2d_dw_direct(context, kernel, x, 1, 1, 0, 0, 1, 1);
+  allocate(out);
+  fill(kernel, 1);
+  fill(x, 5);
+  show(out, 0, 10);
+}
+
+static void channels_first(void) {
+  struct ggml_tensor* ones = ggml_new_tensor_3d(context, GGML_TYPE_F32, 2, 2, 2);
+  struct ggml_tensor* both = ggml_permute(context, ones, 2, 0, 1, 3);
+  struct ggml_tensor* out = ggml_conv_2d_direct(context, both, both, 1, 1, 0, 0, 1, 1);
+  allocate(out);
+  fill(ones, 1);
+  show(out, 0, 8);
+}
+
 /* With all ones and an empty state, each output is the size of the head. */
 static void short_heads(void) {
   struct ggml_tensor* ones = ggml_new_tensor_3d(context, GGML_TYPE_F32, 4, 64, 1);
@@ -527,6 +558,9 @@ int main(int count, char** words) {
   if (strcmp(fault, "wide-circle") == 0) wide_circle();
   if (strcmp(fault, "transposed-sum") == 0) transposed_sum();
   if (strcmp(fault, "spread-batches") == 0) spread_batches();
+  if (strcmp(fault, "joined-blocks") == 0) joined_blocks();
+  if (strcmp(fault, "depthwise-f16") == 0) depthwise_f16();
+  if (strcmp(fault, "channels-first") == 0) channels_first();
   if (strcmp(fault, "short-heads") == 0) short_heads();
   if (strcmp(fault, "offset-gradient") == 0) offset_gradient();
   if (strcmp(fault, "view-gradient") == 0) view_gradient();

@@ -20,7 +20,7 @@ class FaultyPrepared final : public HostPrepared {
       const Operands operands = arena_.operands(base(), i % slots);
       if (fault_ != nullptr) {
         fault_->run(subject_, operands);
-      } else if (has_kernel(subject_.op())) {
+      } else if (has_kernel(subject_)) {
         run_on_host(kernel_call(subject_, operands));
       } else {
         compute_graph(arena_.graph, operands);
@@ -45,7 +45,9 @@ class FaultyBackend final : public CpuBackend {
       return {{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
     BackendInfo info{{"faulty:" + fault_->name, "cpu", {}}, fault_->description, {}};
     for (const auto& op : all_ops()) {
-      if (has_kernel(*op) == fault_->in_kernel || fault_->kind == "gradient")
+      // Only some forms of ROPE have a kernel.
+      if (has_kernel(*op) == fault_->in_kernel || fault_->kind == "gradient" ||
+          op->family == Family::rope)
         info.ops.emplace_back(op->name);
     }
     return info;

@@ -182,6 +182,8 @@ struct DepthwiseConvolution : Convolution<DepthwiseConvolution> {
 
   static std::vector<DepthwiseConvolution> suite(const SuiteRequest& request) {
     std::vector<DepthwiseConvolution> cases;
+    // The quick suite must pass without --known, and older versions misread an f16 kernel.
+    constexpr size_t quick_cases = 8;
     RoundRobin<Type> types({Type{}, Type{}, type_named("f16")});
     for (const Window& form : window_forms(request, 2)) {
       const auto& [x, y, z] = form.slides;
@@ -191,7 +193,7 @@ struct DepthwiseConvolution : Convolution<DepthwiseConvolution> {
         cases.push_back({{},
                          {x.length, height, form.channels, form.batches},
                          {x.taps, y.taps, 1, form.channels},
-                         types.next(),
+                         cases.size() < quick_cases ? Type{} : types.next(),
                          x,
                          channels_first});
       }

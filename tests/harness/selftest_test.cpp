@@ -131,7 +131,7 @@ TEST_F(Selftest, SaysWhichCasesTheClassicMethodGets) {
   write("peer.log",
         "  NO_SUCH_OP(type=f32): OK\n"
         "  NO_SUCH_OP(type=f16): OK\n"
-        "  ROPE(mode=8): OK\n"
+        "  ROPE(type=bf16): OK\n"
         "  ARGMAX(no_such_key=1): OK\n"
         "  ARGMAX(type=f32,ne=[33,2,1,1]): OK\n"
         "  ARGMAX(type=f32,ne=[33,2,1,1]): OK\n");

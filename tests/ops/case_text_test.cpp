@@ -130,15 +130,15 @@ TEST(Seeds, GiveTheBytesThatTheyAlwaysGave) {
                        "GROUP_NORM_MUL_ADD(ne=[5,4,8,1])", "ROPE(mode=8)", "ROPE_SET_ROWS()",
                        "RMS_NORM_MUL_ROPE(set_rows=1)", "ARGSORT(ne=[40,9,1,1])",
                        "TOP_K(ne=[40,9,1,1],ties=1)", "TOPK_MOE(bias_probs=1)"}),
-            1U);
+            15519788229236628641U);
   EXPECT_EQ(digest_of({"IM2COL()", "POOL_2D()", "CONV_2D(ne_input=[9,9,16,1])", "OUT_PROD()",
                        "MUL_MAT_HADAMARD()", "MUL_MAT_ID_FUSION(o=2,mul=1)",
                        "LIGHTNING_INDEXER(kv=40,nb=2)", "DSV4_HC_COMB()", "DSV4_HC_POST()"}),
-            2U);
+            9211073871784384996U);
   EXPECT_EQ(digest_of({"RWKV_WKV7(head_count=2,n_seqs=1)", "GATED_DELTA_NET(n_seq_tokens=9)",
                        "SSM_SCAN(n_seqs=3)", "SOLVE_TRI()", "SILU_BACK()", "SOFT_MAX_BACK()",
                        "CROSS_ENTROPY_LOSS_BACK()", "OPT_STEP_ADAMW()", "RMS_NORM(v=1,grad)"}),
-            3U);
+            14115513068483393475U);
 }
 
 }  // namespace test_ops

@@ -5,8 +5,8 @@
 
 #include <numeric>
 
-#include "ops/tensor/half.hpp"
 #include "ops/product/mul_mat.hpp"
+#include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/diagnosis.hpp"
 #include "tolerances/rules/fitting.hpp"

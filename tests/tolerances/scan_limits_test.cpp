@@ -7,6 +7,8 @@
 namespace test_ops {
 
 TEST(ScanLimits, AreASmallPartOfTheOutputsAfterThousandsOfTokens) {
+  // A decay that is rounded the same way at each token adds up, but no error may multiply.
+  constexpr double per_token = 0x1p-19;
   const std::string sizes = "head_count=1,head_size=16,n_seq_tokens=2048,n_seqs=1)";
   for (const std::string& text :
        {"RWKV_WKV6(" + sizes, "RWKV_WKV7(" + sizes, "GATED_LINEAR_ATTN(" + sizes,
@@ -19,7 +21,8 @@ TEST(ScanLimits, AreASmallPartOfTheOutputsAfterThousandsOfTokens) {
       const Values expected = drawn.expected();
       double energy = 0;
       for (const double value : expected) energy += square(value);
-      EXPECT_LT(contract_limits(drawn.subject, drawn.sample, expected, {}).energy, 1e-5 * energy)
+      EXPECT_LT(contract_limits(drawn.subject, drawn.sample, expected, {}).energy,
+                square(per_token * 2048) * energy)
           << text << profile_name(profile);
     }
   }

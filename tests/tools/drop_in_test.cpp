@@ -41,7 +41,7 @@ TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {
 }
 
 TEST_F(Grad, TakesTheCpuByDefaultAndReplays) {
-  const Ran ran = jsonl(ggml + "-o 'SILU(ne_a=[5,7,3,2],v=1)' grad");
+  const Ran ran = run(ggml + "--output jsonl -o 'SILU(ne_a=[5,7,3,2],v=1)' grad");
   EXPECT_EQ(ran.status, 1);
   for (const Record& result : ran.records("result")) {
     if (result["backend"] != "ggml:CPU") continue;
