@@ -16,6 +16,8 @@ Arena::Arena(Graph case_graph, const Placement& placement, int64_t slot_count)
     offsets.push_back(slot_bytes);
     claimed.push_back(placement.claimed.empty() ? graph.storages[i].layout.extent()
                                                 : placement.claimed[i]);
+    if (graph.earlier)
+      claimed.back() = std::max(claimed.back(), graph.earlier->storages[i].layout.extent());
     slot_bytes += claimed.back();
     add_guard();
   }

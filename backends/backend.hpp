@@ -37,6 +37,13 @@ struct BackendInfo {
   std::vector<std::string> ops{};
   /// Those that its library has, whether or not we do.
   std::vector<std::string> library_ops{};
+  /// For a backend that runs on host threads: groups of counts, which take turns from sample to
+  /// sample. The very first count is the usual one.
+  std::vector<std::vector<int>> thread_counts{};
+  /// For a batch of small samples.
+  int batch_threads = 0;
+  /// The values of its option `weights` that put them in each of its extra buffer types.
+  std::vector<std::string> extra_buffers{};
 };
 
 /// A case with its memory and its graph, ready for any number of samples.
@@ -49,6 +56,11 @@ class Prepared {
   /// Runs the op on the first `slots` slots, `repeats` times over, and waits for it.
   virtual void run(int64_t slots, int64_t repeats) = 0;
   virtual void download(std::span<std::byte> image) = 0;
+
+  /// Runs the graph's earlier one on this image, often enough for a backend to remember it.
+  virtual void run_earlier(std::span<const std::byte> /*image*/) {}
+  /// For a backend that lists thread counts.
+  virtual void use_threads(int /*count*/) {}
 
   /// The kernel that ran, if the backend knows.
   virtual std::string path() const { return {}; }

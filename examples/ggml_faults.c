@@ -440,6 +440,28 @@ static void depthwise_f16(void) {
   show(out, 0, 10);
 }
 
+static void scale_f16(void) {
+  struct ggml_tensor* x = ggml_new_tensor_1d(context, GGML_TYPE_F16, 2);
+  struct ggml_tensor* out = ggml_scale(context, x, 2);
+  allocate(out);
+  fill(x, 0);
+  show(out, 0, 0);
+}
+
+/* Into a tensor with its first three axes in this order. */
+static void copy_into_view(enum ggml_type from, enum ggml_type to, int first, int second,
+                           int third) {
+  struct ggml_tensor* x = ggml_new_tensor_3d(context, from, 32, 32, 32);
+  struct ggml_tensor* whole = ggml_new_tensor_3d(context, to, 32, 32, 32);
+  struct ggml_tensor* out =
+      ggml_cpy(context, x, ggml_permute(context, whole, first, second, third, 3));
+  allocate(out);
+  fill(x, 0);
+  char got = 0;
+  compute(out, &got, sizeof got);
+  printf("copied\n");
+}
+
 static void channels_first(void) {
   struct ggml_tensor* ones = ggml_new_tensor_3d(context, GGML_TYPE_F32, 2, 2, 2);
   struct ggml_tensor* both = ggml_permute(context, ones, 2, 0, 1, 3);
@@ -561,6 +583,9 @@ int main(int count, char** words) {
   if (strcmp(fault, "joined-blocks") == 0) joined_blocks();
   if (strcmp(fault, "depthwise-f16") == 0) depthwise_f16();
   if (strcmp(fault, "channels-first") == 0) channels_first();
+  if (strcmp(fault, "scale-f16") == 0) scale_f16();
+  if (strcmp(fault, "decoded-columns") == 0) copy_into_view(GGML_TYPE_Q4_0, GGML_TYPE_F32, 1, 0, 2);
+  if (strcmp(fault, "quantized-view") == 0) copy_into_view(GGML_TYPE_F32, GGML_TYPE_Q4_0, 0, 2, 1);
   if (strcmp(fault, "short-heads") == 0) short_heads();
   if (strcmp(fault, "offset-gradient") == 0) offset_gradient();
   if (strcmp(fault, "view-gradient") == 0) view_gradient();

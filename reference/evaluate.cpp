@@ -16,6 +16,14 @@ struct Destination {
   std::optional<int64_t> first;
 };
 
+/// Where a formula puts some values, and the type that they are stored as.
+struct Piece {
+  size_t part;
+  const Type* type;
+  int64_t row;
+  int64_t lane;
+};
+
 class GraphEvaluation {
  public:
   GraphEvaluation(const Graph& graph, const Sample& sample, const Method& method,
@@ -24,12 +32,14 @@ class GraphEvaluation {
         sample_(sample),
         method_(method),
         sink_(sink),
-        kept_(graph.storages.size()) {}
+        kept_(graph.storages.size()),
+        settled_(graph.storages.size()) {}
 
   void run() {
-    if (graph_.nodes.back().op == gradient_node) trace(graph_.nodes.back());
+    if (has_gradients(graph_)) trace(graph_.nodes.back());
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       evaluate(index);
+      if (graph_.as_written) settle(index);
       for (size_t storage = 0; storage < kept_.size(); ++storage) {
         if (!kept_[storage].empty() && !is_needed_after(index, storage))
           kept_[storage] = BoundedRow();
@@ -38,7 +48,7 @@ class GraphEvaluation {
     BoundedRow values;
     for (const View& output : graph_.outputs) {
       if (is_written_whole(output)) continue;
-      const Operand part = operand(output);
+      const Operand part(output, kept_[output.storage]);
       const int64_t first = place_among_outputs(output).value();
       for (int64_t row = 0; row < part.rows(); ++row) {
         part.read_exactly(row, values);
@@ -51,16 +61,26 @@ class GraphEvaluation {
   void trace(const Node& gradient) {
     tape_.emplace();
     for (size_t i = 2; i < gradient.inputs.size(); ++i) {
-      BoundedRow values = operand(gradient.inputs[i]).read_all();
+      BoundedRow values = operand(gradient.inputs[i], method_.rounding).read_all();
       std::ranges::transform(values, values.begin(), Tape::variable);
       kept_[gradient.inputs[i].value().storage] = std::move(values);
     }
   }
 
+  bool is_overwritten_after(size_t done, size_t storage) const {
+    return graph_.as_written &&
+           std::ranges::any_of(std::span(graph_.nodes).subspan(done + 1), [&](const Node& node) {
+             return node.output.storage == storage && !node.written().empty();
+           });
+  }
+
   bool is_written_whole(const View& view) const {
-    return std::ranges::any_of(graph_.nodes, [&](const Node& node) {
-      return std::ranges::count(node.written(), view) > 0;
-    });
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      if (std::ranges::count(graph_.nodes[index].written(), view) > 0 &&
+          !is_overwritten_after(index, view.storage))
+        return true;
+    }
+    return false;
   }
 
   bool is_needed_after(size_t done, size_t storage) const {
@@ -76,10 +96,36 @@ class GraphEvaluation {
            });
   }
 
-  Operand operand(const std::optional<View>& view) const {
+  Operand operand(const std::optional<View>& view, const Rounding* rounding) const {
     if (!view) return {};
-    if (!kept_[view->storage].empty()) return {*view, kept_[view->storage]};
-    return {sample_.operands.tensor(view), sample_.codecs, method_.rounding};
+    if (std::byte* settled = settled_[view->storage])
+      return {Tensor{view->layout, settled + view->offset}, sample_.codecs, rounding};
+    if (!kept_[view->storage].empty())
+      return {*view, kept_[view->storage], method_.of_nodes.empty() ? nullptr : rounding};
+    return {sample_.operands.tensor(view), sample_.codecs, rounding};
+  }
+
+  /// Once an output is complete, later nodes read it as the backend left it, and are so judged by
+  /// their own errors alone. Row numbers stay ours, which follow the backend's where those are
+  /// right.
+  void settle(size_t done) {
+    const size_t storage = graph_.nodes[done].output.storage;
+    if (!graph_.holds_output(storage) || graph_.nodes[done].written().empty() ||
+        kept_[storage].empty() || is_overwritten_after(done, storage))
+      return;
+    const Layout& whole = graph_.storages[storage].layout;
+    if (sample_.computed != nullptr && !whole.type.integer()) {
+      settled_[storage] = sample_.computed->storages[storage];
+      return;
+    }
+    const Tensor own{whole, own_outputs_.emplace_back(whole.extent()).data()};
+    Values values(whole.shape[0]);
+    for (int64_t row = 0; row < whole.rows(); ++row) {
+      std::ranges::transform(std::span(kept_[storage]).subspan(row * values.size(), values.size()),
+                             values.begin(), &Bounded::value);
+      write_values(sample_.codecs, own, row, values);
+    }
+    settled_[storage] = own.data;
   }
 
   std::optional<int64_t> place_among_outputs(const View& view) const {
@@ -103,10 +149,11 @@ class GraphEvaluation {
     if (kept.empty() && is_needed_after(writer, view.storage)) {
       const Layout& whole = graph_.storages[view.storage].layout;
       kept = graph_.holds_input(view.storage)
-                 ? operand(View{view.storage, whole}).read_all_exactly()
+                 ? operand(View{view.storage, whole}, method_.rounding).read_all_exactly()
                  : BoundedRow(whole.elements());
     }
-    return {view, StoredValue(view.layout.type).format(), place_among_outputs(view)};
+    return {view, StoredValue(view.layout.type).format(),
+            is_overwritten_after(writer, view.storage) ? std::nullopt : place_among_outputs(view)};
   }
 
   void write(const Destination& to, const Type& type, int64_t row, int64_t lane,
@@ -122,30 +169,59 @@ class GraphEvaluation {
 
   void evaluate(size_t index) {
     const Node& node = graph_.nodes[index];
-    const Type& type = node.output.layout.type;
-    std::vector<Operand> inputs;
-    for (const auto& view : node.inputs) inputs.push_back(operand(view));
     std::vector<Destination> places;
     for (const View& view : node.written()) places.push_back(destination(view, index));
+    if (method_.of_nodes.empty()) {
+      return apply(node, method_, [&](const Piece& piece, const BoundedRow& values) {
+        write(places[piece.part], *piece.type, piece.row, piece.lane, values);
+      });
+    }
+    // Each method writes the same pieces in the same order, and their bounds are united.
+    std::vector<std::pair<Piece, BoundedRow>> pieces;
+    for (const Method& method : method_.of_nodes[index]) {
+      size_t next = 0;
+      apply(node, method, [&](const Piece& piece, const BoundedRow& values) {
+        if (next == pieces.size()) pieces.emplace_back(piece, values);
+        BoundedRow& united = pieces[next++].second;
+        const bool narrowed = method.output != f32_format && !piece.type->integer();
+        for (size_t i = 0; i < values.size(); ++i)
+          united[i] =
+              either(united[i], narrowed ? rounded_to(values[i], method.output) : values[i]);
+      });
+    }
+    for (const auto& [piece, values] : pieces)
+      write(places[piece.part], *piece.type, piece.row, piece.lane, values);
+  }
+
+  template <typename Take>
+  void apply(const Node& node, const Method& method, Take take) {
+    static const Type plain{};
+    const Type& type = node.output.layout.type;
+    std::vector<Operand> inputs;
+    for (const auto& view : node.inputs) inputs.push_back(operand(view, method.rounding));
     BoundedRow copied;
+    // What a written graph's nodes read is never the exact data that error models know.
+    const Sample unshaped{{}, sample_.codecs, {}};
     const Evaluation evaluation{
         node,
         std::move(inputs),
         node.output.layout,
-        method_.rounding,
-        [&](int64_t row, const BoundedRow& values) { write(places[0], type, row, 0, values); },
+        method.rounding,
+        [&](int64_t row, const BoundedRow& values) {
+          take({0, &type, row, 0}, values);
+        },
         [&](int64_t row, int64_t lane, const Operand& source, int64_t source_row) {
           source.read_exactly(source_row, copied);
-          write(places[0], type.quantized() ? Type{} : type, row, lane, copied);
+          take({0, type.quantized() ? &plain : &type, row, lane}, copied);
         },
         [&](size_t part, int64_t row, const BoundedRow& values) {
-          write(places[part], places[part].view.layout.type, row, 0, values);
+          take({part, &node.parts[part].layout.type, row, 0}, values);
         },
-        method_,
-        sample_,
+        method,
+        graph_.as_written ? unshaped : sample_,
         answer_in(node.output.storage)};
-    const auto replaced = method_.replaced.find(node.op);
-    (replaced == method_.replaced.end() ? formula_of(node.op) : replaced->second)(evaluation);
+    const auto replaced = method.replaced.find(node.op);
+    (replaced == method.replaced.end() ? formula_of(node.op) : replaced->second)(evaluation);
   }
 
   const Graph& graph_;
@@ -154,6 +230,9 @@ class GraphEvaluation {
   const RowSink& sink_;
   /// The bounds of each storage that has been written, while something still reads it.
   std::vector<BoundedRow> kept_;
+  /// For each storage, where later nodes read it if it is a complete output; otherwise null.
+  std::vector<std::byte*> settled_;
+  std::vector<std::vector<std::byte>> own_outputs_;
   std::optional<Tape> tape_;
 };
 

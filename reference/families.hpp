@@ -13,6 +13,7 @@ Formulas sum_formulas();
 Formulas rope_formulas();
 Formulas ranking_formulas();
 Formulas product_formulas();
+Formulas attention_formulas();
 Formulas convolution_formulas();
 Formulas mixing_formulas();
 Formulas window_formulas();

@@ -16,6 +16,7 @@ void Operand::read_exactly(int64_t row, BoundedRow& values) const {
   if (computed_ != nullptr) {
     const auto [first, step] = place_in_storage(view_, row);
     for (int64_t i = 0; i < length; ++i) values[i] = (*computed_)[first + i * step];
+    for (int64_t i = 0; rounding_ != nullptr && i < length; ++i) values[i].rounding = rounding_;
     return;
   }
   stored_.resize(length);
@@ -68,7 +69,7 @@ const Formula& formula_of(std::string_view op) {
          {elementwise_formulas, movement_formulas, rearranging_formulas, norm_formulas,
           sum_formulas, rope_formulas, ranking_formulas, product_formulas, convolution_formulas,
           mixing_formulas, window_formulas, resampling_formulas, scan_formulas, triangular_formulas,
-          training_formulas})
+          training_formulas, attention_formulas})
       all.merge(of_family());
     return all;
   }();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "ops/attention/flash_attn_ext.hpp"
 #include "ops/data/sample.hpp"
 #include "ops/product/mul_mat.hpp"
 #include "reference/bounded/sum.hpp"
@@ -20,9 +21,9 @@ class Operand {
   Operand() = default;
   Operand(Tensor stored, const Codecs& codecs, const Rounding* rounding)
       : tensor_(std::move(stored)), codecs_(&codecs), rounding_(rounding) {}
-  /// `computed` has all the elements of the view's storage.
-  Operand(const View& view, const BoundedRow& computed)
-      : tensor_{view.layout}, view_(view), computed_(&computed) {}
+  /// `computed` has all the elements of the view's storage. A `rounding` replaces their own.
+  Operand(const View& view, const BoundedRow& computed, const Rounding* rounding = nullptr)
+      : tensor_{view.layout}, view_(view), rounding_(rounding), computed_(&computed) {}
 
   bool present() const { return codecs_ != nullptr || computed_ != nullptr; }
   /// Has no address if it was computed.
@@ -61,12 +62,19 @@ struct Method {
   ReferenceMode products = ReferenceMode::f32;
   /// The limits of a product's outputs. Intervals are too wide for its long sums.
   std::function<Values(const MulMat&, const Sample&, const Values& product)> product_limits{};
+  /// The same for attention.
+  std::function<Values(const FlashAttnExt&, const Sample&, const Values& result)>
+      attention_limits{};
   /// A backend's outputs, which a node with several right answers follows if they are among them.
   const Values* answer = nullptr;
   /// Whether they are known to be.
   bool answer_is_right = false;
   /// In place of the usual formulas of their ops.
   Formulas replaced{};
+  /// What a result may be rounded to, whatever its type.
+  FloatFormat output{};
+  /// For each node, methods of which a backend may keep any one; empty if all nodes have this one.
+  std::vector<std::vector<Method>> of_nodes{};
 };
 
 /// One evaluation of a node. Shapes come from here, and only the attributes from the node.

@@ -79,7 +79,10 @@ bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t i
                             double value) {
   if (const Reference* own = own_reference(subject))
     return !own->confirms || own->confirms(subject, sample, index, value);
-  if (subject.op().family != Family::product) return true;
+  const Family family = subject.op().family;
+  if ((family != Family::product && family != Family::graph) ||
+      std::ranges::any_of(graph_of(subject).nodes, has_several_answers))
+    return true;
   const Values plain = reference_output(subject, sample, ReferenceMode::plain_loops);
   double largest = 0;
   for (const double one : plain)

@@ -8,4 +8,8 @@ namespace test_ops {
 Limits formula_limits(const Case& subject, const Sample& sample, const Values& expected,
                       const Contract& contract);
 
+/// The same where each node has contracts of its own, and may keep any one of them.
+Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
+                           const std::vector<std::vector<Contract>>& of_nodes);
+
 }  // namespace test_ops

@@ -1,7 +1,11 @@
 #include "tolerances/judge.hpp"
 
-#include <limits>
+#include <fmt/format.h>
 
+#include <limits>
+#include <set>
+
+#include "tolerances/formula_limits.hpp"
 #include "tolerances/rules/fitting.hpp"
 
 namespace test_ops {
@@ -84,6 +88,16 @@ Verdict judge(const Case& subject, const Sample& sample, const Values& got, cons
     Verdict verdict = compare(got, expected, {{}, *tolerance.threshold * finite_energy(expected)});
     verdict.threshold = *tolerance.threshold;
     verdict.contract = "fixed";
+    return verdict;
+  }
+  if (!tolerance.of_nodes.empty()) {
+    Verdict verdict =
+        compare(got, expected, node_by_node_limits(subject, sample, expected, tolerance.of_nodes));
+    std::set<std::string> names;
+    for (const std::vector<Contract>& contracts : tolerance.of_nodes) {
+      for (const Contract& contract : contracts) names.insert(contract.name);
+    }
+    verdict.contract = fmt::format("{}", fmt::join(names, "+"));
     return verdict;
   }
   // A kept contract beats a broken one, and a looser one a tighter: that is what was allowed.

@@ -7,6 +7,7 @@
 
 #include "harness/expectations/idle_entries.hpp"
 #include "harness/plan/build_digest.hpp"
+#include "harness/plan/extra_buffers.hpp"
 #include "harness/plan/test_run.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
@@ -137,6 +138,7 @@ Session::Session(const Options& options)
   }
   types = with_known_types(types);
   selection.parse(types);
+  if (options.command == "test" && options.rerun_path.empty()) add_extra_buffers();
   note_what_has_no_effect(settings, types);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
 }
@@ -196,6 +198,18 @@ void Session::start_backends(const RunSettings& settings) {
   }
 }
 
+void Session::add_extra_buffers() {
+  for (size_t i = 0, named = targets.size(); i < named; ++i) {
+    if (extra_buffer_specs(targets[i]).empty()) continue;
+    const auto& cases =
+        targets[i].own_cases.emplace(selection.cases_for(targets[i].runner->profile()));
+    for (Target& variant : start_extra_buffers(targets[i], cases)) {
+      if (std::ranges::count(targets, variant.label(), &Target::label) == 0)
+        targets.push_back(std::move(variant));
+    }
+  }
+}
+
 Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
   Record run = new_run_record(options_, plan.seed);
   const RunSettings& settings = targets[0].settings;
@@ -252,8 +266,10 @@ int Session::run(const Sizer& size, const Action& action) {
   std::vector<std::vector<Case>> cases;
   int64_t planned = 0;
   for (const Target& target : targets) {
-    cases.push_back(all_started ? selection.cases_for(target.runner->profile())
-                                : std::vector<Case>{});
+    cases.emplace_back();
+    if (all_started)
+      cases.back() =
+          target.own_cases ? *target.own_cases : selection.cases_for(target.runner->profile());
     planned += size(std::ssize(cases.back()));
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }

@@ -32,6 +32,7 @@ class Session {
 
  private:
   void start_backends(const RunSettings& settings);
+  void add_extra_buffers();
   void add_cases_from_files(const RunSettings& settings);
   void note_what_has_no_effect(const RunSettings& settings, const Types& types);
   void name_what_is_left_out(Reports& reports) const;

@@ -105,6 +105,7 @@ const std::vector<Fault>& planted_faults() {
     add_training_faults(all);
     add_section_faults(all);
     add_rearranging_faults(all);
+    add_graph_faults(all);
     return all;
   }();
   return faults;

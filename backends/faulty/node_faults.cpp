@@ -68,7 +68,7 @@ void compute(const NodeCall& call, const Formula& formula) {
 }
 
 void compute_graph(const Graph& graph, const Operands& operands) {
-  if (graph.nodes.back().op == gradient_node) return compute_gradients(graph, operands, {});
+  if (has_gradients(graph)) return compute_gradients(graph, operands, {});
   for (const NodeCall& call : node_calls(graph, operands)) compute(call);
 }
 

@@ -10,19 +10,23 @@
 #include "backends/ggml/library/op_names.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
+#include "ops/graph/gradient.hpp"
 #include "ops/near_miss.hpp"
-#include "ops/product/mul_mat_id.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
 namespace ggml {
 namespace {
 
-/// In the order of the option's values; the first three are ggml's buffer usages.
-enum class WeightHome { plain, weight, compute, repack };
+/// Values of the option `weights`, in the order of ggml's buffer usages.
+const std::vector<std::string> usage_names = {"plain", "weight", "compute"};
+/// The value that gives each weight to the first extra buffer type that takes it, as llama.cpp
+/// does.
+constexpr std::string_view any_extra_buffer = "repack";
 
 struct Options {
-  WeightHome weights = WeightHome::plain;
+  /// A usage, or where to look for a buffer type.
+  std::string weights = usage_names[usage_any];
   std::vector<double> shares;
   int threads = 0;
 
@@ -30,10 +34,7 @@ struct Options {
     spec.allow_options({"weights", "split", "threads"});
     require(!spec.device.empty(),
             "name one of ggml's devices, as in -b ggml:CUDA0; `test-ops backends` lists them");
-    if (spec.options.contains("weights")) {
-      weights = static_cast<WeightHome>(index_of_name("weights", spec.options.at("weights"),
-                                                      {"plain", "weight", "compute", "repack"}));
-    }
+    if (spec.options.contains("weights")) weights = spec.options.at("weights");
     shares = spec.shares();
     threads = spec.integer("threads", 1, 512, 0);
   }
@@ -53,8 +54,6 @@ class GgmlBackend final : public Backend {
         .library = &ggml_,
         .stream = stream_.get(),
         .buffers = ggml_.backend_dev_buffer_type(device_),
-        .usage =
-            options_.weights == WeightHome::repack ? usage_any : static_cast<int>(options_.weights),
         .keeps_bytes = matches_any({"CPU", "BLAS", "CUDA", "ROCm", "MUSA", "Vulkan"}, family),
         .separate_tensors = settings.separate_tensors};
     info_ = {.traits = {spec.name(), "ggml:" + family, features()},
@@ -65,7 +64,7 @@ class GgmlBackend final : public Backend {
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
-    if (options_.weights == WeightHome::repack) find_repacking_buffers();
+    choose_weight_buffers();
     if (!options_.shares.empty()) find_split_buffers();
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {
       info_.traits.features.emplace_back("f16-sums");
@@ -87,29 +86,30 @@ class GgmlBackend final : public Backend {
 
   std::string unsupported(const Case& subject) override {
     try {
-      if (!wants_special_weights(subject))
-        return device_supports(graph_of(subject), nullptr) ? ""
-                                                           : "ggml_backend_dev_supports_op says no";
-      return special_buffers_for(subject) != nullptr
-                 ? ""
-                 : "its repacking or split buffers do not take these weights";
+      const Graph graph = graph_of(subject);
+      const WeightBuffers buffers = weight_buffers_of(graph);
+      if (wants_special_weights(subject) &&
+          std::ranges::count(buffers, nullptr) == std::ssize(buffers))
+        return "its repacking or split buffers do not take these weights";
+      const bool supported =
+          device_supports(graph, buffers) &&
+          (!graph.earlier || device_supports(*graph.earlier, weight_buffers_of(*graph.earlier)));
+      return supported ? "" : "ggml_backend_dev_supports_op says no";
     } catch (const Inexpressible& refusal) {
       return refusal.what();
     }
   }
 
   Placement placement(const Case& subject) override {
-    Placement result{static_cast<int64_t>(ggml_.backend_buft_get_alignment(target_.buffers)), {}};
     const Graph graph = graph_of(subject);
-    const auto context = scratch_context(graph);
-    for (Tensor* tensor : build_tensors(ggml_, context.get(), graph).storages) {
-      result.claimed.push_back(
-          static_cast<int64_t>(ggml_.backend_buft_get_alloc_size(target_.buffers, tensor)));
-    }
+    Placement result{static_cast<int64_t>(ggml_.backend_buft_get_alignment(target_.buffers)),
+                     std::vector<int64_t>(graph.storages.size())};
+    claim_room(graph, result.claimed);
+    if (graph.earlier) claim_room(*graph.earlier, result.claimed);
     return result;
   }
 
-  std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
+  std::unique_ptr<Prepared> prepare(const Case& /*subject*/, const Arena& arena) override {
     Target target = target_;
     // Older CUDA backends replay their last graph if only an op's parameters differ. Which case
     // came before depends on the threads, so no case may have the addresses of a recent one.
@@ -117,7 +117,7 @@ class GgmlBackend final : public Backend {
                    std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
     if (target.usage == usage_any && std::ranges::any_of(arena.graph.storages, &Storage::constant))
       target.usage = usage_weights;
-    if (wants_special_weights(subject)) target.weight_buffers = special_buffers_for(subject);
+    target.weight_buffers = [this](const Graph& graph) { return weight_buffers_of(graph); };
     return prepare_graph(target, arena);
   }
 
@@ -161,7 +161,7 @@ class GgmlBackend final : public Backend {
         names.emplace_back(feature->name);
     }
     names.push_back("ggml=" + std::string(ggml_.version != nullptr ? ggml_.version() : "unknown"));
-    if (options_.weights == WeightHome::compute) names.emplace_back("weights=compute");
+    if (options_.weights == usage_names[usage_compute]) names.emplace_back("weights=compute");
     const std::string log = Library::log();
     if (log.find("GGML_SYCL_F16: yes") != std::string::npos) names.emplace_back("SYCL_F16");
     constexpr std::string_view label = "compute capability ";
@@ -176,21 +176,42 @@ class GgmlBackend final : public Backend {
   void set_threads() {
     target_.set_threads = extension<void(Queue*, int)>("ggml_backend_set_n_threads");
     if (target_.set_threads == nullptr) return;
-    // Two threads divide the work. Without OpenMP idle ones spin, and starve the other workers.
-    const int fallback = std::ranges::count(info_.traits.features, "OPENMP") > 0 ? 2 : 1;
-    info_.parallel_units = target_.threads = options_.threads > 0 ? options_.threads : fallback;
+    if (options_.threads > 0) {
+      info_.thread_counts = {{options_.threads}};
+    } else if (std::ranges::count(info_.traits.features, "OPENMP") > 0) {
+      // Two divide the work, odd counts leave remainders, and large ones leave threads without any.
+      // Waking them is slow, so they are rare.
+      info_.thread_counts = {
+          {2}, {3, 1, 5, 3, 1, 7}, {1, 1, 4, 1, 1, 8, 1, 1, 4, 1, 16, 1, 1, 1, 1, 32}};
+    } else {
+      // Without OpenMP idle threads spin, and starve the other workers.
+      info_.thread_counts = {{1}, {1, 1, 1, 1, 1, 1, 1, 3}, {1, 1, 1, 1, 1, 1, 1, 2}};
+    }
+    info_.parallel_units = info_.thread_counts[0][0];
     // In a batch of small samples, threads would spend longer at their barriers than at work.
-    target_.batch_threads = std::max(options_.threads, 1);
+    info_.batch_threads = std::max(options_.threads, 1);
   }
 
-  void find_repacking_buffers() {
-    if (auto* list = extension<BufferType**(Device*)>("ggml_backend_dev_get_extra_bufts")) {
-      for (BufferType** type = list(device_); type != nullptr && *type != nullptr; ++type) {
-        special_buffers_.push_back(*type);
-        info_.traits.features.push_back(fmt::format("buffer={}", ggml_.backend_buft_name(*type)));
-      }
+  void choose_weight_buffers() {
+    std::vector<std::string> names = usage_names;
+    names.emplace_back(any_extra_buffer);
+    auto* list = extension<BufferType**(Device*)>("ggml_backend_dev_get_extra_bufts");
+    for (BufferType** type = list == nullptr ? nullptr : list(device_);
+         type != nullptr && *type != nullptr; ++type) {
+      const std::string name = names.emplace_back(ggml_.backend_buft_name(*type));
+      info_.extra_buffers.push_back(name);
+      if (options_.weights != name && options_.weights != any_extra_buffer) continue;
+      special_buffers_.push_back(*type);
+      info_.traits.features.push_back("buffer=" + name);
     }
-    if (special_buffers_.empty()) throw Unavailable("this device has no repacking buffers");
+    if (info_.extra_buffers == std::vector<std::string>{"CPU_REPACK"})
+      info_.extra_buffers[0] = any_extra_buffer;
+    const size_t chosen = index_of_name("weights", options_.weights, names);
+    if (chosen < usage_names.size()) {
+      target_.usage = static_cast<int>(chosen);
+    } else if (special_buffers_.empty()) {
+      throw Unavailable("this device has no repacking buffers");
+    }
   }
 
   void find_split_buffers() {
@@ -209,33 +230,50 @@ class GgmlBackend final : public Backend {
   }
 
   bool wants_special_weights(const Case& subject) const {
-    return !special_buffers_.empty() && subject.op().family == Family::product;
+    const Family family = subject.op().family;
+    return !special_buffers_.empty() && (family == Family::product || family == Family::graph);
   }
 
   /// These buffers take only whole matrices, and crash on a type that they do not know.
-  BufferType* special_buffers_for(const Case& subject) const {
-    const Graph graph = graph_of(subject);
-    const Layout& weights = graph.inputs[0].value().layout;
-    const bool one_matrix = subject.get<MulMat>() != nullptr && weights.rows() == weights.shape[1];
-    const bool repacked_experts =
-        subject.get<MulMatId>() != nullptr && options_.weights == WeightHome::repack;
-    if (weights != graph.storages[0].layout || !(one_matrix || repacked_experts)) return nullptr;
-    const auto found = std::ranges::find_if(
-        special_buffers_, [&](BufferType* type) { return device_supports(graph, type); });
-    return found == special_buffers_.end() ? nullptr : *found;
+  WeightBuffers weight_buffers_of(const Graph& graph) const {
+    WeightBuffers buffers(graph.storages.size());
+    if (special_buffers_.empty() || has_gradients(graph)) return buffers;
+    for (size_t storage = 0; storage < buffers.size(); ++storage) {
+      const bool split_experts =
+          !options_.shares.empty() && std::ranges::any_of(graph.nodes, [&](const Node& node) {
+            return node.op == "MUL_MAT_ID" && node.reads(storage);
+          });
+      if (!graph.holds_whole_weights(storage) || split_experts) continue;
+      const auto takes_them = [&](BufferType* type) {
+        buffers[storage] = type;
+        return device_supports(graph, buffers);
+      };
+      if (std::ranges::none_of(special_buffers_, takes_them)) buffers[storage] = nullptr;
+    }
+    return buffers;
   }
 
   Library::ContextPointer scratch_context(const Graph& graph) const {
     return ggml_.new_context(context_bytes(ggml_, graph));
   }
 
-  bool device_supports(const Graph& graph, BufferType* weight_buffers) const {
+  void claim_room(const Graph& graph, std::vector<int64_t>& claimed) const {
     const auto context = scratch_context(graph);
     const SampleTensors tensors = build_tensors(ggml_, context.get(), graph);
-    Library::BufferPointer empty(nullptr, nullptr);
-    if (weight_buffers != nullptr) {
-      empty = ggml_.new_buffer(weight_buffers, 0, usage_weights);
-      tensors.storages[0]->buffer = empty.get();
+    for (size_t i = 0; i < claimed.size(); ++i) {
+      const size_t bytes = ggml_.backend_buft_get_alloc_size(target_.buffers, tensors.storages[i]);
+      claimed[i] = std::max(claimed[i], static_cast<int64_t>(bytes));
+    }
+  }
+
+  bool device_supports(const Graph& graph, const WeightBuffers& buffers) const {
+    const auto context = scratch_context(graph);
+    const SampleTensors tensors = build_tensors(ggml_, context.get(), graph);
+    std::vector<Library::BufferPointer> empty;
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i] != nullptr)
+        tensors.storages[i]->buffer =
+            empty.emplace_back(ggml_.new_buffer(buffers[i], 0, usage_weights)).get();
     }
     const auto supported = [&](Tensor* node) {
       return ggml_.backend_dev_supports_op(device_, node);

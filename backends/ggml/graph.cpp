@@ -13,10 +13,6 @@ namespace {
 /// The queries that older versions round a mask up to.
 constexpr int64_t mask_tile = 64;
 
-bool has_gradients(const Graph& graph) {
-  return graph.nodes.back().op == gradient_node;
-}
-
 /// The dimensions, from the innermost in memory on.
 Shape memory_order(const Layout& layout) {
   Shape order{0, 1, 2, 3};
@@ -47,10 +43,22 @@ class GraphBuilder {
     for (Tensor* output : tensors_.outputs) {
       if (output->view_src == nullptr) ggml_.set_output(output);
     }
+    tensors_.roots = graph_.as_written ? tensors_.nodes : tensors_.outputs;
+    if (graph_.as_written)
+      std::ranges::for_each(graph_.outputs, [&](const View& view) { keep(view); });
     return std::move(tensors_);
   }
 
  private:
+  /// Stops the allocator from giving an output's memory to a later node.
+  void keep(const View& output) {
+    if (output.layout == graph_.storages[output.storage].layout)
+      return ggml_.set_output(storage_tensor(output.storage));
+    // The allocator never frees a tensor that has a view which nothing reads.
+    Tensor* unread = ggml_.view_4d(context_, tensor_of(output), 1, 1, 1, 1, 0, 0, 0, 0);
+    tensors_.roots.push_back(tensors_.nodes.emplace_back(unread));
+  }
+
   int type_number(const Type& type) const {
     const Library::KnownType* known = ggml_.find(type);
     if (known == nullptr) throw Inexpressible("this ggml has no " + type.name);
@@ -160,6 +168,8 @@ class GraphBuilder {
 size_t most_tensors(const Graph& graph) {
   size_t count = graph.storages.size();
   for (const Node& node : graph.nodes) count += node.inputs.size() + node.parts.size() + 2;
+  if (graph.as_written) count += 2 * graph.outputs.size();
+  if (graph.earlier) count = std::max(count, most_tensors(*graph.earlier));
   // A node of the forward pass has up to ten in the backward one.
   return has_gradients(graph) ? 4 * count : count;
 }

@@ -20,6 +20,8 @@ struct SampleTensors {
   /// The views and ops, each after its sources.
   std::vector<Tensor*> nodes;
   std::vector<Tensor*> outputs;
+  /// Those from which ggml's graph is expanded, in this order.
+  std::vector<Tensor*> roots;
   /// Those that ggml adds for a backward pass. They have no storage, and need memory of their own.
   std::vector<Tensor*> backward{};
 };

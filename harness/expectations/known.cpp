@@ -1,6 +1,7 @@
 #include "harness/expectations/known.hpp"
 
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 #include "tolerances/rules/rule_file.hpp"
@@ -57,15 +58,24 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   const BackendInfo& info = target.runner->profile().info;
   const std::vector<std::string> backend = {target.spec.name(), target.label(), info.traits.family};
   const std::string library = info.details.contains("version") ? info.details.at("version") : "";
-  const std::vector<std::string> spellings = {
-      case_text(subject), fmt::format("{}({})", op_name(subject), peer_parameters(subject))};
-  for (const Entry& entry : entries_) {
-    const bool covers = matches_any_name(entry.backends, backend) &&
-                        (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
-                        matches_any_name(entry.cases, spellings) &&
-                        satisfies(subject, entry.conditions);
-    for (size_t i = 0; covers && i < finished.outcomes.size(); ++i)
-      entry.apply(finished.task.draws[i].profile, finished.outcomes[i]);
+  // A graph also fails where one of its nodes is known to, but need not.
+  std::vector<Case> parts = {subject};
+  const auto* graph = subject.get<GraphCase>();
+  if (graph != nullptr && std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
+    std::ranges::move(graph->node_cases(), std::back_inserter(parts));
+  for (const Case& part : parts) {
+    const std::vector<std::string> spellings = {
+        case_text(part), fmt::format("{}({})", op_name(part), peer_parameters(part))};
+    for (const Entry& entry : entries_) {
+      const bool covers = matches_any_name(entry.backends, backend) &&
+                          (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
+                          matches_any_name(entry.cases, spellings) &&
+                          satisfies(part, entry.conditions);
+      for (size_t i = 0; covers && i < finished.outcomes.size(); ++i) {
+        if (&part == parts.data() || is_failure(finished.outcomes[i].status))
+          entry.apply(finished.task.draws[i].profile, finished.outcomes[i]);
+      }
+    }
   }
 }
 

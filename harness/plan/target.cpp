@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "harness/report/reports.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/coverage.hpp"
@@ -63,6 +65,9 @@ Json Target::description() const {
                  {"description", info.description},
                  {"features", info.traits.features},
                  {"details", info.details}};
+  std::set<int> threads;
+  for (const auto& counts : info.thread_counts) threads.insert(counts.begin(), counts.end());
+  if (!threads.empty()) device["threads"] = threads;
   for (const std::string& op : info.library_ops) {
     if (!is_covered(op)) device["ops_without_tests"].push_back(op);
   }
@@ -71,7 +76,9 @@ Json Target::description() const {
 
 std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
                                 const std::vector<Profile>& profiles, uint64_t first,
-                                uint64_t samples) const {
+                                uint64_t samples, int threads) const {
+  BackendSpec replayed = spec;
+  if (threads > 0) replayed.options["threads"] = std::to_string(threads);
   std::string line;
   for (const auto& [name, value] : ggml_environment())
     line += fmt::format("{}={} ", name, shell_word(value));
@@ -79,7 +86,7 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
   const auto option = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) line += fmt::format(" {} {}", name, shell_word(value));
   };
-  option("-b", label());
+  option("-b", replayed.text());
   if (spec.kind == "ggml" || !settings.model_path.empty())
     option("--ggml-dir", settings.backend.ggml_dir);
   for (const Case& subject : cases) option("--case", case_text(subject));
@@ -123,7 +130,8 @@ Record Target::result_record(uint64_t seed, const Case& subject, Draw draw,
   if (!outcome.path.empty()) record["path"] = outcome.path;
   if (!outcome.kind.empty()) record["kind"] = outcome.kind;
   record["reason"] = outcome.reason;
-  record["replay"] = replay_line(seed, subject, draw);
+  if (outcome.threads > 0) record["threads"] = outcome.threads;
+  record["replay"] = replay_line(seed, {subject}, {draw.profile}, draw.index, 1, outcome.threads);
   if (outcome.extra.is_object()) record.update(outcome.extra);
   return record;
 }

@@ -11,6 +11,8 @@ struct Target {
   /// Null if it could not start, for the reason in `problem`.
   std::unique_ptr<Runner> runner;
   std::string problem;
+  /// Its cases, if they are only a part of the selection.
+  std::optional<std::vector<Case>> own_cases{};
 
   /// Throws std::invalid_argument, but only notes Unavailable.
   static Target start(BackendSpec spec, const RunSettings& settings);
@@ -23,7 +25,7 @@ struct Target {
   /// The command that runs `samples` samples of each profile of each case, from sample `first`.
   std::string replay_line(uint64_t seed, const std::vector<Case>& cases,
                           const std::vector<Profile>& profiles, uint64_t first,
-                          uint64_t samples = 1) const;
+                          uint64_t samples = 1, int threads = 0) const;
   std::string replay_line(uint64_t seed, const Case& subject, Draw draw) const {
     return replay_line(seed, {subject}, {draw.profile}, draw.index);
   }

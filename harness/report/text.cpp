@@ -22,6 +22,9 @@ std::string device_text(const Json& device) {
   const Json details = device.value("details", Json::object());
   for (const auto& [key, value] : details.items())
     text += fmt::format("      {}: {}\n", key, value.get<std::string>());
+  if (device.contains("threads"))
+    text += fmt::format("      threads: {}\n",
+                        fmt::join(device["threads"].get<std::vector<int>>(), ", "));
   return text;
 }
 

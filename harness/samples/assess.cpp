@@ -40,8 +40,12 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   const Diagnosis diagnosis =
       diagnose(subject, worst.shape, worst.got, worst.expected, worst.verdict);
   outcome.reason = diagnosis.reason;
-  if (sample.operands.outputs.size() > 1)
+  if (const Graph graph = graph_of(subject); graph.as_written) {
+    outcome.reason +=
+        fmt::format(", in '{}'", graph.storages[graph.outputs[worst.index].storage].name);
+  } else if (graph.outputs.size() > 1) {
     outcome.reason += fmt::format(", in output {}", worst.index);
+  }
   outcome.extra["outputs"] = diagnosis.outputs;
   if (criteria.task.job != Job::judge) return;
   outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
@@ -65,12 +69,13 @@ Json kept_contracts(const Criteria& criteria, const Sample& sample, const Values
 
 }  // namespace
 
-Outcome assess(const Criteria& criteria, const Sample& sample, const GuardedImage& image,
-               int64_t slot) {
+Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot) {
   if (const auto violation = image.find_stray_write(slot)) {
     return {.status = Status::fail, .kind = violation->kind, .reason = violation->reason};
   }
   const Case& subject = criteria.task.subject;
+  const Operands computed = image.computed(slot);
+  sample.computed = &computed;
   const Values got = image.output(slot, sample.codecs);
   Values expected = reference_output(subject, sample, criteria.reference);
   accept_right_answers(subject, sample, got, expected);

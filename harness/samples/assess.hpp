@@ -16,7 +16,6 @@ struct Criteria {
 };
 
 /// Judges what a backend left in one slot.
-Outcome assess(const Criteria& criteria, const Sample& sample, const GuardedImage& image,
-               int64_t slot);
+Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot);
 
 }  // namespace test_ops

@@ -8,6 +8,7 @@
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "reference/blas.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/rules/rule_file.hpp"
@@ -117,8 +118,10 @@ class Evaluator::TaskRun {
 
   void run_batches() {
     tolerance_ = find_tolerance();
-    arena_.emplace(graph_of(task_.subject), placement_,
-                   std::min(task_.batch, std::ssize(task_.draws)));
+    const Graph graph = graph_of(task_.subject);
+    arena_.emplace(graph, placement_,
+                   graph.earlier ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
+    if (graph.earlier) draw_earlier_inputs(*task_.subject.get<GraphCase>());
     GuardedImage image(*arena_);
     while (done_ < std::ssize(task_.draws)) {
       const std::vector<Sample> samples = draw_batch(image);
@@ -183,9 +186,26 @@ class Evaluator::TaskRun {
     return outcomes;
   }
 
+  void use_threads(Prepared& prepared) const {
+    if (const int count = threads_for(evaluator_.info_, task_, task_.draws[done_]))
+      prepared.use_threads(count);
+  }
+
+  /// The inputs of the graph that runs first. All samples share them, since it is not judged.
+  void draw_earlier_inputs(const GraphCase& sequence) {
+    earlier_arena_ = arena_;
+    earlier_arena_->graph = *arena_->graph.earlier;
+    sequence.generate_earlier({earlier_.emplace(*earlier_arena_).operands(0),
+                               evaluator_.codecs_,
+                               {},
+                               ~sample_key(task_.seed, task_.subject, Profile::uniform)});
+  }
+
   void execute(const GuardedImage& image, int64_t count) {
     with_backend(count, [&] {
       if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
+      use_threads(*prepared_);
+      if (earlier_) prepared_->run_earlier(earlier_->before(1));
       prepared_->upload(image.before(count));
       prepared_->run(count, 1);
       prepared_->download(image.after(count));
@@ -219,6 +239,7 @@ class Evaluator::TaskRun {
     with_backend(1, [&] {
       if (!evaluator_.copy_bandwidth_) evaluator_.copy_bandwidth_ = backend_.copy_bandwidth();
       const auto prepared = backend_.prepare(task_.subject, arena);
+      use_threads(*prepared);
       prepared->upload(image.before(arena.slots));
       timing = time_kernel(*prepared, task_.subject, arena);
     });
@@ -237,6 +258,8 @@ class Evaluator::TaskRun {
   std::string declared_contract_;
   Tolerance tolerance_;
   std::optional<Arena> arena_;
+  std::optional<Arena> earlier_arena_;
+  std::optional<GuardedImage> earlier_;
   std::unique_ptr<Prepared> prepared_;
   std::string findings_;
   Stopwatch clock_;

@@ -109,7 +109,7 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
 Values GuardedImage::output(int64_t slot, const Codecs& codecs) const {
   Values values(arena_.graph.output_elements());
   std::span rest(values);
-  for (const Tensor& tensor : arena_.operands(after_.get(), slot).outputs) {
+  for (const Tensor& tensor : computed(slot).outputs) {
     if (tensor.elements() == 0) continue;
     // A dense tensor is one long row, however short its own rows are.
     const bool whole = tensor.is_dense() && tensor.type.name == "f32";

@@ -17,6 +17,8 @@ class GuardedImage {
 
   /// Where a slot's inputs are to be written.
   Operands operands(int64_t slot) const { return arena_.operands(before_.get(), slot); }
+  /// The same after the run.
+  Operands computed(int64_t slot) const { return arena_.operands(after_.get(), slot); }
   std::span<const std::byte> before(int64_t slots) const { return {before_.get(), bytes(slots)}; }
   std::span<std::byte> after(int64_t slots) const { return {after_.get(), bytes(slots)}; }
 

@@ -41,7 +41,10 @@ class Calibration {
  public:
   Calibration(Target& target, const std::vector<Case>& cases, const Plan& plan)
       : target_(target), plan_(plan) {
-    for (const Case& subject : cases) class_of(subject).members.push_back(subject);
+    for (const Case& subject : cases) {
+      // A graph has no contract of its own: its nodes take those of their ops.
+      if (subject.op().family != Family::graph) class_of(subject).members.push_back(subject);
+    }
   }
 
   void run() {

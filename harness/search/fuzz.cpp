@@ -1,10 +1,12 @@
 #include "harness/search/fuzz.hpp"
 
 #include <deque>
+#include <set>
 
 #include "harness/search/shrink.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/generated/random_graphs.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
@@ -28,6 +30,18 @@ int64_t boundary_number(Stream& stream) {
   }
 }
 
+/// Whether a graph has each op and type of another, and its options.
+bool has_all_of(const GraphCase& whole, const GraphCase& part) {
+  const auto heads = [](const GraphCase& graph) {
+    std::multiset<std::string> found;
+    for (const Statement& statement : graph.script().statements) found.insert(statement.head);
+    if (graph.graph().reuses_memory) found.emplace("memory");
+    if (graph.graph().earlier) found.emplace(arrow);
+    return found;
+  };
+  return std::ranges::includes(heads(whole), heads(part));
+}
+
 /// A likely cause, known by its shrunk failure.
 struct Cause {
   Failure shrunk;
@@ -40,6 +54,8 @@ struct Cause {
         death_message(other.outcome) != death_message(shrunk.outcome))
       return false;
     if (other.outcome.kind == "leak") return true;
+    if (const auto* graph = shrunk.subject.get<GraphCase>())
+      return has_all_of(*other.subject.get<GraphCase>(), *graph);
     Case standard = Case(other.subject.op());
     const Fields defaults = fields_of(standard);
     const Fields needed = fields_of(shrunk.subject);
@@ -100,6 +116,8 @@ Case CaseFuzzer::make(uint64_t number) const {
   Stream stream(key_, number, 0);
   const std::vector<Case>& starts = starts_[stream.below(std::ssize(starts_))];
   Case subject = starts[stream.below(std::ssize(starts))];
+  if (const auto* graph = subject.get<GraphCase>())
+    return fuzzed_graph(*graph, stream, kernel_families({}));
   for (int attempts = stream.between(3, 14); attempts > 0; --attempts) {
     Case changed = subject;
     mutate(stream.pick(fields_of(changed)), stream);

@@ -5,14 +5,18 @@
 
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/simpler_graphs.hpp"
 
 namespace test_ops {
 namespace {
 
-/// Fewer elements, then fewer parameters away from their defaults, then smaller numbers.
+/// Fewer elements, then fewer parameters away from their defaults, then smaller numbers. For a
+/// graph: fewer statements, then fewer elements, then a shorter text.
 std::tuple<int64_t, size_t, int64_t> complexity(Case subject) {
   int64_t elements = 0;
   for (const Storage& storage : graph_of(subject).storages) elements += storage.layout.elements();
+  if (const auto* graph = subject.get<GraphCase>())
+    return {std::ssize(graph->script().statements), elements, std::ssize(graph->text())};
   Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   const Fields fields = fields_of(subject);
@@ -37,6 +41,20 @@ std::set<int64_t> smaller_numbers(int64_t value) {
   return numbers;
 }
 
+std::vector<GraphCase> simpler_graphs(const GraphCase& graph) {
+  std::vector<Script> scripts = simpler_scripts(graph);
+  const Script own = graph.script();
+  for (const int64_t size : sizes_in(own)) {
+    for (const int64_t smaller : smaller_numbers(size))
+      scripts.push_back(resized(own, size, smaller));
+  }
+  std::vector<GraphCase> graphs;
+  for (const Script& script : scripts) {
+    if (const auto made = GraphCase::if_judged(script, graph.types())) graphs.push_back(*made);
+  }
+  return graphs;
+}
+
 bool fails_alike(const Outcome& original, const Outcome& other) {
   return is_failure(other.status) && other.kind == original.kind &&
          death_message(other) == death_message(original);
@@ -51,6 +69,8 @@ std::vector<Case> simpler_cases(const Case& subject) {
     if (is_valid(candidate) && complexity(candidate) < own)
       found.try_emplace({complexity(candidate), case_text(candidate)}, candidate);
   };
+  if (const auto* graph = subject.get<GraphCase>())
+    std::ranges::for_each(simpler_graphs(*graph), offer);
   Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   for (size_t i = 0; i < defaults.size(); ++i) {

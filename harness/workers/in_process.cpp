@@ -106,7 +106,7 @@ class InProcessRunner final : public Runner {
 
   const BackendProfile& profile() const override { return profile_; }
 
-  void run(const TaskSource& next, const TaskSink& sink) override {
+  void run_tasks(const TaskSource& next, const TaskSink& sink) override {
     for (int64_t number = 0; stop_reason().empty(); ++number) {
       const std::optional<Task> task = next();
       if (!task) return;

@@ -12,6 +12,15 @@ TaskSource tasks_from(const std::vector<Task>& tasks) {
   };
 }
 
+void Runner::run(const TaskSource& next, const TaskSink& finished) {
+  // The threads are noted here, since a worker that dies cannot tell.
+  run_tasks(next, [&](FinishedTask& done) {
+    for (size_t i = 0; i < done.outcomes.size(); ++i)
+      done.outcomes[i].threads = threads_for(profile().info, done.task, done.task.draws[i]);
+    return finished(done);
+  });
+}
+
 std::vector<FinishedTask> Runner::run_all(const std::vector<Task>& tasks) {
   std::vector<FinishedTask> results;
   run(tasks_from(tasks), [&](FinishedTask& finished) {

@@ -35,9 +35,11 @@ class Runner {
 
   virtual const BackendProfile& profile() const = 0;
   /// Hands over the results in the order of the tasks, until they end or the run must stop.
-  virtual void run(const TaskSource& next, const TaskSink& finished) = 0;
-
+  void run(const TaskSource& next, const TaskSink& finished);
   std::vector<FinishedTask> run_all(const std::vector<Task>& tasks);
+
+ private:
+  virtual void run_tasks(const TaskSource& next, const TaskSink& finished) = 0;
 };
 
 /// Throws std::invalid_argument or Unavailable.

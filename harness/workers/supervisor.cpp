@@ -34,7 +34,7 @@ Supervisor::Worker& Supervisor::start_worker() {
   return worker;
 }
 
-void Supervisor::run(const TaskSource& next, const TaskSink& finished) {
+void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
   admitted_ = 0;
   source_ended_ = false;
   while (stop_reason().empty()) {

@@ -14,7 +14,7 @@ class Supervisor final : public Runner {
   Supervisor(const BackendSpec& spec, const RunSettings& settings);
 
   const BackendProfile& profile() const override { return profile_; }
-  void run(const TaskSource& next, const TaskSink& finished) override;
+  void run_tasks(const TaskSource& next, const TaskSink& finished) override;
 
  private:
   struct Worker : WorkerState {

@@ -1,5 +1,6 @@
 #include "harness/workers/task.hpp"
 
+#include "ops/cases/case_text.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
@@ -33,6 +34,15 @@ Outcome sanitizer_outcome(const std::string& tool, const std::string& findings) 
           .kind = "sanitizer",
           .reason = tool + " found an error",
           .extra = {{"backend_output", findings}}};
+}
+
+int threads_for(const BackendInfo& backend, const Task& task, Draw draw) {
+  const auto& groups = backend.thread_counts;
+  if (groups.empty()) return 0;
+  if (task.batch > 1) return backend.batch_threads;
+  if (task.job == Job::judge_briefly || is_timed(task.job)) return groups[0][0];
+  const auto& counts = groups[(static_cast<uint64_t>(draw.profile) + draw.index) % groups.size()];
+  return counts[stream_key(draw.index, case_text(task.subject)) % counts.size()];
 }
 
 int64_t memory_need(const Task& task) {

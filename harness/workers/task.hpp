@@ -60,6 +60,8 @@ struct Outcome {
   uint64_t digest = 0;
   /// The host's time for the whole sample: its inputs, the kernel and the verdict.
   double seconds = 0;
+  /// The host threads that it ran on; 0 for a backend that has no such choice.
+  int threads = 0;
   std::string contract{};
   std::string path{};
   std::string kind{};
@@ -92,6 +94,10 @@ struct BackendProfile {
   /// The types that have a codec.
   Types types;
 };
+
+/// The host threads that a sample runs on; 0 for a backend that has no such choice. It does not
+/// depend on the seed, so a fault that needs a certain count fails every run.
+int threads_for(const BackendInfo& backend, const Task& task, Draw draw);
 
 /// The bytes that a task needs on the host, roughly.
 int64_t memory_need(const Task& task);

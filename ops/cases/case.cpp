@@ -101,7 +101,9 @@ std::string missing_variant(const Case& subject) {
 std::string cannot_judge(const Case& subject, const Codecs& codecs) {
   const std::string variant = missing_variant(subject);
   if (!variant.empty()) return "no reference for " + variant;
-  for (const Storage& storage : graph_of(subject).storages) {
+  Graph graph = graph_of(subject);
+  if (graph.earlier) std::ranges::copy(graph.earlier->storages, std::back_inserter(graph.storages));
+  for (const Storage& storage : graph.storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && !codecs.has(type)) return "no codec for " + type.name;
   }

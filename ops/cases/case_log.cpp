@@ -33,7 +33,7 @@ bool continues_parameters(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const bool between_words = text[i] == ' ' && !last_word(text.substr(0, i)).empty() &&
                                !first_word(trimmed(text.substr(i))).empty();
-    const bool is_mark = std::string_view("=,.[]+- ").find(text[i]) != std::string_view::npos;
+    const bool is_mark = std::string_view("=,.[]+-> ").find(text[i]) != std::string_view::npos;
     if (between_words || (!is_mark && !is_word_letter(text[i]))) return false;
   }
   return true;

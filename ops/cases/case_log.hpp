@@ -7,7 +7,7 @@
 namespace test_ops {
 
 /// Longer text counts as cut off.
-inline constexpr size_t longest_case_text = 2000;
+inline constexpr size_t longest_case_text = 4000;
 
 struct LoggedCase {
   size_t line = 0;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ops/attention/flash_attn_ext.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -15,6 +16,7 @@ constexpr std::string_view gradient_word = "grad";
 /// The parameters that differ from their defaults, and those that `keep` picks.
 template <typename Keep>
 std::string parameter_text(Case subject, Keep keep) {
+  if (const auto* graph = subject.get<GraphCase>()) return graph->text();
   Case standard = Case(subject.op());
   const Fields defaults = fields_of(standard);
   const Fields fields = fields_of(subject);
@@ -88,6 +90,16 @@ void infer_latent_view(Case& subject, const GivenParameters& given) {
                               attention->key_size() == 576 && attention->value_size() == 512;
 }
 
+Case parse_graph(std::string_view text, const Types& types) {
+  const bool gradient = !text.empty() && split_list(text).back() == gradient_word;
+  if (gradient)
+    text = text.substr(0, text.find(',') == std::string_view::npos ? 0 : text.rfind(','));
+  Case subject = text.empty() ? GraphCase() : GraphCase(Script::parse(text), types);
+  subject.gradient = gradient;
+  graph_of(subject);
+  return subject;
+}
+
 }  // namespace
 
 Case parse_case_unquoted(std::string_view text, const Types& types) {
@@ -96,8 +108,9 @@ Case parse_case_unquoted(std::string_view text, const Types& types) {
   Case subject = default_case(in_capitals(trimmed(text.substr(0, open))));
   require(open != std::string_view::npos, "a case looks like OP(key=value,...)");
   require(text.ends_with(')'), "the case is cut off: it has no closing parenthesis");
-  const GivenParameters given =
-      split_parameters(text.substr(open + 1, text.size() - open - 2), fields_of(subject), types);
+  const std::string_view parameters = trimmed(text.substr(open + 1, text.size() - open - 2));
+  if (op_name(subject) == GraphCase::name) return parse_graph(parameters, types);
+  const GivenParameters given = split_parameters(parameters, fields_of(subject), types);
   assign_parameters(subject, given, types);
   graph_of(subject);
   infer_latent_view(subject, given);

@@ -73,6 +73,7 @@ std::vector<std::string_view> split_list(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 std::string in_capitals(std::string_view text);
+std::string in_small_letters(std::string_view text);
 
 /// All of `text` as a number. Throws std::invalid_argument.
 int64_t parse_integer(std::string_view text);

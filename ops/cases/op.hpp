@@ -17,7 +17,8 @@ enum class Family {
   movement,
   window,
   scan,
-  training
+  training,
+  graph
 };
 
 /// In the order of Family, as tolerance rules name them.

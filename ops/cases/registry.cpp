@@ -3,6 +3,7 @@
 
 #include "ops/attention/flash_attn_ext.hpp"
 #include "ops/cases/groups.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/elementwise/binary.hpp"
 #include "ops/elementwise/gated.hpp"
 #include "ops/elementwise/unary.hpp"
@@ -69,6 +70,8 @@ Ops make_ops() {
         add_hyper_connections, add_linear_attention_ops, add_state_space_ops,
         add_triangular_op,     add_backward_ops,         add_learning_ops})
     add_group(ops);
+  ops.push_back(describe(graph, GraphCase{},
+                         {.flops = &GraphCase::flops, .scratch_bytes = &GraphCase::scratch_bytes}));
   return ops;
 }
 
@@ -76,8 +79,8 @@ Ops make_ops() {
 
 const std::vector<std::string>& family_names() {
   static const std::vector<std::string> names = {
-      "product",     "attention", "rope",   "row-reduction", "selection",
-      "elementwise", "movement",  "window", "scan",          "training"};
+      "product",  "attention", "rope", "row-reduction", "selection", "elementwise",
+      "movement", "window",    "scan", "training",      "graph"};
   return names;
 }
 

@@ -2,16 +2,32 @@
 
 #include "ops/cases/case_log.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/covering/pairs.hpp"
+#include "ops/cases/covering/triples.hpp"
 #include "seeds/regressions.txt.hpp"
 
 namespace test_ops {
+namespace {
+
+/// An op's own rules move one parameter at a time. These cases bring their edges together.
+std::vector<Case> combined_cases(const Op& op, SuiteRequest request) {
+  if (op.family == Family::graph) return {};
+  request.size = SuiteSize::standard;
+  std::vector<Case> triples = triples_of(op, request);
+  return triples.empty() ? missing_pairs(op.suite(request)) : triples;
+}
+
+}  // namespace
 
 std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wanted) {
+  const bool is_large = request.size == SuiteSize::standard || request.thorough();
   std::vector<Case> cases;
   for (const auto& op : all_ops()) {
-    if (wanted(*op)) std::ranges::move(op->suite(request), std::back_inserter(cases));
+    if (!wanted(*op)) continue;
+    std::ranges::move(op->suite(request), std::back_inserter(cases));
+    if (is_large) std::ranges::move(combined_cases(*op, request), std::back_inserter(cases));
   }
-  if (request.size == SuiteSize::standard || request.thorough()) {
+  if (is_large) {
     for (const LoggedCase& logged : find_cases(embedded::regressions_txt)) {
       if (wanted(op_named(logged.op))) cases.push_back(parse_case(logged.text));
     }

@@ -46,6 +46,8 @@ struct Sample {
   uint64_t key = 0;
   /// For Profile::model.
   const WeightSource* weights = nullptr;
+  /// The same tensors as the backend left them; null before it has run.
+  const Operands* computed = nullptr;
 
   const Tensor& input(size_t position) const { return operands.inputs[position]; }
   Stream stream(uint16_t tensor) const { return {key, draw.index, tensor}; }

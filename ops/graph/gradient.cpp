@@ -58,6 +58,7 @@ double recorded_steps(const Graph& graph) {
 }  // namespace
 
 std::string missing_gradient(const Graph& forward) {
+  if (forward.as_written) return "the gradient of a GRAPH";
   for (const Node& node : forward.nodes) {
     if (trained_inputs(node) == nullptr) return "the gradient of " + std::string(node.op);
     if (forward.holds_input(node.output.storage)) return "the gradient of an op in place";

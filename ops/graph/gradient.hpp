@@ -18,4 +18,8 @@ Graph with_gradients(Graph forward);
 /// Call it before the inputs of the forward graph are drawn.
 void draw_loss_inputs(const Graph& graph, const Sample& sample);
 
+inline bool has_gradients(const Graph& graph) {
+  return graph.nodes.back().op == gradient_node;
+}
+
 }  // namespace test_ops

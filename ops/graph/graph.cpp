@@ -20,6 +20,11 @@ View permuted(const View& view, const Shape& places) {
   return result;
 }
 
+bool Node::reads(size_t storage) const {
+  return std::ranges::any_of(inputs,
+                             [&](const auto& view) { return view && view->storage == storage; });
+}
+
 std::vector<View> Node::written() const {
   if (op == "RESHAPE") return {};
   return parts.empty() ? std::vector{output} : parts;
@@ -93,6 +98,20 @@ bool Graph::holds_input(size_t storage) const {
 
 bool Graph::holds_output(size_t storage) const {
   return std::ranges::count(outputs, storage, &View::storage) > 0;
+}
+
+bool Graph::holds_whole_weights(size_t storage) const {
+  const auto reads = [&](const Node& node) { return node.reads(storage); };
+  const auto takes_as_weights = [&](const Node& node) {
+    const Layout& whole = storages[storage].layout;
+    const bool multiplies =
+        node.op == "MUL_MAT_ID" || (node.op == "MUL_MAT" && whole.rows() == whole.shape[1]);
+    return multiplies && node.inputs[0] == View{storage, whole} &&
+           node.inputs[1].value().storage != storage;
+  };
+  return holds_input(storage) && std::ranges::any_of(nodes, reads) &&
+         std::ranges::all_of(
+             nodes, [&](const Node& node) { return !reads(node) || takes_as_weights(node); });
 }
 
 int64_t Graph::bytes() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -70,6 +71,7 @@ struct Node {
   float number(size_t index) const { return static_cast<float>(as<Numbers>().at(index)); }
   int64_t integer(size_t index) const { return static_cast<int64_t>(as<Numbers>().at(index)); }
   bool in_place() const { return !inputs.empty() && inputs[0] == output; }
+  bool reads(size_t storage) const;
   /// Nothing for a RESHAPE, which only names memory anew.
   std::vector<View> written() const;
 };
@@ -83,6 +85,12 @@ struct Graph {
   std::vector<Node> nodes;
   /// What is judged. A storage that holds neither inputs nor outputs is an intermediate.
   std::vector<View> outputs;
+  /// Whether the nodes run in just this order, and read each output as the backend left it.
+  bool as_written = false;
+  /// Whether the backend's own allocator lays it out, so that storages may share memory.
+  bool reuses_memory = false;
+  /// A graph with as many storages, which runs first in the same memory; mostly null.
+  std::shared_ptr<const Graph> earlier{};
 
   /// Adds a dense storage, and returns the view of all of it.
   View add_storage(std::string name, const Type& type, const Shape& shape);
@@ -112,6 +120,8 @@ struct Graph {
 
   bool holds_input(size_t storage) const;
   bool holds_output(size_t storage) const;
+  /// Whether it is an input that only products read, each taking all of it as its weights.
+  bool holds_whole_weights(size_t storage) const;
   int64_t bytes() const;
   /// Outputs are judged as one list of values, each innermost dimension first.
   int64_t output_elements() const;

@@ -72,7 +72,11 @@ struct Convolution {
     return unless_one_of(self().product().type_a, {"f32", "f16"});
   }
   double flops() const { return self().product().flops(); }
-  double work() const { return self().product().work() + elementwise_work(self().graph()); }
+  /// Each batch is a product of its own, however small.
+  double work() const {
+    return self().product().work() + elementwise_work(self().graph()) +
+           4e4 * static_cast<double>(window().batches);
+  }
   /// Both inputs in f32, and a tile of patches with its statistics.
   int64_t scratch_bytes() const { return 2 * self().graph().bytes() + (64 << 20); }
   static void generate(const Sample& sample) { draw_factors(sample, 0, 1); }

@@ -47,6 +47,7 @@ TEST_OPS_SAME(ggml_backend_reg, Registry)
 TEST_OPS_SAME(ggml_backend_device, Device)
 TEST_OPS_SAME(ggml_backend_buffer, Buffer)
 TEST_OPS_SAME(ggml_backend_buffer_type, BufferType)
+TEST_OPS_SAME(ggml_gallocr, Allocator)
 TEST_OPS_SAME(gguf_context, Gguf)
 TEST_OPS_SAME(gguf_init_params, GgufParams)
 

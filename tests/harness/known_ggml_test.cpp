@@ -13,7 +13,7 @@ class AbsentDevice : public Runner {
  public:
   explicit AbsentDevice(const std::string& family) { profile_.info.traits.family = family; }
   const BackendProfile& profile() const override { return profile_; }
-  void run(const TaskSource& /*next*/, const TaskSink& /*finished*/) override {}
+  void run_tasks(const TaskSource& /*next*/, const TaskSink& /*finished*/) override {}
 
  private:
   BackendProfile profile_;

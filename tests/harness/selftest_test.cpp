@@ -12,7 +12,7 @@ class ScriptedRunner final : public Runner {
   explicit ScriptedRunner(std::vector<Outcome> outcomes) : outcomes_(std::move(outcomes)) {}
 
   const BackendProfile& profile() const override { return profile_; }
-  void run(const TaskSource& next, const TaskSink& sink) override {
+  void run_tasks(const TaskSource& next, const TaskSink& sink) override {
     while (const std::optional<Task> task = next()) {
       FinishedTask finished{0, *task, {}, {}};
       for (const Draw& draw : task->draws) finished.outcomes.push_back(outcomes_.at(draw.index));

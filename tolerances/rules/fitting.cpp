@@ -27,6 +27,8 @@ double cover_cost(const std::vector<KeptContracts>& cases, const std::vector<std
 }  // namespace
 
 bool is_plausible(const Contract& contract, const Case& subject) {
+  // Its nodes round in different ways.
+  if (subject.op().family == Family::graph) return false;
   const Graph graph = graph_of(subject);
   const auto has_type = [&](const std::vector<std::string>& patterns) {
     return std::ranges::any_of(graph.storages, [&](const Storage& one) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
@@ -38,6 +39,16 @@ bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject
           matches_any_name(rule.backends, {backend.name, backend.family})) &&
          (rule.features.empty() || std::ranges::any_of(backend.features, has_feature)) &&
          satisfies(rule.ops.empty() ? inner_product_of(subject) : subject, rule.conditions);
+}
+
+Tolerance first_tolerance(const std::vector<Rule>& rules, const BackendTraits& backend,
+                          const Case& subject, bool takes_thresholds) {
+  for (const Rule& rule : rules) {
+    if ((takes_thresholds || !rule.tolerance.threshold) && applies(rule, backend, subject))
+      return rule.tolerance;
+  }
+  // The built-in one, whatever a user's file calls by that name.
+  return {.threshold = std::nullopt, .contracts = {Contract{.name = "f32"}}, .unruled = true};
 }
 
 }  // namespace
@@ -94,11 +105,17 @@ const Contract& Rules::contract(const std::string& name) const {
 }
 
 Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
-  for (const Rule& rule : rules) {
-    if (applies(rule, backend, subject)) return rule.tolerance;
+  Tolerance tolerance = first_tolerance(rules, backend, subject, true);
+  const auto* graph = subject.get<GraphCase>();
+  if (graph == nullptr || !tolerance.unruled) return tolerance;
+  tolerance.unruled = false;
+  for (const std::optional<Case>& node : graph->lowered().node_cases) {
+    // A threshold says nothing of the error that one node hands to the next.
+    const Tolerance own = node ? first_tolerance(rules, backend, *node, false) : Tolerance{};
+    tolerance.of_nodes.push_back(own.contracts);
+    tolerance.lenient = tolerance.lenient || own.lenient;
   }
-  // The built-in one, whatever a user's file calls by that name.
-  return {.threshold = std::nullopt, .contracts = {Contract{.name = "f32"}}, .unruled = true};
+  return tolerance;
 }
 
 }  // namespace test_ops

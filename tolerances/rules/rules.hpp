@@ -26,6 +26,9 @@ struct Tolerance {
   bool lenient = false;
   /// No rule reached the op, so it gets the strict contract.
   bool unruled = false;
+  /// For a GRAPH that no rule names: the contracts of each node, which take the place of the
+  /// others.
+  std::vector<std::vector<Contract>> of_nodes{};
 };
 
 /// A condition on one parameter of a case.

@@ -1,3 +1,4 @@
+#include "harness/plan/extra_buffers.hpp"
 #include "harness/workers/process.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/session.hpp"
@@ -9,8 +10,10 @@ int backends_command(const Options& options) {
   const bool has_ggml = !options.settings.backend.ggml_dir.empty();
   std::vector<Record> devices;
   const auto describe = [&](const std::string& name) {
-    devices.push_back(
-        Target::start(BackendSpec::parse(name, has_ggml), options.settings).description());
+    const Target target = Target::start(BackendSpec::parse(name, has_ggml), options.settings);
+    devices.push_back(target.description());
+    for (const BackendSpec& spec : extra_buffer_specs(target))
+      devices.push_back(Target::start(spec, options.settings).description());
   };
   const auto describe_all = [&](const std::string& kind) {
     try {

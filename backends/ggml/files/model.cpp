@@ -80,7 +80,7 @@ void Model::read_part(const std::string& path) {
     const Layout layout =
         Layout::dense(ggml_.type_with_id(tensor->type),
                       {tensor->ne[0], tensor->ne[1], tensor->ne[2], tensor->ne[3]});
-    has_frequency_factors_ = has_frequency_factors_ || name.starts_with("rope_f");
+    names_ += name + '\n';
     if (is_matrix(name, layout) && layout.elements() > 0)
       weights_.push_back({name, layout, start + offset});
   }

@@ -27,7 +27,10 @@ class Model final : public WeightSource {
   // Values above zero, by the end of their keys, which begin with the architecture's name.
   std::optional<int64_t> number(std::string_view key_ending) const;
   std::optional<float> real(std::string_view key_ending) const;
-  bool has_frequency_factors() const { return has_frequency_factors_; }
+  /// Whether the name of some tensor holds this text.
+  bool has_tensor_like(std::string_view part) const {
+    return names_.find(part) != std::string::npos;
+  }
 
  private:
   void read_part(const std::string& path);
@@ -38,7 +41,8 @@ class Model final : public WeightSource {
   std::vector<Weights> weights_;
   std::map<std::string, int64_t> numbers_;
   std::map<std::string, float> reals_;
-  bool has_frequency_factors_ = false;
+  /// Of all its tensors, a line each.
+  std::string names_;
 };
 
 }  // namespace test_ops::ggml

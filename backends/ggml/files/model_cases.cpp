@@ -24,6 +24,8 @@ namespace test_ops::ggml {
 namespace {
 
 constexpr std::array<int64_t, 2> token_counts = {1, 512};
+/// Those on either side of where some backend hands a product, or attention, to another kernel.
+constexpr std::array<int64_t, 11> hand_overs = {2, 3, 4, 8, 9, 16, 17, 31, 32, 63, 64};
 constexpr int64_t context_tokens = 1024;
 
 bool mentions(const Model::Weights& weights, std::string_view part) {
@@ -35,7 +37,9 @@ void add_products(const Model& model, const Model::Weights& weights, std::vector
   const auto [k, rows, matrices, outer] = weights.layout.shape;
   const bool routed = mentions(weights, "exps");
   const int64_t used = routed ? model.number(".expert_used_count").value_or(1) : 1;
-  for (const int64_t tokens : token_counts) {
+  Sizes counts(token_counts.begin(), token_counts.end());
+  counts.insert(counts.end() - 1, hand_overs.begin(), hand_overs.end());
+  for (const int64_t tokens : counts) {
     if (routed) {
       cases.emplace_back(
           MulMatId{type, Type{}, matrices, used, !mentions(weights, "down"), rows, tokens, k});
@@ -118,7 +122,7 @@ void add_rotations(const Model& model, const Heads& heads, int64_t tokens,
           .n_dims = model.number(".rope.dimension_count").value_or(heads.key_size),
           .n_ctx = model.number(".context_length").value_or(context_tokens),
           .fs = 1 / model.real(".rope.scaling.factor").value_or(1),
-          .ff = model.has_frequency_factors(),
+          .ff = model.has_tensor_like("rope_f"),
           .freq_base = model.real(".rope.freq_base").value_or(Rope{}.freq_base)};
   if (const auto original = model.number(".rope.scaling.original_context_length");
       original && op.fs != 1) {
@@ -175,12 +179,33 @@ void add_layer_ops(const Model& model, std::vector<Case>& cases) {
     add_rotations(model, heads, tokens, cases);
     add_attention(heads, tokens, cases);
   }
+  for (const int64_t tokens : hand_overs) add_attention(heads, tokens, cases);
+}
+
+/// What the model runs beyond the cases above, as its tensors and its keys show.
+std::vector<std::string> parts_without_cases(const Model& model) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> parts = {
+      {{"ssm_", "the scans of its state-space layers"},
+       {"time_mix", "the scans of its RWKV layers"},
+       {"conv", "its convolutions"},
+       {"ffn_gate_inp", "the choice of experts"},
+       {"attn_sinks", "the sinks of its attention"},
+       {"attn_q_norm", "the norms of its heads"},
+       {".bias", "the additions of its biases"}}};
+  std::vector<std::string> found;
+  for (const auto& [name, part] : parts) {
+    if (model.has_tensor_like(name)) found.emplace_back(part);
+  }
+  if (!model.number(".attention.head_count") || !model.number(".embedding_length"))
+    found.emplace_back("attention and the norms, whose sizes it does not state");
+  if (model.real(".attn_logit_softcapping")) found.emplace_back("the soft cap of its attention");
+  return found;
 }
 
 }  // namespace
 
 FoundCases model_cases(const Model& model) {
-  FoundCases found;
+  FoundCases found{{}, parts_without_cases(model)};
   for (const Model::Weights& weights : model.weights()) {
     add_products(model, weights, found.cases);
     add_ops_around(model, weights, found.cases);

@@ -14,6 +14,7 @@ struct Device;
 struct Queue;
 struct BufferType;
 struct Buffer;
+struct Allocator;
 struct Gguf;
 
 struct Tensor {
@@ -78,6 +79,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(log_set, void(LogCallback, void*)) \
   X(init, Context*(InitParams)) \
   X(free, void(Context*)) \
+  X(reset, void(Context*)) \
   X(tensor_overhead, size_t()) \
   X(graph_overhead_custom, size_t(size_t, bool)) \
   X(get_type_traits, const TypeTraits*(int)) \
@@ -87,12 +89,16 @@ using LogCallback = void (*)(int, const char*, void*);
   X(permute, Tensor*(Context*, Tensor*, int, int, int, int)) \
   X(get_first_tensor, Tensor*(const Context*)) \
   X(get_next_tensor, Tensor*(const Context*, Tensor*)) \
+  X(set_input, void(Tensor*)) \
   X(set_output, void(Tensor*)) \
   X(new_graph_custom, ComputeGraph*(Context*, size_t, bool)) \
   X(build_forward_expand, void(ComputeGraph*, Tensor*)) \
   X(graph_add_node, void(ComputeGraph*, Tensor*)) \
   X(graph_n_nodes, int(ComputeGraph*)) \
   X(graph_node, Tensor*(ComputeGraph*, int)) \
+  X(gallocr_new, Allocator*(BufferType*)) \
+  X(gallocr_alloc_graph, bool(Allocator*, ComputeGraph*)) \
+  X(gallocr_free, void(Allocator*)) \
   X(backend_load_all_from_path, void(const char*)) \
   X(backend_load, Registry*(const char*)) \
   X(backend_dev_count, size_t()) \

@@ -1,0 +1,166 @@
+#include "backends/ggml/placed_graph.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/tensor/half.hpp"
+
+namespace test_ops::ggml {
+
+PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& graph,
+                         const Memory& memory)
+    : target_(target),
+      ggml_(*target.library),
+      arena_(arena),
+      graph_(graph),
+      memory_(memory),
+      weight_buffers_(target.weight_buffers ? target.weight_buffers(graph)
+                                            : WeightBuffers(graph.storages.size())) {
+  ggml_.reset(memory.context);
+  // The tensors are placed over this one, and are not views of it: backends treat views apart.
+  const int64_t bytes = arena.bytes();
+  whole_ = ggml_.new_tensor(memory.context, type_i8, 1, &bytes);
+  place(memory.buffer, whole_, target.shift);
+  for (int64_t slot = 0; slot < arena.slots; ++slot) {
+    const SampleTensors& tensors = slots_.emplace_back(build_tensors(ggml_, memory.context, graph));
+    for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
+      if (!is_left_to_allocator(storage)) place_storage(slot, storage);
+    }
+    for (Tensor* node : tensors.nodes) {
+      if (node->view_src != nullptr && !graph.reuses_memory) ggml_.backend_view_init(node);
+    }
+    if (!tensors.backward.empty()) place_backward_tensors();
+  }
+  if (graph.reuses_memory) run_allocator();
+  for (int64_t slot = 0; slot < arena.slots; ++slot) {
+    const std::vector<Tensor*>& outputs = slots_[slot].outputs;
+    for (size_t i = 0; i < outputs.size(); ++i)
+      results_.push_back({outputs[i], outputs[i]->data, slot, &graph.outputs[i]});
+  }
+}
+
+void PlacedGraph::upload(std::span<const std::byte> image) {
+  ggml_.backend_tensor_set(whole_, image.data(), 0, image.size());
+  for (const Copied& copied : copied_) {
+    if (copied.offset < image.size())
+      ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
+  }
+  uploaded_ = image;
+}
+
+void PlacedGraph::download(std::span<std::byte> image) {
+  ggml_.backend_tensor_get(whole_, image.data(), 0, image.size());
+  for (const Copied& copied : copied_) {
+    if (copied.offset >= image.size()) continue;
+    if (copied.readable) {
+      ggml_.backend_tensor_get(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
+    } else {
+      std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
+    }
+  }
+  // A backend that fuses nodes may point the last at the memory of the first.
+  for (const auto& [tensor, data, slot, view] : results_) {
+    if (tensor->data == data || slot * arena_.slot_bytes >= std::ssize(image)) continue;
+    const std::string& name = graph_.storages[view->storage].name;
+    if (std::ranges::count(unguarded_, name) == 0) unguarded_.push_back(name);
+    ggml_.backend_tensor_get(tensor, &image[arena_.offset(slot, view->storage) + view->offset], 0,
+                             view->layout.extent());
+  }
+}
+
+void PlacedGraph::expand(ComputeGraph* graph, int64_t slots) const {
+  for (const SampleTensors& tensors : std::span(slots_).first(slots)) {
+    for (Tensor* root : tensors.roots) ggml_.build_forward_expand(graph, root);
+  }
+}
+
+void PlacedGraph::place(Buffer* buffer, Tensor* tensor, int64_t offset) const {
+  const int status = ggml_.backend_tensor_alloc(
+      buffer, tensor, static_cast<char*>(ggml_.backend_buffer_get_base(buffer)) + offset);
+  if (status != status_success) throw std::bad_alloc();
+}
+
+void PlacedGraph::place_apart(BufferType* type, Tensor* tensor, int usage) {
+  const size_t bytes = ggml_.backend_buft_get_alloc_size(type, tensor);
+  place(buffers_.emplace_back(ggml_.new_buffer(type, bytes, usage)).get(), tensor, 0);
+}
+
+/// As in llama.cpp, the rows that belong to no query are masked.
+void PlacedGraph::place_padded_mask(Tensor* tensor, const Layout& mask, size_t offset) {
+  place_apart(target_.buffers, tensor, target_.usage);
+  const std::vector<uint16_t> padding(tensor->nb[3] * tensor->ne[3] / sizeof(uint16_t),
+                                      to_f16(-INFINITY));
+  ggml_.backend_tensor_set(tensor, padding.data(), 0, padding.size() * sizeof(uint16_t));
+  const auto bytes = static_cast<size_t>(mask.strides[3]);
+  for (int64_t batch = 0; batch < mask.shape[3]; ++batch)
+    copied_.push_back({tensor, offset + batch * bytes, bytes, true, batch * tensor->nb[3]});
+}
+
+void PlacedGraph::place_storage(int64_t slot, size_t storage) {
+  Tensor* tensor = slots_[slot].storages[storage];
+  const Storage& described = graph_.storages[storage];
+  if (is_padded(tensor, storage))
+    return place_padded_mask(tensor, described.layout, arena_.offset(slot, storage));
+  BufferType* special = weight_buffers_[storage];
+  if (special != nullptr) {
+    place_apart(special, tensor, usage_weights);
+  } else if (target_.separate_tensors) {
+    place_apart(target_.buffers, tensor, target_.usage);
+  } else {
+    place(memory_.buffer, tensor, target_.shift + arena_.offset(slot, storage));
+    if (target_.keeps_bytes) return;
+  }
+  // A backend that we do not know may reorder quantized weights where they lie.
+  const bool readable =
+      special == nullptr &&
+      (target_.keeps_bytes || !described.layout.type.quantized() || graph_.holds_output(storage));
+  copy_by_itself(slot, storage, readable);
+  if (slot == 0 && !readable) unguarded_.push_back(described.name);
+}
+
+void PlacedGraph::place_backward_tensors() {
+  buffers_.emplace_back(ggml_.backend_alloc_ctx_tensors_from_buft(memory_.context, target_.buffers),
+                        ggml_.backend_buffer_free);
+  if (!buffers_.back()) throw std::bad_alloc();
+}
+
+bool PlacedGraph::is_padded(const Tensor* tensor, size_t storage) const {
+  return tensor->ne[1] > graph_.storages[storage].layout.shape[1];
+}
+
+/// As in llama.cpp, weights and caches are not.
+bool PlacedGraph::is_left_to_allocator(size_t storage) const {
+  if (!graph_.reuses_memory) return false;
+  return !graph_.holds_input(storage) ||
+         (!graph_.storages[storage].constant && !graph_.holds_output(storage) &&
+          !is_padded(slots_[0].storages[storage], storage) &&
+          std::ranges::any_of(graph_.nodes, [&](const Node& node) { return node.reads(storage); }));
+}
+
+void PlacedGraph::run_allocator() {
+  // Inputs share memory with later results, whose poison must not be set over them.
+  for (const bool inputs : {false, true}) {
+    for (size_t storage = 0; storage < graph_.storages.size(); ++storage) {
+      if (!is_left_to_allocator(storage) || graph_.holds_input(storage) != inputs) continue;
+      if (inputs || graph_.holds_output(storage))
+        unguarded_.push_back(graph_.storages[storage].name);
+      for (int64_t slot = 0; slot < arena_.slots; ++slot) {
+        if (inputs) ggml_.set_input(slots_[slot].storages[storage]);
+        copy_by_itself(slot, storage, graph_.holds_output(storage));
+      }
+    }
+  }
+  const size_t capacity = arena_.slots * most_tensors(graph_);
+  const auto context = ggml_.new_context(ggml_.graph_overhead_custom(capacity, false));
+  ComputeGraph* graph = ggml_.new_graph_custom(context.get(), capacity, false);
+  expand(graph, arena_.slots);
+  if (!ggml_.gallocr_alloc_graph(memory_.allocator, graph)) throw std::bad_alloc();
+}
+
+void PlacedGraph::copy_by_itself(int64_t slot, size_t storage, bool readable) {
+  copied_.push_back({slots_[slot].storages[storage],
+                     static_cast<size_t>(arena_.offset(slot, storage)),
+                     static_cast<size_t>(graph_.storages[storage].layout.extent()), readable});
+}
+
+}  // namespace test_ops::ggml

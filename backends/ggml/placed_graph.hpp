@@ -1,0 +1,74 @@
+#pragma once
+
+#include "backends/arena.hpp"
+#include "backends/ggml/graph.hpp"
+#include "backends/ggml/target.hpp"
+
+namespace test_ops::ggml {
+
+/// What stays at its address when one graph follows another.
+struct Memory {
+  Context* context;
+  /// Holds the arena.
+  Buffer* buffer;
+  /// Null unless the graph reuses memory.
+  Allocator* allocator;
+};
+
+/// The tensors of each slot of an arena, at their addresses on the device.
+class PlacedGraph {
+ public:
+  /// `graph` is the arena's, or its earlier one. It empties the context first.
+  PlacedGraph(const Target& target, const Arena& arena, const Graph& graph, const Memory& memory);
+
+  void upload(std::span<const std::byte> image);
+  void download(std::span<std::byte> image);
+  /// Adds the nodes of the first slots.
+  void expand(ComputeGraph* graph, int64_t slots) const;
+  const std::vector<std::string>& unguarded() const { return unguarded_; }
+
+ private:
+  /// A tensor that must be set, and perhaps read, by itself.
+  struct Copied {
+    Tensor* tensor;
+    size_t offset;
+    size_t bytes;
+    bool readable;
+    /// Within the tensor.
+    size_t start = 0;
+  };
+
+  struct Result {
+    Tensor* tensor;
+    /// Where it was placed.
+    void* data;
+    int64_t slot;
+    const View* view;
+  };
+
+  void place(Buffer* buffer, Tensor* tensor, int64_t offset) const;
+  void place_apart(BufferType* type, Tensor* tensor, int usage);
+  void place_padded_mask(Tensor* tensor, const Layout& mask, size_t offset);
+  void place_storage(int64_t slot, size_t storage);
+  void place_backward_tensors();
+  bool is_padded(const Tensor* tensor, size_t storage) const;
+  bool is_left_to_allocator(size_t storage) const;
+  void run_allocator();
+  void copy_by_itself(int64_t slot, size_t storage, bool readable);
+
+  const Target& target_;
+  const Library& ggml_;
+  const Arena& arena_;
+  const Graph& graph_;
+  Memory memory_;
+  WeightBuffers weight_buffers_;
+  std::vector<Library::BufferPointer> buffers_;
+  Tensor* whole_ = nullptr;
+  std::vector<SampleTensors> slots_;
+  std::vector<Copied> copied_;
+  std::vector<std::string> unguarded_;
+  std::vector<Result> results_;
+  std::span<const std::byte> uploaded_;
+};
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "backends/ggml/library/library.hpp"
+#include "backends/ggml/recent_contexts.hpp"
+#include "ops/graph/graph.hpp"
+
+namespace test_ops::ggml {
+
+/// For each storage, a repacking or splitting buffer type; null for one that lies with the others.
+using WeightBuffers = std::vector<BufferType*>;
+
+/// Where and how a case runs.
+struct Target {
+  const Library* library = nullptr;
+  Queue* stream = nullptr;
+  BufferType* buffers = nullptr;
+  int usage = usage_any;
+  /// Null if no weights get a buffer of their own.
+  std::function<WeightBuffers(const Graph&)> weight_buffers{};
+  /// Whether a tensor's bytes lie in its buffer as they were set, so one copy moves an arena.
+  bool keeps_bytes = false;
+  bool separate_tensors = false;
+  /// Where the arena starts in its buffer.
+  int64_t shift = 0;
+  /// Arenas that earlier cases left, since allocating on a device is slow; null on the host.
+  std::vector<Library::BufferPointer>* spare_buffers = nullptr;
+  /// Null for a backend that does not remember graphs.
+  RecentContexts* recent_contexts = nullptr;
+  /// For a backend that runs on host threads.
+  void (*set_threads)(Queue*, int) = nullptr;
+};
+
+}  // namespace test_ops::ggml

@@ -1,0 +1,50 @@
+#include "harness/plan/extra_buffers.hpp"
+
+namespace test_ops {
+namespace {
+
+bool has_whole_weights(const Case& subject) {
+  const Family family = subject.op().family;
+  if (subject.gradient || (family != Family::product && family != Family::graph)) return false;
+  const Graph graph = graph_of(subject);
+  return std::ranges::any_of(graph.inputs, [&](const std::optional<View>& input) {
+    return input && graph.holds_whole_weights(input->storage);
+  });
+}
+
+}  // namespace
+
+std::vector<BackendSpec> extra_buffer_specs(const Target& target) {
+  std::vector<BackendSpec> specs;
+  if (!target.runner || !target.spec.options.empty()) return specs;
+  for (const std::string& name : target.runner->profile().info.extra_buffers)
+    specs.emplace_back(target.spec).options["weights"] = name;
+  return specs;
+}
+
+std::vector<Target> start_extra_buffers(const Target& target, const std::vector<Case>& cases) {
+  const std::vector<BackendSpec> specs = extra_buffer_specs(target);
+  std::vector<Target> targets;
+  std::vector<Task> questions;
+  for (const Case& subject : cases) {
+    if (!specs.empty() && has_whole_weights(subject))
+      questions.push_back({subject, 0, {Draw{}}, Job::ask_support});
+  }
+  if (questions.empty()) return targets;
+  for (const BackendSpec& spec : specs) {
+    Target variant = Target::start(spec, target.settings);
+    std::vector<Case> taken;
+    const auto note = [&](const FinishedTask& answer) {
+      if (!answer.outcomes.empty() && answer.outcomes[0].status != Status::unsupported)
+        taken.push_back(answer.task.subject);
+      return true;
+    };
+    if (variant.runner) variant.runner->run(tasks_from(questions), note);
+    if (variant.runner && taken.empty()) continue;
+    variant.own_cases = std::move(taken);
+    targets.push_back(std::move(variant));
+  }
+  return targets;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ops/composite/graph_case.hpp"
+
+// Scripts that differ from a graph in one thing. Some of them make no sense.
+namespace test_ops {
+
+/// Each breaks one condition under which a backend may fuse the graph's nodes.
+std::vector<Script> near_misses(const GraphCase& pattern);
+
+/// Each is a sequence that ends in the graph, after one with another parameter, op or address.
+std::vector<Script> sequences_into(const GraphCase& later);
+
+}  // namespace test_ops

@@ -1,0 +1,113 @@
+#include "ops/composite/graph_case.hpp"
+
+#include <algorithm>
+
+#include "ops/cases/case_log.hpp"
+#include "ops/composite/graph_data.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops {
+namespace {
+
+std::string first_missing_variant(const LoweredScript& lowered) {
+  for (const auto& node : lowered.node_cases) {
+    const std::string variant = node ? missing_variant(*node) : "";
+    if (!variant.empty()) return fmt::format("{} in {}", variant, op_name(*node));
+  }
+  return {};
+}
+
+}  // namespace
+
+GraphCase::GraphCase(const Script& script, const Types& types) {
+  const std::string text = script.text();
+  require(text.size() < longest_case_text, "a graph's text must be under {} characters",
+          longest_case_text);
+  const bool is_sequence = text.find(arrow) != std::string::npos;
+  const auto side = [&](bool earlier) {
+    return lower(Script::parse(one_side(text, earlier)), types);
+  };
+  Contents made{text, {Type{}}, is_sequence ? side(false) : lower(script, types)};
+  const auto note_types = [&](const Graph& graph) {
+    for (const Storage& storage : graph.storages) {
+      if (std::ranges::count(made.types, storage.layout.type) == 0)
+        made.types.push_back(storage.layout.type);
+    }
+  };
+  note_types(made.later.graph);
+  if (is_sequence) {
+    const Graph& earlier =
+        made.earlier.emplace(at_place("before the arrows", [&] { return side(true); })).graph;
+    require(earlier.storages.size() == made.later.graph.storages.size(),
+            "the two graphs of a sequence must have as many tensors with memory of their own");
+    require(earlier.bytes() <= max_case_bytes, "the earlier graph is over the memory limit");
+    note_types(earlier);
+    made.later.graph.earlier = std::make_shared<const Graph>(earlier);
+  }
+  contents_ = std::make_shared<const Contents>(std::move(made));
+}
+
+std::optional<GraphCase> GraphCase::if_judged(const Script& script, const Types& types) {
+  try {
+    GraphCase made(script, types);
+    if (made.missing_variant().empty()) return made;
+    return std::nullopt;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
+}
+
+const GraphCase::Contents& GraphCase::contents() const {
+  if (contents_) return *contents_;
+  // It is made late, since its nodes need the registry that holds it.
+  static const GraphCase usual(Script::parse("x=f32[64,5],w=f32[64],n=rms_norm[x],y=mul[n,w]"),
+                               known_types());
+  return *usual.contents_;
+}
+
+std::vector<Case> GraphCase::node_cases() const {
+  std::vector<Case> cases;
+  for (const auto& node : lowered().node_cases) {
+    if (node) cases.push_back(*node);
+  }
+  return cases;
+}
+
+std::string GraphCase::missing_variant() const {
+  const std::string variant = first_missing_variant(lowered());
+  const auto& earlier = contents().earlier;
+  return variant.empty() && earlier ? first_missing_variant(*earlier) : variant;
+}
+
+double GraphCase::work() const {
+  double total = 0;
+  for (const Case& node : node_cases()) total += work_of(node);
+  return total;
+}
+
+double GraphCase::flops() const {
+  double total = 0;
+  for (const Case& node : node_cases()) total += flops_of(node);
+  return total;
+}
+
+int64_t GraphCase::scratch_bytes() const {
+  // The bounds of an element take 40 bytes, and a node may hold its own twice over.
+  int64_t bounds = 0;
+  for (const Node& node : lowered().graph.nodes)
+    bounds += 80 * lowered().graph.storages[node.output.storage].layout.elements();
+  int64_t largest = 0;
+  for (const Case& node : node_cases()) largest = std::max(largest, test_ops::scratch_bytes(node));
+  const auto& earlier = contents().earlier;
+  return bounds + largest + (earlier ? 3 * earlier->graph.bytes() : 0);
+}
+
+void GraphCase::generate(const Sample& sample) const {
+  draw_graph_inputs(lowered().uses, sample);
+}
+
+void GraphCase::generate_earlier(const Sample& sample) const {
+  draw_graph_inputs(contents().earlier.value().uses, sample);
+}
+
+}  // namespace test_ops

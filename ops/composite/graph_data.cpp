@@ -1,0 +1,78 @@
+// Stored seeds depend on every draw here, and on their order.
+#include "ops/composite/graph_data.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "ops/data/row_draws.hpp"
+#include "ops/data/terms.hpp"
+#include "ops/movement/movement.hpp"
+#include "ops/scan/scan.hpp"
+#include "ops/tensor/half.hpp"
+
+namespace test_ops {
+namespace {
+
+/// Exact values are quarters, none of them zero. Hard rows differ in size, and one lane carries
+/// each.
+void draw_graph_values(const Sample& sample, uint16_t input, float gain) {
+  const Profile profile = sample.draw.profile;
+  Stream stream = sample.stream(input);
+  sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> x) {
+    if (profile == Profile::exact) {
+      for (float& value : x)
+        value = std::copysign(1 + nearest_integer(3 * std::abs(value)), value) / 4;
+    } else if (profile != Profile::uniform && profile != Profile::model) {
+      x[edge_biased_lane(stream, std::ssize(x))] = 4 * stream.sign();
+      rescale(x, power_of_two(stream.between(-4, 1)));
+    }
+    rescale(x, gain);
+  });
+}
+
+/// As in a model, a product with them is about as large as its activations.
+float gain_of_weights(int64_t length) {
+  const int bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(length)));
+  return power_of_two(std::clamp(1 - bits / 2, -4, 0));
+}
+
+void draw_graph_mask(const Sample& sample, uint16_t input) {
+  Stream stream = sample.stream(input);
+  sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> x) {
+    if (sample.draw.profile != Profile::uniform) std::ranges::fill(x, 0);
+    mask_lanes(stream, x);
+  });
+}
+
+void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input) {
+  const Tensor& tensor = sample.input(input);
+  if (tensor.type.integer()) {
+    // One that no op reads has no bound but its type's.
+    return draw_row_numbers(sample, input, use.role == OperandRole::values ? 100 : use.bound,
+                            use.role == OperandRole::distinct_row_numbers);
+  }
+  switch (use.role) {
+    case OperandRole::positive:
+      return draw_between(sample, input, 0.5F, 2);
+    case OperandRole::fractions:
+      return draw_between(sample, input, 0, 1);
+    case OperandRole::log_decays:
+      return draw_decays(sample, input, true);
+    case OperandRole::unit_rows:
+      return draw_unit_rows(sample, input);
+    case OperandRole::mask:
+      return draw_graph_mask(sample, input);
+    default:
+      return draw_graph_values(
+          sample, input, use.role == OperandRole::weights ? gain_of_weights(tensor.shape[0]) : 1);
+  }
+}
+
+}  // namespace
+
+void draw_graph_inputs(const std::vector<InputUse>& uses, const Sample& sample) {
+  for (size_t input = 0; input < uses.size(); ++input)
+    draw_graph_input(uses[input], sample, static_cast<uint16_t>(input));
+}
+
+}  // namespace test_ops

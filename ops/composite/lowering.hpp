@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ops/composite/node_forms.hpp"
+#include "ops/composite/script.hpp"
+
+namespace test_ops {
+
+struct InputUse {
+  OperandRole role = OperandRole::values;
+  /// What its integers must stay below.
+  int64_t bound = INT32_MAX;
+};
+
+/// A script, understood.
+struct LoweredScript {
+  Graph graph;
+  /// For each node, the case of its op alone; none for a RESHAPE.
+  std::vector<std::optional<Case>> node_cases;
+  /// For each input.
+  std::vector<InputUse> uses;
+  /// By the name of its statement.
+  std::map<std::string, View> tensors;
+};
+
+/// The script must have no arrows. Throws std::invalid_argument, which names the statement.
+LoweredScript lower(const Script& script, const Types& types);
+
+}  // namespace test_ops

@@ -1,0 +1,70 @@
+// What users' builds do: fused graphs in shared memory, repacked weights and several threads.
+#include <set>
+
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+using GgmlGraphs = GgmlTest;
+
+TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
+  for (const char* script :
+       {"x=f32[67,5],w=f32[67],n=rms_norm[x],y=mul[n,w],z=add[y,n]",
+        "x=f32[67,5],y=scale[x,scale=2->3]",
+        "x=f32[64,3->5],w=q8_0->q4_0[64,7],u=mul_mat[w,x],y=silu[u]",
+        "x=f32[4,6],a=relu[x],r=reshape[a,ne=[8,3]],y=soft_max[r,inplace=1]"}) {
+    for (const char* memory : {"", ",memory=reused"}) {
+      const Ran ran =
+          jsonl(fmt::format("{} -b CPU --seed 1 --case 'GRAPH({}{})'", ggml, script, memory));
+      EXPECT_EQ(ran.first("summary")["passed"], 3) << ran.out;
+    }
+  }
+}
+
+TEST_F(GgmlGraphs, ThreadCountsVaryAndReplay) {
+  std::set<int> counts;
+  for (const Record& result : jsonl(ggml + "-b CPU --seed 1 -o RELU").records("result")) {
+    if (result["status"] != "pass") continue;
+    const int threads = result["threads"];
+    const std::string replay = result["replay"];
+    if (!counts.insert(threads).second) continue;
+    EXPECT_THAT(replay, HasSubstr(fmt::format("threads={}", threads)));
+    const Record again = shell(replay + " --output jsonl").first("result");
+    EXPECT_EQ(again["threads"], threads);
+    EXPECT_EQ(again["inputs"], result["inputs"]);
+  }
+  EXPECT_GE(counts.size(), 3);
+}
+
+TEST_F(GgmlGraphs, ExtraBuffersJoinARunOnlyWithCasesThatTheyTake) {
+  const auto backends_of = [&](const std::string& arguments) {
+    const Ran ran = jsonl(ggml + arguments);
+    EXPECT_EQ(ran.status, 0) << ran.out;
+    std::set<std::string> names;
+    for (const Record& result : ran.records("result"))
+      names.insert(result["backend"].get<std::string>());
+    return names;
+  };
+  const std::string product = " --case 'MUL_MAT(type_a=q4_0,m=32,n=5,k=256)'";
+  if (run(ggml + "-b CPU,weights=repack" + product).status == 3)
+    GTEST_SKIP() << "this CPU repacks nothing";
+  EXPECT_THAT(run("backends" + ggml).out, HasSubstr("ggml:CPU,weights="));
+  EXPECT_THAT(backends_of("-b CPU" + product), testing::Contains(HasSubstr("ggml:CPU,weights=")));
+  EXPECT_EQ(backends_of("-b CPU --case 'RELU()'").size(), 1);
+  EXPECT_EQ(backends_of("-b CPU,threads=2" + product).size(), 1);
+}
+
+using GraphSearch = ProgramTest;
+
+TEST_F(GraphSearch, ShrinkDropsTheNodesThatAFaultDoesNotNeed) {
+  const Ran ran = jsonl(
+      "shrink -b faulty:fused-in-one-order --seed 1 --case "
+      "'GRAPH(x=f32[64,5],a=silu[x],w=f32[64,5],n=rms_norm[a],y=mul[w,n],t=tanh[y],z=add[t,x])'");
+  EXPECT_EQ(ran.status, 1);
+  const std::string smallest = ran.records("result").back()["case"];
+  EXPECT_THAT(smallest, HasSubstr("mul["));
+  for (const char* gone : {"silu", "tanh", "add", "64"})
+    EXPECT_THAT(smallest, Not(HasSubstr(gone)));
+}
+
+}  // namespace test_ops

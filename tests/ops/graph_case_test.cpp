@@ -1,0 +1,90 @@
+#include "ops/composite/graph_case.hpp"
+
+#include <gmock/gmock.h>
+
+#include "ops/cases/case_text.hpp"
+#include "ops/composite/generated/patterns.hpp"
+#include "ops/composite/generated/random_graphs.hpp"
+#include "ops/composite/generated/variations.hpp"
+
+namespace test_ops {
+namespace {
+
+const std::string weighted_norm = "x=f32[64,5],w=f32[64],n=rms_norm[x],y=mul[n,w]";
+
+Graph graph_from(const std::string& script) {
+  return graph_of(parse_case("GRAPH(" + script + ")"));
+}
+
+std::vector<std::string> judged_names(const std::string& script) {
+  const Graph graph = graph_from(script);
+  std::vector<std::string> names(graph.outputs.size());
+  std::ranges::transform(graph.outputs, names.begin(),
+                         [&](const View& output) { return graph.storages[output.storage].name; });
+  return names;
+}
+
+TEST(GraphCase, AsksOnlyForTensorsThatNoFusionRemoves) {
+  using testing::ElementsAre;
+  EXPECT_THAT(judged_names(weighted_norm), ElementsAre("y"));
+  EXPECT_THAT(judged_names(weighted_norm + ",out=[n]"), ElementsAre("n", "y"));
+  EXPECT_THAT(judged_names(weighted_norm + ",m=q4_0[64,8],u=mul_mat[m,y],z=silu[u]"),
+              ElementsAre("y", "z"));
+}
+
+TEST(GraphCase, MakesTwoGraphsOfAnArrow) {
+  const Graph graph = graph_from("x=f32[32->64,5],y=relu->silu[x]");
+  ASSERT_NE(graph.earlier, nullptr);
+  EXPECT_EQ(graph.earlier->nodes.at(0).op, "RELU");
+  EXPECT_EQ(graph.earlier->output_elements(), 32 * 5);
+  EXPECT_EQ(graph.nodes.at(0).op, "SILU");
+  EXPECT_EQ(graph.output_elements(), 64 * 5);
+}
+
+TEST(GraphCase, NamesWhatIsWrongWithAScript) {
+  const std::vector<std::pair<std::string, std::string>> scripts_and_causes = {
+      {"x=f32[8],y=rms_nrom[x]", "rms_norm"},
+      {"x=f32[8],y=relu[z]", "'z'"},
+      {"x=f32[8],y=rms_norm[x,epsilon=1]", "'epsilon'"},
+      {"x=f32[8],y=add[x]", "operand 2 is missing"},
+      {"x=f32[8],w=f32[3],y=mul[x,w]", "must divide"},
+      {"x=f32[8],v=view[x,ne=[4],at=[5]],y=relu[v]", "must lie within"},
+      {"x=f32[8,4],t=transpose[x],y=soft_max[t]", "copy it with cont"},
+      {"x=f32[8],i=f32[2],y=get_rows[x,i]", "must hold integers"},
+      {"x=f32[8],a=relu[x],b=silu[x,inplace=1]", "an earlier op reads"},
+      {"x=f32[8],a=gelu[x],y=sqrt[a]", "may be negative"}};
+  for (const auto& entry : scripts_and_causes) {
+    EXPECT_THAT([&] { graph_from(entry.first); },
+                testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(entry.second)));
+  }
+}
+
+TEST(GraphCase, HasEachKindOfNearMiss) {
+  std::vector<std::string> texts;
+  for (const Script& miss : near_misses({Script::parse(weighted_norm), known_types()})) {
+    if (GraphCase::if_judged(miss, known_types())) texts.push_back(miss.text());
+  }
+  for (const char* broken :
+       {"mul[w,n]", "mul[n,n]", "out=[n]", "w=f16[", "view[", "w=f32[1]", "=norm["})
+    EXPECT_THAT(texts, testing::Contains(testing::HasSubstr(broken)));
+}
+
+TEST(GraphCase, CanJudgeEveryPatternThatIsWrittenOut) {
+  for (const auto* patterns : {&fused_patterns(), &single_nodes()}) {
+    for (const Pattern& pattern : *patterns)
+      EXPECT_EQ(GraphCase(pattern.with(pattern.usual), known_types()).missing_variant(), "")
+          << pattern.text;
+  }
+}
+
+TEST(GraphCase, ReadsBackTheTextOfRandomGraphs) {
+  for (uint64_t i = 0; i < 50; ++i) {
+    Stream stream(1, i, 0);
+    const std::string text =
+        case_text(random_graph(stream, {type_named("q4_0"), type_named("f16")}));
+    EXPECT_EQ(case_text(parse_case(text)), text);
+  }
+}
+
+}  // namespace
+}  // namespace test_ops
