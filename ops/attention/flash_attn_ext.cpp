@@ -58,7 +58,8 @@ Fields FlashAttnExt::fields() {
           {"kv_view", &kv_view},
           {"v_is_view_of_k", &v_is_view_of_k},
           {"n_kv_max", &n_kv_max, Shown::never},
-          {"scale", &own_scale, Shown::never}};
+          {"scale", &own_scale, Shown::never},
+          {"masked_rows", &masked_rows, Shown::never}};
 }
 
 bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {

@@ -41,6 +41,8 @@ struct FlashAttnExt {
   float own_scale = 0;
   /// Printed by test-backend-ops, and judged only at 0.
   int64_t n_kv_max = 0;
+  /// Every other row of the mask is all -inf, in each data profile.
+  bool masked_rows = false;
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.

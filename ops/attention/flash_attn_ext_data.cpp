@@ -107,9 +107,10 @@ void generate_attention_mask(const FlashAttnExt& op, const Sample& sample) {
   Stream stream = sample.stream(FlashAttnExt::mask_values);
   std::optional<HardMask> hard;
   sample.fill_rows(FlashAttnExt::mask_values, stream, [&](int64_t row, std::span<float> values) {
-    if (sample.draw.profile == Profile::extreme && row % 2 == 1) std::ranges::fill(values, masked);
     if (sample.draw.profile == Profile::hard && row % op.nb == 0) hard.emplace(op, stream);
     if (hard) hard->shape(row % op.nb, values);
+    if ((op.masked_rows || sample.draw.profile == Profile::extreme) && row % 2 == 1)
+      std::ranges::fill(values, masked);
   });
 }
 

@@ -44,6 +44,7 @@ class AttentionRules {
     cache_types();
     layouts();
     long_contexts();
+    wholly_masked_rows();
     launch_limits();
     return cases_;
   }
@@ -186,6 +187,16 @@ class AttentionRules {
     add({.kv_view = false}, 64, {1, 2}, 65536 + 256, 1);
     if (!request_.thorough()) return;
     for (const int64_t queries : {1, 64}) add({}, 128, {2, 4}, 131072, queries);
+  }
+
+  /// Each kernel divides by its sum in a place of its own, and here that sum is zero.
+  void wholly_masked_rows() {
+    for (const bool sinks : {false, true}) {
+      for (const int64_t kv : {49, 1024}) {
+        for (const int64_t queries : {1, 3, 19, 64})
+          add({.nr23 = {1, 2}, .sinks = sinks, .masked_rows = true}, 64, {1, 2}, kv, queries);
+      }
+    }
   }
 
   /// One dimension is large and the others tiny.

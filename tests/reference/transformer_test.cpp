@@ -128,4 +128,11 @@ TEST(Reference, AttentionWithSharedKeysAMaskAndSinks) {
   EXPECT_THAT(drawn.expected(), nearly({(12 + 24) / 2.0, (12 + 2 * 24) / 4.0, 0, 0}));
 }
 
+TEST(Reference, AttentionGivesZerosForMaskedRowsOnEveryProfile) {
+  for (const Profile profile : {Profile::uniform, Profile::exact, Profile::hard}) {
+    const DrawnSample drawn("FLASH_ATTN_EXT(hsk=4,hsv=1,nh=1,kv=9,nb=2,masked_rows=1)", {profile});
+    EXPECT_THAT(drawn.expected(), testing::ElementsAre(testing::Ne(0), 0));
+  }
+}
+
 }  // namespace test_ops
