@@ -39,7 +39,7 @@ else()
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2)
-add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main")
+add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)
   target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
@@ -49,6 +49,7 @@ target_compile_definitions(layer_harness PUBLIC TEST_OPS_VERSION="${PROJECT_VERS
 
 add_executable(test-ops tools/main.cpp)
 target_link_libraries(test-ops PRIVATE layer_tools)
+include(cmake/Watch.cmake)
 if(TEST_OPS_HAS_CUDA)
   target_compile_definitions(layer_backends PRIVATE
                              TEST_OPS_CUDA_ARCHITECTURES="${TEST_OPS_ARCHITECTURE_LIST}")

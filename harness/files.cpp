@@ -61,6 +61,12 @@ OutputFile& OutputFile::standard() {
   return output;
 }
 
+OutputFile& OutputFile::standard_error() {
+  static OutputFile output("standard error",
+                           fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 10), "w"));
+  return output;
+}
+
 void OutputFile::check(bool succeeded) const {
   if (!succeeded)
     throw std::invalid_argument(fmt::format("cannot write {}: {}", name_, std::strerror(errno)));

@@ -24,6 +24,8 @@ class OutputFile {
   /// there, such as a backend's messages, goes to standard error.
   static OutputFile& standard();
 
+  static OutputFile& standard_error();
+
   void write(std::string_view text);
   void flush();
   bool is_terminal() const;

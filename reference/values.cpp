@@ -32,6 +32,20 @@ void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
   std::ranges::copy(floats, values.begin());
 }
 
+Values read_outputs(const std::vector<Tensor>& outputs, const Codecs& codecs) {
+  Values values;
+  for (Tensor tensor : outputs) {
+    // A dense tensor is one long row, however short its own rows are.
+    if (tensor.is_dense() && tensor.type.name == "f32")
+      tensor = {Layout::dense(tensor.type, {tensor.elements(), 1, 1, 1}), tensor.data};
+    values.resize(values.size() + tensor.elements());
+    const auto own = std::span(values).last(tensor.elements());
+    for (int64_t row = 0; row < tensor.rows() && !own.empty(); ++row)
+      read_values(codecs, tensor, row, own.subspan(row * tensor.shape[0], tensor.shape[0]));
+  }
+  return values;
+}
+
 void write_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
                   std::span<const double> values) {
   if (tensor.type.name == "i8") return write_integers<int8_t>(tensor, row, values);

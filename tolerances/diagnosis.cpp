@@ -5,107 +5,91 @@
 namespace test_ops {
 namespace {
 
-struct WrongOutputs {
-  int64_t count = 0;
-  Shape lowest{INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
-  Shape highest{};
-  /// The worst few.
-  std::vector<int64_t> examples;
-};
-
-WrongOutputs find_wrong(const Shape& shape, const Verdict& verdict) {
-  constexpr size_t examples = 3;
-  WrongOutputs wrong;
-  for (int64_t i = 0; i < std::ssize(verdict.excess); ++i) {
-    if (verdict.excess[i] <= 1) continue;
-    ++wrong.count;
-    const Shape at = coordinates(shape, i);
-    for (size_t axis = 0; axis < at.size(); ++axis) {
-      wrong.lowest[axis] = std::min(wrong.lowest[axis], at[axis]);
-      wrong.highest[axis] = std::max(wrong.highest[axis], at[axis]);
-    }
-    const auto milder = [&](int64_t other) { return verdict.excess[other] < verdict.excess[i]; };
-    wrong.examples.insert(std::ranges::find_if(wrong.examples, milder), i);
-    if (wrong.examples.size() > examples) wrong.examples.pop_back();
-  }
-  if (wrong.examples.empty()) wrong.examples.push_back(verdict.worst);
-  return wrong;
-}
-
-std::vector<std::string> confinements(const Axes& axes, const Shape& shape,
-                                      const WrongOutputs& wrong) {
-  std::vector<std::string> places;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const auto [noun, index] = axes[axis];
-    const int64_t low = wrong.lowest[axis];
-    const int64_t high = wrong.highest[axis];
-    const bool reaches_end = high == shape[axis] - 1;
-    if (low == high && shape[axis] > 1) {
-      places.push_back(
-          fmt::format("{} {} ({}={})", reaches_end ? "the last" : "one", noun, index, low));
-    } else if (low != high && reaches_end && 2 * low >= shape[axis]) {
-      places.push_back(fmt::format("the tail ({}>={})", index, low));
-    }
-  }
-  return places;
-}
-
-/// Names an offset or a factor if one accounts for nearly all of the error.
-std::string common_cause(const Values& got, const Values& expected) {
+/// A factor or an offset, if every output would be within its limit without it.
+std::optional<Region> common_change(const Values& got, const Values& expected,
+                                    const Verdict& verdict) {
+  constexpr size_t fewest_outputs = 4;
+  if (got.size() < fewest_outputs) return std::nullopt;
   double sum = 0;
-  double energy = 0;
   double along_expected = 0;
   double expected_energy = 0;
   for (size_t i = 0; i < got.size(); ++i) {
-    const double error = got[i] - expected[i];
-    sum += error;
-    energy += square(error);
-    along_expected += error * expected[i];
+    sum += got[i] - expected[i];
+    along_expected += got[i] * expected[i];
     expected_energy += square(expected[i]);
   }
-  const auto count = static_cast<double>(got.size());
-  if (count < 4) return {};
-  if (square(along_expected) > 0.95 * energy * expected_energy) {
-    return fmt::format("all scaled by {:.7g}", 1 + along_expected / expected_energy);
-  }
-  if (square(sum) > 0.9 * energy * count)
-    return fmt::format("a shared offset of {:.3g}", sum / count);
-  return {};
+  const auto explains = [&](double factor, double offset) {
+    double error = 0;
+    double rest = 0;
+    for (size_t i = 0; i < got.size(); ++i) {
+      const double left = std::abs(got[i] - factor * expected[i] - offset);
+      // The changed value was rounded too.
+      if (!(left <= 2 * verdict.limits[i] + 0x1p-22 * std::abs(got[i]))) return false;
+      error += square(got[i] - expected[i]);
+      rest += square(left);
+    }
+    return rest < 0.05 * error;
+  };
+  const double factor = along_expected / expected_energy;
+  const double offset = sum / static_cast<double>(got.size());
+  // Where the expected values are all alike, a factor cannot be told from an offset.
+  if (explains(factor, 0) == explains(1, offset)) return std::nullopt;
+  if (explains(1, offset))
+    return Region{"off by one shared amount", fmt::format("a shared offset of {:.3g}", offset)};
+  return factor == 0 ? Region{"zero", "all are zero"}
+                     : Region{"scaled by one factor", fmt::format("all scaled by {:.7g}", factor)};
 }
 
-std::string describe_spread(const Case& subject, const Shape& shape, const WrongOutputs& wrong,
-                            const Values& got, const Values& expected) {
-  const auto places = confinements(subject.op().axes, shape, wrong);
-  if (!places.empty()) return fmt::format("all in {}", fmt::join(places, " and "));
-  std::string cause = common_cause(got, expected);
-  if (!cause.empty()) return cause;
-  return wrong.count == 0 || 2 * wrong.count >= std::ssize(got) ? "everywhere" : "scattered";
+/// Empty if the total error is within its threshold.
+std::string failed_check(double got, double expected, const Verdict& verdict) {
+  if (verdict.result == Verdict::Result::non_finite) {
+    return std::isfinite(expected) ? "NaN or infinity where the reference has none"
+                                   : fmt::format("{} where the reference has {}", got, expected);
+  }
+  if (std::isnan(verdict.nmse)) return "the reference is all zero, and the output is not";
+  return verdict.nmse > verdict.threshold
+             ? fmt::format("NMSE {:.1e} > {:.1e}", verdict.nmse, verdict.threshold)
+             : "";
 }
 
 }  // namespace
 
-Diagnosis diagnose(const Case& subject, const Shape& shape, const Values& got,
-                   const Values& expected, const Verdict& verdict) {
-  const WrongOutputs wrong = find_wrong(shape, verdict);
-  Diagnosis diagnosis;
-  if (verdict.result == Verdict::Result::non_finite) {
-    diagnosis.reason = "NaN or infinity where the reference has none";
-  } else if (std::isnan(verdict.nmse)) {
-    diagnosis.reason = "the reference is all zero";
-  } else {
-    diagnosis.reason =
-        fmt::format("NMSE {:.1e} {} {:.1e}", verdict.nmse,
-                    verdict.nmse > verdict.threshold ? ">" : "<=", verdict.threshold);
+Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expected,
+                   const Verdict& verdict) {
+  std::vector<int64_t> wrong;
+  for (int64_t i = 0; i < std::ssize(verdict.excess); ++i) {
+    if (verdict.excess[i] > 1) wrong.push_back(i);
   }
-  if (got.size() > 1) {
-    diagnosis.reason += wrong.count == 0
-                            ? "; no one output is over its limit, the error is "
-                            : fmt::format("; {} of {} outputs wrong, ", wrong.count, got.size());
-    diagnosis.reason += describe_spread(subject, shape, wrong, got, expected);
+  Diagnosis diagnosis{failed_check(got[verdict.worst], expected[verdict.worst], verdict), {}, {}};
+  std::string& reason = diagnosis.reason;
+  const bool within_threshold = reason.empty();
+  reason += fmt::format("{}{} of {} outputs wrong", within_threshold ? "" : "; ", wrong.size(),
+                        got.size());
+  if (within_threshold && verdict.excess[verdict.worst] < 1e6)
+    reason += fmt::format(" by up to {:.3g} times their limit", verdict.excess[verdict.worst]);
+  if (wrong.empty())
+    reason = reason.substr(0, reason.find(';')) + "; no one output is over its limit";
+  for (const Region& region : wrong_regions(grid, wrong)) {
+    reason += fmt::format("{}{} ({})", diagnosis.hints.empty() ? ", all in " : " and ", region.name,
+                          region.condition);
+    diagnosis.hints.push_back("in " + region.name);
   }
-  const size_t dimensions = shape[3] > 1 ? 4 : shape[2] > 1 ? 3 : 2;
-  for (const int64_t index : wrong.examples) {
-    const Shape at = coordinates(shape, index);
+  if (const auto change =
+          diagnosis.hints.empty() ? common_change(got, expected, verdict) : std::nullopt) {
+    reason += ", " + change->condition;
+    diagnosis.hints.push_back(change->name);
+  } else if (diagnosis.hints.empty() && got.size() > 1 && 10 * wrong.size() >= 9 * got.size()) {
+    reason += ", everywhere";
+  }
+
+  constexpr size_t examples = 3;
+  if (wrong.empty()) wrong.push_back(verdict.worst);
+  const auto shown = std::span(wrong).first(std::min(examples, wrong.size()));
+  std::ranges::partial_sort(wrong, wrong.begin() + std::ssize(shown), {},
+                            [&](int64_t i) { return std::pair(-verdict.excess[i], i); });
+  const size_t dimensions = grid.whole[3] > 1 ? 4 : grid.whole[2] > 1 ? 3 : 2;
+  for (const int64_t index : shown) {
+    const Shape at = grid.place_of(index);
     diagnosis.outputs.push_back(fmt::format("[{}]  got {:.10g}  expected {:.10g}",
                                             fmt::join(std::span(at).first(dimensions), ","),
                                             got[index], expected[index]));

@@ -38,6 +38,7 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
     const double limit = limits.element.empty() ? share : limits.element[i];
     const double excess =
         std::isfinite(error) ? std::min(error / std::max(limit, 1e-300), 1e30) : 1e38;
+    verdict.limits.push_back(limit);
     verdict.excess[i] = static_cast<float>(excess);
     if (excess > worst) {
       worst = excess;

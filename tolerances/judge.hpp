@@ -22,6 +22,8 @@ struct Verdict {
   std::string contract;
   /// For each output, its error over its limit; filled only for a failure.
   std::vector<float> excess;
+  /// Likewise, the limit itself.
+  Values limits;
   int64_t worst = 0;
 
   bool failed() const { return result == Result::mismatch || result == Result::non_finite; }

@@ -26,10 +26,7 @@ Limits no_error(const Case& /*subject*/, const Sample& /*sample*/, const Values&
   return {.element = Values(expected.size())};
 }
 
-}  // namespace
-
-Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
-                       const Contract& contract) {
+const std::map<std::string_view, ErrorModel>& own_models() {
   static const std::map<std::string_view, ErrorModel> models = {
       {MulMat::name, model_of<MulMat>},
       {MulMatId::name, model_of<MulMatId>},
@@ -38,10 +35,20 @@ Limits contract_limits(const Case& subject, const Sample& sample, const Values& 
       {SoftMax::name, model_of<SoftMax>},
       {"ARGMAX", no_error},
       {"COUNT_EQUAL", no_error}};
-  const auto own = models.find(op_name(subject));
-  return own == models.end() || subject.gradient
-             ? formula_limits(subject, sample, expected, contract)
-             : own->second(subject, sample, expected, contract);
+  return models;
+}
+
+}  // namespace
+
+bool has_own_model(const Case& subject) {
+  return own_models().contains(op_name(subject)) && !subject.gradient;
+}
+
+Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
+                       const Contract& contract) {
+  const ErrorModel model =
+      has_own_model(subject) ? own_models().at(op_name(subject)) : formula_limits;
+  return model(subject, sample, expected, contract);
 }
 
 }  // namespace test_ops

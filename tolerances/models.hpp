@@ -7,6 +7,8 @@
 
 namespace test_ops {
 
+bool has_own_model(const Case& subject);
+
 /// How far a backend that keeps the contract may be from `expected`: by the op's own error model,
 /// or else by the bounds of its nodes' formulas.
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,

@@ -37,9 +37,14 @@ std::vector<FileUse> files_read(const Options& options) {
   std::vector<FileUse> uses = {
       {"--baseline", options.baseline_path}, {"--rerun", options.rerun_path},
       {"--known", options.known_path},       {"--tolerances", settings.tolerances_path},
-      {"--model", settings.model_path},      {"--test-file", options.graph_file}};
+      {"--model", settings.model_path},      {"--test-file", options.graph_file},
+      {"--capture", settings.capture_path}};
   for (const std::string& path : options.selection.case_files) uses.push_back({"--cases", path});
   for (const std::string& path : options.record_files) uses.push_back({"the records", path});
+  for (const std::string& word : options.watch.program) {
+    if (std::error_code absent; fs::is_regular_file(word, absent))
+      uses.push_back({"the program's", word});
+  }
   for (const std::string& name : options.backends) {
     const BackendSpec spec = BackendSpec::parse(name, !settings.backend.ggml_dir.empty());
     if (spec.kind == "plugin") uses.push_back({"the plugin", spec.device});
@@ -57,7 +62,11 @@ std::vector<FileUse> files_written(const Options& options) {
   std::vector<FileUse> uses = {{"standard output", "/dev/stdout"}};
   for (const std::string& path : options.reports.files) uses.push_back({"--report " + path, path});
   if (const std::string& path = options.written_path; !path.empty())
-    uses.push_back({(options.command == "fuzz" ? "--append " : "--write ") + path, path});
+    uses.push_back({(options.command == "fuzz"    ? "--append "
+                     : options.command == "watch" ? "--write-cases "
+                                                  : "--write ") +
+                        path,
+                    path});
   // Of a dump's files, only the one that names its case is of use to another option.
   const std::string& dump = options.settings.dump_dir;
   std::error_code absent;

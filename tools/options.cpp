@@ -22,6 +22,7 @@ class Grammar {
 
   void declare() {
     if (is({"coverage"})) return backend_options();
+    if (is({"watch"})) return watch_options();
     const bool runs = !is({"report", "compare", "backends", "list"});
     if (!is({"report", "compare", "selftest"})) backend_options();
     if (!is({"report", "compare", "selftest", "backends"})) selection_options();
@@ -106,15 +107,52 @@ class Grammar {
     text("--test-file", "FILE",
          "Take the cases from a graph exported by llama.cpp; needs --ggml-dir",
          options_.graph_file);
+    if (is({"test", "shrink", "repro", "perf"}))
+      text("--capture", "FILE", "Run what `watch --save` kept, on its real data",
+           options_.settings.capture_path);
+  }
+
+  void watch_options() {
+    Options& options = options_;
+    group_ = "Watching";
+    flag("--all", "Judge every node, not only each kind of node and then a sample",
+         options.watch.judges_all);
+    text("--save", "DIR", "Keep each failure as a file for --capture", options.watch.save_dir);
+    text("--write-cases", "FILE", "Write the distinct cases that were judged, for --cases",
+         options.written_path);
+    flag("--wide-groups", "For a CPU backend that fuses more than RMS_NORM and MUL",
+         options.watch.wide_groups);
+    group_ = "Samples and verdicts";
+    seed_option();
+    tolerances_option();
+    known_option();
+    deadline_option();
+    output_options();
+  }
+
+  void seed_option() {
+    value("--seed", "N", "Decimal or 0x hex; random unless given",
+          [&](const std::string& given) { options_.seed = parse_seed(given); });
+  }
+
+  void tolerances_option() {
+    text("--tolerances", "FILE", "TOML rules to try before the built-in ones",
+         options_.settings.tolerances_path);
+  }
+
+  void known_option() { text("--known", "FILE", "Expected failures", options_.known_path); }
+
+  void deadline_option() {
+    value("--deadline", "S", "Stop the whole run, and fail, after this long",
+          [&](const std::string& given) { options_.deadline_seconds = duration_seconds(given); });
   }
 
   void sample_options() {
     group_ = "Samples and verdicts";
     Options& options = options_;
-    value("--seed", "N", "Decimal or 0x hex; random unless given",
-          [&](const std::string& given) { options.seed = parse_seed(given); });
+    seed_option();
     if (is({"support"})) return;
-    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, overflow, model",
+    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, overflow, model, capture",
           [&](const std::string& given) {
             options.profiles.clear();
             for (const std::string_view name : split_list(given)) {
@@ -123,10 +161,7 @@ class Grammar {
             }
             require(!options.profiles.empty(), "the list is empty");
           });
-    if (!is({"calibrate"})) {
-      text("--tolerances", "FILE", "TOML rules to try before the built-in ones",
-           options.settings.tolerances_path);
-    }
+    if (!is({"calibrate"})) tolerances_option();
     if (is({"selftest"})) return;
     if (!is({"fuzz", "calibrate"}))
       value("--sample", "I", "The first sample, from 0", [&](const std::string& given) {
@@ -151,7 +186,7 @@ class Grammar {
     value("--repeat", "N", "Run identical inputs N times", [&](const std::string& given) {
       options.settings.repeat = static_cast<int>(integer_in(given, 1, 1'000'000));
     });
-    if (!is({"shrink"})) text("--known", "FILE", "Expected failures", options.known_path);
+    if (!is({"shrink", "repro"})) known_option();
   }
 
   void process_options() {
@@ -169,8 +204,7 @@ class Grammar {
           [&](const std::string& given) {
             options.settings.timeout_seconds = duration_seconds(given);
           });
-    value("--deadline", "S", "Stop the whole run, and fail, after this long",
-          [&](const std::string& given) { options.deadline_seconds = duration_seconds(given); });
+    deadline_option();
     if (is({"selftest"})) return;
     if (is({"test", "sweep", "perf", "support", "fuzz"})) {
       value("--max-failures", "N", "Stop after this many", [&](const std::string& given) {
@@ -288,6 +322,11 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   std::vector<std::string> words(arguments + 1, arguments + count);
   std::vector<std::string> names;
   for (const Command& command : commands) names.emplace_back(command.name);
+  // What follows is the watched program's, whatever it looks like.
+  const auto dashes =
+      !words.empty() && words[0] == "watch" ? std::ranges::find(words, "--") : words.end();
+  const std::vector<std::string> program(dashes + (dashes == words.end() ? 0 : 1), words.end());
+  words.erase(dashes, words.end());
   if (std::erase(words, "--show-coverage") > 0) words.insert(words.begin(), "coverage");
   // test-backend-ops takes its mode anywhere, so a last word that is no option's value counts too.
   if (words.size() > 2 && words[0].starts_with('-') && !words[words.size() - 2].starts_with('-') &&
@@ -318,7 +357,13 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }
+  require(options.command != "watch" || !program.empty(),
+          "watch needs a program after two dashes, as in: test-ops watch -- llama-completion -m "
+          "model.gguf");
+  options.watch.program = program;
   refuse_extras(app, options);
+  if (!options.settings.capture_path.empty() && app.count("--data") == 0)
+    options.profiles = {Profile::capture};
   require(!options.selection.gradients || options.profiles == std::vector{Profile::uniform},
           "--data: gradients are judged on uniform data, since the other profiles aim at kinks and "
           "poles");

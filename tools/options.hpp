@@ -35,10 +35,20 @@ struct Options {
   bool cold = false;
   /// For `fuzz` and `shrink`.
   double budget_seconds = 60;
-  /// What `calibrate` writes, or `fuzz` appends to.
+  /// What `calibrate`, `repro` and `watch` write, or `fuzz` appends to.
   std::string written_path;
   /// For `report` and `compare`.
   std::vector<std::string> record_files;
+  /// For `repro`.
+  bool shrinks = true;
+
+  struct Watch {
+    /// With its arguments.
+    std::vector<std::string> program;
+    std::string save_dir;
+    bool judges_all = false;
+    bool wide_groups = false;
+  } watch;
 };
 
 /// Empty if the arguments only asked for something to be printed, such as --help. Throws

@@ -32,7 +32,8 @@ std::vector<std::string> default_backends(const Options& options, std::string& p
     std::vector<std::string> names =
         ask_worker({Role::list_devices, {"ggml", "", {}}, options.settings});
     if (options.command == "list") return {names.at(0)};
-    if (options.command == "grad") return names;
+    // A capture may be from any of them.
+    if (options.command == "grad" || !options.settings.capture_path.empty()) return names;
     std::erase(names, "ggml:CPU");
     problem = "this ggml has no device but the CPU; test that with -b CPU";
     return names;
@@ -74,6 +75,9 @@ RunSettings checked_settings(const Options& options) {
           "--shard needs --seed, so that every shard draws the same samples");
   require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
           "--data model needs --model");
+  require(
+      !settings.capture_path.empty() || std::ranges::count(options.profiles, Profile::capture) == 0,
+      "--data capture needs --capture");
   require((settings.model_path.empty() && options.graph_file.empty()) ||
               !settings.backend.ggml_dir.empty(),
           "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "
@@ -127,6 +131,9 @@ Session::Session(const Options& options)
     known_text_ = read_text_file(options.known_path);
     plan.known = KnownFailures(known_text_, options.known_path);
   }
+  if (!settings.capture_path.empty()) capture = Capture::read(settings.capture_path);
+  const bool runs_capture = capture && !selection.is_listed();
+  if (runs_capture) selection.add_listed(settings.capture_path, {capture->case_text});
   if (settings.backend.ggml_dir.empty()) selection.parse(known_types());
   add_cases_from_files(settings);
   start_backends(settings);
@@ -138,7 +145,9 @@ Session::Session(const Options& options)
   }
   types = with_known_types(types);
   selection.parse(types);
-  if (options.command == "test" && options.rerun_path.empty()) add_extra_buffers();
+  if (options.rerun_path.empty() && (options.command == "test" || runs_capture))
+    add_extra_buffers();
+  if (runs_capture) fit_capture_to_backends();
   note_what_has_no_effect(settings, types);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
 }
@@ -210,6 +219,23 @@ void Session::add_extra_buffers() {
   }
 }
 
+void Session::fit_capture_to_backends() {
+  for (Target& target : targets) {
+    if (!target.runner) continue;
+    const BackendInfo& info = target.runner->profile().info;
+    if (capture->threads > 0 && !info.thread_counts.empty() &&
+        !target.spec.options.contains("threads")) {
+      target.spec.options["threads"] = std::to_string(capture->threads);
+      target.runner = start_runner(target.spec, target.settings);
+    }
+    if (target.spec.kind == "ggml") continue;
+    std::vector<Case>& cases = target.own_cases.emplace(capture->single_nodes());
+    for (const Case& whole : selection.cases_for(target.runner->profile())) {
+      if (whole.get<GraphCase>()->node_cases().size() > cases.size()) cases.push_back(whole);
+    }
+  }
+}
+
 Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
   Record run = new_run_record(options_, plan.seed);
   const RunSettings& settings = targets[0].settings;
@@ -237,6 +263,7 @@ Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
                          {"tolerances", settings.tolerances_path},
                          {"model", settings.model_path},
                          {"timeout", settings.timeout_seconds}});
+  if (capture) run["options"]["capture"] = settings.capture_path;
   run["environment"] = ggml_environment();
   run["plan"] = fmt::format("{:016x}", stream_key(0, identity));
   if (options_.shard) run["shard"] = fmt::format("{}/{}", plan.shard.index + 1, plan.shard.count);

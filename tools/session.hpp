@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/plan/plan.hpp"
+#include "harness/samples/capture.hpp"
 #include "tools/options.hpp"
 
 namespace test_ops {
@@ -20,6 +21,7 @@ class Session {
   Plan plan;
   Selection selection;
   std::vector<Target> targets;
+  std::optional<Capture> capture;
 
   /// How many samples a backend with this many cases will report, for the progress bar.
   using Sizer = std::function<int64_t(int64_t cases)>;
@@ -33,6 +35,8 @@ class Session {
  private:
   void start_backends(const RunSettings& settings);
   void add_extra_buffers();
+  /// Its thread count for those that have one, and single nodes for those that take no graphs.
+  void fit_capture_to_backends();
   void add_cases_from_files(const RunSettings& settings);
   void note_what_has_no_effect(const RunSettings& settings, const Types& types);
   void name_what_is_left_out(Reports& reports) const;

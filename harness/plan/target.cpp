@@ -92,12 +92,17 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
   for (const Case& subject : cases) option("--case", case_text(subject));
   std::string data;
   for (const Profile profile : profiles) data += (data.empty() ? "" : ",") + profile_name(profile);
-  option("--data", data);
-  option("--seed", seed_text(seed));
-  option("--sample", std::to_string(first));
+  // A capture needs no case, and brings its data along.
+  if (!cases.empty()) {
+    option("--data", data);
+    option("--seed", seed_text(seed));
+    option("--sample", std::to_string(first));
+  }
   if (samples > 1) option("--samples", std::to_string(samples));
   if (cases.size() > 1) option("-j", "1");
   if (std::ranges::count(profiles, Profile::model) > 0) option("--model", settings.model_path);
+  if (std::ranges::count(profiles, Profile::capture) > 0)
+    option("--capture", settings.capture_path);
   option("--tolerances", settings.tolerances_path);
   if (settings.threshold) option("--threshold", fmt::format("{}", *settings.threshold));
   if (settings.reference == ReferenceMode::f64) option("--reference", "f64");

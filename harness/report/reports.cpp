@@ -79,8 +79,9 @@ Reports::Reports(const ReportOptions& options, const Record& run, int64_t planne
     : planned_(planned_samples) {
   // A few results are all worth showing: this is what a replay looks like.
   const bool verbose = options.verbose || (planned_samples > 0 && planned_samples <= 30);
-  reports_.push_back(make_report(index_of_name("output format", options.output, format_names),
-                                 OutputFile::standard(), verbose));
+  reports_.push_back(make_report(
+      index_of_name("output format", options.output, format_names),
+      options.to_standard_error ? OutputFile::standard_error() : OutputFile::standard(), verbose));
   for (const std::string& path : options.files)
     reports_.push_back(make_report(format_of_file(path), files_.emplace_back(path), verbose));
   add(run);

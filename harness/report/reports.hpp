@@ -14,6 +14,8 @@ struct ReportOptions {
   std::string output = "console";
   std::vector<std::string> files;
   bool verbose = false;
+  /// Leaves standard output to a watched program.
+  bool to_standard_error = false;
 
   /// Throws std::invalid_argument. It touches no file.
   void check() const;

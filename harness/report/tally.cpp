@@ -32,6 +32,7 @@ void Tally::add(const Record& record) {
     unreadable_skipped_ += record.value("skipped", false);
     return;
   }
+  if (record["type"] == "watch") watched_ = record;
   failures_ += failure_count(record);
   const std::string backend = record.value("backend", "");
   seen_.insert(backend);
@@ -79,6 +80,8 @@ Record Tally::summary(const std::string& stopped) const {
   for (const std::string& entry : expected_to_fail_) {
     if (!did_fail_.contains(entry)) summary["no_longer_fails"].push_back(entry);
   }
+  if (watched_.contains("problem")) summary["untested"]["watch"] = watched_["problem"];
+  if (watched_.contains("program_status")) summary["program_status"] = watched_["program_status"];
   if (!stopped.empty()) summary["stopped"] = stopped;
   summary["exit"] = exit_status(summary);
   return summary;
@@ -92,7 +95,8 @@ int Tally::exit_status(const Record& summary) const {
   if (unreadable_ > unreadable_skipped_) return exit_bad_input;
   // Only for a comparison is no record good news.
   const bool empty = records_ == 0 && run_.value("command", "test") != "compare";
-  return empty || summary.contains("untested") ? exit_nothing_tested : exit_passed;
+  return empty || summary.contains("untested") ? exit_nothing_tested
+                                               : summary.value("program_status", exit_passed);
 }
 
 }  // namespace test_ops

@@ -29,6 +29,7 @@ class Tally {
   int exit_status(const Record& summary) const;
 
   Record run_;
+  Record watched_;
   int64_t records_ = 0;
   int64_t failures_ = 0;
   int64_t unreadable_ = 0;

@@ -68,11 +68,13 @@ std::vector<std::string> failure_lines(const Record& result) {
     std::istringstream parts(text);
     for (std::string line; std::getline(parts, line);) lines.push_back(std::string(lead) + line);
   };
+  if (result.contains("node")) add("at ", node_text(result));
+  for (const Json& operand : result.value("operands", Json::array())) add("from ", operand);
   add("", text_of(result, "reason"));
   for (const Json& output : result.value("outputs", Json::array())) add("", output);
   add("| ", text_of(result, "backend_output"));
   if (result.contains("explained_by")) {
-    add("", fmt::format("held to the contract '{}'; '{}' would explain this error",
+    add("", fmt::format("held to the contract '{}'; the error is within the looser '{}'",
                         text_of(result, "contract"), text_of(result, "explained_by")));
   }
   add("kernel: ", text_of(result, "path"));
@@ -97,6 +99,7 @@ std::vector<Record> failed_results(const Record& record) {
 std::string notice_text(const Record& record) {
   const Json& type = record["type"];
   if (type == "device") return device_text(record);
+  if (type == "watch") return watch_text(record);
   if (type == "case") return text_of(record, "case") + "\n";
   if (type == "change") return change_text(record);
   if (type == "unreadable") {
@@ -144,7 +147,9 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
-  if (summary["exit"] == exit_bad_input) {
+  if (summary.value("program_status", 0) != 0)
+    lines.push_back("the program ended with status " + summary["program_status"].dump());
+  if (summary["exit"] == exit_bad_input && summary.contains("unreadable")) {
     lines.emplace_back(
         "some cases could not be read; with --skip-unreadable they are only listed, if their file "
         "has others");

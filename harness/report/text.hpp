@@ -13,6 +13,9 @@ std::string run_text(const Record& run);
 std::string title_text(const Record& record);
 /// All that is known of a failure, a line each.
 std::vector<std::string> failure_lines(const Record& result);
+/// Where in a watched program a result lies.
+std::string node_text(const Json& place);
+std::string watch_text(const Record& watch);
 std::string sweep_text(const Record& sweep);
 /// The cases down the side, the backends across.
 std::string perf_table(const std::vector<Record>& timings);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ops/composite/graph_case.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/diagnosis.hpp"
 
@@ -29,6 +30,7 @@ WorstOutput worst_output(const std::vector<Tensor>& outputs, const Values& got,
     return List(all.begin() + first, all.begin() + first + outputs[index].elements());
   };
   verdict.excess = part(verdict.excess);
+  verdict.limits = part(verdict.limits);
   verdict.worst -= first;
   return {index, outputs[index].shape, part(got), part(expected), std::move(verdict)};
 }
@@ -37,9 +39,11 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
              const Values& expected, const Verdict& verdict, Outcome& outcome) {
   const Case& subject = criteria.task.subject;
   const WorstOutput worst = worst_output(sample.operands.outputs, got, expected, verdict);
-  const Diagnosis diagnosis =
-      diagnose(subject, worst.shape, worst.got, worst.expected, worst.verdict);
+  OutputGrid grid{subject.op().axes, worst.shape};
+  if (!criteria.parts.empty()) std::tie(grid.whole, grid.picks) = criteria.parts[worst.index];
+  const Diagnosis diagnosis = diagnose(grid, worst.got, worst.expected, worst.verdict);
   outcome.reason = diagnosis.reason;
+  if (!diagnosis.hints.empty()) outcome.extra["hints"] = diagnosis.hints;
   if (const Graph graph = graph_of(subject); graph.as_written) {
     outcome.reason +=
         fmt::format(", in '{}'", graph.storages[graph.outputs[worst.index].storage].name);
@@ -49,7 +53,9 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   outcome.extra["outputs"] = diagnosis.outputs;
   if (criteria.task.job != Job::judge) return;
   outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
-  if (verdict.result != Verdict::Result::mismatch || work_of(subject) > most_work_to_explain)
+  // Rounding has no favourite place.
+  if (verdict.result != Verdict::Result::mismatch || !diagnosis.hints.empty() ||
+      !(verdict.nmse > verdict.threshold) || work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
       contracts_kept(subject, sample, got, expected, criteria.all_contracts);
@@ -67,20 +73,12 @@ Json kept_contracts(const Criteria& criteria, const Sample& sample, const Values
   return kept;
 }
 
-}  // namespace
-
-Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot) {
-  if (const auto violation = image.find_stray_write(slot)) {
-    return {.status = Status::fail, .kind = violation->kind, .reason = violation->reason};
-  }
+Assessment assess_case(const Criteria& criteria, const Sample& sample, const Values& got) {
   const Case& subject = criteria.task.subject;
-  const Operands computed = image.computed(slot);
-  sample.computed = &computed;
-  const Values got = image.output(slot, sample.codecs);
-  Values expected = reference_output(subject, sample, criteria.reference);
+  Assessment result{{}, reference_output(subject, sample, criteria.reference), {}};
+  auto& [outcome, expected, verdict] = result;
   accept_right_answers(subject, sample, got, expected);
-  Verdict verdict = judge(subject, sample, got, expected, criteria.tolerance);
-  Outcome outcome;
+  verdict = judge(subject, sample, got, expected, criteria.tolerance);
   if (verdict.failed() &&
       !reference_is_confirmed(subject, sample, verdict.worst, expected[verdict.worst])) {
     expected = reference_output(subject, sample, ReferenceMode::plain_loops);
@@ -98,13 +96,45 @@ Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& imag
     outcome.status = Status::inconclusive;
     outcome.reason = "an all-zero output would pass too";
   }
-  if (!verdict.failed()) return outcome;
+  if (!verdict.failed()) return result;
 
   outcome.status = Status::fail;
   outcome.kind = verdict.result == Verdict::Result::mismatch ? "mismatch" : "non-finite";
   explain(criteria, sample, got, expected, verdict, outcome);
+  return result;
+}
+
+}  // namespace
+
+Assessment assess_values(const Criteria& criteria, const Sample& sample, const Values& got) {
+  const auto* graph = criteria.task.subject.get<GraphCase>();
+  if (sample.draw.profile != Profile::capture || graph == nullptr ||
+      criteria.tolerance.of_nodes.size() != 1 || !has_own_model(*graph->lowered().node_cases[0]))
+    return assess_case(criteria, sample, got);
+  // The op's own model also limits the total error, which a graph's bounds cannot.
+  const LoweredScript& lowered = graph->lowered();
+  Sample alone = sample;
+  alone.operands.inputs.clear();
+  for (const auto& view : lowered.graph.nodes[0].inputs)
+    alone.operands.inputs.push_back(sample.operands.tensor(view));
+  const Task task{.subject = *lowered.node_cases[0], .draws = {}, .job = criteria.task.job};
+  const Tolerance own{std::nullopt, criteria.tolerance.of_nodes[0]};
+  return assess_case({task, own, criteria.all_contracts, criteria.reference, criteria.parts}, alone,
+                     got);
+}
+
+Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot) {
+  if (const auto violation = image.find_stray_write(slot)) {
+    return {.status = Status::fail, .kind = violation->kind, .reason = violation->reason};
+  }
+  const Operands computed = image.computed(slot);
+  sample.computed = &computed;
+  const Values got = read_outputs(computed.outputs, sample.codecs);
+  Outcome outcome = assess_values(criteria, sample, got).outcome;
+  if (outcome.status != Status::fail) return outcome;
   if (const int64_t unwritten = image.unwritten_outputs(slot)) {
     outcome.kind = "unwritten";
+    outcome.extra.erase("explained_by");
     outcome.reason = fmt::format(
         "{} of {} outputs hold poison: never written, or computed from memory that is no input; {}",
         unwritten, got.size(), outcome.reason);

@@ -2,7 +2,8 @@
 
 #include "harness/samples/guarded_image.hpp"
 #include "harness/workers/task.hpp"
-#include "tolerances/rules/rules.hpp"
+#include "ops/tensor/picks.hpp"
+#include "tolerances/judge.hpp"
 
 namespace test_ops {
 
@@ -13,7 +14,19 @@ struct Criteria {
   /// Those that may explain a failure.
   const std::vector<Contract>& all_contracts;
   ReferenceMode reference;
+  /// For each output, if only parts of larger ones are judged: the larger one's shape, and the
+  /// part.
+  std::vector<std::pair<Shape, Picks>> parts{};
 };
+
+struct Assessment {
+  Outcome outcome;
+  Values expected;
+  Verdict verdict;
+};
+
+/// Judges the outputs in `sample.computed`, whose values are `got`.
+Assessment assess_values(const Criteria& criteria, const Sample& sample, const Values& got);
 
 /// Judges what a backend left in one slot.
 Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot);

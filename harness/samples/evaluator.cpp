@@ -151,7 +151,7 @@ class Evaluator::TaskRun {
           same_key ? samples.back().key : sample_key(task_.seed, task_.subject, draw.profile);
       samples.push_back(
           {image.operands(slot), evaluator_.codecs_, draw, key, evaluator_.model_.get()});
-      generate_inputs(task_.subject, samples.back());
+      draw_inputs(task_.subject, samples.back(), evaluator_.capture_);
     }
     return samples;
   }
@@ -232,8 +232,9 @@ class Evaluator::TaskRun {
     const Arena arena(arena_->graph, placement_,
                       task_.job == Job::time_cold ? cold_slots(arena_->graph) : 1);
     GuardedImage image(arena);
-    generate_inputs(task_.subject,
-                    {image.operands(0), passed.codecs, passed.draw, passed.key, passed.weights});
+    draw_inputs(task_.subject,
+                {image.operands(0), passed.codecs, passed.draw, passed.key, passed.weights},
+                evaluator_.capture_);
     image.replicate_first_slot();
     Json timing;
     with_backend(1, [&] {
@@ -280,6 +281,7 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
   }
   backend_->lend_codecs(codecs_);
   reserve_blas_buffers(threads());
+  if (!settings_.capture_path.empty()) capture_ = Capture::read(settings_.capture_path);
   if (!settings_.model_path.empty()) {
     const BackendFloatMode mode(backend_float_mode_);
     model_ = open_model(settings_.model_path, settings_.backend);

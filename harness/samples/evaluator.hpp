@@ -3,6 +3,7 @@
 #include <cfenv>
 #include <mutex>
 
+#include "harness/samples/capture.hpp"
 #include "harness/workers/task.hpp"
 
 namespace test_ops {
@@ -41,6 +42,7 @@ class Evaluator {
   BackendInfo info_;
   Codecs codecs_;
   std::unique_ptr<const WeightSource> model_;
+  std::optional<Capture> capture_;
   std::optional<double> copy_bandwidth_;
   std::mutex backend_mutex_;
   /// Rounding, flushing to zero and traps, as the backend last left them.

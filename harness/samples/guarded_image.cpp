@@ -107,20 +107,7 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
 }
 
 Values GuardedImage::output(int64_t slot, const Codecs& codecs) const {
-  Values values(arena_.graph.output_elements());
-  std::span rest(values);
-  for (const Tensor& tensor : computed(slot).outputs) {
-    if (tensor.elements() == 0) continue;
-    // A dense tensor is one long row, however short its own rows are.
-    const bool whole = tensor.is_dense() && tensor.type.name == "f32";
-    const int64_t length = whole ? tensor.elements() : tensor.shape[0];
-    for (int64_t row = 0; row < tensor.elements() / length; ++row, rest = rest.subspan(length))
-      read_values(
-          codecs,
-          whole ? Tensor{Layout::dense(tensor.type, {length, 1, 1, 1}), tensor.data} : tensor, row,
-          rest.first(length));
-  }
-  return values;
+  return read_outputs(computed(slot).outputs, codecs);
 }
 
 int64_t GuardedImage::unwritten_outputs(int64_t slot) const {

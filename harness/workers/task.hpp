@@ -82,6 +82,7 @@ struct RunSettings {
   int repeat = 1;
   std::string dump_dir;
   std::string model_path;
+  std::string capture_path;
   std::string sanitizer;
   int jobs = 1;
   double timeout_seconds = 120;

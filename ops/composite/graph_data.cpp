@@ -30,6 +30,17 @@ void draw_graph_values(const Sample& sample, uint16_t input, float gain) {
   });
 }
 
+/// Each block quantizes to 8 bits without loss, so that a product's limits are tight.
+void draw_lossless_values(const Sample& sample, uint16_t input) {
+  Stream stream = sample.stream(input);
+  sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> x) {
+    for (float& value : x) value = std::copysign(1 + nearest_integer(31 * std::abs(value)), value);
+    for (int64_t start = 0; start < std::ssize(x); start += group_size)
+      x[start + stream.below(std::min(group_size, std::ssize(x) - start))] = 127 * stream.sign();
+    rescale(x, power_of_two(-6));
+  });
+}
+
 /// As in a model, a product with them is about as large as its activations.
 float gain_of_weights(int64_t length) {
   const int bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(length)));
@@ -51,6 +62,8 @@ void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input)
     return draw_row_numbers(sample, input, use.role == OperandRole::values ? 100 : use.bound,
                             use.role == OperandRole::distinct_row_numbers);
   }
+  if (use.multiplied && use.role == OperandRole::values && sample.draw.profile == Profile::exact)
+    return draw_lossless_values(sample, input);
   switch (use.role) {
     case OperandRole::positive:
       return draw_between(sample, input, 0.5F, 2);

@@ -118,7 +118,8 @@ class Lowering {
       if (!operands[i]) continue;
       const OperandRole role = form.operands[i].role;
       if (role == OperandRole::destination) destination = operands[i];
-      at_place(statement.operands[i], [&] { note_use(*operands[i], {role, described.bound}); });
+      const InputUse use{role, described.bound, i == 1 && node.op.starts_with("MUL_MAT")};
+      at_place(statement.operands[i], [&] { note_use(*operands[i], use); });
     }
     if (node.op == "SQRT" || node.op == "LOG") require_no_negatives(operands[0].value());
     // Our node has the cache last.
@@ -202,6 +203,7 @@ class Lowering {
                 use.role == known.role || is_index,
             "another op needs other data in it");
     known.role = std::max(known.role, use.role);
+    known.multiplied = known.multiplied || use.multiplied;
     if (is_index) known.bound = std::min(known.bound, use.bound);
     require(
         known.role != OperandRole::distinct_row_numbers || storage.layout.shape[0] <= known.bound,

@@ -9,6 +9,8 @@ struct InputUse {
   OperandRole role = OperandRole::values;
   /// What its integers must stay below.
   int64_t bound = INT32_MAX;
+  /// Whether a product takes it as its activations, which a backend may round to 8 bits.
+  bool multiplied = false;
 };
 
 /// A script, understood.

@@ -10,11 +10,6 @@
 namespace test_ops {
 namespace {
 
-using Forms = std::map<std::string, NodeForm>;
-
-constexpr OperandForm in_rows{};
-constexpr OperandForm in_any_order{OperandRole::values, Strides::any};
-constexpr OperandForm all_dense{OperandRole::values, Strides::dense};
 constexpr OperandForm maybe_mask{OperandRole::mask, Strides::dense, true};
 constexpr OperandForm maybe_sinks{OperandRole::values, Strides::dense, true};
 constexpr OperandForm expert_numbers{OperandRole::distinct_row_numbers};
@@ -22,13 +17,6 @@ constexpr OperandForm expert_numbers{OperandRole::distinct_row_numbers};
 /// How many times `part` goes into `whole`. A remainder shows when the shapes are compared.
 int64_t times(int64_t whole, int64_t part) {
   return std::max<int64_t>(whole / part, 1);
-}
-
-/// For an op whose first two parameters are the type and the shape of its first operand.
-void take_first_operand(NodeCase& node) {
-  const Fields fields = fields_of(node.subject);
-  node.set_type(fields[0].name, 0);
-  node.set(fields[1].name, node.shape(0));
 }
 
 void derive_binary(NodeCase& node) {
@@ -41,7 +29,7 @@ void derive_binary(NodeCase& node) {
   node.set("nr", {a[0] / b[0], a[1] / b[1], a[2] / b[2], a[3] / b[3]});
 }
 
-void add_elementwise_forms(Forms& forms) {
+void add_elementwise_forms(NodeForms& forms) {
   for (const Unary::Member& member : unary_ops()) {
     NodeForm form{{{member.arguments.positive ? OperandRole::positive : OperandRole::values,
                     member.takes_views ? Strides::whole_rows : Strides::dense}},
@@ -94,11 +82,11 @@ void derive_rope(NodeCase& node) {
   node.bound = node.field("n_ctx").integers()[0];
 }
 
-void add_row_forms(Forms& forms) {
+void add_row_forms(NodeForms& forms) {
   for (const char* name : {"rms_norm", "norm", "l2_norm"})
     forms[name] = {{in_rows}, {"eps", "inplace"}, take_first_operand};
   forms["group_norm"] = {{all_dense}, {"num_groups", "eps"}, take_first_operand};
-  for (const char* name : {"sum_rows", "mean", "cumsum"})
+  for (const char* name : {"sum", "sum_rows", "mean", "cumsum", "argmax"})
     forms[name] = {{all_dense}, {}, take_first_operand};
   forms["argsort"] = {{all_dense}, {"order"}, take_first_operand};
   forms["top_k"] = {{all_dense}, {"k"}, take_first_operand};
@@ -154,17 +142,7 @@ void derive_attention(NodeCase& node) {
   node.set_flag("sinks", node.has(4));
 }
 
-void derive_delta_net(NodeCase& node) {
-  const auto [size, heads, tokens, sequences] = node.shape(0);
-  node.set("head_size", {size});
-  node.set("head_count", {heads});
-  node.set("n_seq_tokens", {tokens});
-  node.set("n_seqs", {sequences});
-  node.set("v_repeat", {times(node.shape(2)[1], heads)});
-  node.set_flag("kda", node.shape(3)[0] > 1);
-}
-
-void add_product_forms(Forms& forms) {
+void add_product_forms(NodeForms& forms) {
   forms["mul_mat"] = {{{OperandRole::weights}, in_rows}, {"prec"}, derive_product};
   forms["mul_mat_id"] = {
       {{OperandRole::weights, Strides::dense}, in_rows, expert_numbers}, {}, derive_routed_product};
@@ -175,14 +153,6 @@ void add_product_forms(Forms& forms) {
                          take_first_operand(node);
                          node.set("ne_b", node.shape(1));
                        }};
-  forms["gated_delta_net"] = {{{OperandRole::unit_rows},
-                               {OperandRole::unit_rows},
-                               in_rows,
-                               {OperandRole::log_decays, Strides::dense},
-                               {OperandRole::fractions, Strides::dense},
-                               all_dense},
-                              {},
-                              derive_delta_net};
 }
 
 void derive_copy(NodeCase& node) {
@@ -215,7 +185,7 @@ void derive_set_rows(NodeCase& node) {
   node.set("r", {places[0]});
 }
 
-void add_movement_forms(Forms& forms) {
+void add_movement_forms(NodeForms& forms) {
   forms["cont"] = {{in_any_order}, {}, [](NodeCase& node) {
                      take_first_operand(node);
                      node.set("permute", {0, 1, 2, 3});
@@ -235,6 +205,12 @@ void add_movement_forms(Forms& forms) {
 }
 
 }  // namespace
+
+void take_first_operand(NodeCase& node) {
+  const Fields fields = fields_of(node.subject);
+  node.set_type(fields[0].name, 0);
+  node.set(fields[1].name, node.shape(0));
+}
 
 Field NodeCase::field(std::string_view name) {
   const Fields fields = fields_of(subject);
@@ -257,11 +233,11 @@ void NodeCase::set_type(std::string_view name, size_t operand) {
   *std::get<Type*>(field(name).value) = layout(operand).type;
 }
 
-const std::map<std::string, NodeForm>& node_forms() {
-  static const Forms forms = [] {
-    Forms all;
-    for (const auto add :
-         {add_elementwise_forms, add_row_forms, add_product_forms, add_movement_forms})
+const NodeForms& node_forms() {
+  static const NodeForms forms = [] {
+    NodeForms all;
+    for (const auto add : {add_elementwise_forms, add_row_forms, add_product_forms,
+                           add_movement_forms, add_image_forms, add_scan_forms})
       add(all);
     return all;
   }();
@@ -269,7 +245,7 @@ const std::map<std::string, NodeForm>& node_forms() {
 }
 
 bool needs_stored_operands(std::string_view op) {
-  return op == "MUL_MAT" || op == "MUL_MAT_ID" || op == "FLASH_ATTN_EXT";
+  return op == "MUL_MAT" || op == "MUL_MAT_ID" || op == "FLASH_ATTN_EXT" || op.starts_with("CONV_");
 }
 
 }  // namespace test_ops

@@ -63,7 +63,19 @@ struct NodeForm {
 };
 
 /// By the op's name in small letters.
-const std::map<std::string, NodeForm>& node_forms();
+using NodeForms = std::map<std::string, NodeForm>;
+const NodeForms& node_forms();
+
+inline constexpr OperandForm in_rows{};
+inline constexpr OperandForm in_any_order{OperandRole::values, Strides::any};
+inline constexpr OperandForm all_dense{OperandRole::values, Strides::dense};
+
+/// For an op whose first two parameters are the type and the shape of its first operand.
+void take_first_operand(NodeCase& node);
+
+/// Those of the ops that slide a window, pad or mask.
+void add_image_forms(NodeForms& forms);
+void add_scan_forms(NodeForms& forms);
 
 /// Whether its limits come from a model of its stored operands, so that those must be outputs.
 bool needs_stored_operands(std::string_view op);

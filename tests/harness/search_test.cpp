@@ -75,7 +75,7 @@ TEST_F(LongSearch, CalibrateBlessesRoundingAndRefusesLogic) {
   EXPECT_EQ(run("calibrate -b faulty:finite-mask --suite quick -o SOFT_MAX --seed 1").status, 1);
   EXPECT_EQ(read("calibrated.toml"), "");
   const Ran strict = run("-b faulty:f16-activations" + selection);
-  EXPECT_THAT(strict.out, HasSubstr("'f16-activations' would explain this error"));
+  EXPECT_THAT(strict.out, HasSubstr("within the looser 'f16-activations'"));
   expect_pass("calibrate -b faulty:f16-activations" + selection);
   EXPECT_THAT(read("calibrated.toml"), HasSubstr("[\"f16-activations\"]"));
   expect_pass("-b faulty:f16-activations --tolerances calibrated.toml" + selection);

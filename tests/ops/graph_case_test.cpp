@@ -61,11 +61,13 @@ TEST(GraphCase, NamesWhatIsWrongWithAScript) {
 
 TEST(GraphCase, HasEachKindOfNearMiss) {
   std::vector<std::string> texts;
-  for (const Script& miss : near_misses({Script::parse(weighted_norm), known_types()})) {
-    if (GraphCase::if_judged(miss, known_types())) texts.push_back(miss.text());
+  for (const std::string& pattern : {weighted_norm, {"x=f32[64,5],w=f32[64,7],y=mul_mat[w,x]"}}) {
+    for (const Script& miss : near_misses({Script::parse(pattern), known_types()})) {
+      if (GraphCase::if_judged(miss, known_types())) texts.push_back(miss.text());
+    }
   }
   for (const char* broken :
-       {"mul[w,n]", "mul[n,n]", "out=[n]", "w=f16[", "view[", "w=f32[1]", "=norm["})
+       {"mul[fresh,n]", "mul[n,n]", "out=[n]", "w=f16[", "view[", "fresh=f32[1]", "=norm["})
     EXPECT_THAT(texts, testing::Contains(testing::HasSubstr(broken)));
 }
 

@@ -3,6 +3,7 @@
 
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "tests/program.hpp"
 #include "tolerances/rules/rule_file.hpp"
 
@@ -28,7 +29,13 @@ std::string contracts_for(const std::string& family, const std::vector<std::stri
 TEST(BackendRules, NoBackendThatWeHaveReadIsJudgedLeniently) {
   for (const Case& subject : suite_cases({SuiteSize::quick, Codecs().types()})) {
     std::vector<const char*> families = {"CPU", "CUDA", "Vulkan", "ROCm", "MUSA"};
-    if (subject.op().family != Family::elementwise)
+    const auto* graph = subject.get<GraphCase>();
+    const auto is_elementwise = [](const Case& one) {
+      return one.op().family == Family::elementwise;
+    };
+    // The elementwise kernels of these two have not been read.
+    if (std::ranges::none_of(graph != nullptr ? graph->node_cases() : std::vector{subject},
+                             is_elementwise))
       families.insert(families.end(), {"SYCL", "OpenCL"});
     for (const char* family : families) {
       ASSERT_FALSE(built_in_rules().find({"", std::string("ggml:") + family, {}}, subject).lenient)

@@ -103,7 +103,12 @@ TEST_P(EveryOpsLimits, FailOutputsInF16WhereTheContractIsF32) {
   bool had_f32_contract = false;
   for (const Case& subject : small_cases()) {
     const ComputedSample computed(subject, Profile::uniform);
-    if (!computed.tolerance.contracts.at(0).name.starts_with("f32")) continue;
+    const auto allows_less = [](const std::vector<Contract>& contracts) {
+      return !contracts.empty() && !contracts[0].name.starts_with("f32");
+    };
+    if (allows_less(computed.tolerance.contracts) ||
+        std::ranges::any_of(computed.tolerance.of_nodes, allows_less))
+      continue;
     had_f32_contract = true;
     if (computed.output_type() != Type{}) continue;
     Values narrowed = computed.got;

@@ -162,7 +162,8 @@ TEST(Diagnosis, SaysWhereTheErrorLies) {
   const auto reason_for = [&](auto wrong) {
     Values got = drawn.expected();
     for (int64_t i = 0; i < std::ssize(got); ++i) got[i] += wrong(coordinates(shape, i), got[i]);
-    return diagnose(drawn.subject, shape, got, drawn.expected(), judge_under("f32", drawn, got))
+    return diagnose({drawn.subject.op().axes, shape}, got, drawn.expected(),
+                    judge_under("f32", drawn, got))
         .reason;
   };
   using testing::HasSubstr;

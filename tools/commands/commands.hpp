@@ -19,6 +19,7 @@ int backends_command(const Options& options);
 int calibrate_command(const Options& options);
 int fuzz_command(const Options& options);
 int shrink_command(const Options& options);
+int watch_command(const Options& options);
 int selftest_command(const Options& options);
 int report_command(const Options& options);
 int compare_command(const Options& options);
@@ -33,6 +34,8 @@ struct Command {
 inline constexpr auto commands = std::to_array<Command>({
     {"test", "Run cases and judge them (the default)",
      "--ggml-dir ~/llama.cpp/build/bin -o MUL_MAT -p q4_K", test_command},
+    {"watch", "Judge what a running ggml program computes",
+     "--save bug/ -- llama-completion -m model.gguf -p Hello -n 16", watch_command},
     {"grad", "Judge ggml's backward pass against the reference's derivative",
      "--ggml-dir ~/llama.cpp/build/bin -b CPU -o RMS_NORM", test_command},
     {"sweep", "Show the error distribution of cases",

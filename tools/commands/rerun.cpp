@@ -27,6 +27,7 @@ Options with_recorded_options(Options options, const Record& run,
   inherit(settings.backend.ggml_dir, "", "ggml_dir");
   inherit(settings.tolerances_path, "", "tolerances");
   inherit(settings.model_path, "", "model");
+  inherit(settings.capture_path, "", "capture");
   inherit(settings.sanitizer, "", "sanitize");
   inherit(settings.repeat, usual.repeat, "repeat");
   inherit(settings.timeout_seconds, usual.timeout_seconds, "timeout");
@@ -72,6 +73,9 @@ int rerun_command(const Options& options) {
           "--rerun takes its seed and its cases from the file");
   RecordedRun recorded{options.rerun_path, read_record_file(options.rerun_path), {}};
   const Record& run = recorded.records[0];
+  require(run.value("command", "") != "watch",
+          "'{}' is from `watch`, whose failures need their data; run them with --capture",
+          options.rerun_path);
   for (const Record& record : recorded.records) {
     require(record["type"] != "run" || record["seed"] == run["seed"],
             "'{}' holds runs with different seeds", options.rerun_path);

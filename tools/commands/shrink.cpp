@@ -9,7 +9,8 @@ namespace test_ops {
 
 int shrink_command(const Options& options) {
   const SelectionOptions& selected = options.selection;
-  require(!selected.cases.empty() || !selected.case_files.empty() || !selected.ops.empty(),
+  require(!selected.cases.empty() || !selected.case_files.empty() || !selected.ops.empty() ||
+              !options.settings.capture_path.empty(),
           "shrink needs a failing case: put `shrink` after `test-ops` in a replay line");
   Session session(options);
   const Plan& plan = session.plan;

@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include "harness/report/text.hpp"
+
+namespace test_ops {
+namespace {
+
+std::string extremes_text(const char* title, const Json& entries, const char* key) {
+  std::string text = entries.empty() ? "" : fmt::format("{}:\n", title);
+  for (const Json& entry : entries) {
+    text += fmt::format("      {:>9.3g}  {}  {}{}\n", entry.at(key).get<double>(),
+                        entry.value("node", ""), entry.value("op", ""),
+                        entry.contains("layer") ? ", layer " + entry["layer"].dump() : "");
+  }
+  return text;
+}
+
+std::string captures_text(const Json& captures) {
+  std::string text;
+  for (const Json& capture : captures) {
+    text += fmt::format(
+        "saved {}{}\n", capture.value("file", ""),
+        capture.value("fails_alone", true) ? "" : ", which passes when it is run alone");
+  }
+  return text + (captures.empty() ? "" : "A capture holds data from the prompt and the model.\n");
+}
+
+}  // namespace
+
+std::string node_text(const Json& place) {
+  std::string text =
+      fmt::format("node '{}' ({})", place.value("node", ""),
+                  fmt::join(place.value("node_ops", std::vector<std::string>{}), "+"));
+  if (place.contains("layer")) text += ", layer " + place["layer"].dump();
+  if (place.contains("last_token")) {
+    text += fmt::format(", tokens {} to {}", place.value("token", 0), place["last_token"].dump());
+  } else if (place.contains("token")) {
+    text += ", token " + place["token"].dump();
+  }
+  return text + fmt::format(", graph {}", place.value("graph", 0));
+}
+
+std::string watch_text(const Record& watch) {
+  if (watch.at("graphs") == 0) return {};
+  std::string text = fmt::format(
+      "\nJudged {} of {} nodes in {} graphs{}\n", watch.at("judged").dump(),
+      watch.at("nodes").dump(), watch["graphs"].dump(),
+      watch.value("all", false) ? "."
+                                : ": each kind of node, then a sample. --all judges every one.");
+  for (const Json& entry : watch.at("not_judged"))
+    text += fmt::format("not judged: {} x {}, since {}\n", entry.at("nodes").dump(),
+                        entry.value("op", ""), entry.value("reason", ""));
+  if (watch.contains("first_non_finite")) {
+    const Json& first = watch["first_non_finite"];
+    text +=
+        fmt::format("The first {} is at {}. {}\n", first.at("value") == "inf" ? "infinity" : "NaN",
+                    node_text(first),
+                    first.at("reference_has_it")
+                        ? "The reference has it too: the model leaves the range of its type there."
+                        : "The reference is finite there.");
+  }
+  return text + extremes_text("Largest values (f16 ends at 65504)", watch.at("largest"), "size") +
+         extremes_text("Most precision lost (NMSE)", watch.at("least_precise"), "nmse") +
+         captures_text(watch.at("captures"));
+}
+
+}  // namespace test_ops

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ops/tensor/picks.hpp"
+#include "tolerances/judge.hpp"
+
+namespace test_ops {
+
+/// The elements of an output that were judged.
+struct OutputGrid {
+  Axes axes;
+  Shape whole;
+  Picks picks{};
+
+  Shape judged() const { return picked_shape(whole, picks); }
+  Shape place_of(int64_t index) const { return picked_place(coordinates(judged(), index), picks); }
+};
+
+/// A part of one dimension.
+struct Region {
+  /// "the last row"
+  std::string name;
+  /// "m=16"
+  std::string condition;
+};
+
+/// The regions that hold every wrong output, where that is unlikely to be chance.
+std::vector<Region> wrong_regions(const OutputGrid& grid, const std::vector<int64_t>& wrong);
+
+}  // namespace test_ops

@@ -1,0 +1,125 @@
+#include "tools/watch/preload/describe.hpp"
+
+#include "tools/watch/preload/set_weights.hpp"
+
+namespace test_ops::watch {
+namespace {
+
+using Role = SeenTensor::Role;
+
+constexpr int64_t most_window_bytes = 256 << 20;
+
+class Description {
+ public:
+  Description(Nodes graph, const Group& group) : graph_(graph), group_(group) {
+    for (const Tensor* node : group.nodes) add_node(node);
+  }
+
+  void add_values(const TensorBytes& bytes, const Sampling& sampling, Readable readable) {
+    std::map<const Tensor*, Piece> picked = sample_rows(group_, bytes, sampling);
+    int64_t total = 0;
+    for (size_t i = 0; i < described_.size(); ++i) {
+      const SeenTensor& seen = window.tensors[i];
+      const bool wanted = seen.role == Role::operand || (seen.visible && readable == Readable::all);
+      if (!wanted || described_[i] == nullptr) continue;
+      Piece piece = picked[described_[i]];
+      piece.tensor = static_cast<int>(i);
+      // A mask may have more rows than there are queries.
+      if (piece.picks[1].empty() && seen.shape[1] < described_[i]->ne[1]) {
+        for (int64_t row = 0; row < seen.shape[1]; ++row) piece.picks[1].push_back(row);
+      }
+      const Shape shape = picked_shape(seen.shape, piece.picks);
+      total += shape[0] / seen.block_size * seen.block_bytes * shape[1] * shape[2] * shape[3];
+      if (total > most_window_bytes) throw Unreadable("its tensors are over 256 MiB");
+      piece.bytes = bytes.packed(described_[i], piece.picks);
+      window.pieces.push_back(std::move(piece));
+    }
+  }
+
+  Window window;
+
+ private:
+  int add(const Tensor* tensor, Role role) {
+    const ggml::TypeTraits& type = type_of(tensor);
+    SeenTensor seen{.role = role,
+                    .name = {program_ggml().get_name(tensor)},
+                    .op = op_of(tensor),
+                    .type = {type.type_name},
+                    .block_size = type.blck_size,
+                    .block_bytes = static_cast<int64_t>(type.type_size),
+                    .shape = std::to_array(tensor->ne),
+                    .parameters = std::to_array(tensor->op_params)};
+    std::ranges::copy(tensor->nb, seen.strides.begin());
+    seen.sources.fill(absent);
+    window.tensors.push_back(seen);
+    described_.push_back(tensor);
+    return static_cast<int>(described_.size()) - 1;
+  }
+
+  int add_source(const Tensor* source) {
+    if (const auto known = std::ranges::find(described_, source); known != described_.end())
+      return static_cast<int>(known - described_.begin());
+    if (!group_.holds(origin_of(source))) {
+      if (const std::string buffer = special_buffer_of(source); !buffer.empty())
+        window.place.weights_buffer = {buffer};
+      return add(source, Role::operand);
+    }
+    const int viewed = add_source(source->src[0]);
+    const int view = add(source, Role::view);
+    window.tensors[view].sources[0] = viewed;
+    window.tensors[view].offset =
+        static_cast<char*>(source->data) - static_cast<char*>(source->src[0]->data);
+    return view;
+  }
+
+  void add_node(const Tensor* node) {
+    std::array<int, 10> sources{};
+    for (size_t i = 0; i < sources.size(); ++i)
+      sources[i] =
+          node->src[i] == nullptr || is_destination(node, i) ? absent : add_source(node->src[i]);
+    const std::string_view op = op_of(node);
+    if (op == "SET_ROWS") sources[2] = add(cache_of(node), Role::operand);
+    if (op == "CPY") {
+      sources[1] = add(node, Role::operand);
+      described_.back() = nullptr;
+    }
+    const int mask = op == "SOFT_MAX" ? sources[1] : op == "FLASH_ATTN_EXT" ? sources[3] : absent;
+    if (mask != absent) window.tensors[mask].shape[1] = node->src[0]->ne[1];
+    SeenTensor& seen = window.tensors[add(node, Role::node)];
+    seen.sources = sources;
+    seen.visible = is_visible(node);
+  }
+
+  /// A backend may leave out a result that only the group reads.
+  bool is_visible(const Tensor* node) const {
+    const std::span later(std::ranges::find(group_.nodes, node) + 1, group_.nodes.end());
+    const auto reads_it = [&](const Tensor* reader) {
+      return !is_view(reader) && reads(reader, node);
+    };
+    if (std::ranges::any_of(later, [&](const Tensor* one) { return overlap(one, node); }))
+      return false;
+    return (node->flags & ggml::flag_output) != 0 || std::ranges::none_of(later, reads_it) ||
+           std::ranges::any_of(graph_.subspan(group_.end), reads_it);
+  }
+
+  Nodes graph_;
+  const Group& group_;
+  /// For each of the window's tensors; null for one whose values do not matter.
+  std::vector<const Tensor*> described_;
+};
+
+}  // namespace
+
+Window describe(Nodes graph, const Group& group, const TensorBytes& bytes, const Sampling& sampling,
+                Readable readable) {
+  Description description(graph, group);
+  try {
+    if (readable != Readable::nothing) description.add_values(bytes, sampling, readable);
+  } catch (const Unreadable& reason) {
+    description.window.pieces.clear();
+    description.window.problem = reason.what();
+  }
+  return std::move(description.window);
+}
+
+}  // namespace test_ops::watch

@@ -1,0 +1,81 @@
+#include "tools/watch/preload/program_ggml.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdio>
+#include <vector>
+
+namespace test_ops::watch {
+namespace {
+
+std::string library_of(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+}
+
+bool has_expected_layout(const ProgramGgml& found) {
+  constexpr size_t room = 1 << 20;
+  constexpr int64_t length = 24;
+  constexpr size_t offset = 5;
+  ggml::Context* context = found.init({room, nullptr, true});
+  Tensor* whole = found.new_tensor(context, ggml::type_i8, 1, &length);
+  Tensor* part = found.view_1d(context, whole, 3, offset);
+  ggml::ComputeGraph* graph = found.new_graph(context);
+  for (Tensor* node : {whole, part, whole}) found.graph_add_node(graph, node);
+  GraphView middle = found.graph_view(graph, 1, 2);
+  const bool expected = part->type == ggml::type_i8 && part->ne[0] == 3 && part->src[0] == whole &&
+                        part->view_src == whole && part->view_offs == offset &&
+                        found.graph_n_nodes(middle.graph()) == 1 &&
+                        found.graph_nodes(middle.graph())[0] == part;
+  found.free(context);
+  return expected;
+}
+
+ProgramGgml find_ggml() {
+  ProgramGgml found;
+  const auto bind = [&]<typename Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(original_function(name));
+    if (function == nullptr) found.problem = std::string("it lacks ") + name;
+  };
+#define TEST_OPS_BIND(name, ...) bind(found.name, "ggml_" #name);
+  TEST_OPS_WATCH_FUNCTIONS(TEST_OPS_BIND)
+#undef TEST_OPS_BIND
+  found.path = library_of(original_function("ggml_backend_tensor_set"));
+  if (auto* version = reinterpret_cast<const char* (*)()>(original_function("ggml_version")))
+    std::sscanf(version(), "%d.%d.%d", found.version.data(), &found.version[1], &found.version[2]);
+  if (found.problem.empty() && !has_expected_layout(found))
+    found.problem = "its tensors or graphs are laid out otherwise than test-ops expects";
+  return found;
+}
+
+}  // namespace
+
+const ProgramGgml& program_ggml() {
+  // Never destroyed, since a program may compute while it exits.
+  static const auto* const found = new ProgramGgml(find_ggml());
+  return *found;
+}
+
+void* original_function(const char* name) {
+  if (void* next = dlsym(RTLD_NEXT, name)) return next;
+  std::vector<std::string> libraries;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* names) {
+        static_cast<std::vector<std::string>*>(names)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &libraries);
+  const std::string own = library_of(reinterpret_cast<void*>(original_function));
+  for (const std::string& library : libraries) {
+    void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) continue;
+    void* function = dlsym(handle, name);
+    // The handle stays open, so that the function stays loaded.
+    if (function != nullptr && library_of(function) != own) return function;
+    dlclose(handle);
+  }
+  return nullptr;
+}
+
+}  // namespace test_ops::watch

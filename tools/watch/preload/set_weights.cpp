@@ -1,0 +1,133 @@
+#include "tools/watch/preload/set_weights.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "tools/watch/preload/nodes.hpp"
+
+namespace test_ops::watch {
+namespace {
+
+struct FilePlace {
+  int file = -1;
+  uint64_t offset = 0;
+  size_t bytes = 0;
+};
+
+class SetWeights {
+ public:
+  void remember(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
+    const std::lock_guard lock(mutex_);
+    const size_t whole = program_ggml().nbytes(tensor);
+    if (const auto mapped = bytes.size() == whole ? mapped_place(bytes) : std::nullopt) {
+      places_[key_of(tensor)] = *mapped;
+      return;
+    }
+    if (copies_ < 0) {
+      std::error_code no_folder;
+      copies_ = open(std::filesystem::temp_directory_path(no_folder).c_str(),
+                     O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    }
+    FilePlace& place = places_[key_of(tensor)];
+    if (place.file != copies_ || place.bytes != whole)
+      place = {copies_, std::exchange(copied_bytes_, copied_bytes_ + whole), whole};
+    if (pwrite(copies_, bytes.data(), bytes.size(), static_cast<off_t>(place.offset + offset)) !=
+        std::ssize(bytes))
+      places_.erase(key_of(tensor));
+  }
+
+  bool recall(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
+    const std::lock_guard lock(mutex_);
+    const auto found = places_.find(key_of(tensor));
+    return found != places_.end() &&
+           pread(found->second.file, room.data(), room.size(),
+                 static_cast<off_t>(found->second.offset + offset)) == std::ssize(room);
+  }
+
+ private:
+  using Key = std::pair<const Tensor*, void*>;
+
+  static Key key_of(const Tensor* tensor) { return {tensor, tensor->data}; }
+
+  /// Only for a mapping that cannot differ from its file.
+  std::optional<FilePlace> mapped_place(std::span<const std::byte> bytes) {
+    const auto address = reinterpret_cast<uintptr_t>(bytes.data());
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+      uintptr_t start = 0;
+      uintptr_t end = 0;
+      uint64_t offset = 0;
+      if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " r--%*c %" SCNx64, &start, &end,
+                      &offset) != 3 ||
+          address < start || address + bytes.size() > end || line.find('/') == std::string::npos)
+        continue;
+      // With the inode, so that a file which was replaced is opened anew.
+      const auto [entry, added] = files_.try_emplace(line.substr(line.find(':')));
+      if (added) entry->second = open(line.substr(line.find('/')).c_str(), O_RDONLY | O_CLOEXEC);
+      if (entry->second >= 0)
+        return FilePlace{entry->second, offset + address - start, bytes.size()};
+    }
+    return std::nullopt;
+  }
+
+  std::mutex mutex_;
+  std::map<Key, FilePlace> places_;
+  std::map<std::string, int> files_;
+  int copies_ = -1;
+  uint64_t copied_bytes_ = 0;
+};
+
+SetWeights& set_weights() {
+  static auto* const weights = new SetWeights;
+  return *weights;
+}
+
+ggml::BufferType* buffer_type_of(const Tensor* tensor) {
+  return program_ggml().backend_buffer_get_type(tensor->buffer);
+}
+
+}  // namespace
+
+bool is_on_host(const Tensor* tensor) {
+  return tensor->buffer == nullptr || program_ggml().backend_buft_is_host(buffer_type_of(tensor));
+}
+
+std::string special_buffer_of(const Tensor* tensor) {
+  if (is_on_host(tensor)) return {};
+  const ProgramGgml& ggml = program_ggml();
+  ggml::BufferType* type = buffer_type_of(tensor);
+  ggml::Device* device = ggml.backend_buft_get_device(type);
+  const std::string_view name = ggml.backend_buft_name(type);
+  const bool special = device == nullptr || name.ends_with("_Split") ||
+                       std::string_view(ggml.backend_dev_name(device)) == "CPU";
+  return special ? std::string(name) : "";
+}
+
+bool may_be_rearranged(const Tensor* tensor) {
+  if (is_on_host(tensor)) return false;
+  if (!special_buffer_of(tensor).empty()) return true;
+  const ProgramGgml& ggml = program_ggml();
+  const std::string_view family = ggml.backend_reg_name(
+      ggml.backend_dev_backend_reg(ggml.backend_buft_get_device(buffer_type_of(tensor))));
+  // SYCL reorders quantized weights at their first use.
+  return family == "SYCL" && type_of(tensor).is_quantized && tensor->view_src == nullptr;
+}
+
+void remember_weights(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
+  set_weights().remember(tensor, bytes, offset);
+}
+
+bool recall_weights(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
+  if (tensor->view_src == nullptr) return set_weights().recall(tensor, room, offset);
+  return set_weights().recall(tensor->view_src, room, tensor->view_offs + offset);
+}
+
+}  // namespace test_ops::watch

@@ -1,0 +1,210 @@
+#include "tools/watch/preload/watcher.hpp"
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+
+#include "tools/watch/preload/connection.hpp"
+#include "tools/watch/preload/describe.hpp"
+#include "tools/watch/preload/last_words.hpp"
+#include "tools/watch/preload/schedule.hpp"
+#include "tools/watch/preload/set_weights.hpp"
+
+namespace test_ops::watch {
+namespace {
+
+using Choice = Schedule::Choice;
+
+constexpr double work_for_new_signature = 1 << 22;
+constexpr double work_for_sample = 1 << 16;
+/// The newest ggml whose CPU backend is known to fuse only RMS_NORM and MUL.
+constexpr std::array<int, 3> last_version_read = {0, 21, INT32_MAX};
+
+thread_local bool inside_graph = false;
+std::atomic<int> cpu_threads = 0;
+
+/// What outlasts a graph.
+struct Process {
+  pid_t id = getpid();
+  Connection connection;
+  Schedule schedule{connection.orders()};
+  int64_t graphs = 0;
+  int64_t first_token = absent;
+  int64_t last_token = absent;
+  std::unordered_map<size_t, float> peaks;
+  /// The signatures that were judged for holding a NaN or an infinity.
+  std::unordered_set<uint64_t> non_finite;
+};
+
+class WatchedGraph {
+ public:
+  WatchedGraph(Process& process, ggml::Queue* backend, ggml::ComputeGraph* graph,
+               const Compute& compute)
+      : process_(process),
+        ggml_(program_ggml()),
+        backend_(backend),
+        graph_(graph),
+        nodes_(ggml_.graph_nodes(graph), ggml_.graph_n_nodes(graph)),
+        compute_(compute),
+        device_(backend == nullptr ? "CPU"
+                                   : ggml_.backend_dev_name(ggml_.backend_get_device(backend))),
+        on_host_(device_ == "CPU" || device_ == "BLAS"),
+        groups_(groups_of(nodes_, !on_host_ || process.connection.orders().wide_groups ||
+                                      ggml_.version > last_version_read)) {}
+
+  int run() {
+    const int status = run_groups();
+    GraphTotals totals;
+    for (const Group& group : groups_) totals.nodes += std::ssize(group.nodes);
+    Writer writer(MessageKind::graph);
+    writer(totals);
+    writer.list(risen_);
+    process_.connection.tell(writer);
+    return status;
+  }
+
+ private:
+  int run_groups() {
+    ++process_.graphs;
+    std::vector<Choice> choices;
+    for (const Group& group : groups_)
+      choices.push_back(process_.schedule.choose(group.signature(), process_.graphs));
+    // A device would have to copy each result to the host.
+    const bool scans_all = on_host_ || std::ranges::count(choices, Choice::new_signature) > 0;
+    if (!scans_all && std::ranges::count(choices, Choice::none) == std::ssize(choices))
+      return compute_(graph_);
+    wait();
+    note_tokens();
+    const LastWords last_words([this](int signal) {
+      if (running_ != nullptr) submit(*running_, {}, signal, 0);
+    });
+    size_t done = 0;
+    for (size_t i = 0; i < groups_.size(); ++i) {
+      if (!scans_all && choices[i] == Choice::none) continue;
+      int status = run_nodes(done, groups_[i].begin);
+      if (status == ggml::status_success) status = step(groups_[i], choices[i]);
+      if (status != ggml::status_success) return status;
+      done = groups_[i].end;
+    }
+    return run_nodes(done, nodes_.size());
+  }
+
+  void wait() const {
+    if (!on_host_) ggml_.backend_synchronize(backend_);
+  }
+
+  int run_nodes(size_t begin, size_t end) const {
+    if (begin == end) return ggml::status_success;
+    GraphView view = ggml_.graph_view(graph_, static_cast<int>(begin), static_cast<int>(end));
+    const int status = compute_(view.graph());
+    wait();
+    return status;
+  }
+
+  /// Before the graph runs, since the positions' memory is used again.
+  void note_tokens() {
+    const auto rope = std::ranges::find_if(nodes_, [](const Tensor* node) {
+      return op_of(node) == "ROPE" && node->src[1]->op == 0 && node->ne[2] > 0;
+    });
+    if (rope == nodes_.end()) return;
+    const std::vector<int64_t> positions = TensorBytes().integers((*rope)->src[1]);
+    process_.first_token = positions[0];
+    process_.last_token = positions[(*rope)->ne[2] - 1];
+  }
+
+  int step(const Group& group, Choice choice) {
+    bytes_ = {};
+    for (const Tensor* operand : group.operands()) {
+      if (std::ranges::any_of(group.nodes,
+                              [&](const Tensor* node) { return overlap(node, operand); }))
+        bytes_.preserve(operand);
+    }
+    running_ = &group;
+    const int status = run_nodes(group.begin, group.end);
+    running_ = nullptr;
+    if (status < 0) submit(group, {}, 0, status);
+    if (status != ggml::status_success) return status;
+    const auto non_finite = scan(group);
+    const bool is_news = non_finite && process_.non_finite.insert(group.signature()).second;
+    if (choice == Choice::none && !is_news) return status;
+    submit(group,
+           {process_.schedule.next_seed(),
+            choice == Choice::sample ? work_for_sample : work_for_new_signature, non_finite},
+           0, 0);
+    return status;
+  }
+
+  /// Notes the peak of its result, and returns the place of a NaN or an infinity.
+  std::optional<std::pair<int64_t, int64_t>> scan(const Group& group) {
+    const Tensor* node = group.nodes.back();
+    // Its result is a whole cache, so the rows that it writes are scanned in its place.
+    if (op_of(node) == "SET_ROWS") {
+      constexpr float f16_overflows = 65520;
+      const bool overflows = group.nodes.size() == 1 &&
+                             std::string_view(type_of(node).type_name) == "f16" &&
+                             bytes_.scan(node->src[0]).largest >= f16_overflows;
+      return overflows ? std::optional(std::pair<int64_t, int64_t>()) : std::nullopt;
+    }
+    const Scan found = bytes_.scan(node);
+    const size_t index = std::ranges::find(nodes_.subspan(group.begin), node) -
+                         nodes_.subspan(group.begin).begin() + group.begin;
+    const std::string_view name = ggml_.get_name(node);
+    // Some names come twice in a layer.
+    float& peak = process_.peaks[std::hash<std::string_view>()(name) + node->op];
+    if (found.largest > peak)
+      risen_.push_back({name, op_of(node), layer_at(nodes_, index), peak = found.largest});
+    return found.non_finite;
+  }
+
+  void submit(const Group& group, const Sampling& sampling, int signal, int status) {
+    const Readable readable = signal == 0 && status == 0 ? Readable::all
+                              : on_host_                 ? Readable::operands
+                                                         : Readable::nothing;
+    Window window = describe(nodes_, group, bytes_, sampling, readable);
+    Place& place = window.place;
+    place.graph = process_.graphs;
+    place.layer = layer_at(nodes_, group.end - 1);
+    place.first_token = process_.first_token;
+    place.last_token = process_.last_token;
+    place.threads = device_ == "CPU" ? cpu_threads.load() : 0;
+    place.device = device_;
+    place.shares_memory = bytes_.preserves_any();
+    place.signal = signal;
+    place.status = status;
+    process_.connection.submit(window);
+  }
+
+  Process& process_;
+  const ProgramGgml& ggml_;
+  ggml::Queue* backend_;
+  ggml::ComputeGraph* graph_;
+  Nodes nodes_;
+  const Compute& compute_;
+  std::string_view device_;
+  bool on_host_;
+  std::vector<Group> groups_;
+  TensorBytes bytes_;
+  const Group* running_ = nullptr;
+  std::vector<Peak> risen_;
+};
+
+}  // namespace
+
+int watch_graph(ggml::Queue* backend, ggml::ComputeGraph* graph, const Compute& compute) {
+  if (inside_graph) return compute(graph);
+  static std::mutex one_at_a_time;
+  static Process* process = nullptr;
+  const std::lock_guard lock(one_at_a_time);
+  if (process == nullptr || process->id != getpid()) delete std::exchange(process, new Process);
+  const auto leave = [](bool* inside) { *inside = false; };
+  const std::unique_ptr<bool, decltype(leave)> inside(&(inside_graph = true), leave);
+  if (!process->connection.is_open() || !program_ggml().problem.empty()) return compute(graph);
+  return WatchedGraph(*process, backend, graph, compute).run();
+}
+
+void note_threads(int count) {
+  cpu_threads = count;
+}
+
+}  // namespace test_ops::watch

@@ -1,0 +1,205 @@
+// What the library inside a watched program tells test-ops. One build makes both ends, so plain
+// structs travel as their bytes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "ops/tensor/picks.hpp"
+
+namespace test_ops::watch {
+
+/// The name of an abstract socket.
+inline constexpr const char* socket_variable = "TEST_OPS_WATCH";
+
+/// What test-ops says to each process that connects.
+struct Orders {
+  uint64_t seed = 0;
+  bool judges_all = false;
+  bool wide_groups = false;
+};
+
+enum class MessageKind : int64_t {
+  /// The path of libggml-base, and why it cannot be watched, if so.
+  greeting,
+  /// A Window, which test-ops answers with one byte once it has judged it.
+  window,
+  /// A GraphTotals, and the Peaks that rose.
+  graph
+};
+
+struct MessageHead {
+  MessageKind kind;
+  uint64_t bytes;
+};
+
+class Name {
+ public:
+  Name(std::string_view text = {}) { text.copy(letters_.data(), letters_.size() - 1); }
+  std::string_view text() const { return letters_.data(); }
+
+ private:
+  std::array<char, 64> letters_{};
+};
+
+inline constexpr int absent = -1;
+
+struct SeenTensor {
+  /// An operand comes from outside the window. A view is of a node inside it.
+  enum class Role { operand, view, node };
+
+  Role role = Role::operand;
+  /// For a node: whether its memory holds its result once the window has run.
+  bool visible = false;
+  Name name;
+  Name op;
+  Name type;
+  int64_t block_size = 1;
+  int64_t block_bytes = 4;
+  Shape shape{};
+  Shape strides{};
+  /// Of a view, from its source.
+  int64_t offset = 0;
+  std::array<int32_t, 16> parameters{};
+  /// Places in the window's tensors.
+  std::array<int, 10> sources{};
+};
+
+/// The values of a tensor, or of some of its rows, packed densely.
+struct Piece {
+  int tensor = 0;
+  Picks picks{};
+  /// The dimension whose picks are those that a tensor of row numbers names.
+  int table_axis = absent;
+  /// For that tensor of row numbers, the same picks.
+  std::vector<int64_t> named_rows{};
+  std::vector<std::byte> bytes{};
+};
+
+struct Place {
+  /// Counts the graphs of a process, from 1.
+  int64_t graph = 0;
+  int64_t layer = absent;
+  /// The positions of the graph's tokens, where it has a ROPE.
+  int64_t first_token = absent;
+  int64_t last_token = absent;
+  int threads = 0;
+  Name device;
+  /// The buffer type of the weights, if it is not the device's own.
+  Name weights_buffer;
+  /// Whether a result lies over an operand.
+  bool shares_memory = false;
+  /// The signal that ended the program, or what ggml returned; 0 if all went well.
+  int signal = 0;
+  int status = 0;
+};
+
+/// Nodes that ran in one call, so that the backend could fuse them.
+struct Window {
+  Place place;
+  /// Each comes after its sources.
+  std::vector<SeenTensor> tensors;
+  std::vector<Piece> pieces;
+  /// Why it has no pieces.
+  std::string problem;
+};
+
+struct GraphTotals {
+  int64_t nodes = 0;
+};
+
+/// The largest finite size in a node's result so far.
+struct Peak {
+  Name name;
+  Name op;
+  int64_t layer = absent;
+  float size = 0;
+};
+
+class Writer {
+ public:
+  explicit Writer(MessageKind kind) { (*this)(MessageHead{kind, 0}); }
+
+  template <typename Plain>
+  requires std::is_trivially_copyable_v<Plain>
+  void operator()(const Plain& value) { append(std::span(&value, 1)); }
+  template <typename List>
+  void list(const List& items) {
+    (*this)(items.size());
+    append(std::span(items));
+  }
+  template <typename List>
+  void count(const List& items) {
+    (*this)(items.size());
+  }
+
+  std::span<const std::byte> message() {
+    const uint64_t body = bytes_.size() - sizeof(MessageHead);
+    std::memcpy(&bytes_[offsetof(MessageHead, bytes)], &body, sizeof body);
+    return bytes_;
+  }
+
+ private:
+  void append(auto items) {
+    const auto added = std::as_bytes(items);
+    bytes_.insert(bytes_.end(), added.begin(), added.end());
+  }
+
+  std::vector<std::byte> bytes_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::span<const std::byte> body) : rest_(body) {}
+
+  template <typename Plain>
+  requires std::is_trivially_copyable_v<Plain>
+  void operator()(Plain& value) { take(std::span(&value, 1)); }
+  template <typename List>
+  void list(List& items) {
+    count(items);
+    take(std::span(items));
+  }
+  template <typename List>
+  void count(List& items) {
+    size_t size = 0;
+    (*this)(size);
+    need(size);
+    items.resize(size);
+  }
+
+ private:
+  void need(size_t bytes) const {
+    if (bytes > rest_.size()) throw std::runtime_error("the program sent a damaged message");
+  }
+  void take(auto items) {
+    const auto room = std::as_writable_bytes(items);
+    need(room.size());
+    std::ranges::copy(rest_.first(room.size()), room.begin());
+    rest_ = rest_.subspan(room.size());
+  }
+
+  std::span<const std::byte> rest_;
+};
+
+/// Writes a window, or reads one.
+void transfer(auto& stream, auto& window) {
+  stream(window.place);
+  stream.list(window.tensors);
+  stream.list(window.problem);
+  stream.count(window.pieces);
+  for (auto& piece : window.pieces) {
+    stream(piece.tensor);
+    for (auto& places : piece.picks) stream.list(places);
+    stream(piece.table_axis);
+    stream.list(piece.named_rows);
+    stream.list(piece.bytes);
+  }
+}
+
+}  // namespace test_ops::watch
