@@ -201,7 +201,8 @@ class GraphEvaluation {
     for (const auto& view : node.inputs) inputs.push_back(operand(view, method.rounding));
     BoundedRow copied;
     // What a written graph's nodes read is never the exact data that error models know.
-    const Sample unshaped{{}, sample_.codecs, {}};
+    const bool is_real = sample_.draw.profile == Profile::capture;
+    const Sample unshaped{{}, sample_.codecs, is_real ? sample_.draw : Draw{}};
     const Evaluation evaluation{
         node,
         std::move(inputs),

@@ -74,7 +74,7 @@ bool AttentionRow::read(int64_t row) {
   if (std::isinf(maximum)) maximum = 0;
   denominator = std::exp(sink - maximum);
   for (int64_t j = 0; j < op_.kv; ++j) {
-    weights[j] = std::exp(capped[j] + bias[j] - maximum);
+    weights[j] = bias[j] == -INFINITY ? 0 : std::exp(capped[j] + bias[j] - maximum);
     denominator += weights[j];
   }
   denominator = std::max(denominator, 1.0);

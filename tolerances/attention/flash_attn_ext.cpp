@@ -38,6 +38,15 @@ TEST_OPS_VECTORIZED void add_key(std::span<const float> value, const double* __r
   }
 }
 
+/// Adds a key's lanes times a value's to a matrix.
+TEST_OPS_VECTORIZED void add_outer_product(std::span<const float> key, std::span<const float> value,
+                                           float* __restrict sums) {
+  for (const float factor : key) {
+    for (size_t i = 0; i < value.size(); ++i) sums[i] += factor * value[i];
+    sums += value.size();
+  }
+}
+
 class AttentionModel {
  public:
   AttentionModel(const FlashAttnExt& op, const Sample& sample, const Values& expected,
@@ -209,6 +218,26 @@ class AttentionModel {
             weighted_variance / mass};
   }
 
+  /// In a model a token's key and value go together, and tokens recur. So an error in one lane of
+  /// the query moves the output by the covariance of that lane of the keys with the values.
+  void add_covariance(const double* out) {
+    std::vector<float> covariance(noise_.size() * lanes_.size());
+    std::vector<float> deviation(lanes_.size());
+    for (int64_t j = 0; j < op_.kv; ++j) {
+      const double cap = op_.logit_softcap;
+      const double weight = row_.weights[j] * (cap > 0 ? 1 - square(row_.capped[j] / cap) : 1);
+      // The sum over single keys covers those that are too light to add up.
+      if (weight < 0x1p-40) continue;
+      for (size_t i = 0; i < deviation.size(); ++i)
+        deviation[i] = static_cast<float>(weight * (row_.value(j)[i] - out[i]));
+      add_outer_product(row_.key(j), deviation, covariance.data());
+    }
+    for (size_t lane = 0; lane < noise_.size(); ++lane) {
+      for (size_t i = 0; i < lanes_.size(); ++i)
+        sums_.variance[i] += noise_[lane] * square(covariance[lane * lanes_.size() + i]);
+    }
+  }
+
   /// The variances are means over caches, but many queries meet the same one. This is how far a
   /// cache may lie above that mean, given the pairs of key and value lanes that it averages over.
   double cache_variance_factor() const {
@@ -264,6 +293,7 @@ class AttentionModel {
     sums_.variance.assign(lanes_.size(), 0);
     sums_.energy.assign(lanes_.size(), 0);
     const Accumulation keys = add_keys(row, out);
+    if (sample_.draw.profile == Profile::capture) add_covariance(out);
     const double scale_error = error_of_scale(keys);
     const double underflow = error_of_underflow(keys);
     double row_variance = 0;

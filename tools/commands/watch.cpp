@@ -69,13 +69,15 @@ class WatchRun {
     const Target& target = devices_.target_of(library, window.place);
     const Judgement judgement = judge_.judge(target, window);
     overview_.add_window(window, judgement);
-    if (judgement.form && !options_.written_path.empty()) note_cases(*judgement.form);
+    if (judgement.form && !options_.written_path.empty() &&
+        judgement.form->passing_record.is_null())
+      note_cases(*judgement.form);
     if (!judgement.not_judged.empty()) return;
     const Case subject = judgement.form ? judgement.form->shown : Case();
     FinishedTask finished{0, {subject, seed_, {{Profile::capture}}}, {judgement.outcome}, {}};
     if (judgement.form) known_.apply(target, finished);
     const Outcome& outcome = finished.outcomes[0];
-    Record record = target.result_record(seed_, subject, finished.task.draws[0], outcome);
+    Record record = result_record(target, judgement.form.get(), finished);
     record.update(place_fields(window));
     record.update({{"seconds", outcome.seconds}, {"replay", ""}});
     if (!judgement.form) {
@@ -89,6 +91,23 @@ class WatchRun {
       saved_.save(target, window, judgement, record);
     }
     reports_.add(std::move(record));
+  }
+
+  /// Putting a case into words takes longer than judging it, so passes share that part.
+  Record result_record(const Target& target, const WindowCase* form,
+                       const FinishedTask& finished) const {
+    const Outcome& outcome = finished.outcomes[0];
+    const auto made = [&] {
+      return target.result_record(seed_, finished.task.subject, finished.task.draws[0], outcome);
+    };
+    if (outcome.status != Status::pass || !outcome.extra.is_null()) return made();
+    if (form->passing_record.is_null()) form->passing_record = made();
+    Record record = form->passing_record;
+    record["nmse"] = outcome.nmse;
+    record["threshold"] = outcome.threshold;
+    record["contract"] = outcome.contract;
+    if (outcome.threads > 0) record["threads"] = outcome.threads;
+    return record;
   }
 
   void note_cases(const WindowCase& form) {

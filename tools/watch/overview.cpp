@@ -41,7 +41,7 @@ Json place_fields(const Window& window) {
 }
 
 void Overview::add_graph(const GraphTotals& totals, const std::vector<Peak>& peaks) {
-  ++graphs_;
+  graphs_ += totals.graphs;
   nodes_ += totals.nodes;
   for (const auto& [name, op, layer, size] : peaks) {
     Extreme& largest = sizes_[{std::string(name.text()), std::string(op.text())}];
@@ -53,7 +53,7 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
   const std::vector<std::string> ops = ops_in(window);
   const std::string op = fmt::format("{}", fmt::join(ops, "+"));
   // The graph that a crash ends is never reported.
-  if (window.place.signal != 0) add_graph({std::ssize(ops)}, {});
+  if (window.place.signal != 0) add_graph({1, std::ssize(ops)}, {});
   if (judgement.non_finite && non_finite_.is_null()) {
     non_finite_ = place_fields(window);
     non_finite_.update({{"value", fmt::format("{}", std::abs(judgement.non_finite->first))},

@@ -17,6 +17,8 @@ struct WindowCase {
   /// The graph of the rows that were read, and how the real one would be judged.
   Task picked;
   Tolerance tolerance;
+  /// That of an earlier window which passed, or null.
+  mutable Record passing_record{};
 };
 
 struct Judgement {

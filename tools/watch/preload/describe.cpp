@@ -98,7 +98,9 @@ class Description {
     };
     if (std::ranges::any_of(later, [&](const Tensor* one) { return overlap(one, node); }))
       return false;
-    return (node->flags & ggml::flag_output) != 0 || std::ranges::none_of(later, reads_it) ||
+    // A fused router still writes the experts that it chose.
+    return (node->flags & ggml::flag_output) != 0 || is_one_of(node, {"ARGSORT", "TOP_K"}) ||
+           std::ranges::none_of(later, reads_it) ||
            std::ranges::any_of(graph_.subspan(group_.end), reads_it);
   }
 

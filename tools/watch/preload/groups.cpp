@@ -127,9 +127,9 @@ std::vector<Group> groups_of(Nodes graph, bool wide) {
   return groups;
 }
 
-int64_t layer_at(Nodes graph, size_t index) {
-  for (size_t i = index + 1; i-- > 0;) {
-    const Tensor* node = graph[i];
+int64_t layer_of(const Tensor* last, Nodes graph) {
+  for (auto next = std::find(graph.rbegin(), graph.rend(), last); next != graph.rend(); ++next) {
+    const Tensor* node = *next;
     if (std::string_view(program_ggml().get_name(node)).starts_with("result_")) break;
     if (is_view(node)) continue;
     if (const int64_t layer = layer_in_name(node); layer >= 0) return layer;

@@ -25,6 +25,6 @@ struct Group {
 std::vector<Group> groups_of(Nodes graph, bool wide);
 
 /// From the names that llama.cpp gives to this node or to those before it; -1 for none.
-int64_t layer_at(Nodes graph, size_t index);
+int64_t layer_of(const Tensor* last, Nodes graph);
 
 }  // namespace test_ops::watch

@@ -34,6 +34,11 @@ int ggml_backend_graph_compute(ggml::Queue* backend, ggml::ComputeGraph* graph) 
   return watch::watch_graph(backend, graph, [&](auto* part) { return compute(backend, part); });
 }
 
+int ggml_backend_sched_graph_compute_async(void* scheduler, ggml::ComputeGraph* graph) {
+  static auto* const compute = original(ggml_backend_sched_graph_compute_async, __func__);
+  return watch::watch_parts(graph, [&](auto* whole) { return compute(scheduler, whole); });
+}
+
 int ggml_graph_compute(ggml::ComputeGraph* graph, Plan* plan) {
   static auto* const compute = original(ggml_graph_compute, __func__);
   watch::note_threads(plan->threads);

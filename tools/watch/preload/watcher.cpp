@@ -1,7 +1,6 @@
 #include "tools/watch/preload/watcher.hpp"
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <unordered_set>
 
@@ -24,14 +23,43 @@ constexpr std::array<int, 3> last_version_read = {0, 21, INT32_MAX};
 thread_local bool inside_graph = false;
 std::atomic<int> cpu_threads = 0;
 
+/// A graph as the program sees it.
+struct WholeGraph {
+  Nodes nodes;
+  /// 0 until its first part runs.
+  int64_t number = 0;
+  int64_t first_token = absent;
+  int64_t last_token = absent;
+};
+
+thread_local WholeGraph* scheduled_graph = nullptr;
+
+Nodes nodes_of(ggml::ComputeGraph* graph) {
+  return {program_ggml().graph_nodes(graph),
+          static_cast<size_t>(program_ggml().graph_n_nodes(graph))};
+}
+
+/// Gives a variable a value for as long as it lives.
+template <typename Value>
+class Scoped {
+ public:
+  Scoped(Value& variable, Value value)
+      : variable_(variable), earlier_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = earlier_; }
+
+ private:
+  Value& variable_;
+  Value earlier_;
+};
+
 /// What outlasts a graph.
 struct Process {
   pid_t id = getpid();
   Connection connection;
   Schedule schedule{connection.orders()};
   int64_t graphs = 0;
-  int64_t first_token = absent;
-  int64_t last_token = absent;
   std::unordered_map<size_t, float> peaks;
   /// The signatures that were judged for holding a NaN or an infinity.
   std::unordered_set<uint64_t> non_finite;
@@ -45,7 +73,8 @@ class WatchedGraph {
         ggml_(program_ggml()),
         backend_(backend),
         graph_(graph),
-        nodes_(ggml_.graph_nodes(graph), ggml_.graph_n_nodes(graph)),
+        nodes_(nodes_of(graph)),
+        whole_(scheduled_graph != nullptr ? *scheduled_graph : unsplit_),
         compute_(compute),
         device_(backend == nullptr ? "CPU"
                                    : ggml_.backend_dev_name(ggml_.backend_get_device(backend))),
@@ -54,8 +83,9 @@ class WatchedGraph {
                                       ggml_.version > last_version_read)) {}
 
   int run() {
+    GraphTotals totals{whole_.number == 0 ? 1 : 0};
+    if (whole_.number == 0) whole_.number = ++process_.graphs;
     const int status = run_groups();
-    GraphTotals totals;
     for (const Group& group : groups_) totals.nodes += std::ssize(group.nodes);
     Writer writer(MessageKind::graph);
     writer(totals);
@@ -66,16 +96,16 @@ class WatchedGraph {
 
  private:
   int run_groups() {
-    ++process_.graphs;
     std::vector<Choice> choices;
     for (const Group& group : groups_)
-      choices.push_back(process_.schedule.choose(group.signature(), process_.graphs));
+      choices.push_back(process_.schedule.choose(group.signature(), whole_.number));
     // A device would have to copy each result to the host.
     const bool scans_all = on_host_ || std::ranges::count(choices, Choice::new_signature) > 0;
     if (!scans_all && std::ranges::count(choices, Choice::none) == std::ssize(choices))
       return compute_(graph_);
     wait();
-    note_tokens();
+    note_tokens(nodes_, true);
+    note_tokens(whole_.nodes, false);
     const LastWords last_words([this](int signal) {
       if (running_ != nullptr) submit(*running_, {}, signal, 0);
     });
@@ -103,14 +133,20 @@ class WatchedGraph {
   }
 
   /// Before the graph runs, since the positions' memory is used again.
-  void note_tokens() {
-    const auto rope = std::ranges::find_if(nodes_, [](const Tensor* node) {
+  void note_tokens(Nodes nodes, bool runs_now) {
+    if (whole_.first_token != absent) return;
+    const auto rope = std::ranges::find_if(nodes, [](const Tensor* node) {
       return op_of(node) == "ROPE" && node->src[1]->op == 0 && node->ne[2] > 0;
     });
-    if (rope == nodes_.end()) return;
-    const std::vector<int64_t> positions = TensorBytes().integers((*rope)->src[1]);
-    process_.first_token = positions[0];
-    process_.last_token = positions[(*rope)->ne[2] - 1];
+    if (rope == nodes.end()) return;
+    // The scheduler's copies, which have a # in their names, are filled only when their part runs.
+    const Tensor* given = (*rope)->src[1];
+    if (!runs_now && std::string_view(ggml_.get_name(given)).find('#') != std::string_view::npos)
+      return;
+    std::vector<int64_t> positions = TensorBytes().integers(given);
+    positions.resize((*rope)->ne[2]);
+    whole_.first_token = std::ranges::min(positions);
+    whole_.last_token = std::ranges::max(positions);
   }
 
   int step(const Group& group, Choice choice) {
@@ -147,13 +183,11 @@ class WatchedGraph {
       return overflows ? std::optional(std::pair<int64_t, int64_t>()) : std::nullopt;
     }
     const Scan found = bytes_.scan(node);
-    const size_t index = std::ranges::find(nodes_.subspan(group.begin), node) -
-                         nodes_.subspan(group.begin).begin() + group.begin;
     const std::string_view name = ggml_.get_name(node);
     // Some names come twice in a layer.
     float& peak = process_.peaks[std::hash<std::string_view>()(name) + node->op];
     if (found.largest > peak)
-      risen_.push_back({name, op_of(node), layer_at(nodes_, index), peak = found.largest});
+      risen_.push_back({name, op_of(node), layer_of(node, whole_.nodes), peak = found.largest});
     return found.non_finite;
   }
 
@@ -163,10 +197,10 @@ class WatchedGraph {
                                                          : Readable::nothing;
     Window window = describe(nodes_, group, bytes_, sampling, readable);
     Place& place = window.place;
-    place.graph = process_.graphs;
-    place.layer = layer_at(nodes_, group.end - 1);
-    place.first_token = process_.first_token;
-    place.last_token = process_.last_token;
+    place.graph = whole_.number;
+    place.layer = layer_of(group.nodes.back(), whole_.nodes);
+    place.first_token = whole_.first_token;
+    place.last_token = whole_.last_token;
     place.threads = device_ == "CPU" ? cpu_threads.load() : 0;
     place.device = device_;
     place.shares_memory = bytes_.preserves_any();
@@ -180,6 +214,8 @@ class WatchedGraph {
   ggml::Queue* backend_;
   ggml::ComputeGraph* graph_;
   Nodes nodes_;
+  WholeGraph unsplit_{nodes_};
+  WholeGraph& whole_;
   const Compute& compute_;
   std::string_view device_;
   bool on_host_;
@@ -197,10 +233,16 @@ int watch_graph(ggml::Queue* backend, ggml::ComputeGraph* graph, const Compute& 
   static Process* process = nullptr;
   const std::lock_guard lock(one_at_a_time);
   if (process == nullptr || process->id != getpid()) delete std::exchange(process, new Process);
-  const auto leave = [](bool* inside) { *inside = false; };
-  const std::unique_ptr<bool, decltype(leave)> inside(&(inside_graph = true), leave);
+  const Scoped inside(inside_graph, true);
   if (!process->connection.is_open() || !program_ggml().problem.empty()) return compute(graph);
   return WatchedGraph(*process, backend, graph, compute).run();
+}
+
+int watch_parts(ggml::ComputeGraph* graph, const Compute& compute) {
+  if (inside_graph || !program_ggml().problem.empty()) return compute(graph);
+  WholeGraph whole{nodes_of(graph)};
+  const Scoped scheduled(scheduled_graph, &whole);
+  return compute(graph);
 }
 
 void note_threads(int count) {

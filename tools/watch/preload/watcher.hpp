@@ -13,6 +13,9 @@ using Compute = std::function<int(ggml::ComputeGraph*)>;
 /// straight to the CPU code. A call from within another only computes.
 int watch_graph(ggml::Queue* backend, ggml::ComputeGraph* graph, const Compute& compute);
 
+/// Runs a graph that ggml's scheduler splits among its backends, so that the parts count as one.
+int watch_parts(ggml::ComputeGraph* graph, const Compute& compute);
+
 /// For the CPU code that is about to run.
 void note_threads(int count);
 

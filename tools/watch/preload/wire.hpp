@@ -109,7 +109,9 @@ struct Window {
   std::string problem;
 };
 
+/// Of a graph, or of one of the parts that the scheduler splits it into.
 struct GraphTotals {
+  int64_t graphs = 0;
   int64_t nodes = 0;
 };
 
@@ -180,7 +182,7 @@ class Reader {
   void take(auto items) {
     const auto room = std::as_writable_bytes(items);
     need(room.size());
-    std::ranges::copy(rest_.first(room.size()), room.begin());
+    std::copy_n(rest_.data(), room.size(), room.data());
     rest_ = rest_.subspan(room.size());
   }
 
