@@ -287,21 +287,27 @@ void Session::name_what_is_left_out(Reports& reports) const {
   for (const Record& record : unreadable) reports.add(record);
 }
 
-int Session::run(const Sizer& size, const Action& action) {
+int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   const bool all_started =
       std::ranges::all_of(targets, [](const Target& target) { return target.runner != nullptr; });
   std::vector<std::vector<Case>> cases;
   int64_t planned = 0;
+  double cost = 0;
   for (const Target& target : targets) {
     cases.emplace_back();
     if (all_started)
       cases.back() =
           target.own_cases ? *target.own_cases : selection.cases_for(target.runner->profile());
     planned += size(std::ssize(cases.back()));
+    for (size_t i = plan.shard.index; weighs_cases && i < cases.back().size();
+         i += plan.shard.count)
+      cost +=
+          sample_cost(cases.back()[i]) * static_cast<double>(plan.profiles.size() * plan.samples);
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }
   Reports reports(options_.reports, run_record(cases), planned);
   name_what_is_left_out(reports);
+  reports.plan_cost(cost);
   for (size_t i = 0; all_started && i < targets.size() && !reports.stopped(); ++i) {
     try {
       action(targets[i], cases[i], reports);
@@ -324,10 +330,13 @@ int Session::run_cases(Job job) {
     const int64_t own = (cases + plan.shard.count - 1 - plan.shard.index) / plan.shard.count;
     return own * std::ssize(plan.profiles) * static_cast<int64_t>(plan.samples);
   };
-  return run(size, [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
-    if (!tests) tests.emplace(plan, reports);
-    tests->run_cases(target, cases, job);
-  });
+  return run(
+      size,
+      [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
+        if (!tests) tests.emplace(plan, reports);
+        tests->run_cases(target, cases, job);
+      },
+      job == Job::judge);
 }
 
 }  // namespace test_ops

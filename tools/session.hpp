@@ -27,8 +27,9 @@ class Session {
   using Sizer = std::function<int64_t(int64_t cases)>;
   using Action = std::function<void(Target&, const std::vector<Case>&, Reports&)>;
 
-  /// Opens the reports, runs `action` on each backend, and returns the exit status.
-  int run(const Sizer& size, const Action& action);
+  /// Opens the reports, runs `action` on each backend, and returns the exit status. With
+  /// `weighs_cases`, the action reports the cost of each sample, and progress goes by that.
+  int run(const Sizer& size, const Action& action, bool weighs_cases = false);
   /// Judges this shard's cases on each backend.
   int run_cases(Job job);
 

@@ -21,13 +21,29 @@ install_packages() {
     "${missing[@]}" >&2 </dev/null
 }
 
+# Turns Make's lines into one that a terminal redraws, or into a line for each tenth in a log.
+show_progress() {
+  local line percent shown=-1 start=$SECONDS
+  while IFS= read -r line; do
+    [[ $line =~ ^\[\ *([0-9]+)%\]\ Building ]] || continue
+    percent=${BASH_REMATCH[1]}
+    if [[ -t 2 ]]; then
+      printf '\r\033[KBuilding: %s%% after %s s' "$percent" $((SECONDS - start)) >&2
+    elif ((percent / 10 > shown)); then
+      printf 'Building: %s%% after %s s\n' "$percent" $((SECONDS - start)) >&2
+    fi
+    shown=$((percent / 10))
+  done
+  [[ ! -t 2 ]] || printf '\r\033[K' >&2
+}
+
 # Configures and builds a preset, and shows the log only if that fails.
 build_preset() {
   local preset=$1 log status=0
   shift
   log=$(mktemp)
   (cd "$root" && cmake --preset "$preset" "$@" && cmake --build --preset "$preset" -j "$(nproc)") \
-    >"$log" 2>&1 </dev/null || status=$?
+    2>&1 </dev/null | tee "$log" | show_progress || status=$?
   ((status == 0)) || cat "$log" >&2
   rm "$log"
   return "$status"

@@ -41,7 +41,7 @@ bool TestRun::report_sample(const Target& target, const FinishedTask& finished, 
     amend(record);
     reports_.add(std::move(record));
   };
-  reports_.advance(1);
+  reports_.advance(1, sample_cost(task.subject));
   if (task.job == Job::ask_support && !is_failure(outcome.status) &&
       outcome.status != Status::known) {
     Record record = target.case_record("support", task.subject);

@@ -12,10 +12,11 @@ class Report {
  public:
   virtual ~Report() = default;
   virtual void add(const Record& record) = 0;
-  virtual void progress(int64_t /*done*/, int64_t /*total*/) {}
+  /// Samples, and the share of the work that they stand for.
+  virtual void progress(int64_t /*done*/, int64_t /*total*/, double /*share*/) {}
 };
 
-/// With `verbose`, a line for each result; without, for each that is no pass.
+/// With `verbose`, a line for each result; without, the findings.
 std::unique_ptr<Report> console_report(OutputFile& out, bool verbose);
 std::unique_ptr<Report> jsonl_report(OutputFile& out);
 std::unique_ptr<Report> junit_report(OutputFile& out);

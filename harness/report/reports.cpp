@@ -106,6 +106,7 @@ void Reports::write(const Record& record) {
 void Reports::add(Record record) {
   make_printable(record);
   tally_.add(record);
+  findings_.add(record);
   write(record);
   // A run of samples ends here. Any other command has its records at hand, and passes them all on.
   if (write_error_.empty() || planned_ == 0) return;
@@ -113,9 +114,14 @@ void Reports::add(Record record) {
   finish();
 }
 
-void Reports::advance(int64_t samples) {
+void Reports::advance(int64_t samples, double cost) {
   done_ += samples;
-  to_each([&](Report& report) { report.progress(done_, planned_); });
+  done_cost_ += cost;
+  if (planned_ <= 0) return;
+  const double share = planned_cost_ > 0
+                           ? done_cost_ / planned_cost_
+                           : static_cast<double>(done_) / static_cast<double>(planned_);
+  to_each([&](Report& report) { report.progress(done_, planned_, std::min(share, 1.0)); });
 }
 
 bool Reports::stop(std::string reason) {
@@ -128,6 +134,8 @@ int Reports::finish(std::optional<double> seconds) {
   Record summary =
       tally_.summary(printable(!stopped_.empty() || complete ? stopped_ : stop_reason()));
   summary["seconds"] = seconds.value_or(clock_.seconds());
+  if (Json findings = findings_.entries(); !findings.empty())
+    summary["findings"] = std::move(findings);
   write(summary);
   reports_.clear();
   if (!write_error_.empty()) throw std::invalid_argument(write_error_);

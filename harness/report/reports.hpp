@@ -4,6 +4,7 @@
 #include <list>
 #include <vector>
 
+#include "harness/findings/findings.hpp"
 #include "harness/report/report.hpp"
 #include "harness/report/tally.hpp"
 #include "harness/stop.hpp"
@@ -27,7 +28,9 @@ class Reports {
   Reports(const ReportOptions& options, const Record& run, int64_t planned_samples);
 
   void add(Record record);
-  void advance(int64_t samples);
+  /// Without a planned cost, progress is by the count of samples.
+  void plan_cost(double cost) { planned_cost_ = cost; }
+  void advance(int64_t samples, double cost = 0);
   int64_t failures() const { return tally_.failures(); }
 
   /// Notes why the run ends early. Returns false, for a TaskSink to return.
@@ -45,12 +48,15 @@ class Reports {
   std::list<OutputFile> files_;
   std::vector<std::unique_ptr<Report>> reports_;
   Tally tally_;
+  Findings findings_;
   Stopwatch clock_;
   std::string stopped_;
   /// The first write that failed. The other reports are finished before it is thrown.
   std::string write_error_;
   int64_t planned_;
   int64_t done_ = 0;
+  double planned_cost_ = 0;
+  double done_cost_ = 0;
 };
 
 /// Valid UTF-8 with no control character but tab and newline, and nothing that XML forbids, so that

@@ -13,6 +13,9 @@ std::string run_text(const Record& run);
 std::string title_text(const Record& record);
 /// All that is known of a failure, a line each.
 std::vector<std::string> failure_lines(const Record& result);
+/// One line that names a finding of the summary, and the lines that say when and how it fails.
+std::string finding_title(const Json& finding);
+std::vector<std::string> finding_lines(const Json& finding);
 /// Where in a watched program a result lies.
 std::string node_text(const Json& place);
 std::string watch_text(const Record& watch);

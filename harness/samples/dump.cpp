@@ -46,6 +46,27 @@ void write_input(const std::string& stem, const Tensor& tensor, const Codecs& co
   write_npy(stem + ".npy", "<f4", tensor.shape, values);
 }
 
+/// A file name for each input, which no other file of a dump has.
+std::vector<std::string> roles_of(const Case& subject) {
+  static const std::map<std::string_view, std::vector<std::string>> spelled_out = {
+      {"MUL_MAT", {"weights", "activations"}},
+      {"MUL_MAT_ID", {"weights", "activations", "experts"}},
+      {"FLASH_ATTN_EXT", {"queries", "keys", "values", "mask", "sinks"}}};
+  const Graph graph = graph_of(subject);
+  const auto own = spelled_out.find(op_name(subject));
+  std::vector<std::string> roles =
+      own == spelled_out.end() ? std::vector<std::string>{} : own->second;
+  for (size_t i = roles.size(); i < graph.inputs.size(); ++i) {
+    std::string name = graph.inputs[i] ? graph.storages[graph.inputs[i]->storage].name : "";
+    std::ranges::replace_if(
+        name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+    const bool taken = std::ranges::count(roles, name) > 0 || name.starts_with("input") ||
+                       name.starts_with("reference");
+    roles.push_back(taken ? fmt::format("{}-{}", name, i) : name);
+  }
+  return roles;
+}
+
 /// Each output but the first has its number between the two parts of the name.
 void write_outputs(const std::string& stem, const std::string& ending,
                    const std::vector<Tensor>& outputs, const Values& values) {
@@ -67,9 +88,11 @@ std::string dump_inputs(const std::string& root, const Case& subject, const Samp
   OutputFile note(folder + "/case.txt");
   note.write(case_text(subject) + "\n");
   note.flush();
+  const std::vector<std::string> roles = roles_of(subject);
   for (size_t i = 0; i < sample.operands.inputs.size(); ++i) {
-    if (sample.input(i).data != nullptr)
-      write_input(fmt::format("{}/input{}", folder, i), sample.input(i), sample.codecs);
+    if (sample.input(i).data == nullptr) continue;
+    for (const std::string& name : {fmt::format("input{}", i), roles[i]})
+      write_input(folder + "/" + name, sample.input(i), sample.codecs);
   }
   write_outputs(folder + "/reference", ".npy", sample.operands.outputs, expected);
   return folder;

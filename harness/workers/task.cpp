@@ -45,6 +45,11 @@ int threads_for(const BackendInfo& backend, const Task& task, Draw draw) {
   return counts[stream_key(draw.index, case_text(task.subject)) % counts.size()];
 }
 
+double sample_cost(const Case& subject) {
+  constexpr double cost_of_empty_sample = 2e6;
+  return cost_of_empty_sample + work_of(subject);
+}
+
 int64_t memory_need(const Task& task) {
   if (task.job == Job::ask_support) return 0;
   const Graph graph = graph_of(task.subject);

@@ -100,6 +100,9 @@ struct BackendProfile {
 /// depend on the seed, so a fault that needs a certain count fails every run.
 int threads_for(const BackendInfo& backend, const Task& task, Draw draw);
 
+/// Roughly the time for one sample, in the units of a case's work.
+double sample_cost(const Case& subject);
+
 /// The bytes that a task needs on the host, roughly.
 int64_t memory_need(const Task& task);
 

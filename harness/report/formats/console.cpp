@@ -50,16 +50,18 @@ class ConsoleReport final : public Report {
       if (type == "fault") classic_catches_ += record.value("caught_by_classic", false);
       print(notice_text(record));
     }
+    failed_ += failure_count(record);
+    if (type == "result" && !lists_failures()) return;
     for (Record& failure : failed_results(record)) failures_.push_back(std::move(failure));
   }
 
-  void progress(int64_t done, int64_t total) override {
+  void progress(int64_t done, int64_t total, double share) override {
     const double now = clock_.seconds();
-    if (total <= 0 || now < next_progress_) return;
-    next_progress_ = now + (redraws_ ? 0.1 : 10);
-    const double share = std::min(static_cast<double>(done) / static_cast<double>(total), 1.0);
-    const std::string status = fmt::format("{}/{}, {} failed, ETA {:.0f} s", done, total,
-                                           failures_.size(), now / share - now);
+    if (share <= 0 || now < next_progress_) return;
+    // In a log, the lines grow rarer.
+    next_progress_ = now + (redraws_ ? 0.1 : std::clamp(now / 2, 10.0, 300.0));
+    const std::string status =
+        fmt::format("{}/{}, {} failed, ETA {:.0f} s", done, total, failed_, now / share - now);
     if (!redraws_) return print(fmt::format("      {:3.0f}%  {}\n", 100 * share, status));
     print(fmt::format("[{:<30}] {}", std::string(static_cast<size_t>(30 * share), '='), status));
     bar_shown_ = true;
@@ -69,6 +71,9 @@ class ConsoleReport final : public Report {
   bool is_listing() const {
     return command_ == "list" || command_ == "backends" || command_ == "compare";
   }
+
+  /// The searches have already picked theirs.
+  bool lists_failures() const { return verbose_ || command_ == "fuzz" || command_ == "shrink"; }
 
   void print(const std::string& text) {
     if (text.empty()) return;
@@ -90,29 +95,54 @@ class ConsoleReport final : public Report {
     const bool routine = status == "pass" || status == "unsupported" || status == "inconclusive" ||
                          status == "known";
     if (routine && (!verbose_ || command_ == "perf")) return;
-    // With few results, a failure's own entry is near enough.
-    if (verbose_ && failure_count(result) > 0) return;
+    if (failure_count(result) > 0) return announce(result);
     std::string line = status_line(result);
     if (result.value("nmse", Json()).is_number() && result.value("threshold", Json()).is_number()) {
       line += fmt::format("  NMSE {:.6e}, threshold {:.1e}", result["nmse"].get<double>(),
                           result["threshold"].get<double>());
     }
-    if (failure_count(result) == 0 && status != "pass")
-      line += "  " + result.value("known", result.value("reason", ""));
+    if (status != "pass") line += "  " + result.value("known", result.value("reason", ""));
     for (const Json& note : result.value("notes", Json::array()))
       line += "\n      note: " + note.get<std::string>();
     if (result.contains("dump")) line += "\n      tensors: " + result["dump"].get<std::string>();
     print(line + "\n");
   }
 
+  /// So that nobody waits for the end of a run that is already red.
+  void announce(const Record& failure) {
+    constexpr size_t most_announced = 3;
+    if (!verbose_ && announced_.size() < most_announced &&
+        announced_.insert(failure.value("backend", "") + op_text(failure)).second)
+      print(status_line(failure) + "\n");
+  }
+
+  std::string failure_text(const Record& failure) const {
+    return fmt::format("{}\n      {}\n", status_line(failure),
+                       fmt::join(failure_lines(failure), "\n      "));
+  }
+
+  void print_findings(const Json& findings) {
+    const bool says_more =
+        std::ranges::any_of(findings, [](const Json& one) { return one.at("cases") > 1; });
+    if (findings.empty() || (lists_failures() && (!verbose_ || !says_more))) return;
+    for (size_t i = 0; i < findings.size(); ++i) {
+      print(fmt::format("\nFinding {} of {}: {}\n", i + 1, findings.size(),
+                        finding_title(findings[i])));
+      for (const std::string& line : finding_lines(findings[i])) print("      " + line + "\n");
+      print(failure_text(findings[i].at("example")));
+    }
+    if (!verbose_)
+      print(
+          "\n-v prints every failure. `repro --write bug.c` after `test-ops` in a replay line "
+          "makes a C file.\n");
+  }
+
   void finish(const Record& summary) {
     print(perf_table(timings_));
     // The output of `list` is a case file, so it holds nothing else.
     if (!unreadable_.empty() && !is_listing()) print("\n" + unreadable_text(unreadable_));
-    for (const Record& failure : failures_) {
-      print(fmt::format("\n{}\n      {}\n", status_line(failure),
-                        fmt::join(failure_lines(failure), "\n      ")));
-    }
+    for (const Record& failure : failures_) print("\n" + failure_text(failure));
+    print_findings(summary.value("findings", Json::array()));
     if (command_ == "compare")
       return print(fmt::format("{} changes, of which {} newly fail\n", summary["records"].dump(),
                                summary["failed"].dump()));
@@ -141,6 +171,8 @@ class ConsoleReport final : public Report {
   Stopwatch clock_;
   double next_progress_ = redraws_ ? 0.3 : 10;
   bool bar_shown_ = false;
+  int64_t failed_ = 0;
+  std::set<std::string> announced_;
   std::vector<Record> failures_;
   std::vector<Record> timings_;
   std::vector<Record> unreadable_;

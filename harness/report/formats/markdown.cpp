@@ -39,14 +39,17 @@ class MarkdownReport final : public Report {
     if (record["type"] != "support")
       add_detail(record["type"] == "sweep" ? sweep_text(record) + "\n" : notice_text(record),
                  details_);
-    for (const Record& failure : failed_results(record)) {
-      add_detail(fmt::format("{}\n  {}\n\n", title_text(failure),
-                             fmt::join(failure_lines(failure), "\n  ")),
-                 failures_);
-    }
+    if (record["type"] == "result") return;
+    for (const Record& failure : failed_results(record)) add_failure("", failure);
   }
 
  private:
+  void add_failure(const std::string& lead, const Record& failure) {
+    add_detail(fmt::format("{}{}\n  {}\n\n", lead, title_text(failure),
+                           fmt::join(failure_lines(failure), "\n  ")),
+               failures_);
+  }
+
   void add_detail(const std::string& text, std::string& section) {
     // GitHub drops a job summary of more than 1 MiB.
     constexpr size_t longest_section = 300'000;
@@ -71,6 +74,11 @@ class MarkdownReport final : public Report {
                           markdown_text(key.second), counts["pass"],
                           counts["fail"] + counts["crash"] + counts["timeout"], counts["known"],
                           counts["unsupported"], counts["skipped"], counts["inconclusive"]);
+    }
+    for (const Json& finding : summary.value("findings", Json::array())) {
+      std::vector<std::string> lines = finding_lines(finding);
+      lines.insert(lines.begin(), finding_title(finding));
+      add_failure(fmt::format("{}\n", fmt::join(lines, "\n  ")), finding.at("example"));
     }
     details_ += perf_table(timings_);
     if (!details_.empty()) text += "\n### Details\n\n" + code_block(details_);

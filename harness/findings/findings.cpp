@@ -1,0 +1,134 @@
+#include "harness/findings/findings.hpp"
+
+#include <list>
+
+#include "harness/search/failure.hpp"
+
+namespace test_ops {
+namespace {
+
+std::string message_of(const Record& result) {
+  const std::string kind = result.value("kind", "");
+  if (kind == "baseline" || kind == "not-judged") return kind;
+  // An error's own text names the place, and a sanitizer's the address.
+  std::string message = death_message({.status = status_named(result.value("status", "")),
+                                       .kind = kind,
+                                       .reason = result.value("reason", ""),
+                                       .extra = result});
+  std::erase_if(message, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+  return message;
+}
+
+/// Lower is better. An example must replay, which one that needs earlier samples does only once it
+/// has been rechecked. In a watched program the first wrong node matters, and elsewhere the
+/// smallest.
+std::tuple<bool, int64_t, bool, int64_t> rank_as_example(const FailedCase& failed) {
+  const Record& result = failed.example;
+  int64_t bytes = 0;
+  if (const auto subject =
+          result.contains("node") ? std::nullopt : case_if_readable(result["case"]))
+    bytes = graph_of(*subject).bytes();
+  return {!result.value("recheck", Json::object()).contains("replay"), bytes,
+          result.value("data", "") != "exact", failed.order};
+}
+
+/// What tells the failing samples of the failing cases from their passing ones.
+std::string sample_condition(const Finding& finding, const SeenCases& seen) {
+  std::list<Features> draws;
+  Examples failing;
+  Examples passing;
+  for (const std::string& text : finding.cases) {
+    for (const auto& [draw, failed] : seen.at(text).draws) {
+      draws.push_back({{"the data", {Feature::Kind::word, draw.first}},
+                       {"threads", count_feature(draw.second)}});
+      (failed ? failing : passing).push_back(&draws.back());
+    }
+  }
+  return separate(failing, passing).text();
+}
+
+}  // namespace
+
+void Findings::add(const Record& record) {
+  if (record["type"] != "result") return;
+  const Status status = status_named(record["status"].get_ref<const std::string&>());
+  if (status != Status::pass && !is_failure(status)) return;
+  SeenCase& seen = backends_[record["backend"]][record["case"]];
+  seen.draws[{record["data"], record.value("threads", 0)}] |= is_failure(status);
+  if (!is_failure(status)) return;
+  const auto [entry, added] = seen.failures.try_emplace(message_of(record));
+  FailedCase& failed = entry->second;
+  // Exact data gives the clearest picture of where the errors lie.
+  const bool is_clearer = record["data"] == "exact" && failed.example.is_object() &&
+                          failed.example["data"] != "exact" &&
+                          record.contains("recheck") == failed.example.contains("recheck");
+  if (added || is_clearer) failed.example = record;
+  if (added) failed.order = failures_;
+  ++failures_;
+  ++failed.samples;
+  ++failed.kinds[record.value("kind", "")];
+  for (const Json& hint : record.value("hints", Json::array())) ++failed.hints[hint];
+  if (record.contains("explained_by")) ++failed.explanations[record["explained_by"]];
+}
+
+std::vector<Finding> Findings::all() const {
+  std::multimap<int64_t, Finding> ordered;
+  for (const auto& [backend, seen] : backends_) {
+    for (Finding& finding : group_failures(backend, seen)) {
+      int64_t first = INT64_MAX;
+      for (const std::string& text : finding.cases)
+        first = std::min(first, seen.at(text).failures.at(finding.message).order);
+      ordered.emplace(first, std::move(finding));
+    }
+  }
+  std::vector<Finding> findings;
+  for (auto& entry : ordered) findings.push_back(std::move(entry.second));
+  return findings;
+}
+
+Json Findings::entry(const Finding& finding) const {
+  const SeenCases& seen = backends_.at(finding.backend);
+  FailedCase total;
+  int64_t explained = 0;
+  std::optional<decltype(rank_as_example(total))> best;
+  for (const std::string& text : finding.cases) {
+    const FailedCase& failed = seen.at(text).failures.at(finding.message);
+    total.samples += failed.samples;
+    for (const auto& [kind, count] : failed.kinds) total.kinds[kind] += count;
+    for (const auto& [hint, count] : failed.hints) total.hints[hint] += count;
+    for (const auto& explanation : failed.explanations) explained += explanation.second;
+    if (const auto rank = rank_as_example(failed); !best || rank < *best) {
+      best = rank;
+      total.example = failed.example;
+    }
+  }
+  // A looser contract covers a few samples of almost any fault.
+  if (10 * explained < 9 * total.samples) total.example.erase("explained_by");
+  std::erase_if(total.hints, [&](const auto& hint) { return 2 * hint.second <= total.samples; });
+  // Shards must give the same findings as one run.
+  total.example.erase("seconds");
+  Json entry = {{"backend", finding.backend},
+                {"ops", finding.ops},
+                {"cases", finding.cases.size()},
+                {"samples", total.samples},
+                {"kinds", total.kinds},
+                {"condition", finding.condition.text()},
+                {"passing_cases", finding.condition.exceptions},
+                {"sample_condition", sample_condition(finding, seen)},
+                {"hints", total.hints}};
+  for (const std::string& text : finding.holders) {
+    Json& count = entry["also_fails"][text.substr(0, text.find('('))];
+    count = count.is_null() ? 1 : count.get<int64_t>() + 1;
+  }
+  entry["example"] = total.example;
+  return entry;
+}
+
+Json Findings::entries() const {
+  Json entries = Json::array();
+  for (const Finding& finding : failures_ > 0 ? all() : std::vector<Finding>{})
+    entries.push_back(entry(finding));
+  return entries;
+}
+
+}  // namespace test_ops

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include "harness/report/text.hpp"
+
+namespace test_ops {
+namespace {
+
+std::string counted(const Json& count, std::string_view noun) {
+  return fmt::format("{} {}{}", count.dump(), noun, count == 1 ? "" : "s");
+}
+
+std::string first_few(std::vector<std::string> names) {
+  constexpr size_t most = 5;
+  if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(std::span(names).first(most - 1), ", "),
+                     names.size() - most + 1);
+}
+
+std::string counts_by_name(const Json& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : counts.items())
+    parts.push_back(fmt::format("{} {}", count.dump(), name));
+  return first_few(parts);
+}
+
+}  // namespace
+
+std::string finding_title(const Json& finding) {
+  return fmt::format("{} on {} fails {} of {}", first_few(finding.at("ops")),
+                     finding.value("backend", ""), counted(finding.at("samples"), "sample"),
+                     counted(finding.at("cases"), "case"));
+}
+
+std::vector<std::string> finding_lines(const Json& finding) {
+  std::vector<std::string> lines;
+  const Json& passing = finding.at("passing_cases");
+  if (const std::string condition = finding.value("condition", ""); !condition.empty()) {
+    lines.push_back(fmt::format(
+        "only when {}; {}", condition,
+        passing == 0 ? "every such case fails" : counted(passing, "such case") + " passed"));
+  } else if (passing > 0) {
+    lines.push_back(
+        fmt::format("no parameter tells them from the {} that passed", counted(passing, "case")));
+  }
+  if (const std::string condition = finding.value("sample_condition", ""); !condition.empty())
+    lines.push_back("only in samples where " + condition);
+  for (const auto& [hint, count] : finding.at("hints").items()) {
+    if (finding.at("samples") == 1) break;
+    lines.push_back(
+        fmt::format("in {} the wrong outputs are {}",
+                    count == finding["samples"] ? "each sample" : counted(count, "sample"), hint));
+  }
+  if (finding.at("kinds").size() > 1) lines.push_back("kinds: " + counts_by_name(finding["kinds"]));
+  if (finding.contains("also_fails"))
+    lines.push_back("cases that hold it as a node fail too: " +
+                    counts_by_name(finding["also_fails"]));
+  return lines;
+}
+
+}  // namespace test_ops

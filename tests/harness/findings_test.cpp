@@ -1,0 +1,132 @@
+#include "harness/findings/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/faulty/fault.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/cases/suite.hpp"
+#include "ops/product/mul_mat.hpp"
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+Record made_up_result(const Case& subject, bool fails, const char* data = "exact") {
+  return {{"type", "result"},
+          {"backend", "b"},
+          {"case", case_text(subject)},
+          {"data", data},
+          {"status", fails ? "fail" : "pass"},
+          {"kind", "mismatch"}};
+}
+
+/// The findings of a run over a grid of products, in which just these fail.
+Json findings_where(const std::function<bool(const MulMat&)>& fails) {
+  Findings findings;
+  for (const char* type : {"f32", "f16", "q4_0", "q8_0", "q5_1", "q4_K"}) {
+    for (const int64_t m : {1, 2, 7, 16, 33, 64}) {
+      for (const int64_t n : {1, 2, 9}) {
+        for (const int64_t k : {256, 4096, 4352}) {
+          const MulMat op{type_named(type), {}, m, n, k};
+          findings.add(made_up_result(op, fails(op)));
+        }
+      }
+    }
+  }
+  return findings.entries();
+}
+
+TEST(Findings, NameWhatTheFailuresShareAndTheSmallestCase) {
+  const Json found = findings_where(
+      [](const MulMat& op) { return op.type_a.quantized() && op.n == 1 && op.m % 2 == 1; });
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0]["condition"], "type_a is quantized, m is odd and n = 1");
+  EXPECT_EQ(found[0]["cases"], 36);
+  EXPECT_EQ(found[0]["passing_cases"], 0);
+  EXPECT_THAT(found[0]["example"]["case"], HasSubstr("m=1,n=1,k=256"));
+  EXPECT_EQ(findings_where([](const MulMat& op) { return op.k > 4096; })[0]["condition"],
+            "k > 4096");
+}
+
+TEST(Findings, NameNoConditionForChance) {
+  Stream stream(1, 0, 0);
+  for (int round = 0; round < 5; ++round)
+    EXPECT_EQ(
+        findings_where([&](const MulMat& /*op*/) { return stream.one_in(8); })[0]["condition"], "");
+}
+
+TEST(Findings, KeepTwoOpsApartAndPutAGraphWithItsNode) {
+  Findings findings;
+  for (const char* text : {"STEP()", "ROUND()", "GRAPH(x=f32[4],a=step[x],y=neg[a])",
+                           "GRAPH(x=f32[4],a=abs[x],y=neg[a])"})
+    findings.add(made_up_result(parse_case(text), true));
+  const Json found = findings.entries();
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_EQ(found[0]["also_fails"], Json({{"GRAPH", 1}}));
+  EXPECT_THAT(found[2]["example"]["case"], HasSubstr("abs"));
+}
+
+/// Runs the default suite on planted faults, and holds each printed condition against the trigger.
+class LongFindings : public ProgramTest {
+ protected:
+  struct Score {
+    size_t findings = 0;
+    int64_t lines = 0;
+    /// Of the cases that meet a condition or that the fault strikes, the share that do both.
+    double agreement = 0;
+    /// Of those that meet a condition, the share that the fault strikes.
+    double precision = 0;
+  };
+
+  Score score(const Fault& fault) const {
+    static const std::vector<Case> suite = suite_cases({SuiteSize::standard, Codecs().types()});
+    std::set<std::string_view> ops;
+    for (Case subject : suite) {
+      subject.gradient = fault.kind == "gradient";
+      if (!ops.contains(op_name(subject)) && is_valid(subject) && strikes_case(fault, subject))
+        ops.insert(op_name(subject));
+    }
+    const Ran ran = shell(fmt::format(
+        "test-ops {} -b faulty:{} -o {} --seed 1 --timeout 3 --report r.txt --output jsonl",
+        fault.kind == "gradient" ? "grad" : "", fault.name, fmt::join(ops, ",")));
+    Findings findings;
+    std::set<std::string> judged;
+    for (const Record& result : ran.records("result")) {
+      findings.add(result);
+      if (result["status"] != "unsupported") judged.insert(result["case"].get<std::string>());
+    }
+    const std::vector<Finding> found = findings.all();
+    double both = 0;
+    double meeting = 0;
+    double struck = 0;
+    for (const std::string& text : judged) {
+      const Case subject = parse_case(text);
+      const bool meets = std::ranges::any_of(found, [&](const Finding& one) {
+        return std::ranges::count(one.holders, text) > 0 ||
+               (one.ops.contains(std::string(op_name(subject))) &&
+                one.condition.holds(features_of(subject)));
+      });
+      const bool strikes = strikes_case(fault, subject);
+      both += meets && strikes ? 1 : 0;
+      meeting += meets ? 1 : 0;
+      struck += strikes ? 1 : 0;
+    }
+    const std::string text = read("r.txt");
+    const Score result{found.size(), std::ranges::count(text, '\n'),
+                       both / (meeting + struck - both), both / meeting};
+    fmt::print("== {}: {}\n{}score: {} findings, {} lines, agreement {:.2f}, precision {:.2f}\n",
+               fault.name, fault.description, text, result.findings, result.lines, result.agreement,
+               result.precision);
+    EXPECT_THAT(result.findings, testing::AllOf(testing::Ge(1), testing::Le(3))) << fault.name;
+    EXPECT_LE(result.lines, 60) << fault.name;
+    return result;
+  }
+};
+
+// It takes too long for CI. docs/evidence.md has its figures.
+TEST_F(LongFindings, DISABLED_AreShortForEveryPlantedFault) {
+  for (const Fault& fault : planted_faults()) score(fault);
+}
+
+}  // namespace
+}  // namespace test_ops
