@@ -24,7 +24,8 @@ include(cmake/Cuda.cmake)
 
 embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
             tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
-            harness/report/formats/page.html harness/report/formats/page.js)
+            harness/report/html/page.html harness/report/html/elements.js
+            harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)
 
 add_layer(seeds LINKS fmt::fmt xxhash)
 add_layer(ops LINKS layer_seeds)
@@ -38,7 +39,7 @@ else()
   add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
-          pcre2)
+          pcre2 ZLIB::ZLIB)
 add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)

@@ -8,6 +8,9 @@
 
 namespace test_ops {
 
+/// What guard bands, gaps and outputs start as: a NaN in f32, f16 and bf16 alike.
+inline constexpr uint32_t poison = 0x7FF5FFF5;
+
 /// What a backend asks of the memory of a case.
 struct Placement {
   int64_t alignment = 256;

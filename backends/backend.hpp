@@ -7,6 +7,7 @@
 #include <string>
 
 #include "backends/arena.hpp"
+#include "backends/reproduction.hpp"
 #include "backends/spec.hpp"
 #include "ops/cases/case.hpp"
 #include "tolerances/rules/rules.hpp"
@@ -85,6 +86,10 @@ class Backend {
   virtual double copy_bandwidth() { return 0; }
   /// Replaces the lenient tolerance, for a backend that declares its own contract.
   virtual std::string declared_contract(const Case& /*subject*/) { return {}; }
+  /// A program that runs the arena's graph without test-ops. Throws std::invalid_argument.
+  virtual Reproducer reproducer(const Arena& /*arena*/, const Reproduction& /*shown*/) {
+    throw std::invalid_argument("only a ggml backend can write a reproducer");
+  }
 };
 
 /// Throws std::invalid_argument for a bad spec, and otherwise Unavailable.

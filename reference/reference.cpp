@@ -62,17 +62,21 @@ Values reference_output(const Case& subject, const Sample& sample, ReferenceMode
   return evaluate_outputs(graph_of(subject), sample, {.products = mode});
 }
 
+bool allows_several_answers(const Case& subject) {
+  if (const Reference* own = own_reference(subject)) return static_cast<bool>(own->settle_ties);
+  return std::ranges::any_of(graph_of(subject).nodes, has_several_answers);
+}
+
 void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
                           Values& expected) {
   if (const Reference* own = own_reference(subject)) {
     if (own->settle_ties) own->settle_ties(subject, sample, got, expected);
     return;
   }
-  const Graph graph = graph_of(subject);
-  if (std::ranges::none_of(graph.nodes, has_several_answers)) return;
+  if (!allows_several_answers(subject)) return;
   // Scores that are computed tie if the fast functions of some backend could make them equal.
   static constexpr Rounding fast{.function_ulps = 16, .approximations = {.fast_log = true}};
-  expected = evaluate_outputs(graph, sample, {.rounding = &fast, .answer = &got});
+  expected = evaluate_outputs(graph_of(subject), sample, {.rounding = &fast, .answer = &got});
 }
 
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index,

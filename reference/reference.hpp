@@ -7,6 +7,8 @@ namespace test_ops {
 
 Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode);
 
+bool allows_several_answers(const Case& subject);
+
 /// Where several outputs are right and `got` has one of them, `expected` takes it.
 void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
                           Values& expected);

@@ -31,6 +31,7 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
                  Verdict& verdict) {
   // Without element limits, an output is wrong if it takes more than its share of the total.
   const double share = std::sqrt(limits.energy / static_cast<double>(got.size()));
+  verdict.limits_each_output = !limits.element.empty();
   verdict.excess.resize(got.size());
   double worst = -1;
   for (size_t i = 0; i < got.size(); ++i) {

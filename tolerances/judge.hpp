@@ -24,6 +24,8 @@ struct Verdict {
   std::vector<float> excess;
   /// Likewise, the limit itself.
   Values limits;
+  /// Otherwise each has only its share of the limit of all.
+  bool limits_each_output = false;
   int64_t worst = 0;
 
   bool failed() const { return result == Result::mismatch || result == Result::non_finite; }

@@ -49,6 +49,11 @@ struct Options {
     bool judges_all = false;
     bool wide_groups = false;
   } watch;
+
+  bool names_cases() const {
+    return !selection.cases.empty() || !selection.case_files.empty() || !selection.ops.empty() ||
+           !settings.capture_path.empty();
+  }
 };
 
 /// Empty if the arguments only asked for something to be printed, such as --help. Throws

@@ -145,7 +145,8 @@ Session::Session(const Options& options)
   }
   types = with_known_types(types);
   selection.parse(types);
-  if (options.rerun_path.empty() && (options.command == "test" || runs_capture))
+  if (options.rerun_path.empty() &&
+      (options.command == "test" || options.command == "repro" || runs_capture))
     add_extra_buffers();
   if (runs_capture) fit_capture_to_backends();
   note_what_has_no_effect(settings, types);
@@ -287,6 +288,10 @@ void Session::name_what_is_left_out(Reports& reports) const {
   for (const Record& record : unreadable) reports.add(record);
 }
 
+std::vector<Case> Session::cases_of(const Target& target) const {
+  return target.own_cases ? *target.own_cases : selection.cases_for(target.runner->profile());
+}
+
 int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   const bool all_started =
       std::ranges::all_of(targets, [](const Target& target) { return target.runner != nullptr; });
@@ -294,10 +299,7 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   int64_t planned = 0;
   double cost = 0;
   for (const Target& target : targets) {
-    cases.emplace_back();
-    if (all_started)
-      cases.back() =
-          target.own_cases ? *target.own_cases : selection.cases_for(target.runner->profile());
+    cases.push_back(all_started ? cases_of(target) : std::vector<Case>{});
     planned += size(std::ssize(cases.back()));
     for (size_t i = plan.shard.index; weighs_cases && i < cases.back().size();
          i += plan.shard.count)

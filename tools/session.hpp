@@ -23,6 +23,9 @@ class Session {
   std::vector<Target> targets;
   std::optional<Capture> capture;
 
+  /// For one that has started.
+  std::vector<Case> cases_of(const Target& target) const;
+
   /// How many samples a backend with this many cases will report, for the progress bar.
   using Sizer = std::function<int64_t(int64_t cases)>;
   using Action = std::function<void(Target&, const std::vector<Case>&, Reports&)>;

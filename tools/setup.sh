@@ -4,7 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(g++ make cmake libopenblas-dev libcli11-dev libfmt-dev libtomlplusplus-dev
-  nlohmann-json3-dev librandom123-dev libboost-dev libpugixml-dev libxxhash-dev libpcre2-dev)
+  nlohmann-json3-dev librandom123-dev libboost-dev libpugixml-dev libxxhash-dev libpcre2-dev
+  zlib1g-dev)
 
 # Installs those of the given Debian packages that are missing.
 install_packages() {

@@ -21,15 +21,14 @@ void check_backward_pass(const Graph& graph) {
 }
 
 std::vector<Tensor*> build_gradients(const NodeSite& site, size_t capacity) {
-  const Library& ggml = site.ggml;
   Tensor* loss = site.inputs[0];
   site.call<void>("set_loss", loss);
-  ComputeGraph* graph = ggml.new_graph_custom(site.context, capacity, true);
-  ggml.build_forward_expand(graph, loss);
+  auto* graph = site.call<ComputeGraph*>("new_graph_custom", site.context, capacity, true);
+  site.call<void>("build_forward_expand", graph, loss);
   // The loss is the last node, and the pass starts from its gradient.
-  std::vector<Tensor*> given(ggml.graph_n_nodes(graph));
+  std::vector<Tensor*> given(site.ggml.graph_n_nodes(graph));
   given.back() = site.inputs[1];
-  site.call<void>("build_backward_expand", site.context, graph, given.data());
+  site.call<void>("build_backward_expand", site.context, graph, std::span<Tensor*>(given));
   std::vector<Tensor*> gradients;
   for (Tensor* trained : std::span(site.inputs).subspan(2)) {
     Tensor* gradient = site.call("graph_get_grad", graph, trained);

@@ -10,6 +10,7 @@
 #include "backends/ggml/library/op_names.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
+#include "backends/ggml/reproducer/program.hpp"
 #include "ops/graph/gradient.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
@@ -44,7 +45,8 @@ class GgmlBackend final : public Backend {
  public:
   GgmlBackend(const BackendSpec& spec, const BackendSettings& settings)
       : options_(spec),
-        ggml_(settings.ggml_dir),
+        folder_(settings.ggml_dir),
+        ggml_(folder_),
         device_(find_device(spec.device)),
         registry_(ggml_.backend_dev_backend_reg(device_)),
         stream_(ggml_.backend_dev_init(device_, nullptr), ggml_.backend_free) {
@@ -110,15 +112,18 @@ class GgmlBackend final : public Backend {
   }
 
   std::unique_ptr<Prepared> prepare(const Case& /*subject*/, const Arena& arena) override {
-    Target target = target_;
+    Target target = target_for(arena.graph);
     // Older CUDA backends replay their last graph if only an op's parameters differ. Which case
     // came before depends on the threads, so no case may have the addresses of a recent one.
     target.shift = prepared_++ % 64 *
                    std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
-    if (target.usage == usage_any && std::ranges::any_of(arena.graph.storages, &Storage::constant))
-      target.usage = usage_weights;
-    target.weight_buffers = [this](const Graph& graph) { return weight_buffers_of(graph); };
     return prepare_graph(target, arena);
+  }
+
+  Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
+    require(options_.shares.empty(), "a reproducer cannot use split buffers");
+    return write_program(target_for(arena.graph), ggml_.backend_dev_name(device_),
+                         Installation(folder_), arena, shown);
   }
 
   double copy_bandwidth() override {
@@ -135,6 +140,14 @@ class GgmlBackend final : public Backend {
   }
 
  private:
+  Target target_for(const Graph& graph) const {
+    Target target = target_;
+    if (target.usage == usage_any && std::ranges::any_of(graph.storages, &Storage::constant))
+      target.usage = usage_weights;
+    target.weight_buffers = [this](const Graph& one) { return weight_buffers_of(one); };
+    return target;
+  }
+
   Device* find_device(const std::string& name) const {
     std::vector<std::string> names;
     for (Device* device : ggml_.devices()) {
@@ -283,6 +296,7 @@ class GgmlBackend final : public Backend {
   }
 
   Options options_;
+  std::string folder_;
   Library ggml_;
   Device* device_;
   Registry* registry_;

@@ -1,6 +1,7 @@
 #include "backends/ggml/graph.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/ggml/backward.hpp"
 #include "backends/ggml/nodes/nodes.hpp"
@@ -24,8 +25,8 @@ Shape memory_order(const Layout& layout) {
 
 class GraphBuilder {
  public:
-  GraphBuilder(const Library& library, Context* context, const Graph& graph)
-      : ggml_(library), context_(context), graph_(graph) {
+  GraphBuilder(const Library& library, Context* context, const Graph& graph, Transcript* transcript)
+      : ggml_(library), context_(context), graph_(graph), transcript_(transcript) {
     tensors_.storages.resize(graph.storages.size());
   }
 
@@ -41,7 +42,7 @@ class GraphBuilder {
     // A backend may leave out what only its fused nodes read, unless it is marked. The mark on a
     // view would spread to all of its storage, and forbid the fusion of a router.
     for (Tensor* output : tensors_.outputs) {
-      if (output->view_src == nullptr) ggml_.set_output(output);
+      if (output->view_src == nullptr) set_output(output);
     }
     tensors_.roots = graph_.as_written ? tensors_.nodes : tensors_.outputs;
     if (graph_.as_written)
@@ -50,19 +51,33 @@ class GraphBuilder {
   }
 
  private:
+  void set_output(Tensor* tensor) const {
+    call_and_note(transcript_, "set_output", ggml_.set_output, tensor);
+  }
+
+  template <typename... Numbers>
+  Tensor* view_of(Tensor* whole, Numbers... numbers) const {
+    return call_and_note(transcript_, "view_4d", ggml_.view_4d, context_, whole, numbers...);
+  }
+
+  Tensor* named(Tensor* tensor, size_t storage, const char* suffix = "") const {
+    if (transcript_ != nullptr) transcript_->name(tensor, graph_.storages[storage].name + suffix);
+    return tensor;
+  }
+
   /// Stops the allocator from giving an output's memory to a later node.
   void keep(const View& output) {
     if (output.layout == graph_.storages[output.storage].layout)
-      return ggml_.set_output(storage_tensor(output.storage));
+      return set_output(storage_tensor(output.storage));
     // The allocator never frees a tensor that has a view which nothing reads.
-    Tensor* unread = ggml_.view_4d(context_, tensor_of(output), 1, 1, 1, 1, 0, 0, 0, 0);
+    Tensor* unread = view_of(tensor_of(output), 1, 1, 1, 1, 0, 0, 0, 0);
     tensors_.roots.push_back(tensors_.nodes.emplace_back(unread));
   }
 
-  int type_number(const Type& type) const {
+  const Library::KnownType* known_type(const Type& type) const {
     const Library::KnownType* known = ggml_.find(type);
     if (known == nullptr) throw Inexpressible("this ggml has no " + type.name);
-    return known->id;
+    return known;
   }
 
   bool is_attention_mask(size_t storage) const {
@@ -80,7 +95,10 @@ class GraphBuilder {
     Shape shape = layout.shape;
     if (ggml_.pads_masks() && is_attention_mask(storage))
       shape[1] = (shape[1] + mask_tile - 1) / mask_tile * mask_tile;
-    return tensor = ggml_.new_tensor(context_, type_number(layout.type), 4, shape.data());
+    return tensor =
+               named(call_and_note(transcript_, "new_tensor", ggml_.new_tensor, context_,
+                                   known_type(layout.type), 4, std::span<const int64_t>(shape)),
+                     storage);
   }
 
   /// Fusions look for nodes that share a tensor, so equal views get the same one.
@@ -95,10 +113,10 @@ class GraphBuilder {
       return note(view, permutation_of(view, order));
     const Shape& ne = view.layout.shape;
     const Shape& nb = view.layout.strides;
-    Tensor* tensor = ggml_.view_4d(context_, whole, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3],
-                                   view.offset);
-    tensor->nb[0] = nb[0];
-    return note(view, tensor);
+    Tensor* tensor = view_of(whole, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3], view.offset);
+    if (std::exchange(tensor->nb[0], nb[0]) != static_cast<size_t>(nb[0]) && transcript_ != nullptr)
+      transcript_->add_first_stride(tensor);
+    return note(view, named(tensor, view.storage, "_view"));
   }
 
   Tensor* permutation_of(const View& view, const Shape& order) {
@@ -107,9 +125,9 @@ class GraphBuilder {
       in_order.layout.shape[i] = view.layout.shape[order[i]];
       in_order.layout.strides[i] = view.layout.strides[order[i]];
     }
-    return ggml_.permute(context_, tensor_of(in_order), static_cast<int>(order[0]),
-                         static_cast<int>(order[1]), static_cast<int>(order[2]),
-                         static_cast<int>(order[3]));
+    return call_and_note(transcript_, "permute", ggml_.permute, context_, tensor_of(in_order),
+                         static_cast<int>(order[0]), static_cast<int>(order[1]),
+                         static_cast<int>(order[2]), static_cast<int>(order[3]));
   }
 
   Tensor* note(const View& view, Tensor* tensor) {
@@ -118,17 +136,20 @@ class GraphBuilder {
   }
 
   NodeSite site_of(const Node& node) {
-    NodeSite site{
-        ggml_, context_, node, {}, type_number(node.output.layout.type), [this](const View& view) {
-          return tensor_of(view);
-        }};
+    NodeSite site{ggml_,
+                  context_,
+                  node,
+                  {},
+                  known_type(node.output.layout.type),
+                  [this](const View& view) { return tensor_of(view); },
+                  transcript_};
     for (const auto& view : node.inputs) site.inputs.push_back(view ? tensor_of(*view) : nullptr);
     return site;
   }
 
   void mark_trained(const Node& gradient) {
     check_backward_pass(graph_);
-    const NodeSite site{ggml_, context_, gradient, {}, 0, {}};
+    const NodeSite site{ggml_, context_, gradient, {}, nullptr, {}, transcript_};
     for (const auto& view : std::span(gradient.inputs).subspan(2))
       site.call<void>("set_param", storage_tensor(view.value().storage));
   }
@@ -147,11 +168,11 @@ class GraphBuilder {
     const NodeSite site = site_of(node);
     Tensor* result = note(node.output, node_builders().at(node.op)(site));
     if (!std::ranges::equal(result->ne, node.output.layout.shape) ||
-        result->type != site.output_type)
+        result->type != site.output_type->id)
       throw Inexpressible("this ggml gives " + std::string(node.op) +
                           " a result of another type or shape");
     Tensor*& storage = tensors_.storages[node.output.storage];
-    if (storage == nullptr) storage = result;
+    if (storage == nullptr) storage = named(result, node.output.storage);
   }
 
   using Made = std::pair<View, Tensor*>;
@@ -159,6 +180,7 @@ class GraphBuilder {
   const Library& ggml_;
   Context* context_;
   const Graph& graph_;
+  Transcript* transcript_;
   SampleTensors tensors_;
   std::vector<Made> made_;
 };
@@ -180,8 +202,16 @@ size_t context_bytes(const Library& library, const Graph& graph) {
          (has_gradients(graph) ? library.graph_overhead_custom(tensors, true) : 0);
 }
 
-SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph) {
-  return GraphBuilder(library, context, graph).build();
+SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph,
+                            Transcript* transcript) {
+  return GraphBuilder(library, context, graph, transcript).build();
+}
+
+bool is_left_to_allocator(const Graph& graph, size_t storage) {
+  if (!graph.reuses_memory) return false;
+  return !graph.holds_input(storage) ||
+         (!graph.storages[storage].constant && !graph.holds_output(storage) &&
+          std::ranges::any_of(graph.nodes, [&](const Node& node) { return node.reads(storage); }));
 }
 
 }  // namespace test_ops::ggml

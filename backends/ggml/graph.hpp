@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "backends/ggml/library/library.hpp"
+#include "backends/ggml/reproducer/transcript.hpp"
 #include "ops/graph/graph.hpp"
 
 namespace test_ops::ggml {
@@ -31,6 +32,10 @@ size_t most_tensors(const Graph& graph);
 size_t context_bytes(const Library& library, const Graph& graph);
 
 /// Throws Inexpressible.
-SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph);
+SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph,
+                            Transcript* transcript = nullptr);
+
+/// As in llama.cpp, weights and caches are not.
+bool is_left_to_allocator(const Graph& graph, size_t storage);
 
 }  // namespace test_ops::ggml

@@ -24,7 +24,7 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
   for (int64_t slot = 0; slot < arena.slots; ++slot) {
     const SampleTensors& tensors = slots_.emplace_back(build_tensors(ggml_, memory.context, graph));
     for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
-      if (!is_left_to_allocator(storage)) place_storage(slot, storage);
+      if (!is_allocated(storage)) place_storage(slot, storage);
     }
     for (Tensor* node : tensors.nodes) {
       if (node->view_src != nullptr && !graph.reuses_memory) ggml_.backend_view_init(node);
@@ -128,20 +128,15 @@ bool PlacedGraph::is_padded(const Tensor* tensor, size_t storage) const {
   return tensor->ne[1] > graph_.storages[storage].layout.shape[1];
 }
 
-/// As in llama.cpp, weights and caches are not.
-bool PlacedGraph::is_left_to_allocator(size_t storage) const {
-  if (!graph_.reuses_memory) return false;
-  return !graph_.holds_input(storage) ||
-         (!graph_.storages[storage].constant && !graph_.holds_output(storage) &&
-          !is_padded(slots_[0].storages[storage], storage) &&
-          std::ranges::any_of(graph_.nodes, [&](const Node& node) { return node.reads(storage); }));
+bool PlacedGraph::is_allocated(size_t storage) const {
+  return is_left_to_allocator(graph_, storage) && !is_padded(slots_[0].storages[storage], storage);
 }
 
 void PlacedGraph::run_allocator() {
   // Inputs share memory with later results, whose poison must not be set over them.
   for (const bool inputs : {false, true}) {
     for (size_t storage = 0; storage < graph_.storages.size(); ++storage) {
-      if (!is_left_to_allocator(storage) || graph_.holds_input(storage) != inputs) continue;
+      if (!is_allocated(storage) || graph_.holds_input(storage) != inputs) continue;
       if (inputs || graph_.holds_output(storage))
         unguarded_.push_back(graph_.storages[storage].name);
       for (int64_t slot = 0; slot < arena_.slots; ++slot) {

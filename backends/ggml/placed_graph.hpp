@@ -52,7 +52,7 @@ class PlacedGraph {
   void place_storage(int64_t slot, size_t storage);
   void place_backward_tensors();
   bool is_padded(const Tensor* tensor, size_t storage) const;
-  bool is_left_to_allocator(size_t storage) const;
+  bool is_allocated(size_t storage) const;
   void run_allocator();
   void copy_by_itself(int64_t slot, size_t storage, bool readable);
 

@@ -40,10 +40,8 @@ class PreparedGraph final : public Prepared {
   }
 
   void run_earlier(std::span<const std::byte> image) override {
-    // The CUDA backend captures a graph when it has seen it twice, and replays it from then on.
-    constexpr int rounds = 3;
     place(*arena_.graph.earlier);
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < rounds_to_be_remembered; ++round) {
       placed_->upload(image);
       run(1, 1);
     }

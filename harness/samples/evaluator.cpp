@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/expectations/loosening.hpp"
+#include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
 #include "harness/samples/dump.hpp"
 #include "harness/samples/timing.hpp"
@@ -123,6 +124,7 @@ class Evaluator::TaskRun {
                    graph.earlier ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
     if (graph.earlier) draw_earlier_inputs(*task_.subject.get<GraphCase>());
     GuardedImage image(*arena_);
+    if (task_.job >= Job::reproduce) return reproduce(image);
     while (done_ < std::ssize(task_.draws)) {
       const std::vector<Sample> samples = draw_batch(image);
       const std::string dump = settings_.dump_dir.empty() ? "" : dump_sample(samples[0], image);
@@ -142,7 +144,7 @@ class Evaluator::TaskRun {
     }
   }
 
-  std::vector<Sample> draw_batch(const GuardedImage& image) const {
+  std::vector<Sample> draw_batch(const GuardedImage& image) {
     std::vector<Sample> samples;
     for (int64_t slot = 0; slot < arena_->slots && done_ + slot < std::ssize(task_.draws); ++slot) {
       const Draw draw = task_.draws[done_ + slot];
@@ -152,8 +154,37 @@ class Evaluator::TaskRun {
       samples.push_back(
           {image.operands(slot), evaluator_.codecs_, draw, key, evaluator_.model_.get()});
       draw_inputs(task_.subject, samples.back(), evaluator_.capture_);
+      if (task_.pattern.period > 0 || task_.job >= Job::reproduce)
+        fillings_ =
+            apply_pattern(task_.pattern, arena_->graph, image.operands(slot), evaluator_.codecs_);
     }
     return samples;
+  }
+
+  Criteria criteria() const {
+    return {task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
+  }
+
+  void reproduce(const GuardedImage& image) {
+    const std::vector<Sample> samples = draw_batch(image);
+    Reproduction shown{.fillings = fillings_,
+                       .earlier_fillings = earlier_fillings_,
+                       .threads = threads_for(evaluator_.info_, task_, samples[0].draw),
+                       .rounds = settings_.repeat};
+    if (task_.job == Job::reproduce_hang)
+      shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
+    Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
+    if (task_.job == Job::reproduce && outcome.kind != "error") {
+      check_what_failed(criteria(), samples[0], image, shown);
+    } else {
+      check_a_spread(criteria(), samples[0], shown);
+    }
+    require_writable_size(shown);
+    with_backend(0, [&] {
+      const Reproducer made = backend_.reproducer(*arena_, shown);
+      outcome.extra.update({{"source", made.source}, {"compiler", made.compiler_arguments}});
+    });
+    finish({outcome});
   }
 
   std::string dump_sample(const Sample& sample, const GuardedImage& image) const {
@@ -164,7 +195,6 @@ class Evaluator::TaskRun {
   /// With --repeat, the first failure of each sample stands.
   std::vector<Outcome> judge_batch(const std::vector<Sample>& samples, const GuardedImage& image) {
     const int64_t count = std::ssize(samples);
-    const Criteria criteria{task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
     std::vector<Outcome> outcomes(count);
     for (int round = 0; round < settings_.repeat; ++round) {
       try {
@@ -174,12 +204,14 @@ class Evaluator::TaskRun {
       }
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
-        outcomes[slot] = assess(criteria, samples[slot], image, slot);
+        outcomes[slot] = assess(criteria(), samples[slot], image, slot);
         if (round > 0 && is_failure(outcomes[slot].status)) {
           outcomes[slot].extra["notes"].push_back(
               fmt::format("the same inputs passed {} times first", round));
         }
       }
+      // A reproducer is written from the outputs that failed.
+      if (task_.job == Job::reproduce && is_failure(outcomes[0].status)) break;
     }
     if (!findings_.empty())
       outcomes[0] = sanitizer_outcome(settings_.sanitizer, std::exchange(findings_, {}));
@@ -199,6 +231,10 @@ class Evaluator::TaskRun {
                                evaluator_.codecs_,
                                {},
                                ~sample_key(task_.seed, task_.subject, Profile::uniform)});
+    // Its results are never looked at, so any values will do for a reproducer.
+    if (task_.job >= Job::reproduce)
+      earlier_fillings_ = apply_pattern({.period = 7}, earlier_arena_->graph, earlier_->operands(0),
+                                        evaluator_.codecs_);
   }
 
   void execute(const GuardedImage& image, int64_t count) {
@@ -261,6 +297,8 @@ class Evaluator::TaskRun {
   std::optional<Arena> arena_;
   std::optional<Arena> earlier_arena_;
   std::optional<GuardedImage> earlier_;
+  std::vector<Filling> fillings_;
+  std::vector<Filling> earlier_fillings_;
   std::unique_ptr<Prepared> prepared_;
   std::string findings_;
   Stopwatch clock_;

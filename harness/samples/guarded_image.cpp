@@ -10,8 +10,6 @@
 namespace test_ops {
 namespace {
 
-constexpr uint32_t poison = 0x7FF5FFF5;
-
 /// The first position in [begin, end) at which the two differ.
 std::optional<int64_t> first_difference(const std::byte* a, const std::byte* b, int64_t begin,
                                         int64_t end) {
@@ -71,7 +69,8 @@ std::optional<GuardedImage::Violation> GuardedImage::check_guard_before(int64_t 
                    nearer_next
                        ? fmt::format("wrote {} bytes before '{}'", end - *at, storages[next].name)
                        : fmt::format("wrote past the end of '{}', at byte {} of its guard band",
-                                     storages[next - 1].name, *at - begin)};
+                                     storages[next - 1].name, *at - begin),
+                   *at};
 }
 
 std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
@@ -101,9 +100,10 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
   const auto at = first_difference(expected, after, 0, extent);
   if (!at) return std::nullopt;
   const std::string& name = graph.storages[storage].name;
-  return input ? Violation{"input-changed", fmt::format("changed input '{}' at byte {}", name, *at)}
-               : Violation{"stray-write",
-                           fmt::format("wrote into a gap of '{}', at byte {}", name, *at)};
+  return Violation{input ? "input-changed" : "stray-write",
+                   input ? fmt::format("changed input '{}' at byte {}", name, *at)
+                         : fmt::format("wrote into a gap of '{}', at byte {}", name, *at),
+                   arena_.offsets[storage] + *at};
 }
 
 Values GuardedImage::output(int64_t slot, const Codecs& codecs) const {

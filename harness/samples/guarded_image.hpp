@@ -10,7 +10,7 @@
 namespace test_ops {
 
 /// The host's copies of an arena, before and after a run. Guard bands, gaps and outputs start as
-/// poison: a NaN in f32, f16 and bf16 alike, so a kernel that reads it shows as well.
+/// poison, so a kernel that reads them shows as well.
 class GuardedImage {
  public:
   explicit GuardedImage(const Arena& arena);
@@ -29,6 +29,8 @@ class GuardedImage {
   struct Violation {
     std::string kind;
     std::string reason;
+    /// Of the first changed byte, within the slot.
+    int64_t offset;
   };
   /// A changed input or guard band.
   std::optional<Violation> find_stray_write(int64_t slot) const;

@@ -33,4 +33,9 @@ std::string death_message(const Outcome& outcome) {
   return line;
 }
 
+bool fails_alike(const Outcome& original, const Outcome& other) {
+  return is_failure(other.status) && other.kind == original.kind &&
+         death_message(other) == death_message(original);
+}
+
 }  // namespace test_ops

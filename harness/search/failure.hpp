@@ -22,4 +22,6 @@ std::string error_text(const std::exception& error);
 /// What a backend said as it died, without the numbers that vary from case to case.
 std::string death_message(const Outcome& outcome);
 
+bool fails_alike(const Outcome& original, const Outcome& other);
+
 }  // namespace test_ops

@@ -55,11 +55,6 @@ std::vector<GraphCase> simpler_graphs(const GraphCase& graph) {
   return graphs;
 }
 
-bool fails_alike(const Outcome& original, const Outcome& other) {
-  return is_failure(other.status) && other.kind == original.kind &&
-         death_message(other) == death_message(original);
-}
-
 }  // namespace
 
 std::vector<Case> simpler_cases(const Case& subject) {

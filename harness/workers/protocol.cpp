@@ -21,14 +21,16 @@ struct SentTask {
   nlohmann::json draws;
   Job job = Job::judge;
   int64_t batch = 1;
+  InputPattern pattern;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputPattern, period, kept_extremes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, pattern)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, separate_tensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolerances_text,
                                    threshold, reference, repeat, dump_dir, model_path, capture_path,
-                                   sanitizer, jobs)
+                                   sanitizer, jobs, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,
@@ -104,12 +106,12 @@ Json encode(const Task& task) {
   for (const Draw& draw : task.draws)
     draws.insert(draws.end(), {static_cast<uint64_t>(draw.profile), draw.index});
   return to_message(SentTask{case_text(task.subject), task.seed, nlohmann::json(as_binary(draws)),
-                             task.job, task.batch});
+                             task.job, task.batch, task.pattern});
 }
 
 Task decode_task(const Json& json, const Types& types) {
   const auto sent = from_message<SentTask>(json);
-  Task task{parse_case(sent.subject, types), sent.seed, {}, sent.job, sent.batch};
+  Task task{parse_case(sent.subject, types), sent.seed, {}, sent.job, sent.batch, sent.pattern};
   const auto draws = from_binary<uint64_t>(Json(sent.draws));
   for (size_t i = 0; i < draws.size(); i += 2)
     task.draws.push_back({static_cast<Profile>(draws[i]), draws[i + 1]});

@@ -7,6 +7,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/json.hpp"
+#include "harness/reproducer/plain_inputs.hpp"
 #include "ops/cases/case.hpp"
 #include "reference/values.hpp"
 
@@ -33,7 +34,12 @@ enum class Job {
   time_warm,
   time_cold,
   /// List the contracts that each sample keeps.
-  list_contracts
+  list_contracts,
+  /// Judge, and write a program that shows the failure.
+  reproduce,
+  /// Write it without running the sample, which kills the backend or never ends.
+  reproduce_crash,
+  reproduce_hang
 };
 
 inline bool is_timed(Job job) {
@@ -48,6 +54,7 @@ struct Task {
   Job job = Job::judge;
   /// Samples handed to the backend at once.
   int64_t batch = 1;
+  InputPattern pattern{};
 };
 
 struct Outcome {

@@ -19,6 +19,7 @@ int backends_command(const Options& options);
 int calibrate_command(const Options& options);
 int fuzz_command(const Options& options);
 int shrink_command(const Options& options);
+int repro_command(const Options& options);
 int watch_command(const Options& options);
 int selftest_command(const Options& options);
 int report_command(const Options& options);
@@ -54,6 +55,9 @@ inline constexpr auto commands = std::to_array<Command>({
     {"fuzz", "Run random cases for a time", "-b cpu --time 60s --append found.txt", fuzz_command},
     {"shrink", "Find the smallest case that fails in the same way",
      "-b faulty:block-pairs --case 'MUL_MAT(type_a=q5_0,m=40,n=7,k=1056)'", shrink_command},
+    {"repro", "Write a C file that shows a failure with ggml alone, and a bug report",
+     "--ggml-dir ~/llama.cpp/build/bin -b CPU --case 'SUM(permute=[1,0,2,3])' --write bug.c",
+     repro_command},
     {"selftest", "Score the default suite against planted faults", "--seed 1", selftest_command},
     {"report", "Merge records, and write them in any format", "shard-*.jsonl --report results.html",
      report_command},

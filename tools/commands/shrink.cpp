@@ -8,9 +8,7 @@
 namespace test_ops {
 
 int shrink_command(const Options& options) {
-  const SelectionOptions& selected = options.selection;
-  require(!selected.cases.empty() || !selected.case_files.empty() || !selected.ops.empty() ||
-              !options.settings.capture_path.empty(),
+  require(options.names_cases(),
           "shrink needs a failing case: put `shrink` after `test-ops` in a replay line");
   Session session(options);
   const Plan& plan = session.plan;

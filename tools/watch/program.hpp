@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "harness/stop.hpp"
 #include "tools/watch/preload/wire.hpp"

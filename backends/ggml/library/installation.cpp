@@ -75,6 +75,14 @@ std::vector<Path> Installation::modules() const {
   return modules_in(module_folder);
 }
 
+Path Installation::header_folder() const {
+  for (const char* place : {"../include", "../../include", "../../ggml/include"}) {
+    const Path folder = (library.parent_path() / place).lexically_normal();
+    if (std::error_code absent; std::filesystem::exists(folder / "ggml.h", absent)) return folder;
+  }
+  return "ggml/include";
+}
+
 bool Installation::holds(const Path& file) const {
   const Path home = std::filesystem::canonical(file.parent_path());
   return home == module_folder || *home.lexically_relative(library.parent_path()).begin() != "..";

@@ -16,6 +16,8 @@ struct Installation {
   std::filesystem::path module_folder;
 
   std::vector<std::filesystem::path> modules() const;
+  /// Of an installation, or of the sources of a build; a placeholder if there is none near.
+  std::filesystem::path header_folder() const;
   bool holds(const std::filesystem::path& file) const;
 };
 

@@ -13,16 +13,20 @@ struct NodeSite {
   const Node& node;
   /// Null for an absent one.
   std::vector<Tensor*> inputs;
-  int output_type;
+  const Library::KnownType* output_type;
   /// For a constructor that is handed the output, or another view of an input.
   std::function<Tensor*(const View&)> tensor_of;
+  /// Mostly null.
+  Transcript* transcript;
 
-  /// Calls ggml_NAME, whose parameters must have just the types of these arguments.
+  /// Calls ggml_NAME, whose parameters must have just the types of these arguments, but for a
+  /// pointer in place of a span, and a number in place of a type.
   template <typename Result = Tensor*, typename... Arguments>
   Result call(const std::string& name, Arguments... arguments) const {
-    auto* function = reinterpret_cast<Result (*)(Arguments...)>(ggml.symbol("ggml_" + name));
+    auto* function = reinterpret_cast<Result (*)(decltype(as_passed(arguments))...)>(
+        ggml.symbol("ggml_" + name));
     if (function == nullptr) throw Inexpressible("this ggml has no ggml_" + name);
-    return function(arguments...);
+    return call_and_note(transcript, name, function, arguments...);
   }
 
   /// The same for a constructor, or for its _inplace form if the node works in place.

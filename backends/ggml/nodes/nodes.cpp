@@ -57,7 +57,7 @@ Tensor* rope(const NodeSite& site) {
   std::array<int, 4> sections{};
   std::ranges::copy(op.section_sizes(), sections.begin());
   Tensor* out =
-      op.has_sections() ? construct("rope_multi", sections.data()) : construct("rope_ext");
+      op.has_sections() ? construct("rope_multi", std::span<int>(sections)) : construct("rope_ext");
   if (op.n_offs != 0) site.call("rope_set_offset", out, static_cast<int>(op.n_offs));
   return out;
 }

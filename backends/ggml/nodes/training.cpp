@@ -8,8 +8,8 @@ namespace {
 template <size_t Inputs>
 NodeBuilder shaped_by_last(const char* name) {
   return [name](NodeSite site) {
-    site.inputs.push_back(site.ggml.new_tensor(site.context, site.output_type, 4,
-                                               site.node.output.layout.shape.data()));
+    site.inputs.push_back(site.call("new_tensor", site.context, site.output_type, 4,
+                                    std::span<const int64_t>(site.node.output.layout.shape)));
     return direct<Inputs + 1>(name)(site);
   };
 }

@@ -1,50 +1,4 @@
-"use strict";
-
-const records = JSON.parse(document.getElementById("records").textContent);
-const palette = ["#1565c0", "#e06c00", "#2e7d32", "#7b1fa2", "#00838f", "#6d4c41"];
-const limitColour = "#b3261e";
-const mostShown = 100;
-const distinct = (values) => [...new Set(values)].filter(Boolean);
-const backends = distinct(records.map((record) => record.backend));
-const colourOf = (backend) => palette[backends.indexOf(backend) % palette.length];
-const figure = (value) => (value == null ? "" : value === 0 ? "0" : value.toExponential(1));
-
-// Text is only ever appended as text, never parsed as markup.
-function build(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(2));
-  return node;
-}
-const html = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
-function table(header, rows) {
-  const cell = (value) => (value instanceof HTMLTableCellElement ? value : html("td", {}, value));
-  return html("div", { class: "scroll" },
-    html("table", {}, html("tr", {}, header.map((name) => html("th", {}, name))),
-      rows.map((row) => html("tr", {}, row.map(cell)))));
-}
-
-function replayLine(command) {
-  const code = html("code", {}, command);
-  const button = html("button", {}, "Copy");
-  button.onclick = () => {
-    getSelection().selectAllChildren(code);
-    navigator.clipboard?.writeText(command);
-  };
-  return html("p", {}, button, code);
-}
+// The views of sweeps, times, error maps and watched models.
 
 // Both axes are in decades.
 function logChart(title, xRange, yRange, yLabel) {
@@ -114,7 +68,7 @@ function sweepCharts(sweeps) {
 }
 
 function sweepView([title, sweeps]) {
-  const verdict = (count, text) => html("td", { class: count ? "bad" : "good" }, html("b", {}, text));
+  const verdict = (failed, text) => html("td", { class: failed ? "bad" : "good" }, html("b", {}, text));
   const rows = sweeps.map((sweep) => {
     const { over, interval } = sweep.limit;
     const rate = over ? `fails 1 run in ${Math.round(sweep.histograms.nmse.count / over)}` : "failed none";
@@ -131,38 +85,12 @@ function sweepView([title, sweeps]) {
       sweeps.flatMap((sweep) => sweep.worst_samples.map((worst) => replayLine(worst.replay)))));
 }
 
-function marginCell(results) {
-  const failed = (result) => result.failure_texts || result.failures;
-  const judged = results.filter((result) => result.status === "pass" || result.counts?.pass);
-  if (results.some(failed)) return html("td", { style: `background:${limitColour};color:#fff` }, "FAIL");
-  if (!judged.length) return results.length ? "–" : "";
-  const used = (result) => result.closest ?? (result.threshold ? result.nmse / result.threshold : 0);
-  const closest = judged.reduce((a, b) => (used(b) > used(a) ? b : a));
-  const margin = 1 / used(closest);
-  const hue = 45 + 85 * Math.min(Math.log10(margin), 1);
-  return html("td", { style: `background:hsl(${hue} 65% 82%)`, title: `${closest.case} ${closest.data}` },
-    margin === Infinity ? "exact" : margin >= 1000 ? ">999×" : `${Number(margin.toPrecision(2))}×`);
-}
-
-function marginGrid(results) {
-  const typeOf = (result) => result.case.match(/type\w*=(\w+)/)?.[1] ?? "";
-  const columns = [...groupBy(results, (result) => `${result.backend} ${result.op}`)].map(([name, all]) => [name, groupBy(all, typeOf)]);
-  const rows = distinct(results.map(typeOf)).map((type) => [type, ...columns.map(([, byType]) => marginCell(byType.get(type) ?? []))]);
-  return [html("p", { class: "quiet" }, "The threshold over the NMSE, for the sample that came closest. Point at a cell to see its case."),
-    table(["type", ...columns.map(([name]) => name)], rows)];
-}
-
 function heatMap(map) {
   const size = 12;
   const cells = map.flatMap((row, j) => [...row].map((digit, i) => svg("rect", { x: i * size, y: j * size, width: size - 1, height: size - 1,
     fill: digit === "0" ? "#e6eaf0" : `hsl(${Math.max(48 - 12 * digit, 0)} 85% ${66 - 4 * digit}%)` })));
   return [svg("svg", { width: map[0].length * size, height: map.length * size, role: "img", "aria-label": "error map" }, cells),
     html("p", { class: "quiet" }, "Across: the output's first dimension. Down: the others. Grey is within the limit; darker is further over it.")];
-}
-
-function failureView({ title, lines, replay, map }) {
-  return html("section", { class: "failure" }, html("h3", { class: "bad" }, title),
-    html("pre", {}, lines.filter((line) => line !== `replay: ${replay}`).join("\n")), map.length ? heatMap(map) : [], replayLine(replay));
 }
 
 function perfTable(timings) {
@@ -176,36 +104,37 @@ function perfTable(timings) {
   return table(["case", "backend", "µs", "", "spread", "GB/s", "GFLOP/s", "time over the first's"], rows);
 }
 
-function firstOf(items, view) {
-  const more = items.length - mostShown;
-  return [...items.slice(0, mostShown).map(view), html("p", { class: "quiet" }, more > 0 ? `Filter to see the other ${more}.` : "")];
+// One bar for each layer, on a scale of decades.
+function layerChart(title, layers, key, mark) {
+  const shown = layers.filter((layer) => layer[key] > 0);
+  if (!shown.length) return "";
+  const decades = [...shown.map((layer) => layer[key]), ...(mark ? [mark.at] : [])].map(Math.log10);
+  const [low, high] = [Math.floor(Math.min(...decades) - 0.1), Math.ceil(Math.max(...decades))];
+  const [left, right, top, bottom] = [62, 550, 30, 220];
+  const y = (at) => bottom - ((at - low) / (high - low)) * (bottom - top);
+  const step = (right - left) / layers.length;
+  const node = svg("svg", { viewBox: "0 0 570 258", role: "img", "aria-label": title },
+    svg("text", { x: left, y: 14, "font-weight": 700 }, title), svg("text", { x: (left + right) / 2, y: 254, "text-anchor": "middle" }, "layer"));
+  for (let at = low; at <= high; at += Math.ceil((high - low) / 8)) {
+    node.append(svg("line", { x1: left, x2: right, y1: y(at), y2: y(at), stroke: "#e6eaf0" }),
+      svg("text", { x: left - 5, y: y(at) + 4, "text-anchor": "end" }, `1e${at}`));
+  }
+  layers.forEach((layer, i) => {
+    const [x, value] = [left + i * step, layer[key]];
+    if (i % Math.ceil(layers.length / 16) === 0) node.append(svg("text", { x: x + step / 2, y: 236, "text-anchor": "middle" }, `${layer.layer}`));
+    if (!(value > 0)) return;
+    node.append(svg("rect", { x: x + 0.1 * step, width: 0.8 * step, y: y(Math.log10(value)), height: bottom - y(Math.log10(value)), fill: palette[0] },
+      svg("title", {}, `${layer[`${key}_node`]}: ${value.toPrecision(3)}`)));
+  });
+  if (mark) {
+    const at = y(Math.log10(mark.at));
+    node.append(svg("line", { x1: left, x2: right, y1: at, y2: at, stroke: limitColour }),
+      svg("text", { x: right, y: at - 4, fill: limitColour, "text-anchor": "end" }, mark.label));
+  }
+  return node;
 }
 
-const notices = (all) => html("pre", {}, all.map((record) => record.notice).join(""));
-
-function draw() {
-  const chosen = (id) => document.getElementById(id).value;
-  const matches = (record, key) => !chosen(key) || !record[key] || record[key] === chosen(key);
-  const shown = records.filter((record) => matches(record, "backend") && matches(record, "data") && (record.case ?? record.text ?? "").includes(chosen("search")));
-  const ofType = (...types) => shown.filter((record) => types.includes(record.type));
-  const section = (title, items, view) => (items.length ? [html("h2", {}, title), view(items)].flat() : []);
-  document.getElementById("main").replaceChildren(
-    ...section("Error distributions", [...groupBy(ofType("sweep"), (sweep) => `${sweep.case}  ${sweep.data}`)], (all) => firstOf(all, sweepView)),
-    ...section("Times", ofType("perf"), perfTable),
-    ...section("Margin left", ofType("result", "sweep"), marginGrid),
-    ...section("Details", shown.filter((record) => record.notice && record.type !== "unreadable"), notices),
-    ...section("Failures", shown.flatMap((record) => record.failure_texts ?? []), (all) => firstOf(all, failureView)),
-    ...section("Unreadable cases", ofType("unreadable"), (all) => firstOf(all, (record) => notices([record]))));
+function layerCharts([{ layers }]) {
+  return html("div", { class: "charts" }, layerChart("Largest value in each layer", layers, "largest", { at: 65504, label: "f16 ends here" }),
+    layerChart("Most precision lost in each layer (NMSE)", layers, "nmse"));
 }
-
-const [run, summary] = [records[0], records.at(-1)];
-document.getElementById("header").append(
-  html("h1", { class: summary.exit ? "bad" : "good" }, `test-ops ${run.command ?? ""}: ${summary.exit ? "failed" : "passed"}`),
-  html("p", {}, summary.text),
-  ...summary.warnings.map((warning) => html("p", { class: "bad" }, warning)),
-  html("p", { class: "quiet" }, (run.devices ?? []).map((device) => `${device.backend}: ${device.description ?? device.problem}`).join(" · ")));
-for (const key of ["backend", "data"]) {
-  document.getElementById(key).append(...distinct(records.map((record) => record[key])).map((value) => html("option", {}, value)));
-}
-document.querySelector("nav").oninput = draw;
-draw();

@@ -1,0 +1,209 @@
+#include "backends/ggml/reproducer/program.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/ggml/graph.hpp"
+#include "backends/ggml/prepared.hpp"
+#include "backends/ggml/reproducer/c_helpers.hpp"
+#include "backends/ggml/reproducer/c_text.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops::ggml {
+namespace {
+
+class MainFunction {
+ public:
+  MainFunction(const Target& target, const Arena& arena, const Reproduction& shown)
+      : target_(target), ggml_(*target.library), arena_(arena), shown_(shown) {}
+
+  std::string text(const std::string& device, const std::string& module_folder) {
+    open_device(device, module_folder);
+    make_memory();
+    if (arena_.graph.earlier) {
+      line("{{ // An earlier graph, in the same memory.");
+      ++depth_;
+      run_graph(*arena_.graph.earlier, shown_.earlier_fillings, rounds_to_be_remembered, false);
+      line("ggml_reset(ctx);");
+      --depth_;
+      line("}}");
+    }
+    run_graph(arena_.graph, shown_.fillings, shown_.rounds, true);
+    give_verdict();
+    return fmt::format("\nint main(int argc, char ** argv) {{\n{}}}\n", body_);
+  }
+
+  bool has_extra_buffers() const { return has_extra_buffers_; }
+
+ private:
+  template <typename... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    body_ += std::string(4 * depth_, ' ');
+    body_ += fmt::format(format, std::forward<Arguments>(arguments)...) + "\n";
+  }
+
+  void open_device(const std::string& device, const std::string& module_folder) {
+    line("setvbuf(stdout, NULL, _IONBF, 0);");
+    line(
+        "if (ggml_backend_dev_count() == 0) ggml_backend_load_all_from_path(argc > 1 ? argv[1] : "
+        "{});",
+        c_string(module_folder));
+    line("ggml_backend_dev_t device = ggml_backend_dev_by_name({});", c_string(device));
+    line("ggml_backend_t backend = device ? ggml_backend_dev_init(device, NULL) : NULL;");
+    line("if (!backend) return puts({}), 2;", c_string("this ggml has no device " + device));
+    if (shown_.threads > 0) {
+      line(
+          "((ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address("
+          "ggml_backend_dev_backend_reg(device), \"ggml_backend_set_n_threads\"))(backend, {});",
+          shown_.threads);
+    }
+    line(
+        "signal(SIGABRT, died), signal(SIGSEGV, died), signal(SIGBUS, died), signal(SIGFPE, "
+        "died);");
+    if (shown_.timeout_seconds > 0)
+      line("signal(SIGALRM, died), alarm({});", shown_.timeout_seconds);
+  }
+
+  void make_memory() {
+    const size_t tensors = most_tensors(arena_.graph) + 1;
+    line("const size_t capacity = {};", tensors);
+    line(
+        "struct ggml_context * ctx = ggml_init((struct ggml_init_params){{capacity * "
+        "ggml_tensor_overhead() + 2 * ggml_graph_overhead_custom(capacity, true), NULL, true}});");
+    line("ggml_gallocr_t allocator = ggml_gallocr_new(ggml_backend_dev_buffer_type(device));");
+    line("ggml_backend_buffer_t buffer = ggml_backend_alloc_buffer(backend, {});",
+         arena_.slot_bytes);
+    if (target_.usage != usage_any) {
+      line("ggml_backend_buffer_set_usage(buffer, GGML_BACKEND_BUFFER_USAGE_{});",
+           target_.usage == usage_weights ? "WEIGHTS" : "COMPUTE");
+    }
+    line("char * base = ggml_backend_buffer_get_base(buffer);");
+  }
+
+  void run_graph(const Graph& graph, const std::vector<Filling>& fillings, int rounds,
+                 bool is_judged) {
+    const auto context = ggml_.new_context(context_bytes(ggml_, graph));
+    Transcript transcript;
+    const SampleTensors tensors = build_tensors(ggml_, context.get(), graph, &transcript);
+    body_ += "\n";
+    for (const std::string& statement : transcript.statements()) line("{}", statement);
+    line("struct ggml_cgraph * graph = ggml_new_graph_custom(ctx, capacity, false);");
+    for (const Tensor* root : tensors.roots)
+      line("ggml_build_forward_expand(graph, {});", transcript.name_of(root));
+    place_tensors(graph, tensors, transcript);
+
+    body_ += "\n";
+    if (rounds > 1) line("for (int round = 0; round < {}; round++) {{", rounds);
+    depth_ += rounds > 1 ? 1 : 0;
+    for (size_t storage = 0; storage < fillings.size(); ++storage) {
+      fill(transcript.name_of(tensors.storages[storage]), graph.storages[storage].layout.type,
+           fillings[storage]);
+    }
+    line(
+        "if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) return "
+        "puts(\"ggml_backend_graph_compute failed\"), 1;");
+    if (is_judged) check_outputs(graph, tensors, transcript);
+    depth_ -= rounds > 1 ? 1 : 0;
+    if (rounds > 1) line("}}");
+  }
+
+  void place_tensors(const Graph& graph, const SampleTensors& tensors, const Transcript& names) {
+    body_ += "\n";
+    line("// The tensors lie in one buffer, which starts as NaNs, with gaps between them.");
+    line("struct ggml_tensor * memory = ggml_new_tensor_1d(ctx, GGML_TYPE_I32, {});",
+         arena_.slot_bytes / 4);
+    line("ggml_backend_tensor_alloc(buffer, memory, base);");
+    line("FILL(memory, int32_t, {:#x});", poison);
+    const WeightBuffers special = target_.weight_buffers(graph);
+    for (size_t storage = 0; storage < special.size(); ++storage) {
+      const Tensor* tensor = tensors.storages[storage];
+      const std::string name = names.name_of(tensor);
+      const bool padded = tensor->ne[1] > graph.storages[storage].layout.shape[1];
+      require(!padded || tensor->ne[3] == 1,
+              "this ggml pads masks, and a reproducer can fill only one batch of those");
+      if (padded || is_left_to_allocator(graph, storage)) {
+        if (graph.holds_input(storage)) line("ggml_set_input({});", name);
+      } else if (special[storage] != nullptr) {
+        has_extra_buffers_ = true;
+        line("place_in_extra_buffer(device, {}, {});",
+             c_string(ggml_.backend_buft_name(special[storage])), name);
+      } else {
+        line("ggml_backend_tensor_alloc(buffer, {}, base + {});", name, arena_.offsets[storage]);
+      }
+    }
+    line("for (int i = 0; i < ggml_graph_n_nodes(graph); i++)");
+    line(
+        "    if (!ggml_backend_dev_supports_op(device, ggml_graph_node(graph, i))) return "
+        "puts(\"the device declines this graph\"), 0;");
+    line("if (!ggml_gallocr_alloc_graph(allocator, graph)) return puts(\"too little memory\"), 2;");
+  }
+
+  void fill(const std::string& name, const Type& type, const Filling& filling) {
+    if (filling.pattern.empty()) return;
+    const CArray array = c_array(type, filling.pattern);
+    const std::string opening = fmt::format("FILL({}, {},", name, array.element_type);
+    for (const std::string& part : wrapped_list(opening, array.elements, ");")) line("{}", part);
+    std::vector<std::string> calls;
+    for (const auto& [index, value] : filling.exceptions)
+      calls.push_back(fmt::format("put({}, {}, {})", name, index, c_float(value)));
+    if (calls.empty()) return;
+    const std::string first = calls.front() + (calls.size() > 1 ? "," : "");
+    calls.erase(calls.begin());
+    for (const std::string& part : wrapped_list(first, calls, ";")) line("{}", part);
+  }
+
+  void check_outputs(const Graph& graph, const SampleTensors& tensors, const Transcript& names) {
+    using enum Reproduction::Criterion;
+    if (shown_.intact) {
+      line("check(\"untouched memory\", memory, {}, {}, 0);", shown_.intact->first / 4,
+           shown_.intact->second);
+    }
+    for (const OutputCheck& check : shown_.checks) {
+      const std::string last = shown_.criterion == same_as_seen ? ", " + c_double(check.seen)
+                               : shown_.criterion == squares
+                                   ? ""
+                                   : ", " + c_float(static_cast<float>(check.tolerance));
+      line("check({}, {}, {}, {}{});",
+           c_string(graph.storages[graph.outputs[check.output].storage].name),
+           names.name_of(tensors.outputs[check.output]), check.index, c_double(check.right), last);
+    }
+  }
+
+  void give_verdict() {
+    using enum Reproduction::Criterion;
+    if (shown_.checks.empty() && !shown_.intact)
+      return line("return puts(\"it ran to the end\"), 0;");
+    std::string fault = "wrong > 0";
+    if (shown_.criterion == squares) {
+      const double limit = shown_.squares_limit * shown_.rounds;
+      line("printf(\"the squared errors add up to %.3g, and may reach {:.3g}\\n\", wrong);", limit);
+      fault = fmt::format("!(wrong <= {})", c_double(limit));
+    } else if (shown_.criterion == same_as_seen) {
+      fault = fmt::format("wrong == {}", shown_.checks.size() * shown_.rounds);
+    }
+    line("puts({0} ? \"the fault is there\" : \"the fault is gone\");", fault);
+    line("return {};", fault);
+  }
+
+  const Target& target_;
+  const Library& ggml_;
+  const Arena& arena_;
+  const Reproduction& shown_;
+  std::string body_;
+  size_t depth_ = 1;
+  bool has_extra_buffers_ = false;
+};
+
+}  // namespace
+
+Reproducer write_program(const Target& target, const std::string& device,
+                         const Installation& installation, const Arena& arena,
+                         const Reproduction& shown) {
+  MainFunction function(target, arena, shown);
+  const std::string main_text = function.text(device, installation.module_folder);
+  const std::string folder = installation.library.parent_path();
+  return {c_helpers(arena.graph, shown, function.has_extra_buffers()) + main_text,
+          {"-I" + installation.header_folder().string(), "-L" + folder, "-Wl,-rpath," + folder,
+           "-lggml", "-lggml-base", "-lm"}};
+}
+
+}  // namespace test_ops::ggml

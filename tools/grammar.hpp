@@ -1,0 +1,14 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "tools/options.hpp"
+
+namespace test_ops {
+
+/// Declares the options of the subcommand that `options` names. The result must outlive the
+/// parsing.
+std::shared_ptr<void> declare_options(CLI::App& app, Options& options);
+
+}  // namespace test_ops
