@@ -81,6 +81,14 @@ class GgmlTest : public ProgramTest {
     if (std::string_view(GGML_PREFIX).empty()) GTEST_SKIP() << "no ggml";
   }
 
+  /// Before a command, puts a fault of wrong_kernels.c into the CPU backend.
+  static std::string with_fault(const std::string& fault) {
+    return fmt::format(
+        "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 WRONG_KERNEL={} "
+        "LD_PRELOAD='{}/tests/libwrong-kernels.so' ",
+        fault, PROGRAM_DIR);
+  }
+
   const std::string library_folder = GGML_PREFIX "/lib";
   const std::string ggml = " --ggml-dir '" + library_folder + "' ";
 };

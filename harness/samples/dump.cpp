@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "harness/files.hpp"
 #include "ops/cases/case_text.hpp"

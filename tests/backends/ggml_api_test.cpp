@@ -66,12 +66,17 @@ TEST(GgmlApi, StructuresAndConstantsMatchTheHeaders) {
   TEST_OPS_CHECK_MEMBER(ggml_tensor, buffer);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, ne);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, nb);
+  TEST_OPS_CHECK_MEMBER(ggml_tensor, op_params);
+  TEST_OPS_CHECK_MEMBER(ggml_tensor, flags);
+  TEST_OPS_CHECK_MEMBER(ggml_tensor, src);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, view_src);
   TEST_OPS_CHECK_MEMBER(ggml_tensor, data);
   TEST_OPS_CHECK_MEMBER(ggml_type_traits, type_size);
   TEST_OPS_CHECK_MEMBER(ggml_type_traits, to_float);
   TEST_OPS_CHECK_MEMBER(ggml_init_params, no_alloc);
   TEST_OPS_CHECK_MEMBER(gguf_init_params, ctx);
+  EXPECT_EQ(GGML_TENSOR_FLAG_OUTPUT, ggml::flag_output);
+  EXPECT_EQ(GGML_TENSOR_FLAG_COMPUTE, ggml::flag_compute);
   EXPECT_EQ(sizeof(ggml_backend_feature), sizeof(ggml::Feature));
   EXPECT_EQ(
       (std::vector<int>{GGML_TYPE_I8, GGML_PREC_F32, GGML_STATUS_SUCCESS, GGML_STATUS_ALLOC_FAILED,

@@ -1,3 +1,4 @@
+#include "tests/gguf_file.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {
@@ -6,24 +7,10 @@ namespace {
 /// A GGUF file with one f32 matrix of 4 rows of 8, all ones.
 std::string tiny_gguf(const std::vector<std::pair<std::string, uint32_t>>& numbers,
                       const std::string& tensor, uint64_t rows = 4) {
-  std::string bytes = "GGUF";
-  const auto put = [&](auto... values) {
-    (bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
-  };
-  const auto put_text = [&](const std::string& text) {
-    put(uint64_t{text.size()});
-    bytes += text;
-  };
-  put(uint32_t{3}, uint64_t{1}, uint64_t{numbers.size()});
-  for (const auto& [key, value] : numbers) {
-    put_text(key);
-    put(uint32_t{4}, value);
-  }
-  put_text(tensor);
-  put(uint32_t{2}, uint64_t{8}, rows, uint32_t{0}, uint64_t{0});
-  bytes.resize((bytes.size() + 31) / 32 * 32);
-  for (uint64_t i = 0; i < 8 * rows; ++i) put(1.0F);
-  return bytes;
+  GgufFile file;
+  for (const auto& [key, value] : numbers) file.set(key, value);
+  file.add_matrix(tensor, 8, std::vector(8 * rows, 1.0F));
+  return file.bytes();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <pugixml.hpp>
 
+#include "tests/browser.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {
@@ -85,12 +86,13 @@ TEST_F(Reporting, ReplayLinesSurviveTheShell) {
 }
 
 TEST_F(LongReporting, TheHtmlPageDrawsItselfInABrowser) {
-  const auto page_of = [&](const std::string& arguments) {
-    run(arguments + " --report r.html");
-    return shell(
-               "chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile --dump-dom "
-               "\"file://$PWD/r.html\" | sed -n '/<main/,/<.main>/p'")
-        .out;
+  Browser browser(path("profile"));
+  int pages = 0;
+  const auto page_of = [&](const std::string& arguments) -> std::string {
+    const std::string name = fmt::format("{}.html", ++pages);
+    run(arguments + " --report " + name);
+    browser.open(path(name));
+    return browser.await(fmt::format("location.href.endsWith('{}') && main.innerHTML", name));
   };
   write_hostile_records();
   const std::string failure = page_of("report r.jsonl");
@@ -100,6 +102,34 @@ TEST_F(LongReporting, TheHtmlPageDrawsItselfInABrowser) {
       page_of("sweep -b cpu --seed 1 --samples 5000" + small_case),
       testing::AllOf(HasSubstr("<polyline"), HasSubstr("fails 1 run in"), Not(HasSubstr("NaN"))));
   EXPECT_THAT(page_of("perf -b cpu" + small_case), HasSubstr("GFLOP/s"));
+}
+
+TEST_F(LongReporting, AUserFiltersOpensAFindingAndCopiesItsReplayLine) {
+  run("-b faulty:finite-mask -b faulty:row-tile-clamp -b cpu "
+      "--case 'SILU()' --case 'MUL_MAT(type_a=q6_K,m=129,n=9,k=256)' --case 'SOFT_MAX(mask=1)' "
+      "--seed 5 --report r.html");
+  Browser browser(path("profile"));
+  browser.open(path("r.html"));
+  EXPECT_THAT(browser.text("main"),
+              testing::ContainsRegex("What is wrong.*What was not tested.*Ops and backends"));
+  EXPECT_EQ(browser.await("document.querySelectorAll('.finding').length"), 2);
+
+  browser.type("#search", "q6_k");
+  browser.await("document.querySelectorAll('.finding').length == 1");
+  EXPECT_THAT(browser.text(".matrix"),
+              testing::AllOf(HasSubstr("MUL_MAT"), Not(HasSubstr("SILU"))));
+  EXPECT_THAT(browser.text(".finding"), Not(HasSubstr("expected")));
+  browser.click(".finding summary");
+  EXPECT_THAT(browser.text(".finding"), HasSubstr("expected"));
+  browser.click(".finding button");
+  const Ran replayed = shell(browser.await("navigator.clipboard.readText()"));
+  EXPECT_EQ(replayed.status, 1);
+  EXPECT_THAT(replayed.out, HasSubstr("faulty:row-tile-clamp  MUL_MAT(type_a=q6_K"));
+
+  browser.type("#search", "silu");
+  browser.click(".matrix button.unjudged");
+  EXPECT_THAT(browser.text(".opened"),
+              testing::AllOf(HasSubstr("SILU("), HasSubstr("unsupported")));
 }
 
 }  // namespace test_ops

@@ -1,0 +1,25 @@
+// Preloaded, it takes the place of two kernels of ggml's CPU backend. WRONG_KERNEL names the fault.
+#include <dlfcn.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int is_chosen(const char* fault) {
+  const char* chosen = getenv("WRONG_KERNEL");
+  return chosen != NULL && strcmp(chosen, fault) == 0;
+}
+
+void ggml_vec_swiglu_f32(int count, float* out, const float* gate, const float* up) {
+  if (is_chosen("crash")) abort();
+  for (int i = 0; i < count; ++i) out[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
+  if (is_chosen("tail") && count % 64 != 0) out[count - 1] = 0;
+  if (is_chosen("nan")) out[0] = NAN;
+  if (is_chosen("stray")) out[count] = 1;
+}
+
+void ggml_compute_forward_rms_norm_mul_fused(const void* thread, void* norm, void* product) {
+  void (*original)(const void*, void*, void*) = NULL;
+  void* library = dlopen("libggml-cpu.so.0", RTLD_LAZY | RTLD_NOLOAD);
+  *(void**)&original = dlsym(library, __func__);
+  if (!is_chosen("fused")) original(thread, norm, product);
+}

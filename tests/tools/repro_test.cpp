@@ -1,0 +1,71 @@
+#include "tests/program.hpp"
+
+namespace test_ops {
+
+class Repro : public GgmlTest {
+ protected:
+  /// Writes repro.c and builds it by the line in its bug report. Returns what that line did.
+  Ran reproduce(const std::string& arguments, const std::string& fault = "none") const {
+    const Ran written =
+        shell(with_fault(fault) + "test-ops repro -b CPU --seed 1" + ggml + arguments + " >bug.md");
+    EXPECT_EQ(written.status, 0) << written.error;
+    EXPECT_THAT(read("repro.c"), Not(HasSubstr("test_ops")));
+    return shell("eval \"$(grep -m1 '^cc ' bug.md | sed 's/^cc /cc -Wall -Werror /')\"");
+  }
+
+  /// The fault is one of wrong_kernels.c, so ggml without it is the mended one.
+  void expect_to_tell_a_mend(const std::string& arguments, const std::string& fault) const {
+    const Ran mended = reproduce(arguments, fault);
+    EXPECT_EQ(mended.status, 0) << fault << mended.out << mended.error;
+    const Ran faulty = shell(with_fault(fault) + "./repro");
+    EXPECT_EQ(faulty.status, 1) << fault << faulty.out;
+    EXPECT_THAT(faulty.out + faulty.error, HasSubstr("the fault is there"));
+  }
+
+  int64_t lines() const { return std::ranges::count(read("repro.c"), '\n'); }
+};
+
+TEST_F(Repro, ShowsFaultsOfGgmlWithGgmlAlone) {
+  for (const char* arguments :
+       {"--case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])'", "--case 'MUL_MAT_ID(type_b=f16)'",
+        "--case 'MUL_MAT(type_a=q5_1,m=16,n=1,k=256)' --data extreme"}) {
+    const Ran ran = reproduce(arguments);
+    EXPECT_EQ(ran.status, 1) << arguments << ran.error;
+    EXPECT_THAT(ran.out + ran.error, HasSubstr("the fault is there")) << arguments;
+    EXPECT_LT(lines(), 120) << arguments;
+  }
+  EXPECT_THAT(read("bug.md"),
+              testing::AllOf(HasSubstr("# MUL_MAT gives a NaN or an infinity"),
+                             HasSubstr("ggml:     0.12.0"), HasSubstr("device:   ggml:CPU"),
+                             HasSubstr(read("repro.c"))));
+}
+
+TEST_F(Repro, ExitsZeroOnceTheFaultIsMended) {
+  for (const char* fault : {"tail", "nan", "stray", "crash"})
+    expect_to_tell_a_mend("--case 'SWIGLU(ne_a=[100,5,1,1],split)'", fault);
+}
+
+TEST_F(Repro, TakesGraphsAndSequencesWhole) {
+  for (const char* graph : {"GRAPH(x=f32[64,5],w=f32[64],n=rms_norm[x],y=mul[n,w],memory=reused)",
+                            "GRAPH(x=f32[64,5->7],w=f32[64],n=rms_norm[x],y=mul[n,w])"}) {
+    expect_to_tell_a_mend(fmt::format("--no-shrink --case '{}'", graph), "fused");
+    EXPECT_THAT(read("repro.c"), testing::AllOf(HasSubstr("ggml_rms_norm("), HasSubstr("{64, 5")));
+  }
+}
+
+TEST_F(Repro, KeepsAPathAsText) {
+  EXPECT_EQ(reproduce("--case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])' --write repro.c").status, 1);
+  EXPECT_EQ(
+      reproduce(R"(--case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])' --write 'a b;$(x)`.c')").status, 1);
+}
+
+TEST_F(Repro, SaysWhyItWritesNothing) {
+  const Ran passing = run("repro -b CPU" + ggml + small_case);
+  EXPECT_EQ(passing.status, 3);
+  EXPECT_THAT(passing.error, HasSubstr("no sample fails"));
+  EXPECT_FALSE(std::filesystem::exists(path("repro.c")));
+  expect_refusal("repro -b CPU" + ggml, "needs a failing case");
+  expect_refusal("repro -b cpu" + small_case, "needs --ggml-dir");
+}
+
+}  // namespace test_ops

@@ -1,0 +1,181 @@
+#include "seeds/stream.hpp"
+#include "tests/gguf_file.hpp"
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+/// A Llama of two layers, whose tokens are the bytes. `gain` scales the second layer's values.
+std::string tiny_llama(float gain = 1) {
+  constexpr uint32_t width = 64;
+  constexpr uint32_t hidden = 96;
+  GgufFile file;
+  file.set("general.architecture", std::string("llama"));
+  for (const auto& [key, value] : std::map<std::string, uint32_t>{{"context_length", 256},
+                                                                  {"embedding_length", width},
+                                                                  {"block_count", 2},
+                                                                  {"feed_forward_length", hidden},
+                                                                  {"attention.head_count", 2},
+                                                                  {"attention.head_count_kv", 1}})
+    file.set("llama." + key, value);
+  file.set("llama.attention.layer_norm_rms_epsilon", 1e-5F);
+  std::vector<std::string> tokens = {"<unk>", "<s>", "</s>"};
+  std::vector<int32_t> kinds = {2, 3, 3};
+  for (int byte = 0; byte < 256; ++byte) tokens.push_back(fmt::format("<0x{:02X}>", byte));
+  kinds.resize(tokens.size(), 6);
+  file.set("tokenizer.ggml.model", std::string("llama"));
+  file.set("tokenizer.ggml.tokens", tokens);
+  file.set("tokenizer.ggml.token_type", kinds);
+
+  Stream stream(1, 0, 0);
+  const auto add = [&](const std::string& name, uint64_t length, uint64_t rows, float size) {
+    std::vector<float> values(length * rows);
+    for (float& value : values) value = size * stream.uniform();
+    file.add_matrix(name + ".weight", length, values);
+  };
+  add("token_embd", width, tokens.size(), 1);
+  add("output_norm", width, 1, 1);
+  for (const std::string layer : {"blk.0.", "blk.1."}) {
+    for (const char* name : {"attn_norm", "ffn_norm"}) add(layer + name, width, 1, 1);
+    for (const char* name : {"attn_q", "attn_output"}) add(layer + name, width, width, 0.25F);
+    for (const char* name : {"ffn_gate", "ffn_up"}) add(layer + name, width, hidden, 0.25F);
+    add(layer + "attn_k", width, width / 2, 0.25F);
+    add(layer + "attn_v", width, width / 2, layer == "blk.1." ? gain / 4 : 0.25F);
+    add(layer + "ffn_down", hidden, width, 0.25F);
+  }
+  return file.bytes();
+}
+
+}  // namespace
+
+class Watch : public GgmlTest {
+ protected:
+  Watch() { write("m.gguf", tiny_llama()); }
+
+  static std::string completion(const std::string& options = "") {
+    return "'" GGML_PREFIX
+           "/bin/llama-completion' -m m.gguf -p Hello -n 4 -t 2 --temp 0 -dev none "
+           "--ignore-eos -no-cnv --no-warmup " +
+           options;
+  }
+
+  /// The records are in place of the program's text.
+  Ran watch(const std::string& options, const std::string& program,
+            const std::string& fault = "") const {
+    Ran ran = shell(fmt::format("{}test-ops watch --report w.jsonl {} -- {}",
+                                fault.empty() ? "" : with_fault(fault), options, program));
+    write("text", ran.out);
+    ran.out = read("w.jsonl");
+    return ran;
+  }
+
+  static Record first_failure(const Ran& ran) {
+    for (const Record& result : ran.records("result")) {
+      if (result.contains("kind")) return result;
+    }
+    throw std::runtime_error("nothing failed:\n" + ran.error);
+  }
+
+  /// The capture of the first failure.
+  std::string capture_of(const std::string& fault) const {
+    return first_failure(watch("--save bug", completion(), fault))["capture"];
+  }
+};
+
+TEST_F(Watch, JudgesEveryNodeAndLeavesTheTextAlone) {
+  shell("'" GGML_PREFIX "/bin/llama-quantize' --pure m.gguf q.gguf Q4_0");
+  for (const char* options : {"-fa off", "-m q.gguf -fa on -ctk q8_0 -ctv q4_0"}) {
+    const Ran ran = watch("--all", completion(options));
+    ASSERT_EQ(ran.status, 0) << ran.error;
+    const Record overview = ran.first("watch");
+    EXPECT_GT(overview["nodes"], 100);
+    EXPECT_EQ(overview["judged"], overview["nodes"]);
+    EXPECT_EQ(overview["layers"].size(), 2);
+    EXPECT_THAT(read("text"), HasSubstr("Hello"));
+    EXPECT_EQ(read("text"), shell(completion(options)).out);
+  }
+  EXPECT_THAT(run("report w.jsonl").out, HasSubstr("Judged"));
+}
+
+TEST_F(Watch, NamesTheFirstWrongKernelAndKeepsIt) {
+  const Ran ran = watch("--save bug", completion(), "tail");
+  EXPECT_EQ(ran.status, 1);
+  const Record failure = first_failure(ran);
+  EXPECT_EQ(failure["node"], "ffn_swiglu-0");
+  EXPECT_EQ(failure["layer"], 0);
+  EXPECT_EQ(failure["token"], 0);
+  for (const Record& result : ran.records("result"))
+    EXPECT_EQ(result["status"], result["op"] == "SWIGLU" ? "fail" : "pass") << result;
+  EXPECT_EQ(ran.first("watch")["captures"][0]["fails_alone"], true);
+  shell("rm m.gguf");
+  EXPECT_EQ(shell(with_fault("tail") + failure["replay"].get<std::string>()).status, 1);
+  EXPECT_EQ(shell(failure["replay"]).status, 0);
+}
+
+TEST_F(Watch, LeavesFusionOn) {
+  const Record failure = first_failure(watch("", completion(), "fused"));
+  EXPECT_EQ(failure["node_ops"], Json({"RMS_NORM", "MUL"}));
+  EXPECT_EQ(failure["node"], "attn_norm-0");
+}
+
+TEST_F(Watch, NamesAndKeepsTheNodeThatCrashes) {
+  const Ran ran = watch("--save bug", completion(), "crash");
+  EXPECT_EQ(ran.status, 1);
+  const Record failure = first_failure(ran);
+  EXPECT_EQ(failure["status"], "crash");
+  EXPECT_EQ(failure["node"], "ffn_swiglu-0");
+  EXPECT_EQ(shell(failure["replay"]).status, 0);
+  EXPECT_THAT(shell(with_fault("crash") + failure["replay"].get<std::string>()).out,
+              HasSubstr("CRASH"));
+}
+
+TEST_F(Watch, TellsAWrongKernelFromAModelThatLeavesTheRange) {
+  const Ran wrong = watch("", completion(), "nan");
+  EXPECT_EQ(wrong.first("watch")["first_non_finite"]["node"], "ffn_swiglu-0");
+  EXPECT_EQ(wrong.first("watch")["first_non_finite"]["reference_has_it"], false);
+  write("m.gguf", tiny_llama(1e6F));
+  const Ran overflowing = watch("", completion());
+  const Record overview = overflowing.first("watch");
+  EXPECT_EQ(overview["first_non_finite"]["layer"], 1);
+  EXPECT_EQ(overview["first_non_finite"]["reference_has_it"], true);
+  EXPECT_EQ(overview["largest"][0]["node"], "Vcur-1");
+  EXPECT_EQ(overflowing.first("summary")["failed"], 0);
+}
+
+TEST_F(Watch, WritesCasesThatRun) {
+  watch("--write-cases seen.txt", completion());
+  EXPECT_THAT(read("seen.txt"), testing::AllOf(HasSubstr("\nMUL_MAT("), HasSubstr("\nGRAPH(")));
+  expect_pass(ggml + "-b CPU --cases seen.txt");
+}
+
+TEST_F(Watch, IsNeverGreenWithoutEvidence) {
+  const Ran blind = watch("", "true");
+  EXPECT_EQ(blind.status, 3);
+  EXPECT_THAT(blind.error, HasSubstr("linked statically"));
+  EXPECT_EQ(watch("", "sh -c \"" + completion() + "; exit 7\"").status, 1);
+  expect_refusal("watch -- ./absent", "no such program");
+}
+
+TEST_F(Watch, ACaptureShrinksDumpsAndRunsElsewhere) {
+  const std::string capture = " --capture " + capture_of("tail");
+  const Ran shrunk =
+      shell(with_fault("tail") + "test-ops shrink --output jsonl -b CPU" + ggml + capture);
+  EXPECT_THAT(shrunk.first("result")["case"], HasSubstr("f32[1]"));
+  EXPECT_EQ(shell(with_fault("tail") + "test-ops --bisect -b CPU" + ggml + capture).status, 1);
+  const Record dumped = jsonl("-b faulty:none --dump d" + capture).first("result");
+  EXPECT_EQ(dumped["status"], "pass");
+  EXPECT_FALSE(read(dumped["dump"].get<std::string>() + "/input0.npy").empty());
+}
+
+TEST_F(Watch, ADamagedCaptureIsRefused) {
+  const std::string whole = read(capture_of("tail"));
+  write("cut", whole.substr(0, whole.size() - 1));
+  write("changed", whole.substr(0, whole.size() - 4) + "abcd");
+  shell("truncate -s 257M large");
+  expect_refusal("-b cpu --capture cut", "damaged or cut off");
+  expect_refusal("-b cpu --capture changed", "damaged or cut off");
+  expect_refusal("-b cpu --capture large", "over the limit of 256 MiB");
+  expect_refusal("-b cpu --capture m.gguf", "not a capture");
+}
+
+}  // namespace test_ops
