@@ -152,7 +152,7 @@ TEST_F(Watch, IsNeverGreenWithoutEvidence) {
   const Ran blind = watch("", "true");
   EXPECT_EQ(blind.status, 3);
   EXPECT_THAT(blind.error, HasSubstr("linked statically"));
-  EXPECT_EQ(watch("", "sh -c \"" + completion() + "; exit 7\"").status, 1);
+  EXPECT_EQ(watch("", "sh -c \"" + completion() + "; exit 7\"").status, 7);
   expect_refusal("watch -- ./absent", "no such program");
 }
 
