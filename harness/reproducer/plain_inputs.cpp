@@ -29,8 +29,7 @@ std::vector<std::byte> first_bytes(const View& view, const std::byte* storage, i
 }
 
 /// Half of them from each end of the range.
-std::map<int64_t, float> extremes_of(const Tensor& whole, int64_t count, const Codecs& codecs) {
-  const Values values = read_outputs({whole}, codecs);
+std::map<int64_t, float> extremes_of(const Values& values, int64_t count) {
   std::vector<int64_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](int64_t index) { return std::isnan(values[index]); });
@@ -41,6 +40,25 @@ std::map<int64_t, float> extremes_of(const Tensor& whole, int64_t count, const C
       extremes[index] = static_cast<float>(values[index]);
   }
   return extremes;
+}
+
+std::map<int64_t, float> spikes_of(const Values& values, int64_t row_length, int64_t count) {
+  std::multimap<double, int64_t, std::greater<>> by_lead;
+  for (int64_t start = 0; start < std::ssize(values); start += row_length) {
+    int64_t top = start;
+    double second = -INFINITY;
+    for (int64_t i = start + 1; i < start + row_length; ++i) {
+      const bool leads = values[i] > values[top];
+      second = std::fmax(second, values[leads ? top : i]);
+      top = leads ? i : top;
+    }
+    if (const double lead = values[top] - second; lead > 0) by_lead.emplace(lead, top);
+  }
+  std::map<int64_t, float> spikes;
+  for (const auto& [lead, index] : by_lead) {
+    if (std::ssize(spikes) < count) spikes[index] = static_cast<float>(values[index]);
+  }
+  return spikes;
 }
 
 Filling simplify(const InputPattern& pattern, const View& view, const Tensor& whole,
@@ -54,8 +72,11 @@ Filling simplify(const InputPattern& pattern, const View& view, const Tensor& wh
   // The gaps of a view hold poison, which must not spread into it.
   Filling filling{
       first_bytes(view, whole.data, blocks_in_period(pattern, view.layout) * type.block_bytes)};
-  if (!type.integer() && !type.quantized())
-    filling.exceptions = extremes_of(whole, pattern.kept_extremes, codecs);
+  if (!type.integer() && !type.quantized()) {
+    const Values values = read_outputs({whole}, codecs);
+    filling.exceptions = extremes_of(values, pattern.kept_extremes);
+    filling.exceptions.merge(spikes_of(values, whole.shape[0], pattern.kept_spikes));
+  }
   for (int64_t i = 0; i < extent; ++i) whole.data[i] = filling.pattern[i % filling.pattern.size()];
   for (const auto& [index, value] : filling.exceptions)
     codecs.of(type).encode(std::span(&value, 1), whole.data + index * type.block_bytes);

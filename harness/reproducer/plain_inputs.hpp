@@ -11,6 +11,8 @@ struct InputPattern {
   int64_t period = 0;
   /// So many of its largest values stay where they are.
   int64_t kept_extremes = 0;
+  /// So many rows keep their largest value: those in which it stands out most.
+  int64_t kept_spikes = 0;
 };
 
 /// Rewrites the inputs, and returns what each storage then holds.

@@ -24,7 +24,7 @@ struct SentTask {
   InputPattern pattern;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputPattern, period, kept_extremes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputPattern, period, kept_extremes, kept_spikes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, pattern)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, separate_tensors)

@@ -1,6 +1,7 @@
 #include "backends/ggml/library/installation.hpp"
 
 #include <algorithm>
+#include <fstream>
 
 #include "ops/require.hpp"
 
@@ -79,6 +80,12 @@ Path Installation::header_folder() const {
   for (const char* place : {"../include", "../../include", "../../ggml/include"}) {
     const Path folder = (library.parent_path() / place).lexically_normal();
     if (std::error_code absent; std::filesystem::exists(folder / "ggml.h", absent)) return folder;
+  }
+  // A build that lies outside its sources.
+  constexpr std::string_view entry = "ggml_SOURCE_DIR:STATIC=";
+  std::ifstream cache(library.parent_path() / "../CMakeCache.txt");
+  for (std::string line; std::getline(cache, line);) {
+    if (line.starts_with(entry)) return Path(line.substr(entry.size())) / "include";
   }
   return "ggml/include";
 }
