@@ -3,6 +3,7 @@ project(test-ops VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Differential test harness for inference operators")
 
 option(TEST_OPS_CUDA "Build the cuda backend, if the CUDA Toolkit is found" ON)
+option(TEST_OPS_PYTHON "Build the library of the Python package" OFF)
 option(TEST_OPS_TESTS "Build the tests" OFF)
 option(TEST_OPS_WERROR "Treat warnings as errors" OFF)
 option(TEST_OPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -15,6 +16,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -40,7 +42,7 @@ else()
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2 ZLIB::ZLIB)
-add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload")
+add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload|python")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)
   target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
@@ -60,6 +62,9 @@ if(TEST_OPS_HAS_CUDA)
 endif()
 
 include(cmake/Install.cmake)
+if(TEST_OPS_PYTHON)
+  include(cmake/Python.cmake)
+endif()
 
 if(TEST_OPS_TESTS)
   enable_testing()

@@ -16,6 +16,8 @@ std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSett
   if (spec.kind == "ggml") return open_ggml(spec, settings);
   if (spec.kind == "faulty") return open_faulty(spec, settings);
   if (spec.kind == "plugin") return open_plugin(spec, settings);
+  require(spec.kind != "python",
+          "a Python kernel needs a worker; with no isolation, call test_ops.check");
   require(spec.device.empty(), "{} has no devices", spec.kind);
   spec.allow_options({});
   return std::make_unique<CpuBackend>();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -25,6 +27,11 @@ struct ErrorStatus : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Only on running a case did the backend find that it does not take it.
+struct Declined : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct BackendInfo {
   BackendTraits traits;
   std::string description;
@@ -45,6 +52,9 @@ struct BackendInfo {
   int batch_threads = 0;
   /// The values of its option `weights` that put them in each of its extra buffer types.
   std::vector<std::string> extra_buffers{};
+
+  /// Such a backend takes any op that the user names, and `ops` is at most a guess.
+  bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }
 };
 
 /// A case with its memory and its graph, ready for any number of samples.
@@ -94,6 +104,8 @@ class Backend {
 
 /// Throws std::invalid_argument for a bad spec, and otherwise Unavailable.
 std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSettings& settings);
+
+using BackendOpener = std::function<decltype(open_backend)>;
 
 /// The cases that a file gives, and a line for each kind of thing in it that gives none.
 struct FoundCases {

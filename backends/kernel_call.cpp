@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "ops/attention/flash_attn_ext.hpp"
+#include "ops/graph/narrow_forms.hpp"
 #include "ops/product/mul_mat_id.hpp"
 #include "ops/product/mul_mat_vec_fusion.hpp"
 #include "ops/reduction/rms_norm.hpp"
@@ -224,7 +225,9 @@ std::string missing_kernel(const Case& subject) {
   if (!has_kernel(subject))
     return subject.gradient ? "no kernel for gradients" : "no kernel for M-RoPE";
   if (has_quantized_activations(subject)) return "no kernel for quantized activations";
-  for (const Storage& storage : graph_of(subject).storages) {
+  const Graph graph = graph_of(subject);
+  if (const std::string form = narrow_form(graph); !form.empty()) return "no kernel for " + form;
+  for (const Storage& storage : graph.storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && std::ranges::count(format_names, type.name) == 0)
       return "no kernel for " + type.name;

@@ -10,7 +10,8 @@
 namespace test_ops {
 
 BackendSpec BackendSpec::parse(std::string_view text, bool has_ggml) {
-  const std::vector<std::string> kinds = {"cuda", "cpu", "ggml", "plugin", "faulty", "auto"};
+  const std::vector<std::string> kinds = {"cuda",   "cpu",    "ggml", "plugin",
+                                          "python", "faulty", "auto"};
   const auto parts = split_list(text);
   require(!parts.empty() && !parts[0].empty(), "-b needs a backend's name");
   const size_t colon = parts[0].find(':');

@@ -5,7 +5,8 @@ target_include_directories(project_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR
                            ${RANDOM123_INCLUDE_DIR} ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_link_libraries(project_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 # A seed must give the same bytes everywhere, so no multiplication may fuse with an addition.
-set(host_flags -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(host_flags -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math
+               -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Both misfire inside GCC 12's own std::string and std::optional.
   list(APPEND host_flags -Wno-restrict -Wno-maybe-uninitialized)

@@ -1,7 +1,7 @@
 # The library that `test-ops watch` loads into a program. That program has no sanitizers, and may
 # bring an older C++ library than ours.
 file(GLOB watch_sources CONFIGURE_DEPENDS tools/watch/preload/*.cpp)
-add_library(test-ops-watch MODULE ${watch_sources})
+add_library(test-ops-watch MODULE ${watch_sources} backends/system/linux.cpp)
 target_include_directories(test-ops-watch PRIVATE ${PROJECT_SOURCE_DIR})
 list(FILTER host_flags EXCLUDE REGEX sanitize)
 target_compile_options(test-ops-watch PRIVATE ${host_flags})

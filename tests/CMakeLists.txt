@@ -26,7 +26,14 @@ add_dependencies(test-ops-tests test-ops unruly wrong-kernels)
 
 include(GoogleTest)
 set(seeded ENVIRONMENT RC_PARAMS=seed=1)
-gtest_discover_tests(test-ops-tests TEST_FILTER -Long* PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
+# These go through whole suites or large samples, which takes thirty times as long under the sanitizers.
+string(JOIN : heavy
+       Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* Coverage.TheManual*
+       FirstRelease.APluginIsOffered* FirstRelease.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
+       Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
+       RoundedKernels.* ScanLimits.*)
+gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
 
 add_test(NAME LongPackage.InstallsAndBuildsTheExamples

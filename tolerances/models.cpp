@@ -46,9 +46,15 @@ bool has_own_model(const Case& subject) {
 
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
                        const Contract& contract) {
-  const ErrorModel model =
-      has_own_model(subject) ? own_models().at(op_name(subject)) : formula_limits;
-  return model(subject, sample, expected, contract);
+  if (!has_own_model(subject)) return formula_limits(subject, sample, expected, contract);
+  const ErrorModel model = own_models().at(op_name(subject));
+  const FloatFormat stored = StoredValue(sample.operands.output().type).format();
+  if (stored == f32_format) return model(subject, sample, expected, contract);
+  // An output of 16 bits rounds, whatever the contract.
+  Contract rounding = contract;
+  rounding.output = {std::min(stored.significand_bits, contract.output.significand_bits),
+                     std::max(stored.smallest_normal, contract.output.smallest_normal)};
+  return model(subject, sample, expected, rounding);
 }
 
 }  // namespace test_ops

@@ -48,6 +48,9 @@ std::vector<FileUse> files_read(const Options& options) {
   for (const std::string& name : options.backends) {
     const BackendSpec spec = BackendSpec::parse(name, !settings.backend.ggml_dir.empty());
     if (spec.kind == "plugin") uses.push_back({"the plugin", spec.device});
+    if (const size_t end = spec.device.rfind(".py:");
+        spec.kind == "python" && end != std::string::npos)
+      uses.push_back({"the kernels", spec.device.substr(0, end) + ".py"});
   }
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(settings.backend.ggml_dir, absent)) {

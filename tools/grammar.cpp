@@ -70,7 +70,7 @@ class Grammar {
     group_ = "Backends";
     repeatable("-b,--backend", "NAME",
                "cuda (the default), cuda:0,sm-count=114, cpu, auto, ggml:CUDA0, plugin:PATH, "
-               "faulty:NAME; repeatable",
+               "python:MODULE:OBJECT, faulty:NAME; repeatable",
                options_.backends);
     text("--ggml-dir", "DIR",
          "The folder that holds libggml; without -b, tests each of its devices but the CPU",
@@ -96,6 +96,10 @@ class Grammar {
       selection.suite =
           static_cast<SuiteSize>(index_of_name("suite", given, {"quick", "default", "thorough"}));
     });
+    repeatable(
+        "--with", "KEY=VALUE",
+        "Give this value to each case of the suite that has the key, as in type=f16; repeatable",
+        selection.overrides);
     text("--model", "FILE", "Take the cases from a GGUF model; needs --ggml-dir",
          options_.settings.model_path);
     text("--test-file", "FILE",

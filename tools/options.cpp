@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/host.hpp"
+#include "backends/system/system.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 #include "tools/commands/commands.hpp"

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "backends/system/system.hpp"
 #include "harness/expectations/idle_entries.hpp"
 #include "harness/plan/build_digest.hpp"
 #include "harness/plan/extra_buffers.hpp"
@@ -48,9 +49,18 @@ void require_sanitizable(const Target& target) {
   if (target.settings.sanitizer.empty() || !target.runner) return;
   const BackendInfo& info = target.runner->profile().info;
   const std::string& family = info.traits.family;
-  require(family == "cuda" || family == "ggml:CUDA" || (family == "plugin" && !info.on_host),
+  require(family == "cuda" || family == "ggml:CUDA" ||
+              ((family == "plugin" || family == "python") && !info.on_host),
           "--sanitize would check nothing on {}: compute-sanitizer sees only CUDA kernels on "
           "device memory",
+          target.label());
+}
+
+void require_known_op(const Target& target) {
+  if (!target.runner) return;
+  const BackendInfo& info = target.runner->profile().info;
+  require(!info.is_one_function() || !info.ops.empty(),
+          "{} is one function, and is not named for an op: say which it computes, with -o",
           target.label());
 }
 
@@ -59,7 +69,7 @@ Json device_entry(const Target& target) {
   Json device = target.description();
   if (!target.runner) return device;
   // Our own kernels are in the program.
-  const std::string digest = build_digest(device["details"].value("libraries", "/proc/self/exe"));
+  const std::string digest = build_digest(device["details"].value("libraries", running_program()));
   if (!digest.empty()) device["digest"] = digest;
   return device;
 }
@@ -203,6 +213,7 @@ void Session::start_backends(const RunSettings& settings) {
       target = Target::start({"cpu", "", {}}, settings);
     }
     require_sanitizable(target);
+    if (!selection.names_ops() && options_.rerun_path.empty()) require_known_op(target);
     if (std::ranges::count(targets, target.label(), &Target::label) == 0)
       targets.push_back(std::move(target));
   }

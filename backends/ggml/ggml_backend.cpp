@@ -12,6 +12,7 @@
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/reproducer/program.hpp"
 #include "ops/graph/gradient.hpp"
+#include "ops/graph/narrow_forms.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -89,6 +90,7 @@ class GgmlBackend final : public Backend {
   std::string unsupported(const Case& subject) override {
     try {
       const Graph graph = graph_of(subject);
+      if (const std::string form = narrow_form(graph); !form.empty()) return "ggml has no " + form;
       const WeightBuffers buffers = weight_buffers_of(graph);
       if (wants_special_weights(subject) &&
           std::ranges::count(buffers, nullptr) == std::ssize(buffers))

@@ -9,6 +9,7 @@
 
 #include "backends/plugin/plugin_parameters.hpp"
 #include "backends/plugin/test_ops_plugin.h"
+#include "ops/formats/fp8_codec.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -133,6 +134,10 @@ class PluginBackend final : public Backend {
   }
 
   BackendInfo info() const override { return info_; }
+
+  void lend_codecs(Codecs& codecs) const override {
+    if (plugin_.version > 1) add_fp8_codecs(codecs);
+  }
 
   std::string unsupported(const Case& subject) override {
     if (std::ranges::count(info_.ops, op_name(subject)) == 0)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/graph/narrow_forms.hpp"
 #include "ops/product/mul_mat.hpp"
 #include "ops/rope/rope.hpp"
 
@@ -48,6 +49,8 @@ std::string beyond_plugin(Case subject, uint32_t version) {
     return "version 1 of the plugin header has no M-RoPE";
   if (has_quantized_activations(subject))
     return "version 1 of the plugin header has no quantized activations";
+  if (const std::string form = narrow_form(graph_of(subject)); !form.empty())
+    return "version 1 of the plugin header has no " + form;
   if (!is_of_first_release(subject.op())) return "version 1 of the plugin header has no such op";
   Case usual(subject.op());
   const Fields defaults = fields_of(usual);

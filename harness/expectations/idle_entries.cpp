@@ -27,7 +27,7 @@ bool could_name_a_backend(const std::string& pattern, const std::vector<Target>&
   const std::string start = pattern.substr(0, end);
   const bool open_ended = end != std::string::npos && end == pattern.find_first_of("*?");
   return std::ranges::any_of(
-      std::array{"cuda", "cpu", "ggml", "plugin", "faulty"},
+      std::array{"cuda", "cpu", "ggml", "plugin", "python", "faulty"},
       [&](std::string_view kind) { return open_ended ? kind.starts_with(start) : kind == start; });
 }
 

@@ -3,7 +3,9 @@
 #include <unordered_set>
 
 #include "harness/files.hpp"
+#include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/overrides.hpp"
 #include "ops/cases/suite.hpp"
 #include "ops/require.hpp"
 
@@ -80,6 +82,7 @@ void Selection::add_listed(const std::string& place, const std::vector<std::stri
 }
 
 void Selection::parse(const Types& types) {
+  require(!listed_ || options_.overrides.empty(), "--with changes a suite, and not listed cases");
   parsed_.clear();
   unreadable_.clear();
   for (const Source& source : sources_) {
@@ -146,12 +149,16 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   }
   if (listed_) return cases;
   const std::vector<std::string>& offered = backend.info.ops;
+  const bool takes_all =
+      options_.all_ops || offered.empty() || (ops_ && backend.info.is_one_function());
   const auto wanted = [&](const Op& op) {
-    return wants_op(op.name) &&
-           (options_.all_ops || offered.empty() || std::ranges::count(offered, op.name) > 0);
+    return wants_op(op.name) && (takes_all || std::ranges::count(offered, op.name) > 0);
   };
   std::vector<Case> suite =
       suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted);
+  suite = at_place("--with", [&] {
+    return overridden(std::move(suite), options_.overrides, with_known_types(backend.types));
+  });
   if (options_.gradients) suite = gradient_cases(std::move(suite));
   for (const Case& subject : suite) add(subject);
   return cases;

@@ -23,6 +23,8 @@ struct SelectionOptions {
   bool gradients = false;
   bool suite_given = false;
   bool skip_unreadable = false;
+  /// --with: `key=value` for the cases of a suite.
+  std::vector<std::string> overrides{};
 };
 
 /// The cases that the command line asks for. A bad argument is a std::invalid_argument; a bad
@@ -40,6 +42,7 @@ class Selection {
   /// In order, each once.
   std::vector<Case> cases_for(const BackendProfile& backend) const;
   bool is_listed() const { return listed_; }
+  bool names_ops() const { return listed_ || ops_; }
   bool passes_filter(const Case& subject) const;
 
   /// A record for each piece of text in a file that looks like a case, and that parse() refused.

@@ -9,7 +9,8 @@ namespace test_ops {
 namespace {
 
 /// Shortest first. The periods are primes, so that rows and blocks differ from their neighbours.
-constexpr auto patterns = std::to_array<InputPattern>({{7}, {7, 4}, {7, 0, 4}, {37}, {37, 8}, {37, 16, 32}});
+constexpr auto patterns =
+    std::to_array<InputPattern>({{7}, {7, 4}, {7, 0, 4}, {37}, {37, 8}, {37, 16, 32}});
 
 class Trials {
  public:

@@ -57,6 +57,8 @@ class Evaluator::TaskRun {
                                          graph_of(task_.subject).bytes() >> 20)});
     } catch (const ErrorStatus& error) {
       finish_rest(error_outcome(error));
+    } catch (const Declined& refusal) {
+      finish_rest({.status = Status::unsupported, .reason = refusal.what()});
     }
   }
 
@@ -73,6 +75,9 @@ class Evaluator::TaskRun {
       const BackendFloatMode mode(evaluator_.backend_float_mode_);
       action();
     } catch (const std::bad_alloc&) {
+      observer_.left(false);
+      throw;
+    } catch (const Declined&) {
       observer_.left(false);
       throw;
     } catch (const ErrorStatus&) {
@@ -306,7 +311,7 @@ class Evaluator::TaskRun {
   bool all_passed_ = true;
 };
 
-Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
+Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const BackendOpener& open)
     : settings_(std::move(settings)),
       rules_(load_rules(settings_.tolerances_text, settings_.tolerances_path)),
       tolerances_digest_(tolerances_digest(settings_)) {
@@ -314,7 +319,7 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings)
   {
     // A library built with -ffast-math sets its mode as it is loaded.
     const BackendFloatMode mode(backend_float_mode_);
-    backend_ = open_backend(spec, settings_.backend);
+    backend_ = open(spec, settings_.backend);
     info_ = backend_->info();
   }
   backend_->lend_codecs(codecs_);

@@ -24,7 +24,8 @@ class TaskObserver {
 class Evaluator {
  public:
   /// Throws like open_backend.
-  Evaluator(const BackendSpec& spec, RunSettings settings);
+  Evaluator(const BackendSpec& spec, RunSettings settings,
+            const BackendOpener& open = open_backend);
   ~Evaluator();
 
   /// How many threads should call `run`.

@@ -1,13 +1,14 @@
 #include "harness/workers/backend_exit.hpp"
 
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+
+#include "backends/system/system.hpp"
 
 namespace test_ops {
 namespace {
@@ -20,10 +21,6 @@ std::atomic<int> attempted_status = 0;
 std::atomic<bool> backend_is_stuck = false;
 std::atomic<int> settled_status = -1;
 
-[[noreturn]] void end_process(int status) {
-  for (;;) syscall(SYS_exit_group, status);
-}
-
 void die_by_signal(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -32,7 +29,7 @@ void die_by_signal(int signal) {
 /// Returns if the attempt should take its course.
 void intercept_exit(BackendExit attempt) {
   if (getpid() != intercepting_process) return;
-  if (settled_status >= 0 || gettid() == getpid()) {
+  if (settled_status >= 0 || thread_id() == getpid()) {
     if (attempt.signal == 0) end_process(settled_status >= 0 ? settled_status.load() : 1);
     return;
   }

@@ -1,13 +1,12 @@
 #include "harness/workers/orphans.hpp"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
-#include <filesystem>
 #include <set>
+
+#include "backends/system/system.hpp"
 
 namespace test_ops {
 namespace {
@@ -19,15 +18,13 @@ std::set<pid_t>& spared_children() {
   return children;
 }
 
-/// Asks about each process. The lists in /proc/self/task lose the children of a thread that is
-/// ending, even one that has been joined.
+/// Asks about each process. The system's lists of each thread's children lose those of a thread
+/// that is ending, even one that has been joined.
 std::set<pid_t> own_children() {
   std::set<pid_t> children;
-  std::error_code no_proc;
-  for (const auto& process : std::filesystem::directory_iterator("/proc", no_proc)) {
-    const auto id = static_cast<pid_t>(std::strtol(process.path().filename().c_str(), nullptr, 10));
+  for (const pid_t id : process_ids()) {
     siginfo_t state{};
-    if (id > 0 && waitid(P_PID, id, &state, WEXITED | WNOHANG | WNOWAIT) == 0) children.insert(id);
+    if (waitid(P_PID, id, &state, WEXITED | WNOHANG | WNOWAIT) == 0) children.insert(id);
   }
   return children;
 }
@@ -39,7 +36,7 @@ void adopt_orphans() {
   std::signal(SIGCHLD, SIG_DFL);
   // Such as the reader in `test-ops > >(tee log)`.
   spared_children() = own_children();
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopt_descendants();
   adopting_orphans = true;
 }
 

@@ -1,7 +1,6 @@
 #include "harness/workers/output.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <system_error>
 #include <thread>
 
+#include "backends/system/system.hpp"
 #include "ops/cases/field.hpp"
 
 namespace test_ops {
@@ -29,7 +29,7 @@ std::string read_output(int descriptor, off_t start, size_t most) {
 }  // namespace
 
 int create_output_file() {
-  const int descriptor = memfd_create("worker output", MFD_CLOEXEC);
+  const int descriptor = open_memory_file();
   if (descriptor < 0 || fcntl(descriptor, F_SETFL, O_APPEND) != 0) {
     throw std::system_error(errno, std::generic_category(), "creating a worker's output");
   }

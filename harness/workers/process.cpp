@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include <sstream>
 #include <thread>
 
+#include "backends/system/system.hpp"
 #include "harness/stop.hpp"
 #include "harness/workers/orphans.hpp"
 #include "harness/workers/output.hpp"
@@ -23,38 +23,52 @@
 namespace test_ops {
 namespace {
 
+/// That of the virtual environment in which this program was installed, or else the PATH's.
+std::string find_python() {
+  const std::string beside = std::filesystem::path(program_path()).replace_filename("python3");
+  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
+}
+
 std::vector<std::string> worker_command(const Opening& opening) {
-  // Through /proc, a rebuild during the run cannot change the program that workers run.
   const std::string& tool = opening.settings.sanitizer;
-  if (tool.empty() || opening.role != Role::serve) return {"/proc/self/exe", worker_argument};
-  return {find_sanitizer(),
-          "--tool",
-          tool,
-          "--show-backtrace",
-          "no",
-          "--print-limit",
-          "0",
-          "--report-api-errors",
-          "no",
-          "--require-cuda-init",
-          "no",
-          std::filesystem::read_symlink("/proc/self/exe"),
-          worker_argument};
+  const bool sanitized = !tool.empty() && opening.role == Role::serve;
+  std::vector<std::string> command;
+  if (sanitized) {
+    command = {find_sanitizer(),
+               "--tool",
+               tool,
+               "--show-backtrace",
+               "no",
+               "--print-limit",
+               "0",
+               "--report-api-errors",
+               "no",
+               "--require-cuda-init",
+               "no"};
+  }
+  if (opening.spec.kind == "python") {
+    command.insert(command.end(), {find_python(), "-m", "test_ops.worker"});
+  } else {
+    // A rebuild during the run must not change the program that workers run.
+    command.insert(command.end(),
+                   {sanitized ? program_path() : running_program(), worker_argument});
+  }
+  return command;
 }
 
 [[noreturn]] void become_worker(const std::vector<char*>& arguments, int socket, int output) {
   // A group of its own keeps Ctrl-C from it, and lets us kill whatever it starts.
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  die_with_parent();
   // Its orphans stay its own while it lives, so that another worker's end does not kill them.
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopt_descendants();
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   dup2(socket, Channel::worker_descriptor);
   fcntl(Channel::worker_descriptor, F_SETFD, 0);
-  execv(arguments[0], arguments.data());
+  execvp(arguments[0], arguments.data());
   std::perror("cannot start a worker");
   _exit(127);
 }
@@ -78,9 +92,8 @@ WorkerProcess::WorkerProcess(const Opening& opening) : output_(create_output_fil
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  std::array<int, 2> sockets{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||
-      (pid_ = fork()) < 0) {
+  const std::array<int, 2> sockets = open_socket_pair();
+  if (sockets[0] < 0 || (pid_ = fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "starting a worker");
   }
   if (pid_ == 0) become_worker(arguments, sockets[1], output_);

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "harness/host.hpp"
+#include "backends/system/system.hpp"
 #include "harness/workers/output.hpp"
 
 namespace test_ops {

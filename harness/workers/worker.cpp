@@ -1,7 +1,6 @@
 #include "harness/workers/worker.hpp"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <deque>
 #include <thread>
 
+#include "backends/system/system.hpp"
 #include "harness/samples/evaluator.hpp"
 #include "harness/search/failure.hpp"
 #include "harness/workers/channel.hpp"
@@ -92,10 +92,10 @@ void reporting_refusals(Channel& channel, Action action) {
 
 class Server {
  public:
-  Server(Channel& channel, const Opening& opening)
+  Server(Channel& channel, const Opening& opening, const BackendOpener& open)
       : channel_(channel),
         opening_(opening),
-        evaluator_(opening.spec, opening.settings),
+        evaluator_(opening.spec, opening.settings, open),
         types_(with_known_types(evaluator_.profile().types)) {}
 
   /// This thread only reads, so that it sees the channel close even when every other one hangs.
@@ -147,14 +147,13 @@ Json answer(const Opening& opening) {
 
 }  // namespace
 
-void worker_main() {
+void worker_main(const BackendOpener& open) {
   // Crashes are routine here: leave no core files, and let ggml start no debugger.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   setenv("GGML_NO_BACKTRACE", "1", 0);
-  // Keep freed memory: every case allocates the same few large buffers again.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, 384 << 20);
+  // Every case allocates the same few large buffers again.
+  keep_freed_memory(384 << 20);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 
   Channel channel(take_channel_descriptor());
@@ -163,7 +162,7 @@ void worker_main() {
   std::optional<Server> server;
   try {
     reporting_refusals(channel, [&] {
-      if (opening.role == Role::serve) server.emplace(channel, opening).serve();
+      if (opening.role == Role::serve) server.emplace(channel, opening, open).serve();
       channel.send(Json::array({Message::ready, answer(opening)}));
     });
   } catch (const std::exception& error) {

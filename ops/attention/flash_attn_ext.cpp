@@ -16,6 +16,7 @@ void check_attention_parameters(const FlashAttnExt& op) {
   require_positive("nr23", op.nr23);
   require_positive("kv", {&op.kv, 1});
   require_positive("nb", {&op.nb, 1});
+  require_floats("type_Q", op.type_q);
   require(!op.type_k.integer() && !op.type_v.integer(), "keys and values cannot be integers");
   require(op.max_bias >= 0 && op.max_bias <= 64, "max_bias must be from 0 to 64");
   require(op.mask || op.max_bias == 0, "max_bias needs mask=1");
@@ -59,7 +60,8 @@ Fields FlashAttnExt::fields() {
           {"v_is_view_of_k", &v_is_view_of_k},
           {"n_kv_max", &n_kv_max, Shown::never},
           {"scale", &own_scale, Shown::never},
-          {"masked_rows", &masked_rows, Shown::never}};
+          {"masked_rows", &masked_rows, Shown::never},
+          {"type_Q", &type_q, Shown::never}};
 }
 
 bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {
@@ -81,7 +83,7 @@ Graph FlashAttnExt::graph() const {
   Graph result;
   result.inputs.resize(sink_values + 1);
   result.inputs[queries] =
-      add_heads_tensor(result, *this, "q", Type{}, {key_size(), nb, all_heads, nr23[1]}, false);
+      add_heads_tensor(result, *this, "q", type_q, {key_size(), nb, all_heads, nr23[1]}, false);
   View cache = add_heads_tensor(result, *this, "k", type_k, {key_size(), kv, nh, nr23[1]}, kv_view);
   result.inputs[keys] = cache;
   cache.layout.shape[0] = value_size();
@@ -93,7 +95,7 @@ Graph FlashAttnExt::graph() const {
         result.add_storage("mask", type_named("f16"), {kv, nb, 1, nr23[1]});
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {all_heads, 1, 1, 1});
   result.set_single_node(
-      name, result.add_storage("out", Type{}, {value_size(), all_heads, nb, nr23[1]}), *this);
+      name, result.add_storage("out", type_q, {value_size(), all_heads, nb, nr23[1]}), *this);
   return result;
 }
 

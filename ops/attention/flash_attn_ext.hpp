@@ -43,6 +43,8 @@ struct FlashAttnExt {
   int64_t n_kv_max = 0;
   /// Every other row of the mask is all -inf, in each data profile.
   bool masked_rows = false;
+  /// Of the queries and of the output.
+  Type type_q{};
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.

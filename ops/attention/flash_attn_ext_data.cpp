@@ -72,6 +72,7 @@ void generate_queries(const FlashAttnExt& op, const Sample& sample) {
     if (style == 1) aim_query(op, sample, stream, row, 1, 100, query);
     // Equal weights make the longest sums.
     if (style == 2) rescale(query, 0);
+    keep_finite(op.type_q, query);
   });
 }
 

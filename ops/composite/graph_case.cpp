@@ -4,6 +4,7 @@
 
 #include "ops/cases/case_log.hpp"
 #include "ops/composite/graph_data.hpp"
+#include "ops/graph/narrow_forms.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -14,7 +15,7 @@ std::string first_missing_variant(const LoweredScript& lowered) {
     const std::string variant = node ? missing_variant(*node) : "";
     if (!variant.empty()) return fmt::format("{} in {}", variant, op_name(*node));
   }
-  return {};
+  return narrow_form(lowered.graph);
 }
 
 }  // namespace

@@ -6,6 +6,13 @@
 
 namespace test_ops {
 
+void keep_finite(const Type& type, std::span<float> row) {
+  // With room for an addend.
+  constexpr float largest = 60000;
+  if (type.name != "f16") return;
+  for (float& value : row) value = std::clamp(value, -largest, largest);
+}
+
 int64_t edge_biased_lane(Stream& stream, int64_t lanes) {
   switch (stream.below(6)) {
     case 0:

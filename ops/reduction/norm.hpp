@@ -23,7 +23,7 @@ struct Norm {
 
   Fields fields();
   Graph graph() const;
-  std::string missing_variant() const { return type.name == "f32" ? "" : type.name + " rows"; }
+  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(ne); }
   void generate(const Sample& sample) const;
   std::vector<Norm> suite(const SuiteRequest& request) const;

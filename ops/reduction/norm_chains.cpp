@@ -46,7 +46,7 @@ struct NormChain {
     return result;
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
+  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_norm_chain(sample, {eps, centres()}); }
 
@@ -92,7 +92,7 @@ struct GroupNorm {
     return result;
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
+  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {

@@ -39,6 +39,9 @@ void make_norm_row_hard(Stream& stream, int64_t style, NormData norm, std::span<
 
 void draw_norm_rows(const Sample& sample, NormData norm) {
   Stream stream = sample.stream(0);
+  const Type& type = sample.input(0).type;
+  // Far outside f16 unless that is the type, with squares that f32 still holds.
+  const float extreme = type.name == "f16" ? 0x1p15F : 0x1p40F;
   constexpr int64_t styles = 5;
   const int64_t first_style = stream.below(styles);
   sample.fill_rows(0, stream, [&](int64_t row, std::span<float> x) {
@@ -50,8 +53,8 @@ void draw_norm_rows(const Sample& sample, NormData norm) {
       make_norm_row_hard(stream, (first_style + row) % styles, norm, x);
     if (sample.draw.profile == Profile::overflow)
       x[edge_biased_lane(stream, std::ssize(x))] = overflow_size;
-    // Far outside f16, with squares that f32 still holds.
-    if (sample.draw.profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p40F : 0x1p-40F);
+    if (sample.draw.profile == Profile::extreme) rescale(x, row % 2 == 0 ? extreme : 1 / extreme);
+    keep_finite(type, x);
   });
 }
 

@@ -22,7 +22,7 @@ struct RmsNormMulAdd {
 
   Fields fields();
   Graph graph() const;
-  std::string missing_variant() const { return type.name == "f32" ? "" : type.name + " rows"; }
+  static std::string missing_variant() { return {}; }
   double work() const { return 6 * elementwise_work(shape_of_a()); }
   void generate(const Sample& sample) const;
   static std::vector<RmsNormMulAdd> suite(const SuiteRequest& request);

@@ -36,10 +36,6 @@ Graph SoftMax::graph() const {
   return result;
 }
 
-std::string SoftMax::missing_variant() const {
-  return type.name == "f32" ? "" : type.name + " logits";
-}
-
 double SoftMax::work() const {
   return 200 * static_cast<double>((ne[0] + 4) * ne[1] * heads() * ne[3] * nr23[1]);
 }

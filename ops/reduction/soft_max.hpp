@@ -26,7 +26,7 @@ struct SoftMax {
 
   Fields fields();
   Graph graph() const;
-  std::string missing_variant() const;
+  static std::string missing_variant() { return {}; }
   double work() const;
   void generate(const Sample& sample) const;
   static std::vector<SoftMax> suite(const SuiteRequest& request);

@@ -60,6 +60,7 @@ void generate_logits(const SoftMax& op, const Sample& sample) {
     if (sample.draw.profile == Profile::extreme) {
       for (float& value : values) value += 1e5F * unit;
     }
+    keep_finite(op.type, values);
   });
 }
 

@@ -103,7 +103,6 @@ std::string Rope::missing_variant() const {
     return "sections that start empty, or outnumber the lanes";
   if (mode == vision && (n_dims != ne_a[0] || n_dims % 4 != 0 || sizes[2] + sizes[3] > 0))
     return "vision RoPE but on whole rows of a multiple of 4, in two sections";
-  if (type.name == "bf16") return "bf16 rows";
   for (const float turns : {beta_fast, beta_slow}) {
     const double end = pair_that_turns(turns);
     // Backends round the ramp's ends to whole pairs, each with a logarithm of its own.

@@ -81,13 +81,38 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
 
 TEST_F(EveryOp, NamesAVariantThatItLacks) {
   const std::map<std::string, std::string> variants = {
-      {"ROPE(type=bf16)", "bf16 rows"},
+      {"ARGMAX(type=f16)", "f16 rows"},
       {"GELU(grad)", "the gradient of GELU"},
-      {"RMS_NORM(type=f16)", "f16 rows"},
       {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"}};
   for (const auto& [text, variant] : variants)
     EXPECT_EQ(jsonl("-b cpu --case '" + text + "'").first("result")["reason"],
               "no reference for " + variant);
+}
+
+TEST_F(EveryOp, NamesANarrowFormThatHasNoKernel) {
+  const std::map<std::string, std::string> forms = {
+      {"ROPE(type=bf16)", "ROPE in bf16"},
+      {"RMS_NORM(type=f16)", "RMS_NORM in f16"},
+      {"SOFT_MAX(type=bf16)", "SOFT_MAX in bf16"},
+      {"FLASH_ATTN_EXT(type_Q=f16)", "FLASH_ATTN_EXT in f16"}};
+  for (const auto& [text, form] : forms)
+    EXPECT_EQ(jsonl("-b cpu --case '" + text + "'").first("result")["reason"],
+              "no kernel for " + form);
+}
+
+TEST_F(EveryOp, WithGivesASuiteOtherValues) {
+  const auto listed = jsonl("list --suite quick -o MUL_MAT,ROPE --with type_a=q4_K --with n=3");
+  std::set<std::string> ops;
+  for (const Record& record : listed.records("case")) {
+    ops.insert(record["op"]);
+    if (record["op"] == "MUL_MAT") {
+      EXPECT_THAT(record["case"].get<std::string>(), testing::ContainsRegex("type_a=q4_K.*,n=3,"));
+    }
+  }
+  EXPECT_EQ(ops.size(), 2);
+  for (const char* bad : {"-o ROPE --with typ=f16", "-o ROPE --with type",
+                          "-o ROPE --with type=q4_0", "--case 'ROPE()' --with type=f16"})
+    EXPECT_EQ(run(std::string("-b cpu ") + bad).status, 2) << bad;
 }
 
 }  // namespace test_ops

@@ -11,18 +11,18 @@ namespace test_ops {
 namespace {
 
 /// The distinct combinations that these factors have in the rows.
-size_t combinations_in(const std::vector<Levels>& rows, const std::vector<size_t>& factors) {
-  std::set<Levels> seen;
-  for (const Levels& row : rows) {
-    Levels part;
+size_t combinations_in(const std::vector<LevelChoices>& rows, const std::vector<size_t>& factors) {
+  std::set<LevelChoices> seen;
+  for (const LevelChoices& row : rows) {
+    LevelChoices part;
     for (const size_t factor : factors) part.push_back(row[factor]);
     seen.insert(part);
   }
   return seen.size();
 }
 
-std::vector<Levels> all_rows_of(const CoveringProblem& problem) {
-  std::vector<Levels> rows = problem.given;
+std::vector<LevelChoices> all_rows_of(const CoveringProblem& problem) {
+  std::vector<LevelChoices> rows = problem.given;
   for (const CoveringRow& row : covering_rows(problem)) rows.push_back(row.levels);
   return rows;
 }
@@ -34,7 +34,7 @@ CoveringProblem free_problem(size_t strength) {
 
 TEST(CoveringArray, MakesEachPairMeetInFewRows) {
   const CoveringProblem problem = free_problem(2);
-  const std::vector<Levels> rows = all_rows_of(problem);
+  const std::vector<LevelChoices> rows = all_rows_of(problem);
   const auto& counts = problem.level_counts;
   for (size_t a = 0; a < counts.size(); ++a) {
     for (size_t b = 0; b < a; ++b) EXPECT_EQ(combinations_in(rows, {a, b}), counts[a] * counts[b]);
@@ -45,7 +45,7 @@ TEST(CoveringArray, MakesEachPairMeetInFewRows) {
 
 TEST(CoveringArray, MakesEachTripleMeet) {
   const CoveringProblem problem = free_problem(3);
-  const std::vector<Levels> rows = all_rows_of(problem);
+  const std::vector<LevelChoices> rows = all_rows_of(problem);
   const auto& counts = problem.level_counts;
   for (size_t a = 0; a < counts.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {
@@ -60,7 +60,7 @@ TEST(CoveringArray, LeavesOutOnlyWhatCannotBe) {
   problem.cost = [](const CoveringRow& row) {
     return row.levels[0] == 3 && row.levels[1] == 2 ? std::numeric_limits<double>::infinity() : 1;
   };
-  const std::vector<Levels> rows = all_rows_of(problem);
+  const std::vector<LevelChoices> rows = all_rows_of(problem);
   EXPECT_EQ(combinations_in(rows, {0, 1}), 4 * 3 - 1);
   EXPECT_EQ(combinations_in(rows, {0, 2}), 4 * 5);
 }

@@ -1,7 +1,6 @@
 #include "tools/watch/program.hpp"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "backends/system/system.hpp"
 #include "harness/workers/orphans.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
@@ -37,7 +37,7 @@ std::string find_program(const std::string& name) {
 
 std::string find_preload_library() {
   constexpr const char* name = "libtest-ops-watch.so";
-  const fs::path own = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path own = fs::path(program_path()).parent_path();
   const fs::path installed = (own / TEST_OPS_INSTALLED_LIBRARIES / name).lexically_normal();
   const fs::path library = fs::exists(own / name) ? own / name : installed;
   require(fs::exists(library), "watch needs {}, beside the program or as {}", name,
@@ -53,15 +53,14 @@ Program::Program(std::vector<std::string> command, const Orders& orders)
       path_(find_program(command_[0])),
       preload_(find_preload_library()),
       socket_name_("test-ops-watch-" + seed_text(random_seed())),
-      sockets_{{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), POLLIN, 0}} {
-  const sockaddr_un address = abstract_address(socket_name_);
+      sockets_{{open_local_socket(), POLLIN, 0}} {
+  const sockaddr_un address = local_address(socket_name_);
   if (bind(sockets_[0].fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(sockets_[0].fd, SOMAXCONN) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot open a socket for the program");
-  // LD_PRELOAD has no way to quote these.
+  // The list of preloaded libraries has no way to quote these.
   if (preload_.find_first_of(" :") != std::string::npos) {
-    const int library = open(preload_.c_str(), O_RDONLY | O_CLOEXEC);
-    preload_ = fmt::format("/proc/{}/fd/{}", getpid(), library);
+    preload_ = shared_path_of(open(preload_.c_str(), O_RDONLY | O_CLOEXEC));
   }
 }
 
@@ -71,14 +70,15 @@ Program::~Program() {
 }
 
 void Program::start() {
-  const char* others = std::getenv("LD_PRELOAD");
+  const char* others = std::getenv(preload_variable());
   std::vector<std::string> variables = {
-      fmt::format("LD_PRELOAD={}{}{}", others != nullptr ? others : "",
+      fmt::format("{}={}{}{}", preload_variable(), others != nullptr ? others : "",
                   others != nullptr ? ":" : "", preload_),
       fmt::format("{}={}", socket_variable, socket_name_)};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!text.starts_with("LD_PRELOAD=") && !text.starts_with(std::string(socket_variable) + "="))
+    if (const std::string_view name = text.substr(0, text.find('='));
+        name != preload_variable() && name != socket_variable)
       variables.emplace_back(text);
   }
   const auto pointers = [](std::vector<std::string>& words) {
@@ -88,25 +88,23 @@ void Program::start() {
     return list;
   };
   const std::vector<char*> arguments = pointers(command_);
-  const std::vector<char*> environment = pointers(variables);
+  std::vector<char*> environment = pointers(variables);
   process_ = fork();
   if (process_ < 0)
     throw std::system_error(errno, std::generic_category(), "cannot start the program");
   if (process_ > 0) return spare_child(process_);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  die_with_parent();
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
-  execvpe(path_.c_str(), arguments.data(), environment.data());
+  environ = environment.data();
+  execvp(path_.c_str(), arguments.data());
   std::perror(path_.c_str());
   _exit(127);
 }
 
 void Program::admit() {
-  const int connection = accept4(sockets_[0].fd, nullptr, nullptr, SOCK_CLOEXEC);
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  // Any user can reach an abstract socket.
-  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
-      send_all(connection, std::as_bytes(std::span(&orders_, 1)))) {
+  const int connection = accept_own_user(sockets_[0].fd);
+  if (connection < 0) return;
+  if (send_all(connection, std::as_bytes(std::span(&orders_, 1)))) {
     sockets_.push_back({connection, POLLIN, 0});
   } else {
     close(connection);

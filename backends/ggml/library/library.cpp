@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <link.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "backends/backend.hpp"
+#include "backends/system/system.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml {
@@ -38,14 +38,9 @@ void keep_log_line(int level, const char* text, void* /*user*/) {
 
 std::vector<fs::path> loaded_ggml_libraries() {
   std::vector<fs::path> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t /*size*/, void* found) {
-        const fs::path path = object->dlpi_name;
-        if (path.filename().string().starts_with("libggml"))
-          static_cast<std::vector<fs::path>*>(found)->push_back(path);
-        return 0;
-      },
-      &paths);
+  for (const fs::path path : loaded_libraries()) {
+    if (path.filename().string().starts_with("libggml")) paths.push_back(path);
+  }
   return paths;
 }
 

@@ -24,7 +24,7 @@ class CoveringSearch {
     for (const Meeting& meeting : meetings_) {
       for (const size_t factor : meeting.factors) meetings_of_[factor].push_back(&meeting);
     }
-    for (const Levels& row : problem.given) note(row);
+    for (const LevelChoices& row : problem.given) note(row);
   }
 
   std::vector<CoveringRow> run() {
@@ -57,13 +57,13 @@ class CoveringSearch {
     }
   }
 
-  size_t cell_of(const Meeting& meeting, const Levels& levels) const {
+  size_t cell_of(const Meeting& meeting, const LevelChoices& levels) const {
     size_t cell = 0;
     for (const size_t factor : meeting.factors) cell = cell * counts_[factor] + levels[factor];
     return cell;
   }
 
-  void note(const Levels& levels) {
+  void note(const LevelChoices& levels) {
     for (Meeting& meeting : meetings_) meeting.met[cell_of(meeting, levels)] = 1;
   }
 
@@ -75,7 +75,7 @@ class CoveringSearch {
       const size_t level = wanted.emplace_back(*factor, cell % counts_[*factor]).second;
       cell /= counts_[*factor];
       const auto found = std::ranges::find_if(
-          problem_.given, [&](const Levels& levels) { return levels[*factor] == level; });
+          problem_.given, [&](const LevelChoices& levels) { return levels[*factor] == level; });
       if (found != problem_.given.end() && found != problem_.given.begin())
         origins.push_back(found - problem_.given.begin());
     }

@@ -7,12 +7,12 @@
 namespace test_ops {
 
 /// One level for each factor.
-using Levels = std::vector<size_t>;
+using LevelChoices = std::vector<size_t>;
 
 /// One of the given rows, with some of its levels changed.
 struct CoveringRow {
   size_t origin;
-  Levels levels;
+  LevelChoices levels;
 };
 
 struct CoveringProblem {
@@ -20,7 +20,7 @@ struct CoveringProblem {
   /// How many factors' levels must meet: 2 or 3.
   size_t strength;
   /// The rows that there are already, cheapest first.
-  std::vector<Levels> given;
+  std::vector<LevelChoices> given;
   /// Infinite for a row that cannot be.
   std::function<double(const CoveringRow&)> cost;
   /// The most that a row may cost for the sake of the levels that it was made for, and the most to

@@ -99,7 +99,7 @@ std::vector<Case> missing_pairs(std::vector<Case> cases) {
     rows.push_back(fields_of(subject));
   }
   std::vector<Factor> factors = varied_factors(rows);
-  CoveringProblem problem{{}, 2, std::vector<Levels>(rows.size()), {}, 6e6, 1e6};
+  CoveringProblem problem{{}, 2, std::vector<LevelChoices>(rows.size()), {}, 6e6, 1e6};
   for (Factor& factor : factors) {
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::string own = factor.class_in(rows[row]);

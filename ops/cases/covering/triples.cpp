@@ -37,7 +37,7 @@ class Triples {
   void then(const Change& change) { add({change}); }
 
   std::vector<Case> cases(double most_work, double usual_work) const {
-    const Levels first(counts_.size());
+    const LevelChoices first(counts_.size());
     const auto cost = [&](const CoveringRow& row) { return work_if_judged(case_of(row.levels)); };
     std::vector<Case> result = {case_of(first)};
     for (const CoveringRow& row : covering_rows({counts_, 3, {first}, cost, most_work, usual_work}))
@@ -53,7 +53,7 @@ class Triples {
     setters_.push_back(std::move(setter));
   }
 
-  P case_of(const Levels& levels) const {
+  P case_of(const LevelChoices& levels) const {
     size_t turn = 0;
     for (const size_t level : levels) turn = (turn * 31 + level) % 10007;
     P op;

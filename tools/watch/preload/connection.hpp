@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "backends/system/system.hpp"
 #include "tools/watch/preload/program_ggml.hpp"
 #include "tools/watch/preload/sockets.hpp"
 #include "tools/watch/preload/wire.hpp"
@@ -13,9 +14,9 @@ namespace test_ops::watch {
 /// One process's line to test-ops. If it breaks, the program goes on unwatched.
 class Connection {
  public:
-  Connection() : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  Connection() : socket_(open_local_socket()) {
     const char* name = std::getenv(socket_variable);
-    const sockaddr_un address = abstract_address(name != nullptr ? name : "");
+    const sockaddr_un address = local_address(name != nullptr ? name : "");
     open_ = name != nullptr &&
             connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
             receive_value(socket_, orders_);

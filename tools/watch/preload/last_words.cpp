@@ -6,13 +6,15 @@
 #include <atomic>
 #include <csignal>
 
+#include "backends/system/system.hpp"
+
 namespace test_ops::watch {
 namespace {
 
 constexpr std::array fatal_signals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
 
 std::array<struct sigaction, fatal_signals.size()> earlier_actions;
-std::atomic<const std::function<void(int)>*> last_words = nullptr;
+std::atomic<const std::function<void(int)>*> current_words = nullptr;
 std::atomic<pid_t> speaker = 0;
 
 void restore_actions() {
@@ -22,16 +24,16 @@ void restore_actions() {
 
 void on_fatal_signal(int signal, siginfo_t* cause, void* /*context*/) {
   pid_t nobody = 0;
-  if (speaker.compare_exchange_strong(nobody, gettid())) {
+  if (speaker.compare_exchange_strong(nobody, thread_id())) {
     // Speaking allocates, which hangs if the kernel has wrecked the heap.
     constexpr unsigned most_seconds = 60;
     alarm(most_seconds);
-    if (const auto* say = last_words.load()) (*say)(signal);
+    if (const auto* say = current_words.load()) (*say)(signal);
     alarm(0);
     speaker = -1;
   }
   // The other threads of a kernel often fail in the same way.
-  while (speaker > 0 && speaker != gettid()) usleep(1000);
+  while (speaker > 0 && speaker != thread_id()) usleep(1000);
   restore_actions();
   // A fault comes again by itself.
   if (cause->si_code <= 0 || signal == SIGTRAP) raise(signal);
@@ -40,7 +42,7 @@ void on_fatal_signal(int signal, siginfo_t* cause, void* /*context*/) {
 }  // namespace
 
 LastWords::LastWords(std::function<void(int)> say) : say_(std::move(say)) {
-  last_words = &say_;
+  current_words = &say_;
   struct sigaction action {};
   action.sa_sigaction = on_fatal_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
@@ -50,7 +52,7 @@ LastWords::LastWords(std::function<void(int)> say) : say_(std::move(say)) {
 
 LastWords::~LastWords() {
   restore_actions();
-  last_words = nullptr;
+  current_words = nullptr;
 }
 
 }  // namespace test_ops::watch

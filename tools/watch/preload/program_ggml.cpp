@@ -1,10 +1,11 @@
 #include "tools/watch/preload/program_ggml.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <cstdio>
 #include <vector>
+
+#include "backends/system/system.hpp"
 
 namespace test_ops::watch {
 namespace {
@@ -59,15 +60,8 @@ const ProgramGgml& program_ggml() {
 
 void* original_function(const char* name) {
   if (void* next = dlsym(RTLD_NEXT, name)) return next;
-  std::vector<std::string> libraries;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t /*size*/, void* names) {
-        static_cast<std::vector<std::string>*>(names)->emplace_back(object->dlpi_name);
-        return 0;
-      },
-      &libraries);
   const std::string own = library_of(reinterpret_cast<void*>(original_function));
-  for (const std::string& library : libraries) {
+  for (const std::string& library : loaded_libraries()) {
     void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) continue;
     void* function = dlsym(handle, name);

@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cinttypes>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include "backends/system/system.hpp"
 #include "tools/watch/preload/nodes.hpp"
 
 namespace test_ops::watch {
@@ -33,8 +32,7 @@ class SetWeights {
     }
     if (copies_ < 0) {
       std::error_code no_folder;
-      copies_ = open(std::filesystem::temp_directory_path(no_folder).c_str(),
-                     O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+      copies_ = open_nameless_file(std::filesystem::temp_directory_path(no_folder));
     }
     FilePlace& place = places_[key_of(tensor)];
     if (place.file != copies_ || place.bytes != whole)
@@ -60,20 +58,12 @@ class SetWeights {
   /// Only for a mapping that cannot differ from its file.
   std::optional<FilePlace> mapped_place(std::span<const std::byte> bytes) {
     const auto address = reinterpret_cast<uintptr_t>(bytes.data());
-    std::ifstream maps("/proc/self/maps");
-    for (std::string line; std::getline(maps, line);) {
-      uintptr_t start = 0;
-      uintptr_t end = 0;
-      uint64_t offset = 0;
-      if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " r--%*c %" SCNx64, &start, &end,
-                      &offset) != 3 ||
-          address < start || address + bytes.size() > end || line.find('/') == std::string::npos)
-        continue;
-      // With the inode, so that a file which was replaced is opened anew.
-      const auto [entry, added] = files_.try_emplace(line.substr(line.find(':')));
-      if (added) entry->second = open(line.substr(line.find('/')).c_str(), O_RDONLY | O_CLOEXEC);
+    for (const FileMapping& mapping : read_only_mappings()) {
+      if (address < mapping.start || address + bytes.size() > mapping.end) continue;
+      const auto [entry, added] = files_.try_emplace(mapping.identity);
+      if (added) entry->second = open(mapping.path.c_str(), O_RDONLY | O_CLOEXEC);
       if (entry->second >= 0)
-        return FilePlace{entry->second, offset + address - start, bytes.size()};
+        return FilePlace{entry->second, mapping.offset + address - mapping.start, bytes.size()};
     }
     return std::nullopt;
   }

@@ -2,19 +2,11 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <span>
-#include <string_view>
 
 namespace test_ops::watch {
-
-inline sockaddr_un abstract_address(std::string_view name) {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  name.copy(&address.sun_path[1], sizeof address.sun_path - 2);
-  return address;
-}
 
 /// These two return false once the other end is gone.
 inline bool send_all(int socket, std::span<const std::byte> bytes) {

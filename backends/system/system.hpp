@@ -1,0 +1,66 @@
+// All that test-ops needs beyond POSIX. A port to another system adds a file beside linux.cpp.
+// The watcher's preload library has this code too, so it uses no other part of test-ops.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace test_ops {
+
+/// The cores that this process may use.
+int usable_cores();
+/// What can still be allocated without swapping, within any container's limit.
+int64_t available_memory();
+/// Asks the allocator to keep up to this much of what is freed, and not to hand it back.
+void keep_freed_memory(int bytes);
+
+/// A path that opens this program, even once a rebuild has replaced its file.
+const char* running_program();
+/// Where this program lies.
+std::string program_path();
+std::vector<std::string> loaded_libraries();
+/// The variable of the environment that puts a library into a program.
+const char* preload_variable();
+
+struct FileMapping {
+  uintptr_t start = 0;
+  uintptr_t end = 0;
+  uint64_t offset = 0;
+  std::string path{};
+  /// Differs for a file that has replaced another under the same path.
+  std::string identity{};
+};
+std::vector<FileMapping> read_only_mappings();
+
+/// Of all processes.
+std::vector<pid_t> process_ids();
+/// The main thread's is that of its process.
+pid_t thread_id();
+/// This process is killed when its parent ends.
+void die_with_parent();
+/// A descendant whose parent ends becomes a child of this process.
+void adopt_descendants();
+/// Ends every thread at once, without a call into the C library's exit functions.
+[[noreturn]] void end_process(int status);
+
+// Each of these descriptors is closed by exec, and is -1 after a failure.
+
+int open_memory_file();
+int open_nameless_file(const std::string& folder);
+std::array<int, 2> open_socket_pair();
+int open_local_socket();
+/// Refuses a connection from another user.
+int accept_own_user(int listener);
+
+/// For a local socket that leaves no file behind.
+sockaddr_un local_address(std::string_view name);
+/// A path, without blanks, under which our children can open what we have open.
+std::string shared_path_of(int descriptor);
+
+}  // namespace test_ops

@@ -1,0 +1,47 @@
+"""Arrays other than NumPy's."""
+
+import array_api_strict as xp
+import pytest
+
+import test_ops
+
+
+def test_any_library_gets_its_own_arrays_through_dlpack():
+    def rms_norm(x, eps):
+        return x / xp.sqrt(xp.mean(x * x, axis=-1, keepdims=True) + eps)
+
+    assert test_ops.check(rms_norm, "RMS_NORM(v=1)", arrays="array_api_strict")
+    with pytest.raises(AssertionError, match="NMSE"):
+        test_ops.check(xp.tanh, "RMS_NORM(v=1)", arrays="array_api_strict")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def on_torch(request):
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return torch, {"arrays": "torch", "device": request.param}
+
+
+@pytest.mark.parametrize("name", ["f32", "f16", "bf16"])
+def test_torch_gets_the_types_and_strides_of_the_case(on_torch, name):
+    torch, options = on_torch
+
+    def rms_norm(x, eps):
+        assert x.stride() == (1280, 320, 64, 1)
+        assert x.dtype == {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}[name]
+        return (x.float() * torch.rsqrt(x.float().square().mean(-1, True) + eps)).to(x.dtype)
+
+    assert test_ops.check(rms_norm, f"RMS_NORM(type={name},v=1)", **options)
+
+
+def test_torch_gets_guard_bands(on_torch):
+    torch, options = on_torch
+
+    def overruns(x, out):
+        torch.abs(x, out=out)
+        out.as_strided((out.numel() + 1,), (1,))[-1] = 0
+
+    assert test_ops.check(torch.abs, "ABS()", **options)
+    with pytest.raises(AssertionError, match="wrote past the end"):
+        test_ops.check(overruns, "ABS()", **options)

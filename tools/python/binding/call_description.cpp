@@ -1,0 +1,72 @@
+#include "tools/python/binding/call_description.hpp"
+
+#include "backends/plugin/plugin_parameters.hpp"
+#include "backends/plugin/test_ops_plugin.h"
+#include "ops/cases/case_text.hpp"
+#include "ops/formats/fp8_codec.hpp"
+
+namespace test_ops::python {
+namespace {
+
+Json parameter_value(const Field& field) {
+  if (const auto* flag = std::get_if<bool*>(&field.value)) return **flag;
+  if (std::holds_alternative<float*>(field.value)) return field.number();
+  const std::span<int64_t> integers = field.integers();
+  if (integers.empty() || field.printed_by_name) return field.text();
+  if (std::holds_alternative<int64_t*>(field.value)) return integers[0];
+  return std::vector(integers.begin(), integers.end());
+}
+
+Json describe_view(const View& view, const Arena& arena) {
+  auto [type, shape, strides] = view.layout;
+  if (type.quantized()) {
+    shape[0] = type.bytes(shape[0]);
+    strides[0] = 1;
+  }
+  return {{"name", arena.graph.storages[view.storage].name},
+          {"type", type.name},
+          {"shape", std::vector(shape.rbegin(), shape.rend())},
+          {"strides", std::vector(strides.rbegin(), strides.rend())},
+          {"offset", arena.offsets[view.storage] + view.offset}};
+}
+
+bool has_scattered_blocks(const std::optional<View>& view) {
+  if (!view) return false;
+  const auto& [type, shape, strides] = view->layout;
+  return type.quantized() && shape[0] > type.block_size && strides[0] != type.block_bytes;
+}
+
+}  // namespace
+
+const Codecs& python_codecs() {
+  static const Codecs codecs = [] {
+    Codecs all;
+    add_fp8_codecs(all);
+    return all;
+  }();
+  return codecs;
+}
+
+std::string beyond_python(const Case& subject) {
+  if (subject.op().family == Family::graph) return "a Python kernel is given no GRAPH";
+  const Graph graph = graph_of(subject);
+  if (std::ranges::any_of(graph.inputs, has_scattered_blocks) ||
+      std::ranges::any_of(graph.outputs, has_scattered_blocks))
+    return "an array of bytes cannot hold blocks with gaps between them";
+  return beyond_plugin(subject, TEST_OPS_PLUGIN_VERSION);
+}
+
+Json describe_call(Case subject, const Arena& arena) {
+  Json call = {{"case", case_text(subject)}, {"op", op_name(subject)},
+               {"bytes", arena.slot_bytes},  {"inputs", Json::array()},
+               {"outputs", Json::array()},   {"parameters", Json::object()}};
+  for (const auto& view : arena.graph.inputs)
+    call["inputs"].push_back(view ? describe_view(*view, arena) : Json());
+  for (const View& view : arena.graph.outputs)
+    call["outputs"].push_back(describe_view(view, arena));
+  for (const Field& field : fields_of(subject))
+    call["parameters"][std::string(field.name)] = parameter_value(field);
+  return call;
+}
+
+}  // namespace test_ops::python
