@@ -33,8 +33,10 @@ string(JOIN : heavy
        Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
        RoundedKernels.* ScanLimits.*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
-gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
+# Hundreds of them, each quicker than the start of a process.
+add_test(NAME Registry COMMAND test-ops-tests --gtest_filter=Registry/* --gtest_brief=1)
 
 add_test(NAME LongPackage.InstallsAndBuildsTheExamples
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

@@ -75,9 +75,9 @@ SharedCondition separate(const Examples& failing, const Examples& passing) {
   }
   SharedCondition condition{{}, static_cast<int64_t>(best.left.count())};
   for (const size_t i : best.chosen) condition.clauses.push_back(clauses[i]);
-  std::ranges::stable_partition(condition.clauses, [](const Clause& clause) {
-    return clause.feature.find("type") != std::string::npos;
-  });
+  std::stable_partition(
+      condition.clauses.begin(), condition.clauses.end(),
+      [](const Clause& clause) { return clause.feature.find("type") != std::string::npos; });
   return condition;
 }
 

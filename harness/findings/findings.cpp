@@ -8,7 +8,7 @@ namespace test_ops {
 namespace {
 
 std::string message_of(const Record& result) {
-  const std::string kind = result.value("kind", "");
+  std::string kind = result.value("kind", "");
   if (kind == "baseline" || kind == "not-judged") return kind;
   // An error's own text names the place, and a sanitizer's the address.
   std::string message = death_message({.status = status_named(result.value("status", "")),

@@ -16,7 +16,9 @@ bool outlives_its_thread(std::chrono::microseconds delay) {
   std::atomic<pid_t> child = 0;
   std::thread forker([&] {
     const pid_t forked = fork();
-    while (forked == 0) pause();
+    if (forked == 0) {
+      for (;;) pause();
+    }
     child = forked;
     const auto end = std::chrono::steady_clock::now() + delay;
     while (std::chrono::steady_clock::now() < end) {

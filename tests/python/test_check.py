@@ -43,6 +43,7 @@ def test_an_f16_output_needs_its_contract():
         test_ops.check(narrow, NORM)
 
 
+@pytest.mark.filterwarnings("ignore:the kernel declines")
 def test_a_kernel_gets_the_strides_of_the_case_and_none_for_an_absent_input():
     seen = {}
 
@@ -132,7 +133,7 @@ def test_an_error_keeps_its_traceback_and_gains_a_replay():
     [
         ({"case": "RMSNORM()"}, "RMS_NORM"),
         ({"case": "RMS_NORM(ne=[0,1,1,1])"}, "ne"),
-        ({"case": "RMS_NORM()\0"}, "cut off"),
+        ({"data": "exact\0"}, "zero byte"),
         ({"case": "MUL_MAT(o=2)"}, "sum of products"),
         ({"case": "MUL_MAT(type_a=iq2_xs,k=256)"}, "no codec"),
         ({"case": "GRAPH()"}, "no GRAPH"),

@@ -45,7 +45,9 @@ def test_a_suite_runs_on_the_ops_that_the_object_has(arguments, judged):
 
 
 def test_with_gives_a_suite_another_type():
-    status, records = results("-b", "python:kernels:norm", "--suite", "quick", "--with", "type=bf16")
+    status, records = results(
+        "-b", "python:kernels:norm", "--suite", "quick", "--with", "type=bf16"
+    )
     assert status == 0
     assert {(one["status"], "type=bf16" in one["case"]) for one in records} == {("pass", True)}
 

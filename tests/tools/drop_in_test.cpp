@@ -13,8 +13,8 @@ using LongGrad = GgmlTest;
 TEST(PeerText, ComesBackAsItWasWritten) {
   for (const std::string text :
        {"PAD(type=f32,ne_a=[33,17,2,1],pad_0=4,pad_1=3,circular=1)",
-        "PAD(type=f32,ne_a=[5,5,1,1],lp0=0,rp0=1,lp1=0,rp1=1,lp2=0,rp2=0,lp3=0,rp3=0,tfrm=2,"
-        "circular=0)",
+        ("PAD(type=f32,ne_a=[5,5,1,1],lp0=0,rp0=1,lp1=0,rp1=1,lp2=0,rp2=0,lp3=0,rp3=0,tfrm=2,"
+         "circular=0)"),
         "UPSCALE(type=f32,ne=[5,5,3,2],scale_factor=2,mode=bilinear|antialias,transpose=1)",
         "UPSCALE(type=f32,ne=[5,7,11,13],ne_tgt=[2,5,7,11],mode=nearest)",
         "SILU_MUL(type=f16,ne=[128,2,2,2],swap=0,layout=halves,tail=)",

@@ -11,7 +11,7 @@ namespace {
 /// In the words of test-backend-ops, which scripts may look for.
 std::string library_coverage(std::vector<std::string> ops) {
   std::ranges::sort(ops);
-  const auto lacking = std::ranges::stable_partition(ops, is_covered);
+  const std::span lacking(std::stable_partition(ops.begin(), ops.end(), is_covered), ops.end());
   const size_t tested = ops.size() - lacking.size();
   std::string text = fmt::format("Operations covered by tests ({}):\n", tested);
   for (const std::string& op : std::span(ops).first(tested)) text += fmt::format("  ✓ {}\n", op);

@@ -78,7 +78,7 @@ std::vector<Path> Installation::modules() const {
 
 Path Installation::header_folder() const {
   for (const char* place : {"../include", "../../include", "../../ggml/include"}) {
-    const Path folder = (library.parent_path() / place).lexically_normal();
+    Path folder = (library.parent_path() / place).lexically_normal();
     if (std::error_code absent; std::filesystem::exists(folder / "ggml.h", absent)) return folder;
   }
   // A build that lies outside its sources.

@@ -52,7 +52,7 @@ class RandomGraph {
 
   std::string add(std::string head, std::vector<std::string> operands,
                   std::map<std::string, std::string> parameters = {}) {
-    const std::string name = fmt::format("t{}", script_.statements.size());
+    std::string name = fmt::format("t{}", script_.statements.size());
     script_.statements.push_back(
         {name, std::move(head), std::move(operands), std::move(parameters)});
     return name;

@@ -12,7 +12,9 @@ from ._core import ask
 def _whole_blocks(size: int, type_name: str) -> tuple[int, Any]:
     block = ask("block", type_name)
     if size % block["bytes"]:
-        raise ValueError(f"a row of {size} bytes is not whole {type_name} blocks of {block['bytes']}")
+        raise ValueError(
+            f"a row of {size} bytes is not whole {type_name} blocks of {block['bytes']}"
+        )
     return size // block["bytes"], block
 
 

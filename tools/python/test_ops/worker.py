@@ -49,7 +49,7 @@ class _Worker:
         function, _ = self._kernels.get(ANY_OP) or self._kernels[call["op"]]
         kernel = BoundKernel(function, call, self._arrays, self._device)
         arena = (ctypes.c_uint8 * (slots * call["bytes"])).from_address(address)
-        for slot in np.frombuffer(arena, np.uint8).reshape(slots, -1):
+        for slot in np.ctypeslib.as_array(arena).reshape(slots, -1):
             # A kernel may keep its arguments for longer than the arena lives.
             block = new_block(call["bytes"])
             block[:] = slot
