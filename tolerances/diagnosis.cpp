@@ -69,6 +69,7 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
     reason += fmt::format(" by up to {:.3g} times their limit", verdict.excess[verdict.worst]);
   if (wrong.empty())
     reason = reason.substr(0, reason.find(';')) + "; no one output is over its limit";
+  const size_t pattern_start = reason.size();
   for (const Region& region : wrong_regions(grid, wrong)) {
     reason += fmt::format("{}{} ({})", diagnosis.hints.empty() ? ", all in " : " and ", region.name,
                           region.condition);
@@ -81,6 +82,7 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
   } else if (diagnosis.hints.empty() && got.size() > 1 && 10 * wrong.size() >= 9 * got.size()) {
     reason += ", everywhere";
   }
+  diagnosis.pattern = reason.substr(pattern_start);
 
   constexpr size_t examples = 3;
   if (wrong.empty()) wrong.push_back(verdict.worst);

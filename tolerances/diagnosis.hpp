@@ -15,6 +15,8 @@ struct Diagnosis {
   std::vector<std::string> hints;
   /// The worst few outputs, a line each.
   std::vector<std::string> outputs;
+  /// The part of the reason that gives the hints.
+  std::string pattern{};
 };
 
 Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expected,

@@ -7,6 +7,20 @@
 namespace test_ops {
 namespace {
 
+/// The smallest case has few outputs, which may fit a pattern or a contract by chance.
+void drop_coincidences(FailedCase& total) {
+  Record& example = total.example;
+  example.erase("explained_by");
+  const auto is_shared = [&](const Json& hint) { return total.hints.contains(hint); };
+  if (std::ranges::all_of(example.value("hints", Json::array()), is_shared)) return;
+  std::string reason = example.value("reason", "");
+  const std::string pattern = example.value("pattern", "");
+  if (const size_t start = reason.find(pattern); start != std::string::npos)
+    example["reason"] = reason.erase(start, pattern.size());
+  example.erase("hints");
+  example.erase("pattern");
+}
+
 std::string message_of(const Record& result) {
   std::string kind = result.value("kind", "");
   if (kind == "baseline" || kind == "not-judged") return kind;
@@ -96,15 +110,17 @@ Json Findings::entry(const Finding& finding) const {
     total.samples += failed.samples;
     for (const auto& [kind, count] : failed.kinds) total.kinds[kind] += count;
     for (const auto& [hint, count] : failed.hints) total.hints[hint] += count;
-    for (const auto& explanation : failed.explanations) explained += explanation.second;
+    for (const auto& [contract, count] : failed.explanations) {
+      total.explanations[contract] += count;
+      explained += count;
+    }
     if (const auto rank = rank_as_example(failed); !best || rank < *best) {
       best = rank;
       total.example = failed.example;
     }
   }
-  // A looser contract covers a few samples of almost any fault.
-  if (10 * explained < 9 * total.samples) total.example.erase("explained_by");
   std::erase_if(total.hints, [&](const auto& hint) { return 2 * hint.second <= total.samples; });
+  drop_coincidences(total);
   // Shards must give the same findings as one run.
   total.example.erase("seconds");
   Json entry = {{"backend", finding.backend},
@@ -119,6 +135,12 @@ Json Findings::entry(const Finding& finding) const {
   for (const std::string& text : finding.holders) {
     Json& count = entry["also_fails"][text.substr(0, text.find('('))];
     count = count.is_null() ? 1 : count.get<int64_t>() + 1;
+  }
+  // A looser contract covers a few samples of almost any fault.
+  if (10 * explained >= 9 * total.samples) {
+    entry["explained_by"] = std::ranges::max_element(total.explanations, {}, [](const auto& one) {
+                              return one.second;
+                            })->first;
   }
   entry["example"] = total.example;
   return entry;

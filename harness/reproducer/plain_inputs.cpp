@@ -42,7 +42,9 @@ std::map<int64_t, float> extremes_of(const Values& values, int64_t count) {
   return extremes;
 }
 
-std::map<int64_t, float> spikes_of(const Values& values, int64_t row_length, int64_t count) {
+/// The values that lead their rows by most. Each keeps its lead, now over `background`.
+std::map<int64_t, float> spikes_of(const Values& values, int64_t row_length, int64_t count,
+                                   double background) {
   std::multimap<double, int64_t, std::greater<>> by_lead;
   for (int64_t start = 0; start < std::ssize(values); start += row_length) {
     int64_t top = start;
@@ -52,11 +54,12 @@ std::map<int64_t, float> spikes_of(const Values& values, int64_t row_length, int
       second = std::fmax(second, values[leads ? top : i]);
       top = leads ? i : top;
     }
-    if (const double lead = values[top] - second; lead > 0) by_lead.emplace(lead, top);
+    if (const double lead = values[top] - second; lead > 0 && std::isfinite(lead))
+      by_lead.emplace(lead, top);
   }
   std::map<int64_t, float> spikes;
   for (const auto& [lead, index] : by_lead) {
-    if (std::ssize(spikes) < count) spikes[index] = static_cast<float>(values[index]);
+    if (std::ssize(spikes) < count) spikes[index] = static_cast<float>(background + lead);
   }
   return spikes;
 }
@@ -75,7 +78,10 @@ Filling simplify(const InputPattern& pattern, const View& view, const Tensor& wh
   if (!type.integer() && !type.quantized()) {
     const Values values = read_outputs({whole}, codecs);
     filling.exceptions = extremes_of(values, pattern.kept_extremes);
-    filling.exceptions.merge(spikes_of(values, whole.shape[0], pattern.kept_spikes));
+    std::vector<float> repeated(filling.pattern.size() / type.block_bytes);
+    codecs.of(type).decode(filling.pattern.data(), repeated);
+    filling.exceptions.merge(
+        spikes_of(values, whole.shape[0], pattern.kept_spikes, std::ranges::max(repeated)));
   }
   for (int64_t i = 0; i < extent; ++i) whole.data[i] = filling.pattern[i % filling.pattern.size()];
   for (const auto& [index, value] : filling.exceptions)

@@ -1,7 +1,5 @@
 #include "harness/reproducer/reproduce.hpp"
 
-#include <ranges>
-
 #include "harness/search/shrink.hpp"
 #include "ops/require.hpp"
 

@@ -43,7 +43,8 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   if (!criteria.parts.empty()) std::tie(grid.whole, grid.picks) = criteria.parts[worst.index];
   const Diagnosis diagnosis = diagnose(grid, worst.got, worst.expected, worst.verdict);
   outcome.reason = diagnosis.reason;
-  if (!diagnosis.hints.empty()) outcome.extra["hints"] = diagnosis.hints;
+  if (!diagnosis.hints.empty())
+    outcome.extra.update({{"hints", diagnosis.hints}, {"pattern", diagnosis.pattern}});
   if (const Graph graph = graph_of(subject); graph.as_written) {
     outcome.reason +=
         fmt::format(", in '{}'", graph.storages[graph.outputs[worst.index].storage].name);

@@ -66,6 +66,24 @@ TEST(Findings, KeepTwoOpsApartAndPutAGraphWithItsNode) {
   EXPECT_THAT(found[2]["example"]["case"], HasSubstr("abs"));
 }
 
+TEST(Findings, LeaveOutWhatOnlyTheSmallestCaseShows) {
+  Findings findings;
+  for (const int64_t m : {2, 64, 65}) {
+    Record result = made_up_result(MulMat{.m = m}, true);
+    result.update({{"reason", "wrong"}, {"explained_by", m == 2 ? "tf32" : "f16-output"}});
+    if (m == 2) {
+      result.update({{"reason", "wrong, all in one row (m=1), in output 1"},
+                     {"hints", {"in one row"}},
+                     {"pattern", ", all in one row (m=1)"}});
+    }
+    findings.add(result);
+  }
+  const Json found = findings.entries().at(0);
+  EXPECT_EQ(found["example"]["reason"], "wrong, in output 1");
+  EXPECT_FALSE(found["example"].contains("explained_by"));
+  EXPECT_EQ(found["explained_by"], "f16-output");
+}
+
 /// Runs the default suite on planted faults, and holds each printed condition against the trigger.
 class LongFindings : public ProgramTest {
  protected:
@@ -122,6 +140,18 @@ class LongFindings : public ProgramTest {
     return result;
   }
 };
+
+TEST_F(LongFindings, GiveTheTriggersOfPlantedFaults) {
+  const std::set<std::string_view> names = {"reread-in-place", "dense-output-in-place",
+                                            "peak-in-last-lane", "bias-before-scale"};
+  size_t scored = 0;
+  for (const Fault& fault : planted_faults()) {
+    if (!names.contains(fault.name)) continue;
+    EXPECT_GT(score(fault).agreement, 0.95) << fault.name;
+    ++scored;
+  }
+  EXPECT_EQ(scored, names.size());
+}
 
 // It takes too long for CI. docs/evidence.md has its figures.
 TEST_F(LongFindings, DISABLED_AreShortForEveryPlantedFault) {
