@@ -90,8 +90,8 @@ std::vector<Finding> Findings::all() const {
   for (const auto& [backend, seen] : backends_) {
     for (Finding& finding : group_failures(backend, seen)) {
       int64_t first = INT64_MAX;
-      for (const std::string& text : finding.cases)
-        first = std::min(first, seen.at(text).failures.at(finding.message).order);
+      for (const FailedCase* failed : finding.failures(seen))
+        first = std::min(first, failed->order);
       ordered.emplace(first, std::move(finding));
     }
   }
@@ -105,8 +105,8 @@ Json Findings::entry(const Finding& finding) const {
   FailedCase total;
   int64_t explained = 0;
   std::optional<decltype(rank_as_example(total))> best;
-  for (const std::string& text : finding.cases) {
-    const FailedCase& failed = seen.at(text).failures.at(finding.message);
+  for (const FailedCase* one : finding.failures(seen)) {
+    const FailedCase& failed = *one;
     total.samples += failed.samples;
     for (const auto& [kind, count] : failed.kinds) total.kinds[kind] += count;
     for (const auto& [hint, count] : failed.hints) total.hints[hint] += count;

@@ -50,6 +50,7 @@ class Grouping {
       return a.message == b.message &&
              in_family[{family_of(a), a.message}] > most_findings_in_family;
     });
+    for (const std::string& op : op_names()) merge_deaths(op);
     return std::move(found_);
   }
 
@@ -104,6 +105,27 @@ class Grouping {
     finding.condition = separate(failing, passing);
   }
 
+  /// A kernel that wrecks memory dies in many ways, all under one condition.
+  void merge_deaths(const std::string& op) {
+    Finding all{
+        .backend = backend_, .message = {}, .ops = {op}, .cases = {}, .has_all_deaths = true};
+    const auto is_part = [&](const Finding& one) {
+      return one.ops == all.ops && !one.message.empty();
+    };
+    if (std::ranges::count_if(found_, is_part) <= std::ptrdiff_t{most_findings_in_family}) return;
+    std::set<std::string> cases;
+    for (const Finding& part : found_) {
+      if (!is_part(part)) continue;
+      cases.insert(part.cases.begin(), part.cases.end());
+      std::ranges::copy(part.holders, std::back_inserter(all.holders));
+    }
+    all.cases.assign(cases.begin(), cases.end());
+    derive_condition(all);
+    if (all.condition.exceptions > 0) return;
+    std::erase_if(found_, is_part);
+    found_.push_back(std::move(all));
+  }
+
   void merge_if(const std::function<bool(const Finding&, const Finding&)>& belong_together) {
     std::vector<Finding> merged;
     for (Finding& finding : found_) {
@@ -131,6 +153,16 @@ class Grouping {
 };
 
 }  // namespace
+
+std::vector<const FailedCase*> Finding::failures(const SeenCases& seen) const {
+  std::vector<const FailedCase*> found;
+  for (const std::string& text : cases) {
+    for (const auto& [said, failed] : seen.at(text).failures) {
+      if (has_all_deaths ? !said.empty() : said == message) found.push_back(&failed);
+    }
+  }
+  return found;
+}
 
 std::optional<Case> case_if_readable(const std::string& text) {
   try {

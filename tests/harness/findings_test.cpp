@@ -5,6 +5,7 @@
 #include "backends/faulty/fault.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/product/mul_mat.hpp"
 #include "tests/program.hpp"
 
@@ -66,6 +67,25 @@ TEST(Findings, KeepTwoOpsApartAndPutAGraphWithItsNode) {
   EXPECT_THAT(found[2]["example"]["case"], HasSubstr("abs"));
 }
 
+TEST(Findings, JoinManyWaysToDieOnlyUnderOneCondition) {
+  const auto findings_if = [](const std::function<bool(int64_t)>& dies) {
+    Findings findings;
+    for (int64_t m = 1; m <= 80; ++m) {
+      Record result = made_up_result(MulMat{.m = m}, false);
+      if (dies(m))
+        result.update(
+            {{"status", "crash"}, {"kind", "crash"}, {"reason", std::string(1 + m % 5, 'x')}});
+      findings.add(result);
+    }
+    return findings.entries();
+  };
+  const Json joined = findings_if([](int64_t m) { return m % 2 == 1; });
+  ASSERT_EQ(joined.size(), 1);
+  EXPECT_EQ(joined[0]["condition"], "m is odd");
+  EXPECT_EQ(joined[0]["samples"], 40);
+  EXPECT_EQ(findings_if([](int64_t m) { return m % 7 == 1; }).size(), 5);
+}
+
 TEST(Findings, LeaveOutWhatOnlyTheSmallestCaseShows) {
   Findings findings;
   for (const int64_t m : {2, 64, 65}) {
@@ -119,10 +139,15 @@ class LongFindings : public ProgramTest {
     double struck = 0;
     for (const std::string& text : judged) {
       const Case subject = parse_case(text);
+      std::vector<Case> parts = {subject};
+      if (const auto* graph = subject.get<GraphCase>())
+        std::ranges::copy(graph->node_cases(), std::back_inserter(parts));
       const bool meets = std::ranges::any_of(found, [&](const Finding& one) {
         return std::ranges::count(one.holders, text) > 0 ||
-               (one.ops.contains(std::string(op_name(subject))) &&
-                one.condition.holds(features_of(subject)));
+               std::ranges::any_of(parts, [&](const Case& part) {
+                 return one.ops.contains(std::string(op_name(part))) &&
+                        one.condition.holds(features_of(part));
+               });
       });
       const bool strikes = strikes_case(fault, subject);
       both += meets && strikes ? 1 : 0;

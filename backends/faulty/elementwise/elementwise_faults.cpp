@@ -125,8 +125,12 @@ void add_indexing_faults(NodeFaultList& list) {
       "chain-of-eight", "fused tail",
       "a fused chain of additions has room for eight operands, and reuses the last", wrong_numbers,
       [](const NodeCall& c) {
+        const auto is_alike = [&](const Node& link) {
+          return link.op == "ADD" && link.inputs[1]->layout == c.node.inputs[1]->layout;
+        };
         return c.node.op == "ADD" && c.graph.nodes.size() > 8 &&
-               c.node.output == c.graph.nodes[8].output;
+               c.node.output == c.graph.nodes[8].output &&
+               std::ranges::all_of(std::span(c.graph.nodes).first(8), is_alike);
       },
       [](NodeCall c) {
         c.inputs[1] = c.operands.tensor(c.graph.nodes[7].inputs[1]);

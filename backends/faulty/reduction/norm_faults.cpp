@@ -84,7 +84,8 @@ void add_norm_faults(std::vector<Fault>& faults) {
       "fused-despite-output", "fused too eagerly",
       "fuses the norm with its product, although the norm is an output too", {"unwritten"},
       [](const NodeCall& c) {
-        return c.graph.outputs.size() > 1 && (c.node.op == "RMS_NORM" || c.node.op == "MUL");
+        return !c.graph.as_written && c.graph.outputs.size() > 1 &&
+               (c.node.op == "RMS_NORM" || c.node.op == "MUL");
       },
       [](NodeCall c) {
         // Both steps work in the memory of the product.

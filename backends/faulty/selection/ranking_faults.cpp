@@ -47,7 +47,9 @@ void add_ranking_faults(std::vector<Fault>& faults) {
   list.add(
       "bias-in-weights", "fused too eagerly",
       "the fused router takes its weights from the biased scores", wrong_numbers,
-      [](const NodeCall& c) { return is_in_router(c, "GET_ROWS") && c.graph.inputs.size() > 1; },
+      [](const NodeCall& c) {
+        return is_in_router(c, "GET_ROWS") && !c.graph.as_written && c.graph.inputs.size() > 1;
+      },
       [](NodeCall c) {
         c.inputs[0].data =
             c.operands.tensor(std::ranges::find(c.graph.nodes, "ADD", &Node::op)->output).data;
