@@ -39,8 +39,8 @@ struct Finding {
   SharedCondition condition{};
   /// Failing cases of other ops, which hold one of these as a node.
   std::vector<std::string> holders{};
-  /// Whether it stands for every death of its cases, whatever the message.
-  bool has_all_deaths = false;
+  /// Whether it stands for every failure of its cases, whatever the message.
+  bool has_every_message = false;
 
   std::vector<const FailedCase*> failures(const SeenCases& seen) const;
 };

@@ -108,10 +108,8 @@ class Grouping {
   /// A kernel that wrecks memory dies in many ways, all under one condition.
   void merge_deaths(const std::string& op) {
     Finding all{
-        .backend = backend_, .message = {}, .ops = {op}, .cases = {}, .has_all_deaths = true};
-    const auto is_part = [&](const Finding& one) {
-      return one.ops == all.ops && !one.message.empty();
-    };
+        .backend = backend_, .message = {}, .ops = {op}, .cases = {}, .has_every_message = true};
+    const auto is_part = [&](const Finding& one) { return one.ops == all.ops; };
     if (std::ranges::count_if(found_, is_part) <= std::ptrdiff_t{most_findings_in_family}) return;
     std::set<std::string> cases;
     for (const Finding& part : found_) {
@@ -158,7 +156,7 @@ std::vector<const FailedCase*> Finding::failures(const SeenCases& seen) const {
   std::vector<const FailedCase*> found;
   for (const std::string& text : cases) {
     for (const auto& [said, failed] : seen.at(text).failures) {
-      if (has_all_deaths ? !said.empty() : said == message) found.push_back(&failed);
+      if (has_every_message || said == message) found.push_back(&failed);
     }
   }
   return found;

@@ -35,6 +35,13 @@ WorstOutput worst_output(const std::vector<Tensor>& outputs, const Values& got,
   return {index, outputs[index].shape, part(got), part(expected), std::move(verdict)};
 }
 
+/// Rounding does. A wrong tie, or a wrong side of a jump, does not.
+bool touches_most_outputs(const Values& got, const Values& expected) {
+  size_t touched = 0;
+  for (size_t i = 0; i < got.size(); ++i) touched += got[i] != expected[i] ? 1 : 0;
+  return 4 * touched > 3 * got.size();
+}
+
 void explain(const Criteria& criteria, const Sample& sample, const Values& got,
              const Values& expected, const Verdict& verdict, Outcome& outcome) {
   const Case& subject = criteria.task.subject;
@@ -56,7 +63,8 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
   // Rounding has no favourite place.
   if (verdict.result != Verdict::Result::mismatch || !diagnosis.hints.empty() ||
-      !(verdict.nmse > verdict.threshold) || work_of(subject) > most_work_to_explain)
+      !touches_most_outputs(got, expected) || !(verdict.nmse > verdict.threshold) ||
+      work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
       contracts_kept(subject, sample, got, expected, criteria.all_contracts);

@@ -178,6 +178,14 @@ TEST_F(LongFindings, GiveTheTriggersOfPlantedFaults) {
   EXPECT_EQ(scored, names.size());
 }
 
+TEST_F(LongFindings, DoNotCallAWrongTieRounding) {
+  for (const char* fault : {"ties-to-even -o ROUND", "step-at-zero -o STEP"}) {
+    const Ran ran = run(fmt::format("--seed 1 -b faulty:{}", fault));
+    EXPECT_EQ(ran.status, 1);
+    EXPECT_THAT(ran.out, testing::Not(HasSubstr("looser")));
+  }
+}
+
 // It takes too long for CI. docs/evidence.md has its figures.
 TEST_F(LongFindings, DISABLED_AreShortForEveryPlantedFault) {
   for (const Fault& fault : planted_faults()) score(fault);
