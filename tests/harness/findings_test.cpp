@@ -73,8 +73,9 @@ TEST(Findings, JoinManyWaysToDieOnlyUnderOneCondition) {
     for (int64_t m = 1; m <= 80; ++m) {
       Record result = made_up_result(MulMat{.m = m}, false);
       if (dies(m))
-        result.update(
-            {{"status", "crash"}, {"kind", "crash"}, {"reason", std::string(1 + m % 5, 'x')}});
+        result.update({{"status", "crash"},
+                       {"kind", "crash"},
+                       {"backend_output", std::string(1 + m % 5, 'x')}});
       findings.add(result);
     }
     return findings.entries();
