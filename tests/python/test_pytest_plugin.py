@@ -36,7 +36,8 @@ def test_a_failure_has_a_command_that_gives_it_again(project):
     seed = re.search("test-ops seed: (0x.*)", first.stdout.str())[1]
     command = shlex.split(re.search("with pytest: pytest (.*)", first.stdout.str())[1])
     assert command[1] == f"--test-ops-seed={seed}"
-    second = project.runpytest_subprocess(*command)
+    # With CI set, pytest's default summary would print the failure a second time.
+    second = project.runpytest_subprocess("-rs", *command)
     second.assert_outcomes(failed=1)
     values = [re.findall("got .*", run.stdout.str()) for run in (first, second)]
     assert values[0] == values[1] != []
