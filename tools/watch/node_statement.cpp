@@ -133,7 +133,7 @@ Statement node_statement(const Window& window, int index) {
   for (const int source : node.sources) statement.operands.push_back(name_at(window, source));
   while (statement.operands.back() == no_operand) statement.operands.pop_back();
   if (statement.head == "set_rows")
-    std::ranges::rotate(statement.operands, statement.operands.end() - 1);
+    std::rotate(statement.operands.begin(), statement.operands.end() - 1, statement.operands.end());
   add_numbered_parameters(node, statement);
   if (statement.head == "rope") add_rope_parameters(window, node, statement);
   add_implied_parameters(node, window.tensors[node.sources[0]], statement);
