@@ -45,8 +45,9 @@ std::string watch_text(const Record& watch) {
   std::string text = fmt::format(
       "\nJudged {} of {} nodes in {} graphs{}\n", watch.at("judged").dump(),
       watch.at("nodes").dump(), watch["graphs"].dump(),
-      watch.value("all", false) ? "."
-                                : ": each kind of node, then a sample. --all judges every one.");
+      watch.value("all", false)
+          ? "."
+          : ": each kind of node, the largest values, and a sample. --all judges every one.");
   for (const Json& entry : watch.at("not_judged"))
     text += fmt::format("not judged: {} x {}, since {}\n", entry.at("nodes").dump(),
                         entry.value("op", ""), entry.value("reason", ""));

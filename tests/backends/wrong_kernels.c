@@ -11,7 +11,11 @@ static int is_chosen(const char* fault) {
 
 void ggml_vec_swiglu_f32(int count, float* out, const float* gate, const float* up) {
   if (is_chosen("crash")) abort();
-  for (int i = 0; i < count; ++i) out[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
+  const float most_gate = is_chosen("clamped") ? 20 : INFINITY;
+  for (int i = 0; i < count; ++i) {
+    const float value = gate[i] > most_gate ? most_gate : gate[i];
+    out[i] = value / (1 + expf(-value)) * up[i];
+  }
   if (is_chosen("tail") && count % 64 != 0) out[count - 1] = 0;
   if (is_chosen("nan")) out[0] = NAN;
   if (is_chosen("stray")) out[count] = 1;

@@ -5,15 +5,16 @@
 namespace test_ops {
 namespace {
 
-/// A Llama of two layers, whose tokens are the bytes. `gain` scales the second layer's values.
-std::string tiny_llama(float gain = 1) {
+/// A Llama of three layers, whose tokens are the bytes. The gains scale the second layer's values
+/// and gates.
+std::string tiny_llama(float value_gain = 1, float gate_gain = 1) {
   constexpr uint32_t width = 64;
   constexpr uint32_t hidden = 96;
   GgufFile file;
   file.set("general.architecture", std::string("llama"));
   for (const auto& [key, value] : std::map<std::string, uint32_t>{{"context_length", 256},
                                                                   {"embedding_length", width},
-                                                                  {"block_count", 2},
+                                                                  {"block_count", 3},
                                                                   {"feed_forward_length", hidden},
                                                                   {"attention.head_count", 2},
                                                                   {"attention.head_count_kv", 1}})
@@ -35,12 +36,13 @@ std::string tiny_llama(float gain = 1) {
   };
   add("token_embd", width, tokens.size(), 1);
   add("output_norm", width, 1, 1);
-  for (const std::string layer : {"blk.0.", "blk.1."}) {
+  for (const std::string layer : {"blk.0.", "blk.1.", "blk.2."}) {
     for (const char* name : {"attn_norm", "ffn_norm"}) add(layer + name, width, 1, 1);
     for (const char* name : {"attn_q", "attn_output"}) add(layer + name, width, width, 0.25F);
-    for (const char* name : {"ffn_gate", "ffn_up"}) add(layer + name, width, hidden, 0.25F);
+    add(layer + "ffn_gate", width, hidden, layer == "blk.1." ? gate_gain / 4 : 0.25F);
+    add(layer + "ffn_up", width, hidden, 0.25F);
     add(layer + "attn_k", width, width / 2, 0.25F);
-    add(layer + "attn_v", width, width / 2, layer == "blk.1." ? gain / 4 : 0.25F);
+    add(layer + "attn_v", width, width / 2, layer == "blk.1." ? value_gain / 4 : 0.25F);
     add(layer + "ffn_down", hidden, width, 0.25F);
   }
   return file.bytes();
@@ -90,7 +92,7 @@ TEST_F(Watch, JudgesEveryNodeAndLeavesTheTextAlone) {
     const Record overview = ran.first("watch");
     EXPECT_GT(overview["nodes"], 100);
     EXPECT_EQ(overview["judged"], overview["nodes"]);
-    EXPECT_EQ(overview["layers"].size(), 2);
+    EXPECT_EQ(overview["layers"].size(), 3);
     EXPECT_THAT(read("text"), HasSubstr("Hello"));
     EXPECT_EQ(read("text"), shell(completion(options)).out);
   }
@@ -110,6 +112,15 @@ TEST_F(Watch, NamesTheFirstWrongKernelAndKeepsIt) {
   shell("rm m.gguf");
   EXPECT_EQ(shell(with_fault("tail") + failure["replay"].get<std::string>()).status, 1);
   EXPECT_EQ(shell(failure["replay"]).status, 0);
+}
+
+TEST_F(Watch, FindsAFaultThatNeedsTheValuesOfOneLayer) {
+  write("m.gguf", tiny_llama(1, 100));
+  const Ran ran = watch("--seed 1", completion("-n 8"), "clamped");
+  EXPECT_EQ(first_failure(ran)["node"], "ffn_swiglu-1");
+  EXPECT_EQ(first_failure(ran)["token"], 0);
+  const Record overview = ran.first("watch");
+  EXPECT_LT(overview["judged"], overview["nodes"]);
 }
 
 TEST_F(Watch, LeavesFusionOn) {

@@ -27,15 +27,24 @@ class Schedule {
                                                                       : Choice::none;
   }
 
+  /// Layers of one signature differ widely in their values, and a fault may need the largest.
+  bool is_outlier(uint64_t signature, float peak) {
+    float& record = seen_[signature].peak;
+    return peak > outlier_factor * record && std::exchange(record, peak) > 0;
+  }
+
   uint64_t next_seed() { return random_(); }
 
  private:
   static constexpr int first_graphs = 3;
   static constexpr uint64_t one_in = 16;
+  static constexpr float outlier_factor = 2;
 
   struct Seen {
     int graphs = 0;
     int64_t last_graph = 0;
+    /// Of the first result, or of the latest outlier.
+    float peak = 0;
   };
 
   bool judges_all_;

@@ -41,6 +41,7 @@ Bits scan_bits(const Tensor* tensor, const std::byte* data, Bits infinity, Scan&
   Bits largest = 0;
   int64_t row = 0;
   for_each_row(tensor, {}, [&](size_t offset) {
+    const Bits earlier = largest;
     Bits in_row = tensor->nb[0] == sizeof(Bits) ? 0 : infinity;
     for (int64_t i = 0, end = in_row == 0 ? tensor->ne[0] : 0; i < end; ++i)
       in_row = std::max(in_row, size_at(data + offset + i * sizeof(Bits)));
@@ -50,6 +51,7 @@ Bits scan_bits(const Tensor* tensor, const std::byte* data, Bits infinity, Scan&
       if (size < infinity) largest = std::max(largest, size);
       if (size >= infinity && !scan.non_finite) scan.non_finite = {row, i};
     }
+    if (largest > earlier) scan.row_of_largest = row;
     ++row;
   });
   return largest;

@@ -16,6 +16,7 @@ struct Unreadable : std::runtime_error {
 struct Scan {
   /// Of the finite values.
   float largest = 0;
+  int64_t row_of_largest = 0;
   /// The row of the first NaN or infinity, counted through dimensions 1 to 3, and its lane.
   std::optional<std::pair<int64_t, int64_t>> non_finite;
 };

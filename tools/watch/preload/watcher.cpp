@@ -163,12 +163,24 @@ class WatchedGraph {
     if (status != ggml::status_success) return status;
     const auto non_finite = scan(group);
     const bool is_news = non_finite && process_.non_finite.insert(group.signature()).second;
-    if (choice == Choice::none && !is_news) return status;
+    const auto outlier = outlier_near(group);
+    if (choice == Choice::none && !is_news && !outlier) return status;
     submit(group,
            {process_.schedule.next_seed(),
-            choice == Choice::sample ? work_for_sample : work_for_new_signature, non_finite},
+            choice == Choice::new_signature || is_news ? work_for_new_signature : work_for_sample,
+            non_finite ? non_finite : outlier},
            0, 0);
     return status;
+  }
+
+  /// Its operands count too: a kernel that saturates has no large result.
+  std::optional<std::pair<int64_t, int64_t>> outlier_near(const Group& group) const {
+    std::vector<const Tensor*> tensors = {group.nodes.back()};
+    for (const Tensor* operand : group.operands()) tensors.push_back(origin_of(operand));
+    for (const Tensor* tensor : tensors) {
+      if (outlier_rows_.contains(tensor)) return std::pair(outlier_rows_.at(tensor), 0);
+    }
+    return std::nullopt;
   }
 
   /// Notes the peak of its result, and returns the place of a NaN or an infinity.
@@ -183,6 +195,8 @@ class WatchedGraph {
       return overflows ? std::optional(std::pair<int64_t, int64_t>()) : std::nullopt;
     }
     const Scan found = bytes_.scan(node);
+    if (process_.schedule.is_outlier(group.signature(), found.largest))
+      outlier_rows_[node] = found.row_of_largest;
     const std::string_view name = ggml_.get_name(node);
     // Some names come twice in a layer.
     float& peak = process_.peaks[std::hash<std::string_view>()(name) + node->op];
@@ -223,6 +237,7 @@ class WatchedGraph {
   TensorBytes bytes_;
   const Group* running_ = nullptr;
   std::vector<Peak> risen_;
+  std::unordered_map<const Tensor*, int64_t> outlier_rows_;
 };
 
 }  // namespace
