@@ -59,6 +59,18 @@ TEST_F(Repro, KeepsAPathAsText) {
       reproduce(R"(--case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])' --write 'a b;$(x)`.c')").status, 1);
 }
 
+TEST_F(Repro, RunsWithLibrariesThatHaveNoSearchPath) {
+  const Ran ran = shell(fmt::format(
+      "mkdir lib && ln -s '{0}/../include' . && ln -s '{0}'/*.so* lib && rm lib/libggml.so* && "
+      "sed 's|\\$ORIGIN|/absent|g' '{0}/libggml.so.0' >lib/libggml.so.0 && "
+      "ln -s libggml.so.0 lib/libggml.so && "
+      "test-ops repro --ggml-dir lib -b CPU --case 'MUL_MAT_ID(type_b=f16)' >bug.md && "
+      "eval \"$(grep -m1 '^cc ' bug.md)\"",
+      library_folder));
+  EXPECT_EQ(ran.status, 1) << ran.error;
+  EXPECT_THAT(ran.out + ran.error, HasSubstr("the fault is there"));
+}
+
 TEST_F(Repro, SaysWhyItWritesNothing) {
   const Ran passing = run("repro -b CPU" + ggml + small_case);
   EXPECT_EQ(passing.status, 3);
