@@ -11,11 +11,16 @@ function findingView({ title, lines, example }, index) {
     html("summary", {}, html("b", { class: "bad" }, title), lines.map((line) => html("div", {}, line))), failureView(example));
 }
 
+function gapText(status, samples) {
+  const [noun, fail, are] = samples === 1 ? ["sample", "fails", "is"] : ["samples", "fail", "are"];
+  return `${count(samples)} ${noun} ${status === "known" ? `${fail}, as --known expects` : `${are} ${status}`}`;
+}
+
 function gapsView(gaps) {
   const opsText = (ops) => (ops.length > 6 ? `${ops.slice(0, 5).join(", ")} and ${ops.length - 5} more` : ops.join(", "));
   const sorted = [...gaps].sort((a, b) => b.samples - a.samples);
   return [...groupBy(sorted, (gap) => gap.status)].map(([status, all]) => html("details", { class: "gaps" },
-    html("summary", {}, `${count(all.reduce((sum, gap) => sum + gap.samples, 0))} samples ${status === "known" ? "fail, as --known expects" : `are ${status}`}, in `,
+    html("summary", {}, `${gapText(status, all.reduce((sum, gap) => sum + gap.samples, 0))}, in `,
       opsText(distinct(all.flatMap((gap) => gap.ops)))),
     paged(all, (gap) => [gap.reason, gap.backend, opsText(gap.ops), count(gap.samples)], (rows) => table(["why", "backend", "ops", "samples"], rows))));
 }
