@@ -28,7 +28,8 @@ GraphCase::GraphCase(const Script& script, const Types& types) {
   const auto side = [&](bool earlier) {
     return lower(Script::parse(one_side(text, earlier)), types);
   };
-  Contents made{text, {Type{}}, is_sequence ? side(false) : lower(script, types)};
+  // Workers and replays get only the text, so the graph is made from it here too.
+  Contents made{text, {Type{}}, side(false)};
   const auto note_types = [&](const Graph& graph) {
     for (const Storage& storage : graph.storages) {
       if (std::ranges::count(made.types, storage.layout.type) == 0)

@@ -71,6 +71,22 @@ TEST(GraphCase, HasEachKindOfNearMiss) {
     EXPECT_THAT(texts, testing::Contains(testing::HasSubstr(broken)));
 }
 
+TEST(GraphCase, VariesAGraphThatHasTheNamesOfAVariation) {
+  const GraphCase graph(Script::parse("whole=f32[8,2],twin=f32[8],fresh=abs[whole],part=neg[fresh],"
+                                      "other=mul[part,twin],stranger=neg[other]"),
+                        known_types());
+  for (const std::vector<Script>& scripts : {near_misses(graph), sequences_into(graph)}) {
+    EXPECT_FALSE(scripts.empty());
+    for (const Script& script : scripts) EXPECT_NO_THROW(Script::parse(script.text()));
+  }
+}
+
+TEST(GraphCase, IsNotMadeFromAScriptWhoseTextWouldBeRefused) {
+  Script script = Script::parse("x=f32[8],y=neg[x]");
+  script.statements.insert(script.statements.begin(), {"x", "f32", {"4"}});
+  EXPECT_FALSE(GraphCase::if_judged(script, known_types()));
+}
+
 TEST(GraphCase, CanJudgeEveryPatternThatIsWrittenOut) {
   for (const auto* patterns : {&fused_patterns(), &single_nodes()}) {
     for (const Pattern& pattern : *patterns)

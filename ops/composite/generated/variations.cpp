@@ -67,6 +67,11 @@ class Variations {
   }
 
  private:
+  std::string unused(std::string name) {
+    while (script_.find(name) != nullptr) name += '2';
+    return name;
+  }
+
   Script& copy() { return made_.emplace_back(script_); }
   Statement& copy_of(size_t index) { return copy().statements[index]; }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).layout.shape; }
@@ -89,8 +94,8 @@ class Variations {
     const auto seen_in = [&](const Shape& whole, const std::string& head,
                              const std::map<std::string, std::string>& parameters) {
       Script& script = copy();
-      script.statements[index] = {input.name, head, {"whole"}, parameters};
-      insert(script, index, {"whole", input.head, shape_words(whole)});
+      script.statements[index] = {input.name, head, {whole_}, parameters};
+      insert(script, index, {whole_, input.head, shape_words(whole)});
     };
     const std::string own = shape_list(shape_of(input.name));
     seen_in({lanes + 4, rows, batches, outer}, "view", {{"ne", own}});
@@ -104,18 +109,18 @@ class Variations {
     const Statement& statement = script_.statements[index];
     if (!script_.is_read(statement.name)) return;
     copy().kept.push_back(statement.name);
-    const Statement reader{"other", "neg", {statement.name}};
+    const Statement reader{other_, "neg", {statement.name}};
     copy().statements.push_back(reader);
     insert(copy(), index + 1, reader);
     Script& viewed = copy();
-    viewed.statements.push_back({"part",
+    viewed.statements.push_back({part_,
                                  "view",
                                  {statement.name},
                                  {{"ne", shape_list({shape_of(statement.name)[0], 1, 1, 1})}}});
-    viewed.statements.push_back({"other", "cont", {"part"}});
+    viewed.statements.push_back({other_, "cont", {part_}});
     Script& parted = copy();
-    insert(parted, index + 1, {"other", "neg", {"stranger"}});
-    insert(parted, index + 1, {"stranger", "f32", shape_words(shape_of(statement.name))});
+    insert(parted, index + 1, {other_, "neg", {stranger_}});
+    insert(parted, index + 1, {stranger_, "f32", shape_words(shape_of(statement.name))});
   }
 
   /// Each broadcast, the other order, one operand twice, and an input in place of an intermediate.
@@ -124,8 +129,8 @@ class Variations {
     const std::vector<std::string>& operands = statement.operands;
     const auto with_input = [&](size_t operand, const Shape& shape) -> Statement& {
       Script& script = copy();
-      script.statements[index].operands[operand] = "fresh";
-      insert(script, index, {"fresh", "f32", shape_words(shape)});
+      script.statements[index].operands[operand] = fresh_;
+      insert(script, index, {fresh_, "f32", shape_words(shape)});
       script.drop_unread_inputs();
       return *script.find(statement.name);
     };
@@ -178,8 +183,8 @@ class Variations {
       Statement twin = *script_.find(statement.operands[i]);
       if (!twin.is_input()) continue;
       Script& script = copy();
-      script.statements[index].operands[i] = fmt::format("twin{}{}", arrow, twin.name);
-      twin.name = "twin";
+      script.statements[index].operands[i] = fmt::format("{}{}{}", twin_, arrow, twin.name);
+      twin.name = twin_;
       insert(script, index, twin);
     }
     if (const auto start = statement.parameters.find("at"); start != statement.parameters.end()) {
@@ -192,6 +197,13 @@ class Variations {
   Script script_;
   const std::map<std::string, View>& tensors_;
   std::vector<Script> made_;
+  // The names of added statements. The original may itself be a variation.
+  const std::string whole_ = unused("whole");
+  const std::string part_ = unused("part");
+  const std::string other_ = unused("other");
+  const std::string stranger_ = unused("stranger");
+  const std::string fresh_ = unused("fresh");
+  const std::string twin_ = unused("twin");
 };
 
 }  // namespace
