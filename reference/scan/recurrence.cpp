@@ -1,6 +1,7 @@
 #include "reference/scan/recurrence.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace test_ops {
 namespace {
@@ -89,10 +90,14 @@ void Recurrence::map_errors(const Step& step) {
     const double of_probe = plain_inner(a, along_a);
     coupled_.resize(lanes_ * lanes_);
     for (int64_t j = 0; j < lanes_; ++j) {
-      for (int64_t l = 0; l < lanes_; ++l) {
+      // The feedback damps only one symmetric matrix. A diagonal kept apart, or halves that were
+      // rounded differently, would grow at each step and swamp it.
+      coupled_[j * (lanes_ + 1)] += std::exchange(diagonal_[j], 0);
+      for (int64_t l = j; l < lanes_; ++l) {
         double& entry = coupled_[j * lanes_ + l];
         entry = w[j] * (entry * w[l] + along_a[j] * b[l]) +
                 b[j] * (along_a[l] * w[l] + of_probe * b[l]);
+        coupled_[l * lanes_ + j] = entry;
       }
     }
   }

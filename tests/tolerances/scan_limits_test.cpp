@@ -13,6 +13,8 @@ TEST(ScanLimits, AreASmallPartOfTheOutputsAfterThousandsOfTokens) {
   for (const std::string& text :
        {"RWKV_WKV6(" + sizes, "RWKV_WKV7(" + sizes, "GATED_LINEAR_ATTN(" + sizes,
         "GATED_DELTA_NET(" + sizes, "GATED_DELTA_NET(kda=1," + sizes,
+        std::string("GATED_DELTA_NET(head_size=1,n_seq_tokens=2048)"),
+        std::string("GATED_DELTA_NET(head_size=2,n_seq_tokens=2048)"),
         std::string("SSM_SCAN(d_state=16,head_dim=4,n_head=2,n_seq_tokens=2048,n_seqs=1)"),
         std::string("SOLVE_TRI(ne_lhs=[256,256,1,1],ne_rhs=[2,256,1,1])"),
         std::string("DSV4_HC_COMB(n_iter=20)")}) {
