@@ -47,9 +47,11 @@ std::string limit_lines(const Json& limit, int64_t samples) {
   const double low = limit.at("interval").at(0);
   const double high = limit.at("interval").at(1);
   const double share = static_cast<double>(over) / static_cast<double>(samples);
-  std::string text =
-      fmt::format("      over {:.1e}: {} of {} ({:.3g}%; 95% interval {:.2g}% to {:.2g}%)\n", nmse,
-                  over, samples, 100 * share, 100 * low, 100 * high);
+  const auto percent = [](double part) {
+    return fmt::format("{:.{}g}%", 100 * part, part < 0.99 ? 2 : 3);
+  };
+  std::string text = fmt::format("      over {:.1e}: {} of {} ({:.3g}%; 95% interval {} to {})\n",
+                                 nmse, over, samples, 100 * share, percent(low), percent(high));
   if (over > 0)
     text +=
         fmt::format("      a fixed limit of {:.1e} fails about 1 run in {:.0f}", nmse, 1 / share);

@@ -55,6 +55,8 @@ struct Cause {
         death_message(other.outcome) != death_message(shrunk.outcome))
       return false;
     if (other.outcome.kind == "leak") return true;
+    // An assertion names its cause, whichever types break it.
+    if (death_message(other.outcome).find("ASSERT(") != std::string::npos) return true;
     if (const auto* graph = shrunk.subject.get<GraphCase>())
       return has_all_of(*other.subject.get<GraphCase>(), *graph);
     Case standard = Case(other.subject.op());

@@ -8,6 +8,9 @@
 namespace test_ops {
 namespace {
 
+/// That of test-backend-ops for an op which sets none.
+constexpr double usual_classic_limit = 1e-7;
+
 /// Cuts the samples of each case and profile into tasks.
 class SweepTasks {
  public:
@@ -90,7 +93,8 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
       const BackendTraits& traits = target.runner->profile().info.traits;
       const auto usual = classic.find(traits, Case(task.subject.op())).threshold;
       distribution.emplace(
-          limit.value_or(classic.find(traits, task.subject).threshold.value_or(usual.value_or(0))));
+          limit.value_or(classic.find(traits, task.subject)
+                             .threshold.value_or(usual.value_or(usual_classic_limit))));
     }
     plan.known.apply(target, finished);
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {

@@ -76,6 +76,19 @@ TEST_F(Ggml, ShrinksItsCountEqualFault) {
             8);
 }
 
+TEST_F(LongGgml, FuzzCountsABrokenAssertionOnceForAllTypes) {
+  const Ran ran = jsonl("fuzz -b CPU --seed 1 --time 5s --data uniform -p 'type_b=q'" + ggml +
+                        "--case 'MUL_MAT_ID(type_b=q4_0)' --case 'MUL_MAT_ID(type_b=q5_1)'");
+  ASSERT_EQ(ran.records("result").size(), 1U);
+  EXPECT_GT(ran.first("result")["occurrences"], 1);
+}
+
+TEST_F(Ggml, ASweepCountsAgainstTheUsualLimitWhereTheOpHasNone) {
+  const std::string sweep = "sweep -b CPU --case 'CUMSUM()' --data uniform --samples 1000" + ggml;
+  EXPECT_THAT(run(sweep).out, HasSubstr("over 1.0e-07: 0 of 1000"));
+  EXPECT_THAT(run(sweep + "--limit 1e-30").out, HasSubstr("interval 99.6% to 100%"));
+}
+
 TEST_F(LongGgml, QuickSuitePassesWhereverTheWeightsLie) {
   expect_pass(
       ggml + "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
