@@ -180,8 +180,8 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
           causes.push_back({std::move(shrunk), case_text(failure.subject)});
       }
     }
-  } catch (const std::runtime_error& error) {
-    // The backend is lost, and what has been found is still reported.
+  } catch (const std::exception& error) {
+    // Whatever ends the search, what has been found is still reported.
     reports.stop(target.label() + ": " + error.what());
     for (const Failure& failure : unexplained)
       causes.push_back({failure, case_text(failure.subject)});

@@ -2,7 +2,9 @@
 
 #include "harness/search/distribution.hpp"
 #include "harness/search/fuzz.hpp"
+#include "harness/search/shrink.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/generated/random_graphs.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {
@@ -59,6 +61,21 @@ TEST(Fuzzer, MakesValidCasesThatDependOnlyOnTheSeed) {
   }
   EXPECT_GT(texts.size(), 150U);
   EXPECT_TRUE(texts.contains(case_text(CaseFuzzer(default_cases(), Codecs().types(), 9).make(77))));
+}
+
+TEST(Fuzzer, MakesGraphsThatReadBackAndShrink) {
+  std::vector<Case> starts;
+  for (uint64_t i = 0; i < 100; ++i) {
+    Stream stream(1, i, 0);
+    starts.emplace_back(random_graph(stream, {type_named("q4_0"), type_named("f16")}));
+  }
+  const CaseFuzzer fuzzer(starts, Codecs().types(), 9);
+  for (uint64_t number = 0; number < 400; ++number) {
+    const Case made = fuzzer.make(number);
+    EXPECT_EQ(case_text(parse_case(case_text(made))), case_text(made));
+    if (number % 10 != 0) continue;
+    EXPECT_FALSE(simpler_cases(made).empty()) << case_text(made);
+  }
 }
 
 TEST_F(LongSearch, FuzzReportsACauseOnceAndAppendsIt) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "ops/composite/views.hpp"
@@ -26,9 +27,10 @@ std::vector<std::string> siblings_of(const std::string& head) {
   return {};
 }
 
-/// Values that differ enough to show, of which an op takes at least one.
+/// Values that differ enough to show, of which an op takes at least one. None for a list or a name.
 std::vector<std::string> other_numbers(const std::string& text) {
-  const double value = parse_real(text);
+  double value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) return {};
   if (std::abs(value) > 1e9) return {"0.5"};
   return {fmt::format("{:.6g}", 2 * value + (std::abs(value) < 2 ? 1 : 0)), value > 2 ? "2" : "0"};
 }
@@ -168,7 +170,7 @@ class Variations {
       if (!link.empty()) break;
     }
     for (const auto& [key, value] : statement.parameters) {
-      if (value.starts_with('[') || key == "view") continue;
+      if (key == "view") continue;
       for (const std::string& other : other_numbers(value)) {
         if (other != value) copy_of(index).parameters[key] = changed(other, value);
       }
