@@ -109,8 +109,12 @@ BoundedRow mamba(const Moment& now, Recurrence& state) {
 BoundedRow rwkv6(const Moment& now, Recurrence& state) {
   enum : size_t { k, v, r, bonus, decay };
   const Recurrence::Step step{now.own(decay), now.own(k), now.own(v)};
-  const Bounded own_share =
-      dot(times(step.key, now.row(bonus, now.head)), now.own(r), now.at.rounding);
+  BoundedRow weighted = times(step.key, now.row(bonus, now.head));
+  // Kernels multiply a term's four factors in any order, and may add it to the state on the way.
+  const double reordered =
+      now.at.rounding != nullptr ? 4 * now.at.rounding->arithmetic.worst_error() : 0;
+  for (Bounded& lane : weighted) lane = widened(lane, reordered);
+  const Bounded own_share = dot(weighted, now.own(r), now.at.rounding);
   BoundedRow out = state.read(now.own(r));
   std::ranges::transform(out, times(step.value, own_share), out.begin(), std::plus());
   state.advance(step);

@@ -89,6 +89,13 @@ TEST_F(Ggml, ASweepCountsAgainstTheUsualLimitWhereTheOpHasNone) {
   EXPECT_THAT(run(sweep + "--limit 1e-30").out, HasSubstr("interval 99.6% to 100%"));
 }
 
+TEST_F(Ggml, PassesRecurrencesWithHeadsOfOneLane) {
+  expect_pass(ggml +
+              "-b CPU --seed 0x8a6da7a4bf5a4212 --data uniform,hard "
+              "--case 'RWKV_WKV6(head_count=3,head_size=1,n_seq_tokens=2,n_seqs=192)' "
+              "--case 'GATED_DELTA_NET(head_count=64,head_size=1,n_seq_tokens=44)'");
+}
+
 TEST_F(LongGgml, QuickSuitePassesWhereverTheWeightsLie) {
   expect_pass(
       ggml + "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
