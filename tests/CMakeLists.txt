@@ -37,6 +37,8 @@ gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPE
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
 # Hundreds of them, each quicker than the start of a process.
 add_test(NAME Registry COMMAND test-ops-tests --gtest_filter=Registry/* --gtest_brief=1)
+# The longest test of the sanitizer build starts first, so that no core idles at the end.
+set_tests_properties(Registry PROPERTIES COST 1000)
 
 add_test(NAME LongPackage.InstallsAndBuildsTheExamples
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
