@@ -1,13 +1,8 @@
 #include "tools/session.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include <filesystem>
-
-#include "backends/system/system.hpp"
 #include "harness/expectations/idle_entries.hpp"
-#include "harness/plan/build_digest.hpp"
 #include "harness/plan/extra_buffers.hpp"
 #include "harness/plan/test_run.hpp"
 #include "harness/records/record_file.hpp"
@@ -16,10 +11,9 @@
 #include "harness/workers/process.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
-#include "reference/blas.hpp"
 #include "seeds/run_seed.hpp"
-#include "tolerances/rules/rule_file.hpp"
-#include "tools/file_clashes.hpp"
+#include "tools/checked_settings.hpp"
+#include "tools/run_record.hpp"
 
 namespace test_ops {
 namespace {
@@ -64,66 +58,7 @@ void require_known_op(const Target& target) {
           target.label());
 }
 
-/// Its entry in the run record, with a digest of the code under test.
-Json device_entry(const Target& target) {
-  Json device = target.description();
-  if (!target.runner) return device;
-  // Our own kernels are in the program.
-  const std::string digest = build_digest(device["details"].value("libraries", running_program()));
-  if (!digest.empty()) device["digest"] = digest;
-  return device;
-}
-
 }  // namespace
-
-RunSettings checked_settings(const Options& options) {
-  RunSettings settings = options.settings;
-  options.reports.check();
-  // Once more, since --rerun adds the files that its records name.
-  refuse_file_clashes(options);
-  require(!options.shard || options.seed,
-          "--shard needs --seed, so that every shard draws the same samples");
-  require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
-          "--data model needs --model");
-  require(
-      !settings.capture_path.empty() || std::ranges::count(options.profiles, Profile::capture) == 0,
-      "--data capture needs --capture");
-  require((settings.model_path.empty() && options.graph_file.empty()) ||
-              !settings.backend.ggml_dir.empty(),
-          "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "
-          "other");
-  if (!settings.tolerances_path.empty()) {
-    settings.tolerances_text = read_text_file(settings.tolerances_path);
-    load_rules(settings.tolerances_text, settings.tolerances_path);
-  }
-  if (!settings.sanitizer.empty()) {
-    require(settings.isolate,
-            "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
-            "yourself");
-    find_sanitizer();
-    settings.backend.separate_tensors = true;
-  }
-  if (!settings.dump_dir.empty()) {
-    std::error_code error;
-    std::filesystem::create_directories(settings.dump_dir, error);
-    require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
-  }
-  if (!options.written_path.empty()) require_writable(options.written_path);
-  // A device is timed while other threads work out references, and needs a free core for that.
-  if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
-  return settings;
-}
-
-Record new_run_record(const Options& options, uint64_t seed) {
-  return {{"type", "run"},
-          {"schema", record_schema},
-          {"seed", seed_text(seed)},
-          {"version", TEST_OPS_VERSION},
-          {"command", options.command},
-          {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-          {"blas", blas_version()},
-          {"devices", Json::array()}};
-}
 
 Session::Session(const Options& options)
     : plan{options.seed ? *options.seed : random_seed(),
@@ -248,39 +183,14 @@ void Session::fit_capture_to_backends() {
   }
 }
 
-Record Session::run_record(const std::vector<std::vector<Case>>& cases) const {
-  Record run = new_run_record(options_, plan.seed);
-  const RunSettings& settings = targets[0].settings;
-  std::vector<std::string> profiles;
-  for (const Profile profile : plan.profiles) profiles.push_back(profile_name(profile));
-  run["options"] = {{"data", profiles},
-                    {"sample", plan.first_sample},
-                    {"samples", plan.samples},
-                    {"threshold", settings.threshold ? Json(*settings.threshold) : Json()},
-                    {"reference", settings.reference == ReferenceMode::f64 ? "f64" : "f32"},
-                    {"repeat", settings.repeat},
-                    {"sanitize", settings.sanitizer}};
-  // Shards must agree on all that decides the results, but may keep their files in other places.
-  std::string identity =
-      fmt::format("{} {} {} {} {}", options_.command, run["options"].dump(),
-                  settings.tolerances_text, options_.limit.value_or(-1), options_.cold);
-  identity += known_text_ + (options_.baseline_path.empty() ? "" : "baseline");
-  for (const Record& unreadable : selection.unreadable()) identity += unreadable.value("text", "");
+std::string Session::planned_work_text(const std::vector<std::vector<Case>>& cases) const {
+  std::string text = known_text_ + (options_.baseline_path.empty() ? "" : "baseline");
+  for (const Record& unreadable : selection.unreadable()) text += unreadable.value("text", "");
   for (size_t i = 0; i < targets.size(); ++i) {
-    run["devices"].push_back(device_entry(targets[i]));
-    identity += targets[i].label();
-    for (const Case& subject : cases[i]) identity += case_text(subject);
+    text += targets[i].label();
+    for (const Case& subject : cases[i]) text += case_text(subject);
   }
-  run["options"].update({{"ggml_dir", settings.backend.ggml_dir},
-                         {"tolerances", settings.tolerances_path},
-                         {"model", settings.model_path},
-                         {"timeout", settings.timeout_seconds}});
-  if (capture) run["options"]["capture"] = settings.capture_path;
-  run["environment"] = ggml_environment();
-  run["plan"] = fmt::format("{:016x}", stream_key(0, identity));
-  if (options_.shard) run["shard"] = fmt::format("{}/{}", plan.shard.index + 1, plan.shard.count);
-  if (!notes_.empty()) run["notes"] = notes_;
-  return run;
+  return text;
 }
 
 void Session::name_what_is_left_out(Reports& reports) const {
@@ -318,7 +228,9 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
           sample_cost(cases.back()[i]) * static_cast<double>(plan.profiles.size() * plan.samples);
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }
-  Reports reports(options_.reports, run_record(cases), planned);
+  Record run = run_record(options_, plan, targets, planned_work_text(cases));
+  if (!notes_.empty()) run["notes"] = notes_;
+  Reports reports(options_.reports, run, planned);
   name_what_is_left_out(reports);
   reports.plan_cost(cost);
   for (size_t i = 0; all_started && i < targets.size() && !reports.stopped(); ++i) {

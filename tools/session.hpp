@@ -6,12 +6,6 @@
 
 namespace test_ops {
 
-/// The settings, with the files that they name read. Throws std::invalid_argument.
-RunSettings checked_settings(const Options& options);
-
-/// The run record of a command, before any backend is added to it.
-Record new_run_record(const Options& options, uint64_t seed);
-
 /// What the subcommands that run cases share: checked options, started backends, and their cases.
 class Session {
  public:
@@ -44,7 +38,8 @@ class Session {
   void add_cases_from_files(const RunSettings& settings);
   void note_what_has_no_effect(const RunSettings& settings, const Types& types);
   void name_what_is_left_out(Reports& reports) const;
-  Record run_record(const std::vector<std::vector<Case>>& cases) const;
+  /// What decides the results, besides the options.
+  std::string planned_work_text(const std::vector<std::vector<Case>>& cases) const;
 
   const Options& options_;
   std::vector<std::string> notes_;

@@ -6,7 +6,7 @@
 
 #include "harness/plan/case_filter.hpp"
 #include "harness/workers/task.hpp"
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 
 namespace test_ops {
 

@@ -51,12 +51,12 @@ struct Cause {
 
   /// Whether a failure has all that shrinking could not take away: the types and the features.
   bool explains(Failure other) {
-    if (&other.subject.op() != &shrunk.subject.op() ||
-        death_message(other.outcome) != death_message(shrunk.outcome))
+    const std::string message = death_message(other.outcome);
+    if (&other.subject.op() != &shrunk.subject.op() || message != death_message(shrunk.outcome))
       return false;
     if (other.outcome.kind == "leak") return true;
     // An assertion names its cause, whichever types break it.
-    if (death_message(other.outcome).find("ASSERT(") != std::string::npos) return true;
+    if (message.find("ASSERT(") != std::string::npos) return true;
     if (const auto* graph = shrunk.subject.get<GraphCase>())
       return has_all_of(*other.subject.get<GraphCase>(), *graph);
     Case standard = Case(other.subject.op());

@@ -8,8 +8,8 @@
 #include "backends/kernel_call.hpp"
 #include "harness/files.hpp"
 #include "harness/plan/selection.hpp"
-#include "ops/cases/case_log.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/logs/case_log.hpp"
 #include "ops/cases/suite.hpp"
 #include "ops/require.hpp"
 

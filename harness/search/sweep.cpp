@@ -8,8 +8,12 @@
 namespace test_ops {
 namespace {
 
-/// That of test-backend-ops for an op which sets none.
-constexpr double usual_classic_limit = 1e-7;
+/// The fixed limit of test-backend-ops: that of the case, else of its op, else the usual one.
+double classic_limit(const Rules& classic, const BackendTraits& traits, const Case& subject) {
+  constexpr double usual = 1e-7;
+  if (const auto own = classic.find(traits, subject).threshold) return *own;
+  return classic.find(traits, Case(subject.op())).threshold.value_or(usual);
+}
 
 /// Cuts the samples of each case and profile into tasks.
 class SweepTasks {
@@ -91,10 +95,7 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
       record = target.case_record("sweep", task.subject);
       record.update({{"data", profile_name(task.draws[0].profile)}, {"position", position}});
       const BackendTraits& traits = target.runner->profile().info.traits;
-      const auto usual = classic.find(traits, Case(task.subject.op())).threshold;
-      distribution.emplace(
-          limit.value_or(classic.find(traits, task.subject)
-                             .threshold.value_or(usual.value_or(usual_classic_limit))));
+      distribution.emplace(limit.value_or(classic_limit(classic, traits, task.subject)));
     }
     plan.known.apply(target, finished);
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {

@@ -1,9 +1,9 @@
 #include "ops/cases/suite.hpp"
 
-#include "ops/cases/case_log.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/covering/triples.hpp"
+#include "ops/cases/logs/case_log.hpp"
 #include "seeds/regressions.txt.hpp"
 
 namespace test_ops {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 #include "ops/composite/graph_data.hpp"
 #include "ops/graph/narrow_forms.hpp"
 #include "ops/require.hpp"

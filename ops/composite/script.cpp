@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ops/cases/field.hpp"
-#include "ops/cases/log_text.hpp"
+#include "ops/cases/logs/log_text.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 

@@ -84,7 +84,8 @@ TEST_F(LongGgml, FuzzCountsABrokenAssertionOnceForAllTypes) {
 }
 
 TEST_F(Ggml, ASweepCountsAgainstTheUsualLimitWhereTheOpHasNone) {
-  const std::string sweep = "sweep -b CPU --case 'CUMSUM()' --data uniform --samples 1000" + ggml;
+  const std::string sweep =
+      "sweep -b CPU --seed 1 --case 'CUMSUM()' --data uniform --samples 1000" + ggml;
   EXPECT_THAT(run(sweep).out, HasSubstr("over 1.0e-07: 0 of 1000"));
   EXPECT_THAT(run(sweep + "--limit 1e-30").out, HasSubstr("interval 99.6% to 100%"));
 }

@@ -1,4 +1,4 @@
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 #include "ops/attention/flash_attn_ext.hpp"
 
 #include <fmt/core.h>

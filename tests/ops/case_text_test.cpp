@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 #include "ops/cases/suite.hpp"
 #include "tests/drawn_sample.hpp"
 

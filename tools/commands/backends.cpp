@@ -1,7 +1,7 @@
 #include "harness/plan/extra_buffers.hpp"
 #include "harness/workers/process.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/session.hpp"
+#include "tools/run_record.hpp"
 
 namespace test_ops {
 

@@ -3,7 +3,7 @@
 #include "harness/records/record_file.hpp"
 #include "ops/require.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/session.hpp"
+#include "tools/run_record.hpp"
 
 namespace test_ops {
 

@@ -1,11 +1,11 @@
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 
 #include <algorithm>
 #include <optional>
 
 #include "ops/cases/case.hpp"
-#include "ops/cases/case_rows.hpp"
-#include "ops/cases/log_text.hpp"
+#include "ops/cases/logs/case_rows.hpp"
+#include "ops/cases/logs/log_text.hpp"
 
 namespace test_ops {
 namespace {

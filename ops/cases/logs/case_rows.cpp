@@ -1,4 +1,4 @@
-#include "ops/cases/case_rows.hpp"
+#include "ops/cases/logs/case_rows.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 
 #include "ops/cases/case.hpp"
-#include "ops/cases/log_text.hpp"
+#include "ops/cases/logs/log_text.hpp"
 
 namespace test_ops {
 namespace {

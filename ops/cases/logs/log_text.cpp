@@ -1,4 +1,4 @@
-#include "ops/cases/log_text.hpp"
+#include "ops/cases/logs/log_text.hpp"
 
 #include <algorithm>
 #include <array>

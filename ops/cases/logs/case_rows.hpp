@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/cases/case_log.hpp"
+#include "ops/cases/logs/case_log.hpp"
 
 // Tables, where a case's op and its parameters are in cells of their own: CSV with any separator
 // and any order of columns, SQL, and Markdown's and HTML's tables.
