@@ -8,6 +8,7 @@ namespace test_ops {
 Formulas elementwise_formulas();
 Formulas movement_formulas();
 Formulas rearranging_formulas();
+Formulas patch_formulas();
 Formulas norm_formulas();
 Formulas sum_formulas();
 Formulas rope_formulas();

@@ -66,10 +66,10 @@ const Formula& formula_of(std::string_view op) {
   static const Formulas formulas = [] {
     Formulas all;
     for (const auto of_family :
-         {elementwise_formulas, movement_formulas, rearranging_formulas, norm_formulas,
-          sum_formulas, rope_formulas, ranking_formulas, product_formulas, convolution_formulas,
-          mixing_formulas, window_formulas, resampling_formulas, scan_formulas, triangular_formulas,
-          training_formulas, attention_formulas})
+         {elementwise_formulas, movement_formulas, rearranging_formulas, patch_formulas,
+          norm_formulas, sum_formulas, rope_formulas, ranking_formulas, product_formulas,
+          convolution_formulas, mixing_formulas, window_formulas, resampling_formulas,
+          scan_formulas, triangular_formulas, training_formulas, attention_formulas})
       all.merge(of_family());
     return all;
   }();

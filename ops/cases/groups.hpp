@@ -27,5 +27,6 @@ void add_state_space_ops(Ops& ops);
 void add_triangular_op(Ops& ops);
 void add_backward_ops(Ops& ops);
 void add_learning_ops(Ops& ops);
+void add_patch_ops(Ops& ops);
 
 }  // namespace test_ops

@@ -68,7 +68,8 @@ Ops make_ops() {
         add_ranking_ops,       add_unfolding_ops,        add_pooling_ops,
         add_upscale_op,        add_convolutions,         add_derived_products,
         add_hyper_connections, add_linear_attention_ops, add_state_space_ops,
-        add_triangular_op,     add_backward_ops,         add_learning_ops})
+        add_triangular_op,     add_backward_ops,         add_learning_ops,
+        add_patch_ops})
     add_group(ops);
   ops.push_back(describe(graph, GraphCase{},
                          {.flops = &GraphCase::flops, .scratch_bytes = &GraphCase::scratch_bytes}));

@@ -1,4 +1,4 @@
-// ARANGE, TIMESTEP_EMBEDDING and ADD_ID: elements that depend on a position or a number.
+// ARANGE, TIMESTEP_EMBEDDING, ADD_ID and ADD1: elements that depend on a position or a number.
 #include <cmath>
 
 #include "ops/cases/groups.hpp"
@@ -142,12 +142,52 @@ struct AddId {
   }
 };
 
+/// Adds one number to each element.
+struct AddOne {
+  static constexpr std::string_view name = "ADD1";
+  static constexpr Axes axes = row_axes;
+
+  Type type{};
+  Shape ne{10, 5, 4, 3};
+  /// The number is an f32, whatever the tensor's type.
+  bool wide = false;
+
+  Fields fields() {
+    return {
+        {"type", &type, Shown::always}, {"ne", ne, Shown::always}, {"wide", &wide, Shown::never}};
+  }
+
+  Graph graph() const {
+    require_floats(name, type);
+    Graph result;
+    result.add_input("x", type, ne);
+    result.add_input("number", wide ? Type{} : type, {1, 1, 1, 1});
+    result.set_single_node(name, type, ne);
+    return result;
+  }
+
+  static std::string missing_variant() { return {}; }
+  double work() const { return elementwise_work(graph()); }
+  static void generate(const Sample& sample) { draw_all_terms(sample); }
+
+  static std::vector<AddOne> suite(const SuiteRequest& request) {
+    SuiteCases<AddOne> cases{{{}}};
+    for (const char* narrow : {"f16", "bf16"}) {
+      for (const bool in_f32 : {false, true})
+        cases.standard.push_back({type_named(narrow), {37, 5, 3, 2}, in_f32});
+    }
+    for (const Shape& shape : edge_shapes(request)) cases.standard.push_back({Type{}, shape});
+    return cases.of(request);
+  }
+};
+
 }  // namespace
 
 void add_sequence_ops(Ops& ops) {
   ops.push_back(describe(Family::elementwise, Arange{}));
   ops.push_back(describe(Family::elementwise, TimestepEmbedding{}));
   ops.push_back(describe(Family::elementwise, AddId{}));
+  ops.push_back(describe(Family::elementwise, AddOne{}));
 }
 
 }  // namespace test_ops

@@ -145,6 +145,7 @@ Formulas elementwise_formulas() {
       {"GEGLU_ERF", each_gated(gelu_erf)},
       {"GEGLU_QUICK", each_gated(gelu_quick)},
       {"ADD", each_pair([](B a, B b) { return a + b; })},
+      {"ADD1", each_pair([](B a, B b) { return a + b; })},
       {"SUB", each_pair([](B a, B b) { return a - b; })},
       {"MUL", each_pair([](B a, B b) { return a * b; })},
       {"DIV", each_pair([](B a, B b) { return a / b; })},

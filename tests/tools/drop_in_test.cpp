@@ -33,11 +33,11 @@ TEST_F(Coverage, TheManualHasTheTableOfTheRegistry) {
 
 TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {
   const std::string shown = run(ggml + "--show-coverage").out;
-  for (const char* line :
-       {"✓ MUL_MAT\n", "✓ TRUNC\n", "✓ GEGLU_QUICK\n", "✗ WIN_PART\n", "Untested operations: 6\n"})
+  for (const char* line : {"✓ MUL_MAT\n", "✓ TRUNC\n", "✓ GEGLU_QUICK\n", "✗ FLASH_ATTN_BACK\n",
+                           "Untested operations: 1\n"})
     EXPECT_THAT(shown, HasSubstr(line));
   EXPECT_THAT(run(ggml + "-b CPU" + small_case).out,
-              HasSubstr("ops that test-ops lacks: ADD1, FLASH_ATTN_BACK"));
+              HasSubstr("ops that test-ops lacks: FLASH_ATTN_BACK\n"));
 }
 
 TEST_F(Grad, TakesTheCpuByDefaultAndReplays) {

@@ -83,6 +83,7 @@ NodeBuilders elementwise_builders() {
       {"GEGLU_QUICK", glu("geglu_quick")},
       {"SWIGLU_OAI", direct<2, 2>("swiglu_oai")},
       {"ADD", direct<2>("add")},
+      {"ADD1", direct<2>("add1")},
       {"SUB", direct<2>("sub")},
       {"MUL", direct<2>("mul")},
       {"DIV", direct<2>("div")},

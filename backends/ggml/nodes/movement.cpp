@@ -54,6 +54,10 @@ NodeBuilders movement_builders() {
       {"DIAG", direct<1>("diag")},
       {"DIAG_MASK_INF", typed<1, int>("diag_mask_inf")},
       {"FILL", fill},
+      {"WIN_PART", typed<1, int>("win_part")},
+      {"WIN_UNPART", typed<1, int, int, int>("win_unpart")},
+      {"GET_REL_POS", typed<1, int, int>("get_rel_pos")},
+      {"ADD_REL_POS", direct<3>("add_rel_pos")},
   };
 }
 
