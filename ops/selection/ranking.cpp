@@ -209,6 +209,8 @@ struct Router {
       weights =
           result.add_reshape(add_normalized(result, result.add_reshape(weights, rows)), columns);
     if (scale_w != 0) weights = result.add_step("scaled weights", "SCALE", {weights}, {scale_w, 0});
+    // No model ends here, and ggml's CUDA backend looks at the next node even if there is none.
+    if (with_norm && scale_w == 0) weights = result.add_step("copy", "CONT", {weights});
     result.outputs = {weights, chosen};
     return result;
   }

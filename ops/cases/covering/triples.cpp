@@ -151,6 +151,11 @@ std::vector<Case> attention_triples() {
       {[](Op& /*op*/) {}, [](Op& op) { op.mask = false; }, [](Op& op) { op.max_bias = 8; }});
   triples.add(&Op::sinks, {false, true});
   triples.add(&Op::logit_softcap, {0, 10});
+  // At other sizes a soft cap aborts ggml's CUDA backend, which would then run none of the triples
+  // in that case. The suite's own rules have those sizes.
+  triples.then([](Op& op) {
+    if (op.hsk != 128 && op.hsk != 256) op.logit_softcap = 0;
+  });
   triples.add(&Op::prec, {Precision::f32, Precision::usual});
   triples.add({[](Op& /*op*/) {}, [](Op& op) { op.kv_view = false; },
                [](Op& op) {

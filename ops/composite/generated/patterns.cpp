@@ -93,13 +93,15 @@ void add_router_patterns(Patterns& patterns) {
   };
   const std::string_view plain = "o=argsort[p,order=1]";
   const std::string_view biased = "b=f32[{k}],q=add[p,b],o=argsort[q,order=1]";
+  const std::string_view weighing = ",e=f32[2,4,{n}],m=mul[e,y]";
   const std::string normalized =
       ",r=reshape[w,ne=[4,{n}]],s=sum_rows[r],c=clamp[s,min=6.103515625e-5,max=3e38],d=div[r,c],"
       "y=reshape[d,ne=[1,4,{n}]]";
   for (const std::string& text :
-       {choosing("p=soft_max[x,scale=1]", plain), choosing("p=soft_max[x]", plain) + normalized,
+       {choosing("p=soft_max[x,scale=1]", plain),
+        concatenated(choosing("p=soft_max[x]", plain), normalized, weighing),
         concatenated(choosing("p=sigmoid[x]", biased), normalized, ",z=scale[y,scale=2.5,bias=0]"),
-        choosing("a=softplus[x],p=sqrt[a]", biased) + normalized,
+        concatenated(choosing("a=softplus[x],p=sqrt[a]", biased), normalized, weighing),
         "x=f32[{k},{n}],t=reshape[x,ne=[1,{k},{n}]],o=argsort[x,order=1],i=view[o,ne=[4,{n}]],"
         "w=get_rows[t,i],r=reshape[w,ne=[4,{n}]],p=soft_max[r],y=reshape[p,ne=[1,4,{n}]]"s})
     patterns.push_back({text, {"32", "3"}});
