@@ -27,6 +27,11 @@ struct ErrorStatus : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The backend failed an assertion, which would have ended a program, and has started afresh.
+struct Aborted : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// Only on running a case did the backend find that it does not take it.
 struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;

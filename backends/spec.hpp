@@ -33,6 +33,8 @@ struct BackendSettings {
   std::string ggml_dir;
   /// Give each tensor an allocation of its own size, so that a sanitizer sees any access past it.
   bool separate_tensors = false;
+  /// Not in the program's own process, where a debugger should see each abort.
+  bool may_survive_aborts = false;
 };
 
 }  // namespace test_ops

@@ -50,12 +50,11 @@ class GgmlBackend final : public Backend {
         ggml_(folder_),
         device_(find_device(spec.device)),
         registry_(ggml_.backend_dev_backend_reg(device_)),
-        stream_(ggml_.backend_dev_init(device_, nullptr), ggml_.backend_free) {
-    if (!stream_) throw Unavailable("ggml could not start " + spec.device);
+        queue_(ggml_, device_) {
     const std::string family = ggml_.backend_reg_name(registry_);
     target_ = {
         .library = &ggml_,
-        .stream = stream_.get(),
+        .queue = &queue_,
         .buffers = ggml_.backend_dev_buffer_type(device_),
         .keeps_bytes = matches_any({"CPU", "BLAS", "CUDA", "ROCm", "MUSA", "Vulkan"}, family),
         .separate_tensors = settings.separate_tensors};
@@ -65,6 +64,9 @@ class GgmlBackend final : public Backend {
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
     if (!info_.on_host && target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
+    // A new process needs half a second to start CUDA, and the suite meets over a thousand
+    // assertions.
+    if (family == "CUDA" && settings.may_survive_aborts) queue_.survive_assertions();
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
     choose_weight_buffers();
@@ -302,7 +304,7 @@ class GgmlBackend final : public Backend {
   Library ggml_;
   Device* device_;
   Registry* registry_;
-  std::unique_ptr<Queue, void (*)(Queue*)> stream_;
+  DeviceQueue queue_;
   Target target_;
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;

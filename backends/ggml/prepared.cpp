@@ -1,7 +1,5 @@
 #include "backends/ggml/prepared.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -47,14 +45,11 @@ class PreparedGraph final : public Prepared {
     }
   }
 
-  void use_threads(int count) override { target_.set_threads(target_.stream, count); }
+  void use_threads(int count) override { target_.set_threads(target_.queue->get(), count); }
 
   void run(int64_t slots, int64_t repeats) override {
     if (std::pair(slots, repeats) != graph_size_) build_graph(slots, repeats);
-    const int status = ggml_.backend_graph_compute(target_.stream, graph_);
-    if (status == status_alloc_failed) throw std::bad_alloc();
-    if (status != status_success)
-      throw ErrorStatus(fmt::format("ggml_backend_graph_compute returned {}", status));
+    target_.queue->compute(graph_);
   }
 
   void download(std::span<std::byte> image) override { placed_->download(image); }

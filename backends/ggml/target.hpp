@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "backends/ggml/library/library.hpp"
+#include "backends/ggml/device_queue.hpp"
 #include "backends/ggml/recent_contexts.hpp"
 #include "ops/graph/graph.hpp"
 
@@ -14,7 +14,7 @@ using WeightBuffers = std::vector<BufferType*>;
 /// Where and how a case runs.
 struct Target {
   const Library* library = nullptr;
-  Queue* stream = nullptr;
+  DeviceQueue* queue = nullptr;
   BufferType* buffers = nullptr;
   int usage = usage_any;
   /// Null if no weights get a buffer of their own.

@@ -57,6 +57,8 @@ class Evaluator::TaskRun {
                                          graph_of(task_.subject).bytes() >> 20)});
     } catch (const ErrorStatus& error) {
       finish_rest(error_outcome(error));
+    } catch (const Aborted& assertion) {
+      finish_rest(abort_outcome(assertion));
     } catch (const Declined& refusal) {
       finish_rest({.status = Status::unsupported, .reason = refusal.what()});
     }
@@ -65,6 +67,17 @@ class Evaluator::TaskRun {
  private:
   static Outcome error_outcome(const ErrorStatus& error) {
     return {.status = Status::fail, .kind = "error", .reason = error.what()};
+  }
+
+  static Outcome abort_outcome(const Aborted& assertion) {
+    return {.status = Status::crash,
+            .kind = "crash",
+            .reason = "the backend aborted",
+            .extra = {{"backend_output", assertion.what()}}};
+  }
+
+  static bool has_outputs(const Outcome& outcome) {
+    return outcome.kind != "error" && outcome.kind != "crash";
   }
 
   template <typename Action>
@@ -78,6 +91,9 @@ class Evaluator::TaskRun {
       observer_.left(false);
       throw;
     } catch (const Declined&) {
+      observer_.left(false);
+      throw;
+    } catch (const Aborted&) {
       observer_.left(false);
       throw;
     } catch (const ErrorStatus&) {
@@ -137,7 +153,7 @@ class Evaluator::TaskRun {
       for (int64_t slot = 0; slot < std::ssize(samples); ++slot)
         annotate(outcomes[slot], image, slot);
       if (!dump.empty()) {
-        if (outcomes[0].kind != "error")
+        if (has_outputs(outcomes[0]))
           dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.outputs,
                       image.output(0, evaluator_.codecs_));
         outcomes[0].extra["dump"] = dump;
@@ -179,7 +195,7 @@ class Evaluator::TaskRun {
     if (task_.job == Job::reproduce_hang)
       shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
     Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
-    if (task_.job == Job::reproduce && outcome.kind != "error") {
+    if (task_.job == Job::reproduce && has_outputs(outcome)) {
       check_what_failed(criteria(), samples[0], image, shown);
     } else {
       check_a_spread(criteria(), samples[0], shown);
@@ -206,6 +222,8 @@ class Evaluator::TaskRun {
         execute(image, count);
       } catch (const ErrorStatus& error) {
         return std::vector(count, error_outcome(error));
+      } catch (const Aborted& assertion) {
+        return std::vector(count, abort_outcome(assertion));
       }
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;

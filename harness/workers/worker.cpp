@@ -157,7 +157,8 @@ void worker_main(const BackendOpener& open) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 
   Channel channel(take_channel_descriptor());
-  const Opening opening = decode_opening(receive_or_exit(channel));
+  Opening opening = decode_opening(receive_or_exit(channel));
+  opening.settings.backend.may_survive_aborts = opening.settings.sanitizer.empty();
   // It outlives the handler below, since its threads may be running.
   std::optional<Server> server;
   try {

@@ -84,6 +84,20 @@ TEST_F(GgmlBuild, IsAskedForPrecisionThroughItsNewestFunction) {
   EXPECT_EQ(mocking("wants-f32", "--case 'MUL_MAT()'").status, 1);
 }
 
+TEST_F(GgmlBuild, KeepsItsWorkerAfterAnAssertionOnCuda) {
+  install();
+  const Ran ran = mocking("cuda-asserts", "-j 1 --case 'SQR()' --case 'NEG()'");
+  EXPECT_EQ(ran.first("summary")["crashed"], 3);
+  EXPECT_EQ(ran.first("summary")["passed"], 3);
+  EXPECT_THAT(ran.records("result").at(2)["backend_output"], testing::EndsWith("abort 3"));
+}
+
+TEST_F(GgmlBuild, GetsAFreshWorkerAfterACudaError) {
+  install();
+  EXPECT_THAT(mocking("cuda-errs", "-j 1 --case 'SQR()'").records("result").at(2)["backend_output"],
+              testing::EndsWith("abort 1: CUDA error"));
+}
+
 TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
   install();
   const std::string cases =

@@ -26,6 +26,7 @@ void ggml_backend_load_all_from_path(const char* dir_path) {
 }
 
 const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
+  if (mocks("cuda-asserts") || mocks("cuda-errs")) return "CUDA";
   return mocks("reorders") ? "OpenCL" : REAL(ggml_backend_reg_name)(reg);
 }
 
@@ -91,6 +92,9 @@ enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_
     if (mocks("fuses-scales") && node->op == GGML_OP_RESHAPE)
       GGML_ASSERT(ggml_backend_buffer_get_usage(node->view_src->buffer) ==
                   GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+    static int aborts;
+    if (mocks("cuda-asserts") && node->op == GGML_OP_SQR) GGML_ABORT("abort %d", ++aborts);
+    if (mocks("cuda-errs")) GGML_ABORT("abort %d: CUDA error", ++aborts);
     if (mocks("wants-f32") && node->op == GGML_OP_MUL_MAT && node->src[0]->type == GGML_TYPE_F32)
       GGML_ASSERT(node->op_params[0] == GGML_PREC_F32);
     /* Its name says that a tensor was reordered, and no upload clears that. */

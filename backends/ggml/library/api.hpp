@@ -131,6 +131,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_tensor_copy, void(const Tensor*, Tensor*)) \
   X(op_name, const char*(int)) \
   X(backend_graph_compute, int(Queue*, ComputeGraph*)) \
+  X(backend_synchronize, void(Queue*)) \
   X(backend_free, void(Queue*))
 
 // The same for the GGUF reader, with the names in full.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backends/ggml/library/library.hpp"
+
+namespace test_ops::ggml {
+
+/// What ggml calls a backend: the queue on which a device computes graphs.
+class DeviceQueue {
+ public:
+  /// Throws Unavailable.
+  DeviceQueue(const Library& ggml, Device* device);
+
+  Queue* get() const { return queue_.get(); }
+
+  /// From now on a failed assertion in `compute` throws Aborted, and leaves a fresh queue. Only for
+  /// a device whose host code runs on the calling thread, and keeps its state in the queue.
+  void survive_assertions();
+
+  /// Waits for the graph. Throws std::bad_alloc or ErrorStatus.
+  void compute(ComputeGraph* graph);
+
+ private:
+  void start();
+
+  const Library& ggml_;
+  Device* device_;
+  std::unique_ptr<Queue, void (*)(Queue*)> queue_;
+};
+
+}  // namespace test_ops::ggml
