@@ -319,6 +319,10 @@ class MulMatRules {
       for (const int64_t n : {1, 3, 17})
         add(type_named(name), 19, n, 96).type_b = type_named("q8_0");
     }
+    // A backend with no kernel for the pair decodes both, each with a decoder for its type.
+    for (const Type& type : request_.types) {
+      if (type.quantized()) add(type, 19, 5, whole_blocks(type, 96)).type_b = type_named("q8_0");
+    }
   }
 
   /// Offsets past 2^31 bytes and elements.

@@ -41,7 +41,8 @@ void draw_keys(const Sample& sample, bool ties) {
 std::vector<Shape> shapes_to_rank(const SuiteRequest& request) {
   std::vector<Shape> shapes = edge_shapes(request);
   for (const int64_t length : around({2048, 16384})) shapes.push_back({length, 2, 1, 1});
-  shapes.push_back({70001, 1, 1, 1});
+  // Libraries sort one long row, a few and many in different ways.
+  shapes.insert(shapes.end(), {{2049, 1, 1, 1}, {70001, 1, 1, 1}, {1025, 513, 1, 1}});
   return shapes;
 }
 

@@ -23,7 +23,10 @@ Formula backward(void (*pass)(const Evaluation&, BoundedRow& gradient, const Bou
 void silu_back(const Evaluation& /*at*/, BoundedRow& gradient, const BoundedRow& x) {
   for (size_t i = 0; i < x.size(); ++i) {
     const Bounded s = sigmoid(x[i]);
-    gradient[i] = gradient[i] * either(s * (1 + x[i] * (1 - s)), s + x[i] * s * (1 - s));
+    const Bounded rise = 1 + x[i] * (1 - s);
+    // The product of the gradient and a tiny s may vanish before it meets the last factor.
+    gradient[i] =
+        either(gradient[i] * either(s * rise, s + x[i] * s * (1 - s)), gradient[i] * s * rise);
   }
 }
 

@@ -46,6 +46,14 @@ TEST(SeveralAnswers, ARoutersWeightIsThatOfTheExpertThatItChose) {
   EXPECT_FALSE(router.accepts({std::exp(-40), 2}));
 }
 
+TEST(SeveralAnswers, ATinyGradientMayVanishOnTheWay) {
+  // 1e-3 * sigmoid(-82) is below the normal floats, and 81 times as much is not.
+  const Answers back("SILU_BACK(ne=[2,1,1,1])", {{1e-3, 1}, {-82, 0}});
+  EXPECT_TRUE(back.accepts({0, 0.5}));
+  EXPECT_TRUE(back.accepts({-81e-3 * std::exp(-82), 0.5}));
+  EXPECT_FALSE(back.accepts({1e-34, 0.5}));
+}
+
 TEST(SeveralAnswers, AMaskIsMinusInfinityOrTheLowestFloat) {
   const Answers mask("DIAG_MASK_INF(ne=[2,1,1,1],n_past=0)", {{1, 2}});
   EXPECT_TRUE(mask.accepts({1, -INFINITY}));
