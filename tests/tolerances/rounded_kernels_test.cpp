@@ -73,6 +73,19 @@ float round_to_fp4(std::span<float> block, float scale) {
   return energy;
 }
 
+TEST(RoundedKernels, OneHotActivationsMayComeInBlocks) {
+  for (const char* text : {"MUL_MAT(type_a=q5_1,type_b=q5_1,m=127,n=2,k=256,one_hot=1)",
+                           "MUL_MAT(type_a=q2_0,type_b=q5_K,m=1,n=1,k=256,one_hot=1)"}) {
+    const auto in_f16 = [&](Draw draw) {
+      Values output = DrawnSample(text, draw).expected();
+      for (double& value : output) value = from_f16(to_f16(static_cast<float>(value)));
+      return output;
+    };
+    EXPECT_EQ(breaches("f16-sums", text, in_f16), 0) << text;
+    EXPECT_GT(breaches("f32", text, in_f16), 0) << text;
+  }
+}
+
 TEST(RoundedKernels, RowOpsMayRoundTheirInputToTheContractsFormat) {
   for (const char* text :
        {"RMS_NORM(ne=[67,10,1,1])", "RMS_NORM(ne=[3,10,1,1],eps=0)", "SOFT_MAX(ne=[67,10,1,1])",

@@ -247,7 +247,9 @@ Limits ProductErrors::limits(Values element, double repeats) const {
 
 Limits error_limits(const MulMat& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
-  if (op.one_hot && is_exact_data(op, sample)) return single_product_limits(op, sample, contract);
+  // In a block type the hot value is rounded, and its neighbours need not stay zero.
+  if (op.one_hot && !op.type_b.quantized() && is_exact_data(op, sample))
+    return single_product_limits(op, sample, contract);
   ProductErrors errors(expected.size());
   Values element = errors.add(op, sample, expected, contract);
   return errors.limits(std::move(element), static_cast<double>(op.o));
