@@ -21,15 +21,20 @@ struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The backend reported an error, and can go on. Lack of memory is std::bad_alloc, and any other
+/// A case went wrong, and the backend can go on. Lack of memory is std::bad_alloc, and any other
 /// exception ends the worker.
-struct ErrorStatus : std::runtime_error {
+struct KernelFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The backend reported an error.
+struct ErrorStatus : KernelFailure {
+  using KernelFailure::KernelFailure;
+};
+
 /// The backend failed an assertion, which would have ended a program, and has started afresh.
-struct Aborted : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Aborted : KernelFailure {
+  using KernelFailure::KernelFailure;
 };
 
 /// Only on running a case did the backend find that it does not take it.

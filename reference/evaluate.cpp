@@ -24,6 +24,11 @@ struct Piece {
   int64_t lane;
 };
 
+bool is_far_from_overflow(const BoundedRow& values, const Type& type) {
+  const double most = StoredValue(type).format().largest() / 2;
+  return std::ranges::all_of(values, [&](const Bounded& x) { return x.size() < most; });
+}
+
 class GraphEvaluation {
  public:
   GraphEvaluation(const Graph& graph, const Sample& sample, const Method& method,
@@ -197,6 +202,7 @@ class GraphEvaluation {
   void apply(const Node& node, const Method& method, Take take) {
     static const Type plain{};
     const Type& type = node.output.layout.type;
+    const bool stays_unrounded = type.name != "f32" && allows_for_storing(node);
     std::vector<Operand> inputs;
     for (const auto& view : node.inputs) inputs.push_back(operand(view, method.rounding));
     BoundedRow copied;
@@ -209,7 +215,8 @@ class GraphEvaluation {
         node.output.layout,
         method.rounding,
         [&](int64_t row, const BoundedRow& values) {
-          take({0, &type, row, 0}, values);
+          const bool as_it_is = stays_unrounded && is_far_from_overflow(values, type);
+          take({0, as_it_is ? &plain : &type, row, 0}, values);
         },
         [&](int64_t row, int64_t lane, const Operand& source, int64_t source_row) {
           source.read_exactly(source_row, copied);

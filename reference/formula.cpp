@@ -62,6 +62,10 @@ bool has_several_answers(const Node& node) {
          node.op.starts_with("POOL_");
 }
 
+bool allows_for_storing(const Node& node) {
+  return node.op == "ROPE" || node.op == "ROPE_BACK";
+}
+
 const Formula& formula_of(std::string_view op) {
   static const Formulas formulas = [] {
     Formulas all;

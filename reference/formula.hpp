@@ -107,6 +107,10 @@ struct Evaluation {
 /// Whether a node has several right answers, so that its formula looks at the backend's.
 bool has_several_answers(const Node& node);
 
+/// Whether a node's bounds already allow for the rounding of its output, so that the output is
+/// compared with the true value as it is.
+bool allows_for_storing(const Node& node);
+
 /// Throws std::out_of_range for an op that has a model of its own in place of a formula.
 const Formula& formula_of(std::string_view op);
 

@@ -79,12 +79,4 @@ StoredValue::StoredValue(const Type& type)
                                     : f32_format),
       integer_(type.integer()) {}
 
-double StoredValue::operator()(double value) const {
-  // Adding 0 turns -0 into the one zero that integers have.
-  if (integer_) return std::trunc(value) + 0.0;
-  // An f32 keeps the true value, unless that overflows.
-  return format_ == f32_format && std::abs(value) <= format_.largest() ? value
-                                                                       : format_.nearest(value);
-}
-
 }  // namespace test_ops

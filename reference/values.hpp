@@ -25,7 +25,13 @@ void quantize(const Codecs& codecs, const Type& type, std::vector<float> values,
 class StoredValue {
  public:
   explicit StoredValue(const Type& type);
-  double operator()(double value) const;
+  double operator()(double value) const {
+    // Adding 0 turns -0 into the one zero that integers have.
+    if (integer_) return std::trunc(value) + 0.0;
+    // An f32 keeps the true value, unless that overflows.
+    return format_ == f32_format && std::abs(value) <= format_.largest() ? value
+                                                                         : format_.nearest(value);
+  }
   /// Of a float type; f32 for any other.
   const FloatFormat& format() const { return format_; }
 

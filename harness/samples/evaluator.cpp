@@ -15,25 +15,6 @@
 #include "tolerances/rules/rule_file.hpp"
 
 namespace test_ops {
-namespace {
-
-/// While it lives, the thread is in the backend's floating-point mode. The inputs, the reference
-/// and the judge need the default one.
-class BackendFloatMode {
- public:
-  explicit BackendFloatMode(std::fenv_t& mode) : mode_(mode) { std::fesetenv(&mode_); }
-  BackendFloatMode(const BackendFloatMode&) = delete;
-  BackendFloatMode& operator=(const BackendFloatMode&) = delete;
-  ~BackendFloatMode() {
-    std::fegetenv(&mode_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-
- private:
-  std::fenv_t& mode_;
-};
-
-}  // namespace
 
 class Evaluator::TaskRun {
  public:
@@ -55,58 +36,29 @@ class Evaluator::TaskRun {
       finish_rest({.status = Status::skipped,
                    .reason = fmt::format("too little memory for {} MiB of tensors",
                                          graph_of(task_.subject).bytes() >> 20)});
-    } catch (const ErrorStatus& error) {
-      finish_rest(error_outcome(error));
-    } catch (const Aborted& assertion) {
-      finish_rest(abort_outcome(assertion));
+    } catch (const KernelFailure& failure) {
+      finish_rest(outcome_of(failure));
     } catch (const Declined& refusal) {
       finish_rest({.status = Status::unsupported, .reason = refusal.what()});
     }
   }
 
  private:
-  static Outcome error_outcome(const ErrorStatus& error) {
-    return {.status = Status::fail, .kind = "error", .reason = error.what()};
-  }
-
-  static Outcome abort_outcome(const Aborted& assertion) {
+  static Outcome outcome_of(const KernelFailure& failure) {
+    if (dynamic_cast<const Aborted*>(&failure) == nullptr)
+      return {.status = Status::fail, .kind = "error", .reason = failure.what()};
     return {.status = Status::crash,
             .kind = "crash",
             .reason = "the backend aborted",
-            .extra = {{"backend_output", assertion.what()}}};
+            .extra = {{"backend_output", failure.what()}}};
   }
 
   static bool has_outputs(const Outcome& outcome) {
     return outcome.kind != "error" && outcome.kind != "crash";
   }
 
-  template <typename Action>
-  void with_backend(int64_t samples, Action action) {
-    const std::lock_guard lock(evaluator_.backend_mutex_);
-    observer_.entering(samples);
-    try {
-      const BackendFloatMode mode(evaluator_.backend_float_mode_);
-      action();
-    } catch (const std::bad_alloc&) {
-      observer_.left(false);
-      throw;
-    } catch (const Declined&) {
-      observer_.left(false);
-      throw;
-    } catch (const Aborted&) {
-      observer_.left(false);
-      throw;
-    } catch (const ErrorStatus&) {
-      observer_.left(true);
-      throw;
-    } catch (const std::invalid_argument&) {
-      throw;
-    } catch (const std::exception& error) {
-      // The device may be lost. Die while holding the lock, so that no other task is blamed.
-      std::fprintf(stderr, "%s\n", error.what());
-      std::_Exit(1);
-    }
-    findings_ += observer_.left(false);
+  void with_backend(int64_t samples, const std::function<void()>& action) {
+    findings_ += evaluator_.access_.use(observer_, samples, action);
   }
 
   std::string consult_backend() {
@@ -220,10 +172,8 @@ class Evaluator::TaskRun {
     for (int round = 0; round < settings_.repeat; ++round) {
       try {
         execute(image, count);
-      } catch (const ErrorStatus& error) {
-        return std::vector(count, error_outcome(error));
-      } catch (const Aborted& assertion) {
-        return std::vector(count, abort_outcome(assertion));
+      } catch (const KernelFailure& failure) {
+        return std::vector(count, outcome_of(failure));
       }
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
@@ -333,19 +283,17 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const Backen
     : settings_(std::move(settings)),
       rules_(load_rules(settings_.tolerances_text, settings_.tolerances_path)),
       tolerances_digest_(tolerances_digest(settings_)) {
-  std::fegetenv(&backend_float_mode_);
-  {
-    // A library built with -ffast-math sets its mode as it is loaded.
-    const BackendFloatMode mode(backend_float_mode_);
+  // A library built with -ffast-math sets its mode as it is loaded.
+  access_.in_its_float_mode([&] {
     backend_ = open(spec, settings_.backend);
     info_ = backend_->info();
-  }
+  });
   backend_->lend_codecs(codecs_);
   reserve_blas_buffers(threads());
   if (!settings_.capture_path.empty()) capture_ = Capture::read(settings_.capture_path);
   if (!settings_.model_path.empty()) {
-    const BackendFloatMode mode(backend_float_mode_);
-    model_ = open_model(settings_.model_path, settings_.backend);
+    access_.in_its_float_mode(
+        [&] { model_ = open_model(settings_.model_path, settings_.backend); });
   }
 }
 

@@ -10,6 +10,17 @@
 namespace test_ops {
 namespace {
 
+/// Kept, since every record prints its case three times.
+const std::vector<std::string>& default_texts(const Op& op) {
+  thread_local std::map<const Op*, std::vector<std::string>> texts;
+  const auto [entry, is_new] = texts.try_emplace(&op);
+  if (is_new) {
+    Case standard(op);
+    for (const Field& field : fields_of(standard)) entry->second.push_back(field.text());
+  }
+  return entry->second;
+}
+
 /// Marks the case of a gradient, after the parameters of any op.
 constexpr std::string_view gradient_word = "grad";
 
@@ -17,15 +28,15 @@ constexpr std::string_view gradient_word = "grad";
 template <typename Keep>
 std::string parameter_text(Case subject, Keep keep) {
   if (const auto* graph = subject.get<GraphCase>()) return graph->text();
-  Case standard = Case(subject.op());
-  const Fields defaults = fields_of(standard);
+  const std::vector<std::string>& defaults = default_texts(subject.op());
   const Fields fields = fields_of(subject);
   std::string text;
   for (size_t i = 0; i < fields.size(); ++i) {
     const std::string value = fields[i].text();
     const bool word = fields[i].shown == Shown::as_word;
-    if (value == defaults[i].text() && (word || !keep(fields[i].shown))) continue;
-    text += fmt::format("{}{}{}", text.empty() ? "" : ",", fields[i].name, word ? "" : "=" + value);
+    if (value == defaults[i] && (word || !keep(fields[i].shown))) continue;
+    text.append(text.empty() ? "" : ",").append(fields[i].name);
+    if (!word) text.append("=").append(value);
   }
   return text;
 }
@@ -39,7 +50,7 @@ std::string_view respelled(std::string_view text, const Named& named) {
     if (one.name == text) return text;
   }
   for (const auto& one : named) {
-    if (in_capitals(one.name) == in_capitals(text)) return one.name;
+    if (differ_only_in_capitals(one.name, text)) return one.name;
   }
   return text;
 }

@@ -73,6 +73,7 @@ std::vector<std::string_view> split_list(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 std::string in_capitals(std::string_view text);
+bool differ_only_in_capitals(std::string_view one, std::string_view other);
 std::string in_small_letters(std::string_view text);
 
 /// All of `text` as a number. Throws std::invalid_argument.

@@ -22,8 +22,8 @@ std::vector<std::string> keys_of(const Map& map) {
 }
 
 const Type& type_in_any_capitals(std::string_view name, const Types& types) {
-  const auto found = std::ranges::find(types, in_capitals(name),
-                                       [](const Type& type) { return in_capitals(type.name); });
+  const auto found = std::ranges::find_if(
+      types, [&](const Type& type) { return differ_only_in_capitals(type.name, name); });
   return found == types.end() ? type_named(name, types) : *found;
 }
 

@@ -15,5 +15,9 @@ std::string missing_conversion(const Type& from, const Type& to);
 /// The types that the request has, without those that only a search through a codebook encodes.
 Types encodable_types(const SuiteRequest& request);
 void require_whole_blocks(const Type& type, int64_t length);
+/// How many windows of this side cover a width.
+inline int64_t windows_across(int64_t width, int64_t side) {
+  return (width + side - 1) / side;
+}
 
 }  // namespace test_ops

@@ -22,7 +22,7 @@ struct Windows {
   Graph graph() const {
     require_counts("w and each size", {w, ne[0], ne[1], ne[2]});
     require(ne[3] == 1, "ne must be one image, with a last dimension of 1");
-    const Shape windows{ne[0], w, w, ((ne[1] + w - 1) / w) * ((ne[2] + w - 1) / w)};
+    const Shape windows{ne[0], w, w, windows_across(ne[1], w) * windows_across(ne[2], w)};
     const bool cuts = name == "WIN_PART";
     Graph result;
     result.add_input("x", Type{}, cuts ? ne : windows);

@@ -18,16 +18,26 @@ void share_rounding(Bounded& a, Bounded& b) {
   constant = rounded(constant);
 }
 
+template <typename Operation>
+Bounded with_shared_rounding(Operation operation, Bounded a, Bounded b) {
+  share_rounding(a, b);
+  return operation(a, b);
+}
+
 /// For an operation whose extremes lie at the corners. One that is NaN, such as 0 * inf, is left
 /// out.
 template <typename Operation>
-Bounded over_corners(Bounded a, Bounded b, Operation operation) {
+[[gnu::always_inline]] inline Bounded over_corners(const Bounded& a, const Bounded& b,
+                                                   Operation operation) {
   Bounded result(operation(a.value, b.value), a.rounding);
-  for (const double corner : {operation(a.low, b.low), operation(a.low, b.high),
-                              operation(a.high, b.low), operation(a.high, b.high)}) {
+  const auto include = [&](double corner) {
     result.low = corner < result.low ? corner : result.low;
     result.high = corner > result.high ? corner : result.high;
-  }
+  };
+  include(operation(a.low, b.low));
+  include(operation(a.low, b.high));
+  include(operation(a.high, b.low));
+  include(operation(a.high, b.high));
   return result;
 }
 
@@ -52,42 +62,35 @@ Bounded is_above(const Bounded& a, const Bounded& b) {
 
 }  // namespace
 
-Bounded rounded_to(Bounded x, const FloatFormat& format) {
-  if (x.rounding == nullptr) return x;
-  if (x.rounding->is_kernel) return {format.nearest(x.value), x.rounding};
-  const auto narrow = static_cast<float>(x.low);
-  if (x.is_exact() && narrow == x.low && format.holds(narrow) && x.size() <= format.largest())
-    return x;
-  Bounded result = widened(x, format.worst_error());
+Interval rounded_near_limits(Interval x, const Rounding& rounding, const FloatFormat& format) {
+  Bounded result = widened({0, x.low, x.high, nullptr}, format.worst_error());
   // Rounding never changes a sign.
-  const double underflow = x.rounding->underflow(format);
+  const double underflow = rounding.underflow(format);
   if (std::abs(x.low) < format.smallest_normal)
     result.low = x.low >= 0 ? std::max(x.low - underflow, 0.0) : x.low - underflow;
   if (std::abs(x.high) < format.smallest_normal)
     result.high = x.high <= 0 ? std::min(x.high + underflow, 0.0) : x.high + underflow;
   if (result.high > format.largest()) result.high = INFINITY;
   if (result.low < -format.largest()) result.low = -INFINITY;
-  return result;
-}
-
-Bounded rounded(Bounded x) {
-  return x.rounding == nullptr ? x : rounded_to(x, x.rounding->arithmetic);
+  return {result.low, result.high};
 }
 
 Bounded traced_negation(const Bounded& x) {
   return Tape::record(-untraced(x), x, -1);
 }
 
-Bounded rounded_sum(Bounded a, Bounded b) {
-  share_rounding(a, b);
-  const Bounded sum = rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
-  return a.step == 0 && b.step == 0 ? sum : Tape::record(sum, a, 1, b, 1);
+Bounded rounded_sum(const Bounded& a, const Bounded& b) {
+  if (a.rounding != b.rounding) return with_shared_rounding(rounded_sum, a, b);
+  if (a.step != 0 || b.step != 0)
+    return Tape::record(rounded_sum(untraced(a), untraced(b)), a, 1, b, 1);
+  return rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
 }
 
-Bounded rounded_product(Bounded a, Bounded b) {
-  share_rounding(a, b);
-  const Bounded product = rounded(over_corners(a, b, std::multiplies()));
-  return a.step == 0 && b.step == 0 ? product : Tape::record(product, a, b, b, a);
+Bounded rounded_product(const Bounded& a, const Bounded& b) {
+  if (a.rounding != b.rounding) return with_shared_rounding(rounded_product, a, b);
+  if (a.step != 0 || b.step != 0)
+    return Tape::record(rounded_product(untraced(a), untraced(b)), a, b, b, a);
+  return rounded(over_corners(a, b, std::multiplies()));
 }
 
 Bounded operator/(Bounded a, Bounded b) {
@@ -97,7 +100,7 @@ Bounded operator/(Bounded a, Bounded b) {
   return Tape::record(quotient, a, divided({1, b.rounding}, b), b, -divided(quotient, b));
 }
 
-Bounded square(Bounded x) {
+Bounded rounded_square(const Bounded& x) {
   const Bounded result = rounded(rising(abs(untraced(x)), [](double size) { return size * size; }));
   return with_slope(result, x, [](Bounded at) { return 2 * at; });
 }

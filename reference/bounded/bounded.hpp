@@ -24,6 +24,7 @@ struct Bounded {
       : value(truth), low(least), high(most), rounding(by) {}
 
   bool is_exact() const { return low == high; }
+  bool is_point() const { return low == value && high == value; }
   /// The largest size in the interval.
   double size() const { return std::max(std::abs(low), std::abs(high)); }
   /// How far a kernel's value may be from the true one.
@@ -45,10 +46,36 @@ inline Bounded widened(Bounded x, double relative, double absolute = 0) {
   x.high = x.high * (x.high > 0 ? 1 + relative : 1 - relative) + absolute;
   return x;
 }
-/// As a kernel may hold it: rounded to the format, or not.
-Bounded rounded_to(Bounded x, const FloatFormat& format);
+
+struct Interval {
+  double low;
+  double high;
+};
+/// An interval that is rounded where an end may underflow or overflow.
+Interval rounded_near_limits(Interval exact, const Rounding& rounding, const FloatFormat& format);
+
+/// As a kernel may hold it: rounded to the format, or not. Every step of a formula comes here, so
+/// no Bounded leaves the registers.
+[[gnu::always_inline]] inline Bounded rounded_to(Bounded x, const FloatFormat& format) {
+  if (x.rounding == nullptr) return x;
+  if (x.rounding->is_kernel) return {format.nearest(x.value), x.rounding};
+  const double largest = format.largest();
+  const auto narrow = static_cast<float>(x.low);
+  if (x.is_exact() && narrow == x.low && format.holds(narrow) && x.size() <= largest) return x;
+  const Interval exact{x.low, x.high};
+  x = widened(x, format.worst_error());
+  if (std::abs(exact.low) < format.smallest_normal ||
+      std::abs(exact.high) < format.smallest_normal || x.high > largest || x.low < -largest) {
+    const Interval ends = rounded_near_limits(exact, *x.rounding, format);
+    x.low = ends.low;
+    x.high = ends.high;
+  }
+  return x;
+}
 /// The same for the format of its arithmetic.
-Bounded rounded(Bounded x);
+[[gnu::always_inline]] inline Bounded rounded(Bounded x) {
+  return x.rounding == nullptr ? x : rounded_to(x, x.rounding->arithmetic);
+}
 /// For the steps whose rounding a formula allows for all at once, with `widened`.
 inline Bounded unrounded(Bounded x) {
   x.rounding = nullptr;
@@ -60,8 +87,8 @@ inline Bounded unrounded(Bounded x) {
 inline bool are_plain(const Bounded& a, const Bounded& b) {
   return a.rounding == nullptr && b.rounding == nullptr && a.step == 0 && b.step == 0;
 }
-Bounded rounded_sum(Bounded a, Bounded b);
-Bounded rounded_product(Bounded a, Bounded b);
+Bounded rounded_sum(const Bounded& a, const Bounded& b);
+Bounded rounded_product(const Bounded& a, const Bounded& b);
 Bounded traced_negation(const Bounded& x);
 
 inline Bounded operator-(const Bounded& x) {
@@ -79,7 +106,10 @@ inline Bounded operator*(const Bounded& a, const Bounded& b) {
                                                          : rounded_product(a, b);
 }
 Bounded operator/(Bounded a, Bounded b);
-Bounded square(Bounded x);
+Bounded rounded_square(const Bounded& x);
+inline Bounded square(Bounded x) {
+  return are_plain(x, x) && x.is_point() ? x.value * x.value : rounded_square(x);
+}
 
 /// For a value that kernels compute in two ways, which round differently.
 inline Bounded either(Bounded one, Bounded other) {
@@ -99,7 +129,7 @@ inline Bounded clamp(Bounded x, double least, double most) {
 /// A function that never falls, and adds no error. No gradient flows through it.
 template <typename Function>
 Bounded rising(Bounded x, Function function) {
-  if (x.is_exact() && x.low == x.value) return {function(x.value), x.rounding};
+  if (x.is_point()) return {function(x.value), x.rounding};
   return {function(x.value), function(x.low), function(x.high), x.rounding};
 }
 

@@ -15,10 +15,15 @@ struct FloatFormat {
   bool truncates = false;
 
   /// The largest relative error of rounding to nearest.
-  double unit() const { return 1.0 / static_cast<double>(1 << significand_bits); }
+  double unit() const { return std::bit_cast<double>(int64_t{1023 - significand_bits} << 52); }
   /// The same of the format's own rounding.
   double worst_error() const { return truncates ? 2 * unit() : unit(); }
-  double largest() const { return 4 * (1 - unit()) / smallest_normal; }
+  /// 4 * (1 - unit) / smallest_normal, without the division, since every step of a formula asks.
+  double largest() const {
+    constexpr int64_t twice_the_bias = int64_t{2046} << 52;
+    return 4 * (1 - unit()) *
+           std::bit_cast<double>(twice_the_bias - std::bit_cast<int64_t>(smallest_normal));
+  }
   bool holds(float value) const {
     const uint32_t dropped_bits = (1U << (24 - significand_bits)) - 1;
     return (std::bit_cast<uint32_t>(value) & dropped_bits) == 0 &&

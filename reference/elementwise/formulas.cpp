@@ -107,6 +107,7 @@ void timestep_embedding(const Evaluation& at) {
 
 Formulas elementwise_formulas() {
   using B = Bounded;
+  const Formula add = each_pair([](B a, B b) { return a + b; });
   return {
       {"ABS", each(abs)},
       {"SGN", each(stepwise<sign_of>)},
@@ -144,8 +145,8 @@ Formulas elementwise_formulas() {
       {"SWIGLU_OAI", each_gated(clamped_swiglu)},
       {"GEGLU_ERF", each_gated(gelu_erf)},
       {"GEGLU_QUICK", each_gated(gelu_quick)},
-      {"ADD", each_pair([](B a, B b) { return a + b; })},
-      {"ADD1", each_pair([](B a, B b) { return a + b; })},
+      {"ADD", add},
+      {"ADD1", add},
       {"SUB", each_pair([](B a, B b) { return a - b; })},
       {"MUL", each_pair([](B a, B b) { return a * b; })},
       {"DIV", each_pair([](B a, B b) { return a / b; })},

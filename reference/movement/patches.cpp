@@ -1,12 +1,9 @@
 // Windows of an image, and biases by relative position.
+#include "ops/movement/movement.hpp"
 #include "reference/families.hpp"
 
 namespace test_ops {
 namespace {
-
-int64_t windows_across(int64_t width, int64_t side) {
-  return (width + side - 1) / side;
-}
 
 void cut_into_windows(const Evaluation& at) {
   const Operand& image = at.inputs[0];

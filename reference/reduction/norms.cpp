@@ -16,6 +16,14 @@ Bounded unrounded_mean(const BoundedRow& x, Term term) {
 }
 
 Bounded mean_square(const BoundedRow& x) {
+  // Stored inputs are points, whose sum needs no intervals.
+  double sum = 0;
+  bool are_points = true;
+  for (const Bounded& term : x) {
+    sum += term.value * term.value;
+    are_points = are_points && term.is_point() && term.step == 0;
+  }
+  if (are_points) return sum / static_cast<double>(x.size());
   return unrounded_mean(x, [](Bounded value) { return square(value); });
 }
 

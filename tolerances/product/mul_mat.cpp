@@ -9,6 +9,9 @@
 namespace test_ops {
 namespace {
 
+/// The variance of an error that is uniform up to 1.
+constexpr double third = 1.0 / 3;
+
 /// What the inputs say of one output.
 struct OutputFacts {
   double value;
@@ -42,8 +45,21 @@ bool sums_are_exact(const OutputFacts& facts, const FloatFormat& format, double 
   return room * (room - std::abs(facts.value)) > 14 * energy;
 }
 
-void add_accumulation(const MulMat& op, const Contract& contract, const OutputFacts& facts,
-                      OutputError& error) {
+/// What all sums of a product have in common. Divisions are too slow to repeat for each output.
+struct SumFacts {
+  SumFacts(const MulMat& op, const Contract& contract)
+      : chain_share(std::min(4.0 * reference_chain / static_cast<double>(op.k), 1.0)),
+        roundings_per_term(1 / static_cast<double>(contract.terms_per_rounding)),
+        roundings(static_cast<double>(op.k) * roundings_per_term + 4) {}
+
+  /// The reference adds short chains, each with up to a few times its share of the energy.
+  double chain_share;
+  double roundings_per_term;
+  double roundings;
+};
+
+void add_accumulation(const MulMat& op, const Contract& contract, const SumFacts& sums,
+                      const OutputFacts& facts, OutputError& error) {
   const bool quantizes = contract.activation_levels > 0;
   const double energy = quantizes ? facts.split_energy : facts.product_energy;
   const double running_square = facts.running_square(energy);
@@ -54,24 +70,23 @@ void add_accumulation(const MulMat& op, const Contract& contract, const OutputFa
   // Adding one value again and again rounds the same way each time.
   if (op.o > 1)
     error.bias += static_cast<double>(op.o + 1) / 2 * f32_format.unit() * std::abs(facts.value);
-  // The reference adds short chains, each with up to a few times its share of the energy.
-  const double chain_share = std::min(4.0 * reference_chain / static_cast<double>(op.k), 1.0);
-  if (!sums_are_exact(facts, f32_format, chain_share * facts.product_energy)) {
+  if (!sums_are_exact(facts, f32_format, sums.chain_share * facts.product_energy)) {
     error.own += f32_variance * static_cast<double>(std::min(op.k, reference_chain)) *
                  (facts.product_energy + square(facts.drift));
   }
   const FloatFormat& format = contract.accumulator;
   const bool inputs_round = facts.row.rounded || facts.column.rounded;
   if (!inputs_round && sums_are_exact(facts, format, energy)) return;
-  const auto terms = static_cast<double>(contract.terms_per_rounding);
-  const double roundings = static_cast<double>(op.k) / terms + 4;
-  error.own +=
-      roundings * (square(format.unit()) * running_square + square(contract.underflow(format))) / 3;
+  error.own += sums.roundings *
+               (square(format.unit()) * running_square + square(contract.underflow(format))) *
+               third;
+  if (facts.drift == 0 && !format.truncates) return;
   const double peak = std::abs(facts.value) + facts.drift + 2 * std::sqrt(energy);
   // Small terms of one sign can all be lost in a large sum.
-  const double one_sided = static_cast<double>(facts.column.one_sided_groups * group_size) / terms;
+  const double one_sided =
+      static_cast<double>(facts.column.one_sided_groups * group_size) * sums.roundings_per_term;
   error.bias += std::min(facts.drift, one_sided * format.unit() * peak);
-  if (format.truncates) error.bias += 2 * roundings * format.unit() * peak;
+  if (format.truncates) error.bias += 2 * sums.roundings * format.unit() * peak;
 }
 
 void add_float_rounding(const MulMat& op, const Contract& contract, const OutputFacts& facts,
@@ -79,7 +94,7 @@ void add_float_rounding(const MulMat& op, const Contract& contract, const Output
   const auto variance = [&](const FloatFormat& format, double energy, double other_energy) {
     const double unit = format.worst_error();
     if (format.truncates) error.bias += unit * std::abs(facts.value);
-    return (square(unit) * energy + square(contract.underflow(format)) * other_energy) / 3;
+    return (square(unit) * energy + square(contract.underflow(format)) * other_energy) * third;
   };
   if (facts.column.rounded) {
     error.along_column += variance(contract.activations, facts.product_energy, facts.row.energy);
@@ -121,6 +136,7 @@ class MulMatModel {
         expected_(expected),
         contract_(contract),
         totals_(totals),
+        sums_(op, contract),
         has_offsets_(sample.codecs.of(op.type_a).has_offsets()),
         row_variance_(sample.input(MulMat::weights).rows()),
         limits_(expected.size()) {}
@@ -176,7 +192,7 @@ class MulMatModel {
   void add_output(int64_t index, int64_t i, int64_t j, double& row_variance) {
     const int64_t at = j * std::ssize(w_.rows) + i;
     const auto repeats = static_cast<double>(op_.o);
-    const OutputFacts facts{expected_[index] / repeats,
+    const OutputFacts facts{op_.o == 1 ? expected_[index] : expected_[index] / repeats,
                             product_energy_[at],
                             std::max(product_energy_[at], group_energy_[at] / group_size),
                             group_energy_[at],
@@ -189,16 +205,17 @@ class MulMatModel {
     if (contract_.requantized_rows) add_requantization(facts, error);
     // Under another choice of scale, 4-bit values of one sign may all lean by a fifth.
     if (contract_.has_4_bit_activations()) error.bias += facts.drift / 5;
-    add_accumulation(op_, contract_, facts, error);
+    add_accumulation(op_, contract_, sums_, facts, error);
     add_output_rounding(contract_, facts, error);
 
     const double residual =
         std::max(std::abs(residual_[at]), std::abs(residual_[at] - offset_residual_[at])) +
         tie_slack_[at];
     const double rest = error.own + error.along_column + error.along_row;
-    limits_[index] =
-        repeats * (error.bias + std::max(totals_.sigmas * std::sqrt(step_variance_[at] + rest),
-                                         residual + totals_.sigmas * std::sqrt(rest)));
+    const double spread = totals_.sigmas * std::sqrt(rest);
+    const double with_steps =
+        step_variance_[at] == 0 ? spread : totals_.sigmas * std::sqrt(step_variance_[at] + rest);
+    limits_[index] = repeats * (error.bias + std::max(with_steps, residual + spread));
     totals_.residual_energy += square(residual);
     totals_.bias_energy += square(error.bias);
     totals_.own.add_cluster(error.own);
@@ -217,6 +234,7 @@ class MulMatModel {
   const Values& expected_;
   const Contract& contract_;
   ProductErrors& totals_;
+  SumFacts sums_;
   bool has_offsets_;
 
   ActivationStatistics x_;

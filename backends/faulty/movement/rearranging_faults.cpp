@@ -18,6 +18,12 @@ void add_rearranging_faults(std::vector<Fault>& faults) {
            node_is("ACC"), misreading<Numbers>([](Numbers& view) { view[3] = 0; }));
   list.add("one-future-token", "masks", "DIAG_MASK_INF leaves one lane too many", {"non-finite"},
            node_is("DIAG_MASK_INF"), misreading<Numbers>([](Numbers& past) { ++past[0]; }));
+  list.add("swapped-position-biases", "layout",
+           "ADD_REL_POS takes the biases of rows for those of columns", wrong_numbers,
+           node_is("ADD_REL_POS"), [](NodeCall c) {
+             std::swap(c.inputs[1], c.inputs[2]);
+             compute(c);
+           });
 }
 
 }  // namespace test_ops

@@ -54,7 +54,7 @@ Sample Trial::sample() const {
 void Trial::draw(Draw draw, std::byte* block) {
   draw_ = draw;
   generate_inputs(task_.subject, sample());
-  std::ranges::copy(image_.before(1), block);
+  std::memcpy(block, image_.before(1).data(), image_.before(1).size());
 }
 
 void Trial::take_inputs(const std::byte* block) {
