@@ -52,7 +52,7 @@ struct Interval {
   double high;
 };
 /// An interval that is rounded where an end may underflow or overflow.
-Interval rounded_near_limits(Interval exact, const Rounding& rounding, const FloatFormat& format);
+Interval rounded_near_limits(Interval x, const Rounding& rounding, const FloatFormat& format);
 
 /// As a kernel may hold it: rounded to the format, or not. Every step of a formula comes here, so
 /// no Bounded leaves the registers.

@@ -206,6 +206,15 @@ TEST(Rules, KernelsAreClassedByTheirTokens) {
   EXPECT_EQ(kernel_class(parse_case("MUL_MAT_VEC_FUSION(m=1,n=32)")), "{ type = \"f32\", m = 1 }");
 }
 
+TEST(Rules, CudaTakesAllActivationsButF32ToCublas) {
+  const Rules rules = load_rules("", "");
+  for (const char* type : {"f16", "bf16", "q8_0"}) {
+    const Case product = parse_case(fmt::format("MUL_MAT(type_a=q6_K,type_b={},k=256)", type));
+    EXPECT_EQ(rules.find({"ggml:CUDA0", "ggml:CUDA", {}}, product).contracts.at(0).name, "f16-sums")
+        << type;
+  }
+}
+
 TEST(Rules, RulingOutOneNameRulesOutTheOthers) {
   const Rules rules = load_rules(
       "[[rules]]\nbackend = ['ggml:*', '!ggml:CUDA1']\nwhere = { type_a = ['quantized', '!q4_0'], "
