@@ -10,9 +10,11 @@ build_packages=(g++ make cmake libopenblas-dev libcli11-dev libfmt-dev libtomlpl
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   command -v dpkg-query >/dev/null || return 0
-  local package missing=() as_root=()
+  local package states missing=() as_root=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    # A cross build installs the same names for another architecture.
+    states=$(dpkg-query -W -f '${Architecture}:${db:Status-Status} ' "$package" 2>/dev/null) || true
+    [[ $states =~ (all|$(dpkg --print-architecture)):installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
