@@ -202,7 +202,7 @@ class GraphEvaluation {
   void apply(const Node& node, const Method& method, Take take) {
     static const Type plain{};
     const Type& type = node.output.layout.type;
-    const bool stays_unrounded = type.name != "f32" && allows_for_storing(node);
+    const bool stays_unrounded = allows_for_storing(node);
     std::vector<Operand> inputs;
     for (const auto& view : node.inputs) inputs.push_back(operand(view, method.rounding));
     BoundedRow copied;

@@ -63,7 +63,7 @@ bool has_several_answers(const Node& node) {
 }
 
 bool allows_for_storing(const Node& node) {
-  return node.op == "ROPE" || node.op == "ROPE_BACK";
+  return (node.op == "ROPE" || node.op == "ROPE_BACK") && node.output.layout.type.name == "f16";
 }
 
 const Formula& formula_of(std::string_view op) {
