@@ -48,6 +48,15 @@ TEST_F(Ggml, FindsItsCountEqualFaultAndItsOverflow) {
             "non-finite");
 }
 
+// Equal scores under a rising mask make every key a new maximum, and all rescalings round alike.
+TEST_F(Ggml, PassesAttentionThatRescalesAtEachKey) {
+  const Ran ran = jsonl(ggml +
+                        "-b CPU,threads=1 --data hard --seed 0x568be62a76e3168f --case "
+                        "'FLASH_ATTN_EXT(hsk=112,hsv=112,nh=1,nr23=[1,2],kv=256,nb=2,sinks=1,"
+                        "max_bias=8,prec=def,type_K=q5_0,type_V=q5_0,kv_view=0)'");
+  EXPECT_EQ(ran.first("result")["status"], "pass");
+}
+
 TEST_F(Ggml, FlagsABorrowedDecoder) {
   const Record result =
       jsonl(ggml + "-b CPU --case 'MUL_MAT(type_a=iq2_xs,k=256)'").first("result");

@@ -26,6 +26,17 @@ std::string contracts_for(const std::string& family, const std::vector<std::stri
   return fmt::format("{}", fmt::join(names, " "));
 }
 
+TEST(BackendRules, TheCpusAttentionRoundsAtEachKey) {
+  for (const char* keys : {"f32", "f16", "bf16", "q5_0", "q4_K"}) {
+    for (const char* values : {"f32", "f16", "q5_0"}) {
+      const Case subject =
+          parse_case(fmt::format("FLASH_ATTN_EXT(hsk=256,type_K={},type_V={})", keys, values));
+      const Tolerance found = built_in_rules().find({"ggml:CPU", "ggml:CPU", {}}, subject);
+      EXPECT_EQ(found.contracts.at(0).terms_per_rounding, 1) << keys << " " << values;
+    }
+  }
+}
+
 TEST(BackendRules, NoBackendThatWeHaveReadIsJudgedLeniently) {
   for (const Case& subject : suite_cases({SuiteSize::quick, Codecs().types()})) {
     std::vector<const char*> families = {"CPU", "CUDA", "Vulkan", "ROCm", "MUSA"};
