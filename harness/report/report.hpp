@@ -16,8 +16,10 @@ class Report {
   virtual void progress(int64_t /*done*/, int64_t /*total*/, double /*share*/) {}
 };
 
-/// With `verbose`, a line for each result; without, the findings.
-std::unique_ptr<Report> console_report(OutputFile& out, bool verbose);
+/// What the console shows. A short run gets every result, unless many of them fail.
+enum class Detail { findings, short_run, every_result };
+
+std::unique_ptr<Report> console_report(OutputFile& out, Detail detail);
 std::unique_ptr<Report> jsonl_report(OutputFile& out);
 std::unique_ptr<Report> junit_report(OutputFile& out);
 std::unique_ptr<Report> csv_report(OutputFile& out);

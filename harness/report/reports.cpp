@@ -21,10 +21,10 @@ size_t format_of_file(const std::string& path) {
   });
 }
 
-std::unique_ptr<Report> make_report(size_t format, OutputFile& out, bool verbose) {
+std::unique_ptr<Report> make_report(size_t format, OutputFile& out, Detail detail) {
   constexpr std::array makers = {jsonl_report,    junit_report, csv_report,      sql_report,
                                  markdown_report, html_report,  peer_csv_report, peer_sql_report};
-  return format == 0 ? console_report(out, verbose) : makers[format - 1](out);
+  return format == 0 ? console_report(out, detail) : makers[format - 1](out);
 }
 
 void make_printable(Json& value) {
@@ -78,12 +78,15 @@ void ReportOptions::check() const {
 Reports::Reports(const ReportOptions& options, const Record& run, int64_t planned_samples)
     : planned_(planned_samples) {
   // A few results are all worth showing: this is what a replay looks like.
-  const bool verbose = options.verbose || (planned_samples > 0 && planned_samples <= 30);
+  const bool is_short = planned_samples > 0 && planned_samples <= 30;
+  const Detail detail = options.verbose ? Detail::every_result
+                        : is_short      ? Detail::short_run
+                                        : Detail::findings;
   reports_.push_back(make_report(
       index_of_name("output format", options.output, format_names),
-      options.to_standard_error ? OutputFile::standard_error() : OutputFile::standard(), verbose));
+      options.to_standard_error ? OutputFile::standard_error() : OutputFile::standard(), detail));
   for (const std::string& path : options.files)
-    reports_.push_back(make_report(format_of_file(path), files_.emplace_back(path), verbose));
+    reports_.push_back(make_report(format_of_file(path), files_.emplace_back(path), detail));
   add(run);
 }
 

@@ -179,6 +179,14 @@ TEST_F(LongFindings, GiveTheTriggersOfPlantedFaults) {
   EXPECT_EQ(scored, names.size());
 }
 
+TEST_F(LongFindings, StandForTheManyFailuresOfAShortRun) {
+  const std::string arguments = "-b faulty:swapped-position-biases -o ADD_REL_POS --seed 1";
+  const std::string grouped = run(arguments).out;
+  EXPECT_THAT(grouped, HasSubstr("Finding 1 of 1"));
+  EXPECT_LE(std::ranges::count(grouped, '\n'), 60);
+  EXPECT_GT(std::ranges::count(run(arguments + " -v").out, '\n'), 60);
+}
+
 TEST_F(LongFindings, DoNotCallAWrongTieRounding) {
   for (const char* fault : {"ties-to-even -o ROUND", "step-at-zero -o STEP"}) {
     const Ran ran = run(fmt::format("--seed 1 -b faulty:{}", fault));

@@ -24,9 +24,9 @@ bool can_redraw(const OutputFile& out) {
 
 class ConsoleReport final : public Report {
  public:
-  ConsoleReport(OutputFile& out, bool verbose)
+  ConsoleReport(OutputFile& out, Detail detail)
       : out_(out),
-        verbose_(verbose),
+        detail_(detail),
         redraws_(can_redraw(out)),
         colour_(redraws_ && wants_colour()) {}
 
@@ -72,8 +72,10 @@ class ConsoleReport final : public Report {
     return command_ == "list" || command_ == "backends" || command_ == "compare";
   }
 
+  bool is_verbose() const { return detail_ != Detail::findings; }
+  bool is_search() const { return command_ == "fuzz" || command_ == "shrink"; }
   /// The searches have already picked theirs.
-  bool lists_failures() const { return verbose_ || command_ == "fuzz" || command_ == "shrink"; }
+  bool lists_failures() const { return is_verbose() || is_search(); }
 
   void print(const std::string& text) {
     if (text.empty()) return;
@@ -94,7 +96,7 @@ class ConsoleReport final : public Report {
     const Json& status = result["status"];
     const bool routine = status == "pass" || status == "unsupported" || status == "inconclusive" ||
                          status == "known";
-    if (routine && (!verbose_ || command_ == "perf")) return;
+    if (routine && (!is_verbose() || command_ == "perf")) return;
     if (failure_count(result) > 0) return announce(result);
     std::string line = status_line(result);
     if (result.value("nmse", Json()).is_number() && result.value("threshold", Json()).is_number()) {
@@ -111,7 +113,7 @@ class ConsoleReport final : public Report {
   /// So that nobody waits for the end of a run that is already red.
   void announce(const Record& failure) {
     constexpr size_t most_announced = 3;
-    if (!verbose_ && announced_.size() < most_announced &&
+    if (!is_verbose() && announced_.size() < most_announced &&
         announced_.insert(failure.value("backend", "") + op_text(failure)).second)
       print(status_line(failure) + "\n");
   }
@@ -124,25 +126,35 @@ class ConsoleReport final : public Report {
   void print_findings(const Json& findings) {
     const bool says_more =
         std::ranges::any_of(findings, [](const Json& one) { return one.at("cases") > 1; });
-    if (findings.empty() || (lists_failures() && (!verbose_ || !says_more))) return;
+    if (findings.empty() || (lists_failures() && (!is_verbose() || !says_more))) return;
     for (size_t i = 0; i < findings.size(); ++i) {
       print(fmt::format("\nFinding {} of {}: {}\n", i + 1, findings.size(),
                         finding_title(findings[i])));
       for (const std::string& line : finding_lines(findings[i])) print("      " + line + "\n");
       print(failure_text(findings[i].at("example")));
     }
-    if (!verbose_)
+    if (!is_verbose())
       print(
           "\n-v prints every failure. `repro --write bug.c` after `test-ops` in a replay line "
           "makes a C file.\n");
+  }
+
+  void print_failures(const Json& findings) {
+    constexpr size_t most_in_short_run = 6;
+    if (detail_ == Detail::short_run && failures_.size() > most_in_short_run && !findings.empty() &&
+        !is_search()) {
+      detail_ = Detail::findings;
+      failures_.clear();
+    }
+    for (const Record& failure : failures_) print("\n" + failure_text(failure));
+    print_findings(findings);
   }
 
   void finish(const Record& summary) {
     print(perf_table(timings_));
     // The output of `list` is a case file, so it holds nothing else.
     if (!unreadable_.empty() && !is_listing()) print("\n" + unreadable_text(unreadable_));
-    for (const Record& failure : failures_) print("\n" + failure_text(failure));
-    print_findings(summary.value("findings", Json::array()));
+    print_failures(summary.value("findings", Json::array()));
     if (command_ == "compare")
       return print(fmt::format("{} changes, of which {} newly fail\n", summary["records"].dump(),
                                summary["failed"].dump()));
@@ -163,7 +175,7 @@ class ConsoleReport final : public Report {
   }
 
   OutputFile& out_;
-  bool verbose_;
+  Detail detail_;
   bool redraws_;
   bool colour_;
   std::string command_;
@@ -181,8 +193,8 @@ class ConsoleReport final : public Report {
 
 }  // namespace
 
-std::unique_ptr<Report> console_report(OutputFile& out, bool verbose) {
-  return std::make_unique<ConsoleReport>(out, verbose);
+std::unique_ptr<Report> console_report(OutputFile& out, Detail detail) {
+  return std::make_unique<ConsoleReport>(out, detail);
 }
 
 }  // namespace test_ops
