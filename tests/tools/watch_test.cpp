@@ -87,14 +87,19 @@ class Watch : public GgmlTest {
 TEST_F(Watch, JudgesEveryNodeAndLeavesTheTextAlone) {
   shell("'" GGML_PREFIX "/bin/llama-quantize' --pure m.gguf q.gguf Q4_0");
   for (const char* options : {"-fa off", "-m q.gguf -fa on -ctk q8_0 -ctv q4_0"}) {
-    const Ran ran = watch("--all", completion(options));
+    // The program may exit before it has printed all of its text, so compare the tokens and the
+    // cache that it saves.
+    const std::string saving = completion(options) + " --prompt-cache-all --prompt-cache ";
+    shell("rm -f *.state && " + saving + "unwatched.state");
+    const Ran ran = watch("--all", saving + "watched.state");
     ASSERT_EQ(ran.status, 0) << ran.error;
     const Record overview = ran.first("watch");
     EXPECT_GT(overview["nodes"], 100);
     EXPECT_EQ(overview["judged"], overview["nodes"]);
     EXPECT_EQ(overview["layers"].size(), 3);
     EXPECT_THAT(read("text"), HasSubstr("Hello"));
-    EXPECT_EQ(read("text"), shell(completion(options)).out);
+    EXPECT_GT(read("watched.state").size(), 1000);
+    EXPECT_EQ(read("watched.state"), read("unwatched.state"));
   }
   EXPECT_THAT(run("report w.jsonl").out, HasSubstr("Judged"));
 }
