@@ -12,6 +12,10 @@ namespace {
 /// Trying every contract costs many times the verdict itself.
 constexpr double most_work_to_explain = 2e9;
 
+/// A loose contract says little about an ill-conditioned output, such as the norm of one element.
+/// So an error of nearly the answer's size is never put down to rounding.
+constexpr double largest_nmse_of_rounding = 0.1;
+
 /// The part of a failure that lies in the output with the worst element.
 struct WorstOutput {
   size_t index;
@@ -64,7 +68,7 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   // Rounding has no favourite place.
   if (verdict.result != Verdict::Result::mismatch || !diagnosis.hints.empty() ||
       !touches_most_outputs(got, expected) || !(verdict.nmse > verdict.threshold) ||
-      work_of(subject) > most_work_to_explain)
+      verdict.nmse > largest_nmse_of_rounding || work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
       contracts_kept(subject, sample, got, expected, criteria.all_contracts);

@@ -43,6 +43,21 @@ def test_an_f16_output_needs_its_contract():
         test_ops.check(narrow, NORM)
 
 
+def test_a_large_error_is_not_put_down_to_rounding():
+    def takes_every_group_for_two_channels(x, eps, **_):
+        out = np.empty_like(x)
+        for first in (0, 2, 4):
+            group = x[:, first : first + 2]
+            centred = group - group.sum() / 2
+            out[:, first : first + 2] = centred / np.sqrt((centred**2).sum() / 2 + eps)
+        return out
+
+    case = "GROUP_NORM(ne=[1,1,5,1],num_groups=3)"
+    with pytest.raises(AssertionError, match="NMSE") as failure:
+        test_ops.check(takes_every_group_for_two_channels, case, seed=1)
+    assert "looser" not in str(failure.value)
+
+
 @pytest.mark.filterwarnings("ignore:the kernel declines")
 def test_a_kernel_gets_the_strides_of_the_case_and_none_for_an_absent_input():
     seen = {}
