@@ -15,6 +15,11 @@ namespace {
 
 constexpr double most_fuzz_work = 3e7;
 
+/// The failures that wait when the time is up are shrunk only briefly.
+double seconds_to_shrink(double allowed, double spent) {
+  return std::min({allowed / 4, 30.0, std::max(allowed - spent, 3.0)});
+}
+
 int64_t boundary_number(Stream& stream) {
   const int64_t power = int64_t{1} << stream.between(1, stream.one_in(4) ? 16 : 9);
   switch (stream.below(5)) {
@@ -175,7 +180,8 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
       for (; !unexplained.empty(); unexplained.pop_front()) {
         const Failure& failure = unexplained.front();
         if (count_if_explained(causes, failure)) continue;
-        Failure shrunk = shrink(target, plan.seed, failure, std::min(seconds / 4, 30.0));
+        Failure shrunk =
+            shrink(target, plan.seed, failure, seconds_to_shrink(seconds, clock.seconds()));
         if (!count_if_explained(causes, shrunk))
           causes.push_back({std::move(shrunk), case_text(failure.subject)});
       }
