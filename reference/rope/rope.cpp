@@ -61,7 +61,7 @@ void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error, Bounde
   if (at.rounding == nullptr) return;
   const double error = std::sqrt(a.value * a.value + b.value * b.value) * turn.error + tiny_error;
   // Some drivers round to f16 toward zero.
-  const FloatFormat& format = at.output.type.name == "f16" ? f16_format : f32_format;
+  const FloatFormat& format = allows_for_storing(at.node) ? f16_format : f32_format;
   for (Bounded* lane : {&a, &b}) {
     *lane =
         widened(widened(*lane, 0, error), 2 * format.unit(), 2 * at.rounding->underflow(format));
