@@ -87,19 +87,21 @@ class Watch : public GgmlTest {
 TEST_F(Watch, JudgesEveryNodeAndLeavesTheTextAlone) {
   shell("'" GGML_PREFIX "/bin/llama-quantize' --pure m.gguf q.gguf Q4_0");
   for (const char* options : {"-fa off", "-m q.gguf -fa on -ctk q8_0 -ctv q4_0"}) {
-    // The program may exit before it has printed all of its text, so compare the tokens and the
-    // cache that it saves.
-    const std::string saving = completion(options) + " --prompt-cache-all --prompt-cache ";
-    shell("rm -f *.state && " + saving + "unwatched.state");
-    const Ran ran = watch("--all", saving + "watched.state");
+    const std::string saving = completion(options) + " --prompt-cache-all --prompt-cache saved";
+    const std::string unwatched =
+        shell("rm -f saved && " + saving + " && mv saved unwatched.state").out;
+    const Ran ran = watch("--all", saving);
     ASSERT_EQ(ran.status, 0) << ran.error;
     const Record overview = ran.first("watch");
     EXPECT_GT(overview["nodes"], 100);
     EXPECT_EQ(overview["judged"], overview["nodes"]);
     EXPECT_EQ(overview["layers"].size(), 3);
-    EXPECT_THAT(read("text"), HasSubstr("Hello"));
-    EXPECT_GT(read("watched.state").size(), 1000);
-    EXPECT_EQ(read("watched.state"), read("unwatched.state"));
+    // The program may exit before all of its text is out. The state has every token, and the cache.
+    const std::string text = read("text");
+    EXPECT_THAT(text, HasSubstr("Hello"));
+    EXPECT_EQ(text.substr(0, unwatched.size()), unwatched.substr(0, text.size()));
+    EXPECT_GT(read("saved").size(), 1000);
+    EXPECT_EQ(read("saved"), read("unwatched.state"));
   }
   EXPECT_THAT(run("report w.jsonl").out, HasSubstr("Judged"));
 }
