@@ -145,7 +145,7 @@ void derive_attention(NodeCase& node) {
 void add_product_forms(NodeForms& forms) {
   forms["mul_mat"] = {{{OperandRole::weights}, in_rows}, {"prec"}, derive_product};
   forms["mul_mat_id"] = {
-      {{OperandRole::weights, Strides::dense}, in_rows, expert_numbers}, {}, derive_routed_product};
+      {{OperandRole::weights}, in_rows, expert_numbers}, {}, derive_routed_product};
   forms["flash_attn_ext"] = {{in_rows, in_rows, in_rows, maybe_mask, maybe_sinks},
                              {"scale", "max_bias", "logit_softcap", "prec"},
                              derive_attention};

@@ -61,8 +61,9 @@ void RoutedProduct::for_columns(std::span<const int64_t> columns, const Action& 
     std::copy_n(activations.row(columns[j] / sharers), gathered.strides[1],
                 &bytes[gathered.row_offset(j)]);
   }
-  const Tensor expert{Layout::dense(op.type_a, {op.k, op.m, 1, 1}),
-                      weights.row(expert_of(columns[0]) * op.m)};
+  Tensor expert{Layout::dense(op.type_a, {op.k, op.m, 1, 1}),
+                weights.row(expert_of(columns[0]) * op.m)};
+  expert.strides[1] = weights.strides[1];
   action(op, {{{expert, {gathered, bytes.data()}}, {}}, sample.codecs, sample.draw}, columns);
 }
 

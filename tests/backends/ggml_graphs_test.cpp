@@ -12,6 +12,7 @@ TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
        {"x=f32[67,5],w=f32[67],n=rms_norm[x],y=mul[n,w],z=add[y,n]",
         "x=f32[67,5],y=scale[x,scale=2->3]",
         "x=f32[64,3->5],w=q8_0->q4_0[64,7],u=mul_mat[w,x],y=silu[u]",
+        "c=f16[80,9,3],w=view[c,at=[8,2],ne=[64,5,3]],x=f32[64,1,3],i=i32[2,3],y=mul_mat_id[w,x,i]",
         "x=f32[4,6],a=relu[x],r=reshape[a,ne=[8,3]],y=soft_max[r,inplace=1]"}) {
     for (const char* memory : {"", ",memory=reused"}) {
       const Ran ran =

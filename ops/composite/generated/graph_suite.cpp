@@ -25,6 +25,7 @@ class GraphSuite {
     }
     for (const Pattern& pattern : single_nodes()) add_sequences(pattern);
     add_blocks();
+    add_sliced_experts();
     for (uint64_t i = 0; i < (request_.thorough() ? 4000 : 400); ++i) {
       Stream stream(stream_key(0, "random graphs"), i, 0);
       cases_.push_back(random_graph(stream, weights_));
@@ -54,6 +55,16 @@ class GraphSuite {
   void add_valid(const Script& script) {
     at_place(script.text(), [&] { return GraphCase(script, known_types()); });
     add_in_both_layouts(script);
+  }
+
+  /// Where the gate and up weights share a tensor, each has gaps between its experts.
+  void add_sliced_experts() {
+    const Pattern pattern{
+        "both={t}[256,64,4],w=view[both,at=[0,32],ne=[256,32,4]],x=f32[256,1,{n}],i=i32[2,{n}],"
+        "u=mul_mat_id[w,x,i]"};
+    for (const char* type : {"f32", "f16", "q4_0"}) {
+      for (const char* tokens : {"1", "3", "33"}) add_valid(pattern.with({"", tokens, type}));
+    }
   }
 
   /// A fused kernel has its own remainder loops and its own hand-overs.
