@@ -69,6 +69,9 @@ std::vector<Cpy> Cpy::suite(const SuiteRequest& request) {
                      .permute_src = {0, 3, 1, 2},
                      .permute_dst = {0, 2, 1, 3}});
   }
+  // Each block is made from several source rows.
+  cases.push_back(
+      {.type_dst = type_named("q8_0"), .ne_src = {16, 6, 1, 1}, .ne_dst = {32, 3, 1, 1}});
   RoundRobin<Type> sources(plain_types());
   RoundRobin<Type> targets(
       {Type{}, type_named("f16"), type_named("bf16"), Type{}, type_named("f16")});
