@@ -32,6 +32,8 @@ embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.t
 add_layer(seeds LINKS fmt::fmt xxhash)
 add_layer(ops LINKS layer_seeds)
 add_layer(reference LINKS layer_ops openblas)
+# See the copy constructor of Bounded.
+target_compile_options(layer_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)

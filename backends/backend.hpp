@@ -67,6 +67,9 @@ struct BackendInfo {
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }
 };
 
+/// How timed launches follow one another. A dependent one reads nothing until the last has ended.
+enum class Launches { back_to_back, dependent };
+
 /// A case with its memory and its graph, ready for any number of samples.
 class Prepared {
  public:
@@ -80,6 +83,8 @@ class Prepared {
 
   /// Runs the graph's earlier one on this image, often enough for a backend to remember it.
   virtual void run_earlier(std::span<const std::byte> /*image*/) {}
+  /// For a backend that can let one launch begin its work while the last one ends.
+  virtual void begin_timing(Launches /*launches*/) {}
   /// For a backend that lists thread counts.
   virtual void use_threads(int /*count*/) {}
 

@@ -46,4 +46,7 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 set(CMAKE_CUDA_STANDARD 17)
 enable_language(CUDA)
+# Attention uses instructions that only sm_90a has, and every sm_90 GPU runs that code.
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90$" "90-real;90-virtual")
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90-real$" "90a-real")
 set(TEST_OPS_HAS_CUDA ON)

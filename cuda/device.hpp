@@ -47,6 +47,9 @@ class Device {
   const DeviceTraits& traits() const { return traits_; }
   cublasContext* cublas();
 
+  /// Whether an op may ask for its weights while the one before it ends.
+  bool reads_ahead = true;
+
   DeviceBuffer weight_scratch;
   DeviceBuffer activation_scratch;
   DeviceBuffer output_scratch;

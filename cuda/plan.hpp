@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/shared_with_cpu/mul_mat.hpp"
+#include "cuda/shared_with_cpu/calls.hpp"
 
 // Launch planning. Pure host code, so that it is tested without a GPU.
 namespace test_ops::kernels {
@@ -15,6 +15,8 @@ struct DeviceTraits {
   int cc = 90;
   /// The most shared memory that one block may have.
   int64_t shared_bytes = 227 << 10;
+  /// The matrix instructions that only sm_90a has.
+  bool has_warpgroups = false;
 
   bool has_dp4a() const { return cc >= 61; }
   bool has_tensor_cores() const { return cc >= 80; }
@@ -27,6 +29,10 @@ inline constexpr int max_vector_columns = 8;
 inline constexpr int stream_turn = 256;
 inline constexpr int stream_shared_bytes = 178 << 10;
 
+inline constexpr int64_t tiles_of(int64_t count, int64_t tile) {
+  return (count + tile - 1) / tile;
+}
+
 enum class MulMatPath {
   vector_dp4a,
   vector_bytes,
@@ -34,6 +40,7 @@ enum class MulMatPath {
   vector_half,
   stream_dp4a,
   mma_int8,
+  mma_f16,
   cublas_f16,
   cublas_bf16,
   cublas_f32
@@ -43,6 +50,36 @@ const char* path_name(MulMatPath path);
 
 /// Whether every row starts on 16 bytes and is a whole number of runs of 8 adjacent floats.
 bool has_aligned_rows(const Operand& operand, int64_t k);
+
+enum class RoutedPath { plain, vector, expert_tiles };
+inline constexpr int most_sorted_experts = 4096;
+inline constexpr int expert_tiles_shared_bytes = 144 << 10;
+RoutedPath plan_mul_mat_id(const DeviceTraits& device, const MulMatIdCall& call);
+
+enum class AttentionPath { plain, few_queries, many_queries };
+
+// The queries that a thread block takes, and the keys that it takes at a time.
+inline constexpr int few_queries_tile = 8;
+inline constexpr int few_queries_keys = 64;
+inline constexpr int many_queries_tile = 128;
+inline constexpr int many_queries_keys = 128;
+
+/// Where the tiles of queries would leave SMs idle, the keys are split into parts.
+struct AttentionPlan {
+  AttentionPath path = AttentionPath::plain;
+  int cache_heads = 1;
+  /// Of the queries that share a cache.
+  int tiles = 1;
+  int parts = 1;
+  int part_keys = 0;
+  unsigned blocks = 0;
+};
+AttentionPlan plan_attention(const DeviceTraits& device, const AttentionCall& call);
+const char* path_name(const AttentionPlan& plan);
+
+inline constexpr int norm_lanes_per_thread = 16;
+/// The threads that hold a row in their registers; 0 for a row that is too long, or not aligned.
+int plan_rms_norm(const RmsNormCall& call);
 
 /// A row is held in the registers of a warp or of a block, or else is read twice.
 struct SoftMaxPlan {

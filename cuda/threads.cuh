@@ -73,6 +73,12 @@ void start(Device& device, void (*kernel)(Parameters...), unsigned blocks, int t
   check(cudaGetLastError(), "launching a kernel");
 }
 
+template <typename Kernel>
+void allow_shared_bytes(Kernel kernel, int bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "reserving shared memory");
+}
+
 /// From sm_90 on, the kernel may begin before the one ahead of it ends, and must call
 /// wait_for_earlier_kernel before it touches what that one does.
 template <typename Kernel, typename... Arguments>
@@ -81,9 +87,9 @@ void start_early(Device& device, Kernel kernel, unsigned blocks, unsigned thread
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{blocks,       threads,
-                                  shared_bytes, device.stream(),
-                                  &overlap,     device.traits().overlaps_launches() ? 1U : 0U};
+  const unsigned attributes = device.traits().overlaps_launches() ? 1 : 0;
+  const cudaLaunchConfig_t config{blocks,          threads,  shared_bytes,
+                                  device.stream(), &overlap, attributes};
   check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...),
         "launching a kernel");
 }

@@ -23,19 +23,27 @@ namespace {
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
 }
 
+void use_one_thread() {
+  [[maybe_unused]] static const bool done = (openblas_set_num_threads(1), true);
+}
+
+blasint blas_size(int64_t value) {
+  return static_cast<blasint>(value);
+}
+
 template <typename Number, typename Gemm, typename Gemv>
 void call_blas(Gemm gemm, Gemv gemv, RowsView<Number> a, RowsView<Number> b, int64_t length,
                Number* out) {
-  [[maybe_unused]] static const bool single_threaded = (openblas_set_num_threads(1), true);
-  const auto size = [](int64_t value) { return static_cast<blasint>(value); };
+  use_one_thread();
   if (b.count == 1) {
     // GEMM would spend longer packing the rows than multiplying them.
     std::fill_n(out, a.count, 0);
-    return gemv(CblasColMajor, CblasTrans, size(length), size(a.count), 1, a.data, size(a.stride),
-                b.data, 1, 1, out, 1);
+    return gemv(CblasColMajor, CblasTrans, blas_size(length), blas_size(a.count), 1, a.data,
+                blas_size(a.stride), b.data, 1, 1, out, 1);
   }
-  gemm(CblasColMajor, CblasTrans, CblasNoTrans, size(a.count), size(b.count), size(length), 1,
-       a.data, size(a.stride), b.data, size(b.stride), 0, out, size(a.count));
+  gemm(CblasColMajor, CblasTrans, CblasNoTrans, blas_size(a.count), blas_size(b.count),
+       blas_size(length), 1, a.data, blas_size(a.stride), b.data, blas_size(b.stride), 0, out,
+       blas_size(a.count));
 }
 
 }  // namespace
@@ -46,6 +54,14 @@ void multiply_rows(RowsView<float> a, RowsView<float> b, int64_t length, float* 
 
 void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, double* out) {
   call_blas(cblas_dgemm, cblas_dgemv, a, b, length, out);
+}
+
+void mix_rows(RowsView<double> factors, std::span<const double> rows, double* out) {
+  use_one_thread();
+  const blasint terms = blas_size(factors.stride);
+  const blasint length = blas_size(std::ssize(rows) / terms);
+  cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, length, blas_size(factors.count), terms, 1,
+              rows.data(), length, factors.data, terms, 0, out, length);
 }
 
 void reserve_blas_buffers(int threads) {
@@ -70,8 +86,11 @@ void reserve_blas_buffers(int threads) {
 void configure_blas_for_children() {
 #ifdef __x86_64__
   // On a processor newer than itself, OpenBLAS falls back to SSE3 kernels.
-  if (std::string_view(openblas_get_corename()) == "Prescott" && __builtin_cpu_supports("avx2") &&
-      __builtin_cpu_supports("fma")) {
+  if (std::string_view(openblas_get_corename()) != "Prescott") return;
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq")) {
+    setenv("OPENBLAS_CORETYPE", "SkylakeX", 0);
+  } else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     setenv("OPENBLAS_CORETYPE", "Haswell", 0);
   }
 #endif

@@ -1,8 +1,26 @@
 #include "reference/formula.hpp"
 
 #include "reference/families.hpp"
+#include "seeds/vectorized.hpp"
 
 namespace test_ops {
+namespace {
+
+/// If so, rounding them would change nothing.
+TEST_OPS_VECTORIZED bool holds_all(FloatFormat format, std::span<const double> values) {
+  const uint64_t dropped_bits = (uint64_t{1} << (53 - format.significand_bits)) - 1;
+  const double largest = format.largest();
+  uint64_t lost = 0;
+  for (const double value : values) {
+    const double size = value == 0 ? 1 : std::abs(value);
+    lost |= std::bit_cast<uint64_t>(value) & dropped_bits;
+    lost |= size >= format.smallest_normal ? 0 : 1;
+    lost |= size <= largest ? 0 : 1;
+  }
+  return lost == 0;
+}
+
+}  // namespace
 
 Pair place_in_storage(const View& view, int64_t row) {
   const Layout& layout = view.layout;
@@ -26,7 +44,8 @@ void Operand::read_exactly(int64_t row, BoundedRow& values) const {
 
 void Operand::read(int64_t row, BoundedRow& values) const {
   read_exactly(row, values);
-  if (computed_ != nullptr || rounding_ == nullptr) return;
+  if (computed_ != nullptr || rounding_ == nullptr || holds_all(rounding_->arithmetic, stored_))
+    return;
   for (Bounded& value : values) value = rounded(value);
 }
 
@@ -49,8 +68,11 @@ BoundedRow Operand::read_all() const {
 
 void Evaluation::write_all(const BoundedRow& values) const {
   const int64_t length = output.shape[0];
-  for (int64_t row = 0; row < output.rows(); ++row)
-    write(row, {values.begin() + row * length, values.begin() + (row + 1) * length});
+  BoundedRow part(length);
+  for (int64_t row = 0; row < output.rows(); ++row) {
+    std::copy_n(values.begin() + row * length, length, part.begin());
+    write(row, part);
+  }
 }
 
 double Evaluation::lowest(int64_t index, double usual) const {

@@ -46,7 +46,7 @@ const Reference* own_reference(const Case& subject) {
       {MulMat::name, through_blas<MulMat>()},
       {MulMatId::name, through_blas<MulMatId>()},
       {MulMatVecFusion::name, through_blas<MulMatVecFusion>()},
-      {FlashAttnExt::name, in_double<FlashAttnExt>()},
+      {FlashAttnExt::name, through_blas<FlashAttnExt>()},
       {SoftMax::name, in_double<SoftMax>()},
       {CountEqual::name, in_double<CountEqual>()},
       {Argmax::name,
@@ -67,16 +67,17 @@ bool allows_several_answers(const Case& subject) {
   return std::ranges::any_of(graph_of(subject).nodes, has_several_answers);
 }
 
-void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
-                          Values& expected) {
-  if (const Reference* own = own_reference(subject)) {
-    if (own->settle_ties) own->settle_ties(subject, sample, got, expected);
-    return;
+Values reference_near(const Case& subject, const Sample& sample, const Values& got,
+                      ReferenceMode mode) {
+  if (const Reference* own = own_reference(subject);
+      own != nullptr || !allows_several_answers(subject)) {
+    Values expected = reference_output(subject, sample, mode);
+    if (own != nullptr && own->settle_ties) own->settle_ties(subject, sample, got, expected);
+    return expected;
   }
-  if (!allows_several_answers(subject)) return;
   // Scores that are computed tie if the fast functions of some backend could make them equal.
   static constexpr Rounding fast{.function_ulps = 16, .approximations = {.fast_log = true}};
-  expected = evaluate_outputs(graph_of(subject), sample, {.rounding = &fast, .answer = &got});
+  return evaluate_outputs(graph_of(subject), sample, {.rounding = &fast, .answer = &got});
 }
 
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index,

@@ -9,9 +9,9 @@ Values reference_output(const Case& subject, const Sample& sample, ReferenceMode
 
 bool allows_several_answers(const Case& subject);
 
-/// Where several outputs are right and `got` has one of them, `expected` takes it.
-void accept_right_answers(const Case& subject, const Sample& sample, const Values& got,
-                          Values& expected);
+/// The same, but where several outputs are right and `got` has one of them, it takes that.
+Values reference_near(const Case& subject, const Sample& sample, const Values& got,
+                      ReferenceMode mode);
 
 /// Recomputes one element without BLAS: some OpenBLAS builds are wrong on some processors.
 bool reference_is_confirmed(const Case& subject, const Sample& sample, int64_t index, double value);

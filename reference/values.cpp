@@ -1,5 +1,7 @@
 #include "reference/values.hpp"
 
+#include "seeds/vectorized.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -11,25 +13,41 @@ void read_numbers(const Tensor& tensor, int64_t row, std::span<double> values) {
     values[i] = static_cast<double>(load<Stored>(start + i * stride));
 }
 
+TEST_OPS_VECTORIZED void widen(const std::byte* __restrict floats, std::span<double> values) {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = load<float>(floats + i * sizeof(float));
+}
+
 template <typename Stored>
 void write_integers(const Tensor& tensor, int64_t row, std::span<const double> values) {
   for (size_t i = 0; i < values.size(); ++i)
     store(tensor.row(row) + i * tensor.strides[0], static_cast<Stored>(values[i]));
 }
 
+TEST_OPS_VECTORIZED bool are_within(double largest, std::span<const double> values) {
+  uint64_t outside = 0;
+  for (const double value : values) outside |= std::abs(value) <= largest ? 0 : 1;
+  return outside == 0;
+}
+
+TEST_OPS_VECTORIZED void round_all(FloatFormat format, std::span<double> values) {
+  for (double& value : values) value = format.nearest(value);
+}
+
 }  // namespace
 
 void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
                  std::span<double> values) {
-  const std::string& type = tensor.type.name;
+  const std::string_view type = tensor.type.name;
+  if (type == "f32" && tensor.strides[0] == sizeof(float)) return widen(tensor.row(row), values);
   if (type == "f32") return read_numbers<float>(tensor, row, values);
   if (type == "i8") return read_numbers<int8_t>(tensor, row, values);
   if (type == "i16") return read_numbers<int16_t>(tensor, row, values);
   if (type == "i32") return read_numbers<int32_t>(tensor, row, values);
   if (type == "i64") return read_numbers<int64_t>(tensor, row, values);
-  std::vector<float> floats(values.size());
+  thread_local std::vector<float> floats;
+  floats.resize(values.size());
   codecs.read_row(tensor, row, floats);
-  std::ranges::copy(floats, values.begin());
+  widen(std::as_bytes(std::span(floats)).data(), values);
 }
 
 Values read_outputs(const std::vector<Tensor>& outputs, const Codecs& codecs) {
@@ -74,9 +92,15 @@ void quantize(const Codecs& codecs, const Type& type, std::vector<float> values,
 }
 
 StoredValue::StoredValue(const Type& type)
-    : format_(type.name == "f16"    ? f16_format
-              : type.name == "bf16" ? bf16_format
-                                    : f32_format),
+    : format_(std::string_view(type.name) == "f16"    ? f16_format
+              : std::string_view(type.name) == "bf16" ? bf16_format
+                                                      : f32_format),
       integer_(type.integer()) {}
+
+void StoredValue::apply_to(std::span<double> values) const {
+  if (!integer_ && format_ != f32_format) return round_all(format_, values);
+  if (integer_ || !are_within(format_.largest(), values))
+    std::ranges::transform(values, values.begin(), *this);
+}
 
 }  // namespace test_ops

@@ -32,6 +32,7 @@ class StoredValue {
     return format_ == f32_format && std::abs(value) <= format_.largest() ? value
                                                                          : format_.nearest(value);
   }
+  void apply_to(std::span<double> values) const;
   /// Of a float type; f32 for any other.
   const FloatFormat& format() const { return format_; }
 

@@ -35,6 +35,41 @@ __attribute__((target("avx2"))) void philox_blocks_avx2(std::array<uint32_t, 4> 
     _mm256_storeu_si256(out + 1, _mm256_unpackhi_epi64(front, back));
   }
 }
+
+/// The same on eight counters at once.
+__attribute__((target("avx512f"))) void philox_blocks_avx512(std::array<uint32_t, 4> counter,
+                                                             std::array<uint32_t, 2> key,
+                                                             uint32_t* words) {
+  // Four independent runs hide the time of a product.
+  constexpr int runs = 4;
+  __m512i a[runs], b[runs], c[runs], d[runs];
+  for (int run = 0; run < runs; ++run) {
+    a[run] = _mm512_set1_epi64(counter[0] + 8 * run) + _mm512_set_epi64(7, 3, 6, 2, 5, 1, 4, 0);
+    b[run] = _mm512_set1_epi64(counter[1]);
+    c[run] = _mm512_set1_epi64(counter[2]);
+    d[run] = _mm512_set1_epi64(counter[3]);
+  }
+  for (uint32_t round = 0; round < philox4x32_rounds; ++round) {
+    for (int run = 0; run < runs; ++run) {
+      const __m512i from_a =
+          _mm512_maskz_mul_epu32(0xFF, a[run], _mm512_set1_epi64(PHILOX_M4x32_0));
+      const __m512i from_c =
+          _mm512_maskz_mul_epu32(0xFF, c[run], _mm512_set1_epi64(PHILOX_M4x32_1));
+      a[run] = _mm512_maskz_srli_epi64(0xFF, from_c, 32) ^ b[run] ^
+               _mm512_set1_epi64(key[0] + round * PHILOX_W32_0);
+      c[run] = _mm512_maskz_srli_epi64(0xFF, from_a, 32) ^ d[run] ^
+               _mm512_set1_epi64(key[1] + round * PHILOX_W32_1);
+      b[run] = from_c;
+      d[run] = from_a;
+    }
+  }
+  for (int run = 0; run < runs; ++run) {
+    const __m512i front = _mm512_mask_shuffle_epi32(a[run], 0xAAAA, b[run], _MM_PERM_CCAA);
+    const __m512i back = _mm512_mask_shuffle_epi32(c[run], 0xAAAA, d[run], _MM_PERM_CCAA);
+    _mm512_storeu_si512(words + 32 * run, _mm512_maskz_unpacklo_epi64(0xFF, front, back));
+    _mm512_storeu_si512(words + 32 * run + 16, _mm512_maskz_unpackhi_epi64(0xFF, front, back));
+  }
+}
 #endif
 
 }  // namespace
@@ -42,6 +77,7 @@ __attribute__((target("avx2"))) void philox_blocks_avx2(std::array<uint32_t, 4> 
 void philox_blocks(std::array<uint32_t, 4> counter, std::array<uint32_t, 2> key,
                    std::span<uint32_t, 128> words) {
 #ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return philox_blocks_avx512(counter, key, words.data());
   if (__builtin_cpu_supports("avx2")) return philox_blocks_avx2(counter, key, words.data());
 #endif
   for (uint32_t i = 0; i < 32; ++i) {

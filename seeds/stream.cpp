@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "seeds/philox.hpp"
+#include "seeds/vectorized.hpp"
 
 namespace test_ops {
 namespace {
@@ -15,6 +16,15 @@ static_assert(std::endian::native == std::endian::little, "samples are little-en
 
 float to_uniform(uint32_t word) {
   return static_cast<float>(static_cast<int32_t>(word)) * 0x1p-31F;
+}
+
+TEST_OPS_VECTORIZED void convert_words(std::span<const uint32_t> words, float* values) {
+  for (size_t i = 0; i < words.size(); ++i) values[i] = to_uniform(words[i]);
+}
+
+TEST_OPS_VECTORIZED void convert_steps(const int16_t* steps, std::span<float> values) {
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = (static_cast<float>(steps[i]) + 0.5F) * 0x1p-15F;
 }
 
 uint32_t low_word(uint64_t value) {
@@ -68,7 +78,7 @@ void Stream::fill_bytes(std::span<std::byte> bytes) {
 void Stream::fill_uniform(std::span<float> values) {
   while (!values.empty()) {
     const auto words = take(values.size());
-    std::ranges::transform(words, values.begin(), to_uniform);
+    convert_words(words, values.data());
     values = values.subspan(words.size());
   }
 }
@@ -78,7 +88,7 @@ void Stream::fill_coarse_uniform(std::span<float> values) {
   while (!values.empty()) {
     const size_t count = std::min(values.size(), steps.size());
     fill_bytes(std::as_writable_bytes(std::span(steps).first(count)));
-    for (size_t i = 0; i < count; ++i) values[i] = (static_cast<float>(steps[i]) + 0.5F) * 0x1p-15F;
+    convert_steps(steps.data(), values.first(count));
     values = values.subspan(count);
   }
 }

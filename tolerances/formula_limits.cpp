@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "reference/evaluate.hpp"
+#include "seeds/vectorized.hpp"
 #include "tolerances/attention/flash_attn_ext.hpp"
 #include "tolerances/movement/quantizing.hpp"
 #include "tolerances/product/mul_mat.hpp"
@@ -10,15 +11,38 @@
 namespace test_ops {
 namespace {
 
-/// How far the stored ends of the interval lie from the stored true value.
-double element_limit(Bounded result, double expected, const StoredValue& stored) {
-  if (std::isnan(expected)) return 0;
-  const double low = stored(result.low);
-  const double high = stored(result.high);
-  if (low == expected && high == expected) return 0;
+/// How far the stored ends of an interval lie from the stored true value.
+double element_limit(double low, double high, double expected) {
   const double limit = std::max(high - expected, expected - low);
-  return std::isfinite(low) && std::isfinite(high) ? limit : no_limit;
+  const bool is_finite = std::abs(low) < INFINITY && std::abs(high) < INFINITY;
+  const bool is_sure = std::isnan(expected) || (low == expected && high == expected);
+  return is_sure ? 0 : is_finite ? limit : no_limit;
 }
+
+/// Part of a row of bounds, laid out for loops that vectorize.
+class StoredBounds {
+ public:
+  static constexpr size_t most = 256;
+
+  StoredBounds(std::span<const Bounded> bounds, const StoredValue& stored) : count_(bounds.size()) {
+    for (size_t i = 0; i < count_; ++i) {
+      values_[i] = bounds[i].value;
+      lows_[i] = bounds[i].low;
+      highs_[i] = bounds[i].high;
+    }
+    for (auto* list : {&values_, &lows_, &highs_}) stored.apply_to(std::span(*list).first(count_));
+  }
+
+  std::span<const double> values() const { return std::span(values_).first(count_); }
+
+  TEST_OPS_VECTORIZED void find_limits(const double* expected, double* __restrict limits) const {
+    for (size_t i = 0; i < count_; ++i) limits[i] = element_limit(lows_[i], highs_[i], expected[i]);
+  }
+
+ private:
+  size_t count_;
+  std::array<double, most> values_, lows_, highs_;
+};
 
 /// Holds what the methods of contracts refer to.
 class ContractMethods {
@@ -50,22 +74,30 @@ class ContractMethods {
   std::deque<Rounding> roundings_;
 };
 
+/// If `found` is given it is `expected` itself, which gets the true values on the way.
 Limits limits_by(const Method& method, const Case& subject, const Sample& sample,
-                 const Values& expected) {
+                 const Values& expected, Values* found) {
   Values element(expected.size());
   const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
+  BoundedRow narrowed;
   evaluate_graph(
-      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
-        if (type.quantized())
-          return quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
-                                    std::span(element).subspan(first, row.size()));
+      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& given) {
+        const bool narrows = method.output != f32_format && !type.integer() && !type.quantized();
+        narrowed.clear();
+        for (size_t i = 0; narrows && i < given.size(); ++i)
+          narrowed.push_back(rounded_to(given[i], method.output));
+        const std::span<const Bounded> row = narrows ? narrowed : given;
         const StoredValue stored(type);
-        const bool narrowed = method.output != f32_format && !type.integer();
-        for (int64_t i = 0; i < std::ssize(row); ++i) {
-          element[first + i] = element_limit(narrowed ? rounded_to(row[i], method.output) : row[i],
-                                             expected[first + i], stored);
+        for (size_t done = 0; done < row.size(); done += StoredBounds::most) {
+          const StoredBounds part(
+              row.subspan(done, std::min(StoredBounds::most, row.size() - done)), stored);
+          if (found != nullptr) std::ranges::copy(part.values(), &(*found)[first + done]);
+          part.find_limits(&expected[first + done], &element[first + done]);
         }
+        if (type.quantized())
+          quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
+                             std::span(element).subspan(first, row.size()));
       });
   Limits limits = worst_case_limits(std::move(element));
   const auto has_blocks = [](const Storage& storage) { return storage.layout.type.quantized(); };
@@ -77,23 +109,43 @@ Limits limits_by(const Method& method, const Case& subject, const Sample& sample
   return limits;
 }
 
-}  // namespace
-
-Limits formula_limits(const Case& subject, const Sample& sample, const Values& expected,
-                      const Contract& contract) {
-  ContractMethods methods(expected);
-  return limits_by(methods.of(contract), subject, sample, expected);
-}
-
-Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
-                           const std::vector<std::vector<Contract>>& of_nodes) {
+Limits limits_by(const std::vector<std::vector<Contract>>& of_nodes, const Case& subject,
+                 const Sample& sample, const Values& expected, Values* found) {
   ContractMethods methods(expected);
   Method whole{.answer = &expected};
   for (const std::vector<Contract>& contracts : of_nodes) {
     std::vector<Method>& own = whole.of_nodes.emplace_back();
     for (const Contract& contract : contracts) own.push_back(methods.of(contract));
   }
-  return limits_by(whole, subject, sample, expected);
+  return limits_by(whole, subject, sample, expected, found);
+}
+
+}  // namespace
+
+Limits formula_limits(const Case& subject, const Sample& sample, const Values& expected,
+                      const Contract& contract) {
+  ContractMethods methods(expected);
+  return limits_by(methods.of(contract), subject, sample, expected, nullptr);
+}
+
+Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
+                           const std::vector<std::vector<Contract>>& of_nodes) {
+  return limits_by(of_nodes, subject, sample, expected, nullptr);
+}
+
+Expectation expect_by_formulas(const Case& subject, const Sample& sample,
+                               const Contract& contract) {
+  Values outputs(graph_of(subject).output_elements());
+  ContractMethods methods(outputs);
+  Limits limits = limits_by(methods.of(contract), subject, sample, outputs, &outputs);
+  return {std::move(outputs), std::move(limits)};
+}
+
+Expectation expect_node_by_node(const Case& subject, const Sample& sample,
+                                const std::vector<std::vector<Contract>>& of_nodes) {
+  Values outputs(graph_of(subject).output_elements());
+  Limits limits = limits_by(of_nodes, subject, sample, outputs, &outputs);
+  return {std::move(outputs), std::move(limits)};
 }
 
 }  // namespace test_ops

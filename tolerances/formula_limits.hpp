@@ -12,4 +12,9 @@ Limits formula_limits(const Case& subject, const Sample& sample, const Values& e
 Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
                            const std::vector<std::vector<Contract>>& of_nodes);
 
+// The same two with the true values, for a case that has only one right answer.
+Expectation expect_by_formulas(const Case& subject, const Sample& sample, const Contract& contract);
+Expectation expect_node_by_node(const Case& subject, const Sample& sample,
+                                const std::vector<std::vector<Contract>>& of_nodes);
+
 }  // namespace test_ops

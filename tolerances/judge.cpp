@@ -5,16 +5,19 @@
 #include <limits>
 #include <set>
 
+#include "reference/reference.hpp"
+#include "reference/vector_math.hpp"
+#include "seeds/vectorized.hpp"
 #include "tolerances/formula_limits.hpp"
 #include "tolerances/rules/fitting.hpp"
 
 namespace test_ops {
 namespace {
 
-double finite_energy(const Values& values) {
-  double energy = 0;
-  for (const double value : values) energy += std::isfinite(value) ? square(value) : 0;
-  return energy;
+TEST_OPS_VECTORIZED double finite_energy(std::span<const double> values) {
+  return sum_in_lanes(values.size(), [&](size_t i) {
+    return std::abs(values[i]) < INFINITY ? square(values[i]) : 0;
+  });
 }
 
 /// Zero where both hold the same infinity, or both NaN.
@@ -26,6 +29,57 @@ double difference(double got, double expected, const Limits& limits, size_t inde
   const bool unlimited = !limits.element.empty() && limits.element[index] == no_limit;
   return unlimited && !std::isnan(got) ? 0 : std::abs(got - expected);
 }
+
+/// What the outputs so far add up to.
+struct Tally {
+  static constexpr size_t run = 1024;
+
+  double error_energy = 0;
+  double energy = 0;
+  bool non_finite = false;
+  bool within = true;
+  bool zero_within = true;
+
+  void add(const Values& got, const Values& expected, const Limits& limits, size_t first) {
+    const size_t count = std::min(run, got.size() - first);
+    energy += finite_energy(std::span(expected).subspan(first, count));
+    if (!limits.element.empty() &&
+        add_if_ordinary(&got[first], &expected[first], &limits.element[first], count,
+                        limits.bit_for_bit))
+      return;
+    for (size_t i = first; i < first + count; ++i) {
+      const double error = difference(got[i], expected[i], limits, i);
+      if (!std::isfinite(error)) {
+        non_finite = true;
+        continue;
+      }
+      error_energy += square(error);
+      if (limits.element.empty() || limits.element[i] == no_limit) continue;
+      within = within && error <= limits.element[i];
+      zero_within = zero_within && std::abs(expected[i]) <= limits.element[i];
+    }
+  }
+
+  /// The same, much faster, if all are finite and within their limits.
+  TEST_OPS_VECTORIZED bool add_if_ordinary(const double* got, const double* expected,
+                                           const double* limits, size_t count, bool bit_for_bit) {
+    const uint64_t sign_bit = bit_for_bit ? uint64_t{1} << 63 : 0;
+    uint64_t unusual = 0;
+    uint64_t above_limits = 0;
+    for (size_t i = 0; i < count; ++i) {
+      unusual |= std::abs(got[i] - expected[i]) <= limits[i] ? 0 : 1;
+      unusual |=
+          (std::bit_cast<uint64_t>(got[i]) ^ std::bit_cast<uint64_t>(expected[i])) & sign_bit;
+      above_limits |= std::abs(expected[i]) <= limits[i] ? 0 : 1;
+    }
+    const double squares =
+        sum_in_lanes(count, [&](size_t i) { return square(got[i] - expected[i]); });
+    if (unusual != 0 || !std::isfinite(squares)) return false;
+    error_energy += squares;
+    zero_within = zero_within && above_limits == 0;
+    return true;
+  }
+};
 
 void mark_excess(const Values& got, const Values& expected, const Limits& limits,
                  Verdict& verdict) {
@@ -48,25 +102,38 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
   }
 }
 
+/// `limits` are those of the first contract, or of all the nodes.
+Verdict best_verdict(const Case& subject, const Sample& sample, const Values& got,
+                     const Values& expected, const Tolerance& tolerance, const Limits& limits) {
+  Verdict best = compare(got, expected, limits);
+  if (!tolerance.of_nodes.empty()) {
+    std::set<std::string> names;
+    for (const std::vector<Contract>& contracts : tolerance.of_nodes) {
+      for (const Contract& contract : contracts) names.insert(contract.name);
+    }
+    best.contract = fmt::format("{}", fmt::join(names, "+"));
+    return best;
+  }
+  best.contract = tolerance.contracts[0].name;
+  // A kept contract beats a broken one, and a looser one a tighter: that is what was allowed.
+  const auto rank = [](const Verdict& verdict) {
+    return std::pair(!verdict.failed(), verdict.threshold);
+  };
+  for (const Contract& contract : std::span(tolerance.contracts).subspan(1)) {
+    Verdict verdict = compare(got, expected, contract_limits(subject, sample, expected, contract));
+    verdict.contract = contract.name;
+    if (rank(verdict) > rank(best)) best = std::move(verdict);
+  }
+  return best;
+}
+
 }  // namespace
 
 Verdict compare(const Values& got, const Values& expected, const Limits& limits) {
-  double error_energy = 0;
-  bool non_finite = false;
-  bool within = true;
-  bool zero_within = true;
-  for (size_t i = 0; i < got.size(); ++i) {
-    const double error = difference(got[i], expected[i], limits, i);
-    if (!std::isfinite(error)) {
-      non_finite = true;
-      continue;
-    }
-    error_energy += square(error);
-    if (limits.element.empty() || limits.element[i] == no_limit) continue;
-    within = within && error <= limits.element[i];
-    zero_within = zero_within && std::abs(expected[i]) <= limits.element[i];
-  }
-  const double energy = finite_energy(expected);
+  Tally tally;
+  for (size_t first = 0; first < got.size(); first += Tally::run)
+    tally.add(got, expected, limits, first);
+  const auto [error_energy, energy, non_finite, within, zero_within] = tally;
   constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
   Verdict verdict;
   verdict.nmse = error_energy == 0 ? 0 : energy > 0 ? error_energy / energy : undefined;
@@ -92,27 +159,24 @@ Verdict judge(const Case& subject, const Sample& sample, const Values& got, cons
     verdict.contract = "fixed";
     return verdict;
   }
-  if (!tolerance.of_nodes.empty()) {
-    Verdict verdict =
-        compare(got, expected, node_by_node_limits(subject, sample, expected, tolerance.of_nodes));
-    std::set<std::string> names;
-    for (const std::vector<Contract>& contracts : tolerance.of_nodes) {
-      for (const Contract& contract : contracts) names.insert(contract.name);
-    }
-    verdict.contract = fmt::format("{}", fmt::join(names, "+"));
-    return verdict;
+  const Limits limits = tolerance.of_nodes.empty()
+                            ? contract_limits(subject, sample, expected, tolerance.contracts.at(0))
+                            : node_by_node_limits(subject, sample, expected, tolerance.of_nodes);
+  return best_verdict(subject, sample, got, expected, tolerance, limits);
+}
+
+Judgement find_and_judge(const Case& subject, const Sample& sample, const Values& got,
+                         const Tolerance& tolerance, ReferenceMode mode) {
+  if (tolerance.threshold || mode != ReferenceMode::f32 || allows_several_answers(subject)) {
+    Values expected = reference_near(subject, sample, got, mode);
+    Verdict verdict = judge(subject, sample, got, expected, tolerance);
+    return {std::move(expected), std::move(verdict)};
   }
-  // A kept contract beats a broken one, and a looser one a tighter: that is what was allowed.
-  const auto rank = [](const Verdict& verdict) {
-    return std::pair(!verdict.failed(), verdict.threshold);
-  };
-  std::optional<Verdict> best;
-  for (const Contract& contract : tolerance.contracts) {
-    Verdict verdict = compare(got, expected, contract_limits(subject, sample, expected, contract));
-    verdict.contract = contract.name;
-    if (!best || rank(verdict) > rank(*best)) best = std::move(verdict);
-  }
-  return std::move(best).value();
+  auto [expected, limits] = tolerance.of_nodes.empty()
+                                ? expect(subject, sample, tolerance.contracts.at(0))
+                                : expect_node_by_node(subject, sample, tolerance.of_nodes);
+  Verdict verdict = best_verdict(subject, sample, got, expected, tolerance, limits);
+  return {std::move(expected), std::move(verdict)};
 }
 
 std::vector<Verdict> contracts_kept(const Case& subject, const Sample& sample, const Values& got,

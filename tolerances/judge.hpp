@@ -37,6 +37,15 @@ Verdict compare(const Values& got, const Values& expected, const Limits& limits)
 Verdict judge(const Case& subject, const Sample& sample, const Values& got, const Values& expected,
               const Tolerance& tolerance);
 
+struct Judgement {
+  Values expected;
+  Verdict verdict;
+};
+
+/// Computes the reference too. Where several outputs are right, it takes that of `got`.
+Judgement find_and_judge(const Case& subject, const Sample& sample, const Values& got,
+                         const Tolerance& tolerance, ReferenceMode mode);
+
 /// The plausible contracts that the output keeps, tightest first.
 std::vector<Verdict> contracts_kept(const Case& subject, const Sample& sample, const Values& got,
                                     const Values& expected, const std::vector<Contract>& contracts);

@@ -19,6 +19,12 @@ struct Limits {
   bool bit_for_bit = false;
 };
 
+/// The reference's outputs, and their limits.
+struct Expectation {
+  std::vector<double> outputs;
+  Limits limits;
+};
+
 /// In place of an element's limit, where the contract lets it overflow or not.
 inline constexpr double no_limit = -1;
 
@@ -40,6 +46,13 @@ class EnergyBound {
     total_ += variance;
     squares_ += concentration * variance * variance;
     largest_ = std::max(largest_, concentration * variance);
+  }
+
+  /// Several at once, by the sum, the sum of the squares and the largest of their variances.
+  void add_clusters(double total, double squares, double largest) {
+    total_ += total;
+    squares_ += squares;
+    largest_ = std::max(largest_, largest);
   }
 
   double mean() const { return total_; }

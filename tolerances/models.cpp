@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "reference/reference.hpp"
 #include "tolerances/attention/flash_attn_ext.hpp"
 #include "tolerances/formula_limits.hpp"
 #include "tolerances/product/mul_mat.hpp"
@@ -38,6 +39,16 @@ const std::map<std::string_view, ErrorModel>& own_models() {
   return models;
 }
 
+/// An output of 16 bits rounds, whatever the contract.
+Contract with_stored_output(Contract contract, const Sample& sample) {
+  const FloatFormat stored = StoredValue(sample.operands.output().type).format();
+  if (stored != f32_format) {
+    contract.output = {std::min(stored.significand_bits, contract.output.significand_bits),
+                       std::max(stored.smallest_normal, contract.output.smallest_normal)};
+  }
+  return contract;
+}
+
 }  // namespace
 
 bool has_own_model(const Case& subject) {
@@ -47,14 +58,17 @@ bool has_own_model(const Case& subject) {
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
                        const Contract& contract) {
   if (!has_own_model(subject)) return formula_limits(subject, sample, expected, contract);
-  const ErrorModel model = own_models().at(op_name(subject));
-  const FloatFormat stored = StoredValue(sample.operands.output().type).format();
-  if (stored == f32_format) return model(subject, sample, expected, contract);
-  // An output of 16 bits rounds, whatever the contract.
-  Contract rounding = contract;
-  rounding.output = {std::min(stored.significand_bits, contract.output.significand_bits),
-                     std::max(stored.smallest_normal, contract.output.smallest_normal)};
-  return model(subject, sample, expected, rounding);
+  return own_models().at(op_name(subject))(subject, sample, expected,
+                                           with_stored_output(contract, sample));
+}
+
+Expectation expect(const Case& subject, const Sample& sample, const Contract& contract) {
+  if (!has_own_model(subject)) return expect_by_formulas(subject, sample, contract);
+  if (const auto* attention = subject.get<FlashAttnExt>())
+    return expect(*attention, sample, with_stored_output(contract, sample));
+  Values outputs = reference_output(subject, sample, ReferenceMode::f32);
+  Limits limits = contract_limits(subject, sample, outputs, contract);
+  return {std::move(outputs), std::move(limits)};
 }
 
 }  // namespace test_ops

@@ -14,4 +14,8 @@ bool has_own_model(const Case& subject);
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
                        const Contract& contract);
 
+/// The reference and its limits, in one pass where the limits come with the true values anyway. The
+/// case has only one right answer.
+Expectation expect(const Case& subject, const Sample& sample, const Contract& contract);
+
 }  // namespace test_ops

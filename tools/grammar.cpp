@@ -237,7 +237,11 @@ class Grammar {
     if (is({"sweep"}))
       value("--limit", "X", "Count the samples over this NMSE (default: test-backend-ops' limit)",
             [&](const std::string& given) { options.limit = nmse_limit(given); });
-    if (is({"perf"})) flag("--cold", "Time with the caches cold", options.cold);
+    if (is({"perf"})) {
+      flag("--cold", "Time with the caches cold", options.cold);
+      flag("--dependent", "Make each launch wait for the result of the last",
+           options.settings.dependent_launches);
+    }
     if (is({"fuzz", "shrink", "repro"}))
       value("--time", "S", "How long to search, such as 90s or 10m (default 60s)",
             [&](const std::string& given) { options.budget_seconds = duration_seconds(given); });

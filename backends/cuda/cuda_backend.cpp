@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "backends/copy_bandwidth.hpp"
 #include "backends/kernel_call.hpp"
 #include "cuda/launch.hpp"
 #include "cuda/planted_faults.hpp"
 #include "cuda/product/row_split.hpp"
+#include "cuda/recorded_launches.hpp"
 
 namespace test_ops {
 namespace {
@@ -69,13 +72,18 @@ class CudaBackend final : public Backend {
 
   std::string launch(const KernelCall& call) {
     const auto* product = std::get_if<kernels::MulMatCall>(&call);
-    if (product != nullptr && !options_.shares.empty())
+    if (product != nullptr && splits_rows())
       return row_split_.run(devices_, options_.shares, *product);
     if (const auto* soft_max = std::get_if<kernels::SoftMaxCall>(&call)) plant_fault(*soft_max);
     return std::visit(
         [&](const auto& arguments) { return kernels::launch(devices_[0], arguments); }, call);
   }
 
+  void allow_reading_ahead(bool allowed) {
+    for (kernels::Device& device : devices_) device.reads_ahead = allowed;
+  }
+
+  bool splits_rows() const { return !options_.shares.empty(); }
   bool separate_tensors() const { return separate_tensors_; }
   /// Arenas are kept for the next case, since cudaMalloc and cudaFree are slow.
   std::vector<kernels::DeviceBuffer> spare_buffers;
@@ -93,9 +101,11 @@ class CudaBackend final : public Backend {
     if (compiled == 0)
       throw Unavailable(kernels::missing_code_message(cc, TEST_OPS_CUDA_ARCHITECTURES));
     // A GPU can stand in for an older one, but cannot run a newer one's kernels.
-    const kernels::DeviceTraits traits{wanted.sm_count.value_or(gpu.multiProcessorCount),
-                                       std::min({cc, compiled, wanted.cc.value_or(cc)}),
-                                       static_cast<int64_t>(gpu.sharedMemPerBlockOptin)};
+    const kernels::DeviceTraits traits{
+        wanted.sm_count.value_or(gpu.multiProcessorCount),
+        std::min({cc, compiled, wanted.cc.value_or(cc)}),
+        static_cast<int64_t>(gpu.sharedMemPerBlockOptin),
+        wanted.cc.value_or(cc) >= 90 && kernels::has_warpgroup_code()};
     devices_.emplace_back(wanted.ordinal, traits);
     if (traits.has_tensor_cores()) info_.traits.features = {"tensor-cores"};
     if (traits.has_tensor_cores() != devices_[0].traits().has_tensor_cores()) unequal_ = true;
@@ -155,9 +165,20 @@ class CudaPrepared final : public Prepared {
 
   void run(int64_t slots, int64_t repeats) override {
     const kernels::Device& device = backend_.main_device();
-    for (int64_t i = 0; i < slots * repeats; ++i) path_ = backend_.launch(calls_[i % slots]);
+    backend_.allow_reading_ahead(launches_ != Launches::dependent);
+    const auto launch = [&] {
+      for (int64_t i = 0; i < slots * repeats; ++i) path_ = backend_.launch(calls_[i % slots]);
+    };
+    if (std::pair(slots, repeats) != std::exchange(last_size_, {slots, repeats})) {
+      recorded_.reset();
+    } else if (launches_ && !recorded_ && !backend_.splits_rows()) {
+      recorded_.emplace(device, launch);
+    }
+    recorded_ ? recorded_->replay(device) : launch();
     device.synchronize();
   }
+
+  void begin_timing(Launches launches) override { launches_ = launches; }
 
   void download(std::span<std::byte> image) override {
     for (const Separate& tensor : separate_)
@@ -197,6 +218,10 @@ class CudaPrepared final : public Prepared {
   std::vector<Separate> separate_;
   std::vector<KernelCall> calls_;
   std::string path_;
+  /// Only while it is timed.
+  std::optional<Launches> launches_;
+  std::pair<int64_t, int64_t> last_size_;
+  std::optional<kernels::RecordedLaunches> recorded_;
 };
 
 std::unique_ptr<Prepared> CudaBackend::prepare(const Case& subject, const Arena& arena) {

@@ -35,9 +35,19 @@ int64_t available_memory() {
   return bytes;
 }
 
-void keep_freed_memory(int bytes) {
+void keep_freed_memory() {
   mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, bytes);
+  // With less, the heap of a thread is unmapped whenever it is empty.
+  mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_TRIM_THRESHOLD, -1);
+}
+
+void release_freed_memory(int64_t kept_bytes) {
+  malloc_trim(kept_bytes);
+}
+
+void ask_for_large_pages_in_children() {
+  setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
 }
 
 const char* running_program() {

@@ -17,8 +17,12 @@ namespace test_ops {
 int usable_cores();
 /// What can still be allocated without swapping, within any container's limit.
 int64_t available_memory();
-/// Asks the allocator to keep up to this much of what is freed, and not to hand it back.
-void keep_freed_memory(int bytes);
+/// Asks the allocator to keep what is freed, and not to hand it back.
+void keep_freed_memory();
+/// Hands back what is free, but for about this much.
+void release_freed_memory(int64_t kept_bytes);
+/// Asks the allocator of each program started from now on for large pages.
+void ask_for_large_pages_in_children();
 
 /// A path that opens this program, even once a rebuild has replaced its file.
 const char* running_program();

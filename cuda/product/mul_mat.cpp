@@ -13,6 +13,12 @@ const char* launch(Device& device, const MulMatCall& call) {
       case MulMatPath::mma_int8:
         launch_mma(device, call, accumulate);
         break;
+      case MulMatPath::vector_half:
+        launch_half_rows(device, call, accumulate);
+        break;
+      case MulMatPath::mma_f16:
+        launch_half_tiles(device, call, accumulate);
+        break;
       case MulMatPath::cublas_f16:
         launch_gemm(device, call, Format::f16, accumulate);
         break;

@@ -72,8 +72,7 @@ __global__ void quantize_column_tiles(MulMatCall call, Tiling tiling, ColumnTile
 /// misalignment; an odd number of pieces between rows spreads them over the banks.
 template <Format F>
 struct Staging {
-  static constexpr int turn_bytes = turn_chunks / Packed<F>::chunks * Packed<F>::bytes;
-  static constexpr int row_bytes = warps * turn_bytes;
+  static constexpr int row_bytes = warps * turn_bytes<F>;
   static constexpr int pitch = ((row_bytes + 30) / 16 | 1) * 16;
   static constexpr int stage_bytes = tile_rows * pitch;
   /// As many as fit in the 99 KiB that every GPU with these tensor cores allows.
@@ -234,7 +233,7 @@ __device__ void multiply_tile(const MulMatCall& call, const Tiling& tiling, cons
     __syncthreads();
     start_copy(stage + Stage::stages - 1);
     const auto turn_of = [&](int row) {
-      return staged(row, stage) + misalignment(row_at(row, stage)) + warp * Stage::turn_bytes;
+      return staged(row, stage) + misalignment(row_at(row, stage)) + warp * turn_bytes<F>;
     };
     const uint8_t* upper = turn_of(threadIdx.x % warp_size / 4);
     const uint8_t* lower = turn_of(threadIdx.x % warp_size / 4 + 8);
@@ -275,10 +274,7 @@ __global__ void __launch_bounds__(warps* warp_size, 2)
 template <Format F>
 void start_tiles(Device& device, const MulMatCall& call, const Tiling& tiling,
                  const ColumnTile* tiles, bool accumulate) {
-  check(cudaFuncSetAttribute(multiply_tiles<F>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             Staging<F>::bytes),
-        "reserving shared memory");
-
+  allow_shared_bytes(multiply_tiles<F>, Staging<F>::bytes);
   const unsigned blocks =
       grid_blocks(device.traits(), call.all_batches() * tiling.row_tiles * tiling.column_tiles, 1);
   start_early(device, multiply_tiles<F>, blocks, warps * warp_size, Staging<F>::bytes, call, tiling,

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
+#include "cuda/bulk_copy.cuh"
 #include "cuda/launch.hpp"
-#include "cuda/product/bulk_copy.cuh"
 #include "cuda/product/chunk_dot.cuh"
 #include "cuda/threads.cuh"
 
@@ -20,8 +20,7 @@ constexpr int stream_chunks = stream_turn / chunk_size;
 /// aligned pieces of 16 bytes, and an odd number of pieces between them avoids bank conflicts.
 template <Format F>
 struct Ring {
-  static constexpr int turn_bytes = stream_chunks / Packed<F>::chunks * Packed<F>::bytes;
-  static constexpr int row_bytes = stream_warps * turn_bytes;
+  static constexpr int row_bytes = stream_warps * turn_bytes<F>;
   static constexpr int pitch = (row_bytes / 16 + 1) | 1;
   static_assert(row_bytes % 16 == 0);
   static constexpr int stages = (stream_shared_bytes - (8 << 10)) / (16 * pitch * warp_size);
@@ -44,12 +43,12 @@ struct RowTile {
 
 /// The last warp has the copy engine fill each stage as soon as the others have emptied it.
 template <Format F>
-__device__ void feed_ring(const RowTile& tile, Ring<F>& ring) {
+__device__ void feed_ring(const RowTile& tile, Ring<F>& ring, bool reads_ahead) {
   const int lane = threadIdx.x % warp_size;
   const uint8_t* row = tile.first + lane * tile.stride;
-  const int length = tile.turns * Ring<F>::turn_bytes;
+  const int length = tile.turns * turn_bytes<F>;
   // A request to L2 changes nothing that a kernel can see, so it need not wait for the earlier one.
-  if (lane < tile.rows) prefetch_to_l2(row, min(length, 2 * Ring<F>::row_bytes));
+  if (reads_ahead && lane < tile.rows) prefetch_to_l2(row, min(length, 2 * Ring<F>::row_bytes));
   wait_for_earlier_kernel();
   let_next_kernel_start();
   for (int round = 0; round * stream_warps < tile.turns; ++round) {
@@ -104,8 +103,8 @@ struct LaneActivations {
 /// A lane's turn of weights in registers, moved to start at the first byte.
 template <Format F>
 struct LaneWeights {
-  static constexpr int alignment = std::gcd(Ring<F>::turn_bytes, 16);
-  static constexpr int count = (Ring<F>::turn_bytes - alignment + 31) / 16 * 4;
+  static constexpr int alignment = std::gcd(turn_bytes<F>, 16);
+  static constexpr int count = (turn_bytes<F> - alignment + 31) / 16 * 4;
   alignas(4) uint8_t bytes[4 * count];
 
   __device__ LaneWeights(const uint4* row, int offset) {
@@ -146,8 +145,7 @@ __device__ float multiply_turns(int turns, const float* column, Ring<F>& ring) {
     x.quantize(ring.activations[warp]);
     if (turn + stream_warps < turns) x.read(column, turn + stream_warps);
     ring.filled[stage].wait_for_phase(round / Ring<F>::stages);
-    const LaneWeights<F> weights(&ring.weights[stage][lane * Ring<F>::pitch],
-                                 warp * Ring<F>::turn_bytes);
+    const LaneWeights<F> weights(&ring.weights[stage][lane * Ring<F>::pitch], warp * turn_bytes<F>);
     ring.emptied[stage].arrive();
     __syncwarp();
 #pragma unroll
@@ -162,7 +160,8 @@ __device__ float multiply_turns(int turns, const float* column, Ring<F>& ring) {
 #endif
 
 template <Format F>
-__global__ void __launch_bounds__(stream_threads) stream_rows(MulMatCall call, bool accumulate) {
+__global__ void __launch_bounds__(stream_threads)
+    stream_rows(MulMatCall call, bool accumulate, bool reads_ahead) {
 #if __CUDA_ARCH__ >= 900
   extern __shared__ uint4 ring_memory[];
   auto& ring = *reinterpret_cast<Ring<F>*>(ring_memory);
@@ -178,7 +177,7 @@ __global__ void __launch_bounds__(stream_threads) stream_rows(MulMatCall call, b
                      static_cast<int>(call.k / stream_turn)};
   __syncthreads();
   if (const int warp = threadIdx.x / warp_size; warp == stream_warps) {
-    feed_ring(tile, ring);
+    feed_ring(tile, ring, reads_ahead);
   } else {
     ring.sums[warp][threadIdx.x % warp_size] =
         multiply_turns(tile.turns, reinterpret_cast<const float*>(call.column(batch, 0)), ring);
@@ -202,11 +201,9 @@ void launch_stream(Device& device, const MulMatCall& call, bool accumulate) {
   with_packed_format(call.weights.format, [&](auto format) {
     constexpr Format F = decltype(format)::value;
     static_assert(sizeof(Ring<F>) <= stream_shared_bytes);
-    check(cudaFuncSetAttribute(stream_rows<F>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               sizeof(Ring<F>)),
-          "reserving shared memory");
+    allow_shared_bytes(stream_rows<F>, sizeof(Ring<F>));
     start_early(device, stream_rows<F>, static_cast<unsigned>(blocks), stream_threads,
-                sizeof(Ring<F>), call, accumulate);
+                sizeof(Ring<F>), call, accumulate, device.reads_ahead);
   });
 }
 

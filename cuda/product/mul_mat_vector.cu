@@ -74,28 +74,10 @@ __global__ void multiply_float_rows(MulMatCall call, bool accumulate) {
       });
 }
 
-/// One column of f32 against dense f16 rows, in loads of 16 bytes.
-__global__ void multiply_half_rows(MulMatCall call, bool accumulate) {
-  multiply_rows<1>(call, accumulate, [&](int64_t batch, const uint8_t* row, float* sums) {
-    const auto* x = reinterpret_cast<const float4*>(call.column(batch, 0));
-    const auto dot = [](uint32_t first, uint32_t second, float4 values) {
-      return widen_half(first) * values.x + widen_half(first >> 16) * values.y +
-             widen_half(second) * values.z + widen_half(second >> 16) * values.w;
-    };
-#pragma unroll 8
-    for (int64_t i = threadIdx.x % warp_size; i < call.k / 8; i += warp_size) {
-      const uint4 w = __ldcs(reinterpret_cast<const uint4*>(row) + i);
-      sums[0] += dot(w.x, w.y, __ldg(x + 2 * i)) + dot(w.z, w.w, __ldg(x + 2 * i + 1));
-    }
-  });
-}
-
 }  // namespace
 
 void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate) {
   const int64_t threads = call.all_batches() * call.m * warp_size;
-  if (path == MulMatPath::vector_half)
-    return start_over(device, multiply_half_rows, threads, call, accumulate);
   if (path == MulMatPath::vector_float) {
     return start_over(device, multiply_float_rows, threads, call, accumulate);
   }

@@ -15,6 +15,7 @@ struct QueryPlace {
   /// Of f16; null if there is none.
   const uint8_t* mask;
   float* out;
+  int64_t out_row;
   float slope;
   float sink;
 };
@@ -63,21 +64,35 @@ struct AttentionCall {
   float softcap = 0;
 
   TEST_OPS_SHARED QueryPlace place(int64_t row) const {
-    const int64_t head = grid.batch_of(row);
-    const int64_t batch = grid.outer_batch_of(row);
-    const int64_t token = batch * grid.rows + row % grid.rows;
-    return {reinterpret_cast<const float*>(grid.row(queries, row)),
+    QueryPlace at = locate(row % grid.rows, grid.batch_of(row), grid.outer_batch_of(row));
+    at.sink = sink_of(at.out_row);
+    return at;
+  }
+
+  TEST_OPS_SHARED float sink_of(int64_t out_row) const {
+    return sinks == nullptr ? -INFINITY : sinks[out_row % grid.batches];
+  }
+
+  /// All but the sink, so that it reads no memory.
+  TEST_OPS_SHARED QueryPlace locate(int64_t query, int64_t head, int64_t batch) const {
+    const int64_t token = batch * grid.rows + query;
+    const int64_t out_row = token * grid.batches + head;
+    return {reinterpret_cast<const float*>(queries.at(query, head, batch)),
             keys.at(0, head / sharing, batch),
             values.at(0, head / sharing, batch),
             mask == nullptr ? nullptr : mask + 2 * token * context,
-            out + (token * grid.batches + head) * value_size,
-            exp2f(alibi_log_slope(max_bias, head, grid.batches)),
-            sinks == nullptr ? -INFINITY : sinks[head]};
+            out + out_row * value_size,
+            out_row,
+            max_bias == 0 ? 1 : exp2f(alibi_log_slope(max_bias, head, grid.batches)),
+            -INFINITY};
+  }
+
+  TEST_OPS_SHARED float score(float dot) const {
+    return softcap == 0 ? scale * dot : softcap * tanhf(scale * dot / softcap);
   }
 
   TEST_OPS_SHARED float logit(const QueryPlace& at, int64_t key, float dot) const {
-    const float score = softcap == 0 ? scale * dot : softcap * tanhf(scale * dot / softcap);
-    return at.mask == nullptr ? score : score + at.slope * read_half(at.mask + 2 * key);
+    return at.mask == nullptr ? score(dot) : score(dot) + at.slope * read_half(at.mask + 2 * key);
   }
 };
 

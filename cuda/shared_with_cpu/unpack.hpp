@@ -26,6 +26,10 @@ struct alignas(16) ActivationBlock {
   float padding;
 };
 
+/// Of 256 weights, which are whole blocks in every format.
+template <Format F>
+inline constexpr int turn_bytes = 8 / Packed<F>::chunks* Packed<F>::bytes;
+
 /// One chunk of a row of packed weights.
 template <Format F>
 struct PackedChunk {

@@ -37,7 +37,8 @@ std::string perf_table(const std::vector<Record>& timings) {
   std::map<std::array<std::string, 3>, std::pair<double, int>> log_ratios;
   for (const std::string& subject : cases) {
     const Record& first = *by_case[subject].front();
-    text += fmt::format("{}  {} cache\n", subject, first.value("cache", "warm"));
+    text += fmt::format("{}  {} cache{}\n", subject, first.value("cache", "warm"),
+                        first.value("launches", "") == "dependent" ? ", dependent launches" : "");
     for (const Record* timing : by_case[subject]) {
       const std::string backend = (*timing)["backend"];
       text += fmt::format("      {:<{}} {}", backend, width, timing_text(*timing));

@@ -88,10 +88,9 @@ Json kept_contracts(const Criteria& criteria, const Sample& sample, const Values
 
 Assessment assess_case(const Criteria& criteria, const Sample& sample, const Values& got) {
   const Case& subject = criteria.task.subject;
-  Assessment result{{}, reference_output(subject, sample, criteria.reference), {}};
+  Judgement found = find_and_judge(subject, sample, got, criteria.tolerance, criteria.reference);
+  Assessment result{{}, std::move(found.expected), std::move(found.verdict)};
   auto& [outcome, expected, verdict] = result;
-  accept_right_answers(subject, sample, got, expected);
-  verdict = judge(subject, sample, got, expected, criteria.tolerance);
   if (verdict.failed() &&
       !reference_is_confirmed(subject, sample, verdict.worst, expected[verdict.worst])) {
     expected = reference_output(subject, sample, ReferenceMode::plain_loops);

@@ -251,6 +251,8 @@ class Evaluator::TaskRun {
       const auto prepared = backend_.prepare(task_.subject, arena);
       use_threads(*prepared);
       prepared->upload(image.before(arena.slots));
+      prepared->begin_timing(settings_.dependent_launches ? Launches::dependent
+                                                          : Launches::back_to_back);
       timing = time_kernel(*prepared, task_.subject, arena);
     });
     if (*evaluator_.copy_bandwidth_ > 0)

@@ -32,6 +32,9 @@ GuardedImage::GuardedImage(const Arena& arena)
               std::byte{0});
   }
   replicate_first_slot();
+  // Fresh pages are slow to get, and other threads would wait while the backend fills them.
+  constexpr int64_t page_bytes = 4096;
+  for (int64_t i = 0; i < arena.bytes(); i += page_bytes) after_[i] = std::byte{0};
 }
 
 void GuardedImage::replicate_first_slot() {

@@ -20,10 +20,16 @@ Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {
   constexpr double round_seconds = 0.005;
   constexpr int64_t most_launches = 2048;
   int64_t repeats = 1;
-  seconds_for(repeats);
-  while (seconds_for(repeats) < round_seconds && 2 * repeats * arena.slots <= most_launches)
+  // A backend may run a new graph once, record it the second time, and only then replay it.
+  const auto settled_seconds = [&] {
+    return std::min({seconds_for(repeats), seconds_for(repeats), seconds_for(repeats)});
+  };
+  double round = settled_seconds();
+  while (round < round_seconds && 2 * repeats * arena.slots <= most_launches) {
     repeats *= 2;
-  const size_t rounds = std::min(seconds_for(repeats), seconds_for(repeats)) > 0.2 ? 3 : 15;
+    round = settled_seconds();
+  }
+  const size_t rounds = round > 0.2 ? 3 : 15;
   std::vector<double> seconds(rounds);
   for (double& one : seconds)
     one = seconds_for(repeats) / static_cast<double>(repeats * arena.slots);

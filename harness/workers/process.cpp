@@ -68,6 +68,9 @@ std::vector<std::string> worker_command(const Opening& opening) {
   dup2(output, STDERR_FILENO);
   dup2(socket, Channel::worker_descriptor);
   fcntl(Channel::worker_descriptor, F_SETFD, 0);
+  // Only here, so that a watched program keeps its own environment.
+  configure_blas_for_children();
+  ask_for_large_pages_in_children();
   execvp(arguments[0], arguments.data());
   std::perror("cannot start a worker");
   _exit(127);
@@ -87,7 +90,6 @@ std::string find_sanitizer() {
 }
 
 WorkerProcess::WorkerProcess(const Opening& opening) : output_(create_output_file()) {
-  configure_blas_for_children();
   std::vector<std::string> command = worker_command(opening);
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());

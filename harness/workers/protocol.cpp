@@ -29,8 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, p
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, separate_tensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolerances_text,
-                                   threshold, reference, repeat, dump_dir, model_path, capture_path,
-                                   sanitizer, jobs, timeout_seconds)
+                                   threshold, reference, repeat, dependent_launches, dump_dir,
+                                   model_path, capture_path, sanitizer, jobs, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,

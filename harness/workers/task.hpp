@@ -87,6 +87,7 @@ struct RunSettings {
   std::optional<double> threshold;
   ReferenceMode reference = ReferenceMode::f32;
   int repeat = 1;
+  bool dependent_launches = false;
   std::string dump_dir;
   std::string model_path;
   std::string capture_path;

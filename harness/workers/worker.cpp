@@ -121,7 +121,9 @@ class Server {
       queue_.pop_front();
       lock.unlock();
       Reporter reporter(channel_, message[0], !opening_.settings.sanitizer.empty());
-      evaluator_.run(decode_task(message[1], types_), reporter);
+      const Task task = decode_task(message[1], types_);
+      evaluator_.run(task, reporter);
+      if (memory_need(task) > kept_memory_) release_freed_memory(kept_memory_);
     }
   }
 
@@ -129,6 +131,8 @@ class Server {
   const Opening& opening_;
   Evaluator evaluator_;
   Types types_;
+  /// All workers together keep a quarter of what the host has.
+  int64_t kept_memory_ = available_memory() / 4 * evaluator_.threads() / opening_.settings.jobs;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Json> queue_;
@@ -152,12 +156,12 @@ void worker_main(const BackendOpener& open) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   setenv("GGML_NO_BACKTRACE", "1", 0);
-  // Every case allocates the same few large buffers again.
-  keep_freed_memory(384 << 20);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 
   Channel channel(take_channel_descriptor());
   Opening opening = decode_opening(receive_or_exit(channel));
+  // Every case allocates the same few large buffers again, and fresh pages are slow to get.
+  keep_freed_memory();
   opening.settings.backend.may_survive_aborts = opening.settings.sanitizer.empty();
   // It outlives the handler below, since its threads may be running.
   std::optional<Server> server;

@@ -105,6 +105,12 @@ double FlashAttnExt::work() const {
          static_cast<double>(key_size() + value_size() + 64);
 }
 
+int64_t FlashAttnExt::query_run() const {
+  // Short runs stay in the processor's cache. With many keys none does, and long ones read them
+  // less.
+  return std::min(nb * nr23[0], kv <= 1024 ? 96 : std::clamp<int64_t>((1 << 22) / kv, 16, 256));
+}
+
 double FlashAttnExt::flops() const {
   return 2 * static_cast<double>(query_rows() * (hsk + hsv)) * static_cast<double>(kv);
 }

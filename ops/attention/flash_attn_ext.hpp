@@ -58,8 +58,13 @@ struct FlashAttnExt {
   int64_t unread_bytes() const {
     return v_is_view_of_k ? type_v.bytes(value_size()) * kv * nh * nr23[1] : 0;
   }
-  /// The reference, the model and the host kernel each hold a head's keys and values as floats.
-  int64_t scratch_bytes() const { return 12 * kv * (key_size() + value_size() + 4); }
+  /// The queries that the reference takes at a time.
+  int64_t query_run() const;
+  /// The reference and the model hold a head's keys and values, and a few numbers for each pair of
+  /// a key and a query.
+  int64_t scratch_bytes() const {
+    return kv * (20 * (key_size() + value_size()) + 36 * query_run());
+  }
   void generate(const Sample& sample) const;
   static std::vector<FlashAttnExt> suite(const SuiteRequest& request);
 

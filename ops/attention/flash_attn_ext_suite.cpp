@@ -28,7 +28,8 @@ class AttentionRules {
 
   AttentionCases build() {
     if (request_.size == SuiteSize::timing) {
-      add({}, 128, {8, 4}, 4096, 1);
+      for (const int64_t kv : {4096, 32768}) add({}, 128, {8, 4}, kv, 1);
+      add({}, 128, {8, 4}, 4096, 512);
       return cases_;
     }
     if (request_.size == SuiteSize::classic) {
@@ -41,6 +42,7 @@ class AttentionRules {
     head_ratios();
     context_tails();
     query_tails();
+    prompts();
     cache_types();
     layouts();
     long_contexts();
@@ -140,6 +142,19 @@ class AttentionRules {
     // Only with many queries, or several batches, do kernels look for masked tiles to skip.
     add({}, 64, {1, 1}, 512, 1025);
     for (const int64_t queries : {1, 8, 33}) add({.nr23 = {1, 4}}, 64, {1, 2}, 768, queries);
+  }
+
+  /// Kernels have wide tiles for many queries, and split the keys if those are still too few.
+  void prompts() {
+    RoundRobin<int64_t> contexts({126, 128, 386, 640});
+    for (const int64_t size : {64, 128, 256}) {
+      for (FlashAttnExt op : attention_features()) {
+        op.nr23[1] = op.sinks ? 2 : 1;
+        if (size > 64 || op.logit_softcap == 0) add(op, size, {2, 3}, contexts.next(), 23);
+      }
+    }
+    // Enough tiles to fill a large GPU, so that each block walks through several tiles of keys.
+    for (const int64_t size : {64, 128}) add({}, size, {70, 1}, 642, 34);
   }
 
   /// The types that llama.cpp offers for its cache.

@@ -48,7 +48,7 @@ std::vector<Unary> Unary::suite(const SuiteRequest& request) const {
     Unary op = *this;
     op.type = form.type;
     op.ne = form.shape;
-    op.v = member->takes_views ? form.layout : dense_rows;
+    op.v = form.layout;
     op.inplace = inplace || form.in_place;
     // The constants take their other values together, in turn with the usual ones. A kernel that
     // works in place may be another, so it gets them all.

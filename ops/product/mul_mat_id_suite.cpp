@@ -13,6 +13,7 @@ class MulMatIdRules {
   std::vector<MulMatId> build() {
     if (request_.size == SuiteSize::timing) {
       for (const int64_t tokens : {1, 64}) add(type_named("q4_K"), {32, 4}, 768, tokens, 2048);
+      add(type_named("q4_K"), {32, 4}, 768, 512, 2048);
       return cases_;
     }
     if (request_.size == SuiteSize::classic) {

@@ -5,7 +5,8 @@
 namespace test_ops {
 
 std::vector<RmsNorm> RmsNorm::suite(const SuiteRequest& request) {
-  if (request.size == SuiteSize::timing) return {{.ne = {4096, 512, 1, 1}}};
+  if (request.size == SuiteSize::timing)
+    return {{.ne = {4096, 1, 1, 1}}, {.ne = {4096, 512, 1, 1}}};
   std::vector<RmsNorm> cases;
   for (const float eps : {0.0F, 1e-6F, 1e-4F, 0.1F}) {
     for (const bool v : {false, true}) {
@@ -31,6 +32,9 @@ std::vector<RmsNorm> RmsNorm::suite(const SuiteRequest& request) {
       cases.push_back(
           {.ne = {2 * lanes + lanes % 2, 6, 4, 2}, .v = true, .inplace = in_place.next()});
   }
+  // Kernels load four lanes at a time where each row is aligned for it.
+  for (const int64_t lanes : {516, 4100, 8196})
+    cases.push_back({.ne = {2 * lanes, 6, 4, 2}, .v = true, .inplace = in_place.next()});
   for (const Shape& ne : row_count_edges(request, 9)) cases.push_back({.ne = ne});
   if (request.thorough()) cases.push_back({.ne = {4096, 4096, 129, 1}, .inplace = true});
   return cases;

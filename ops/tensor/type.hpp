@@ -14,7 +14,7 @@ struct Type {
   int64_t block_bytes = 4;
 
   bool quantized() const { return block_size > 1; }
-  bool integer() const { return name == "i8" || name == "i16" || name == "i32" || name == "i64"; }
+  bool integer() const { return block_size == 1 && name.starts_with('i'); }
   int64_t bytes(int64_t elements) const { return elements / block_size * block_bytes; }
   bool operator==(const Type&) const = default;
 };

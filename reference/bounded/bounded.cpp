@@ -11,37 +11,14 @@ namespace {
 constexpr double division_ulps = 2;
 
 /// Gives both the rounding of the one that is no constant, by which a constant is rounded too.
-void share_rounding(Bounded& a, Bounded& b) {
+[[gnu::always_inline]] inline void share_rounding(Bounded& a, Bounded& b) {
   if (a.rounding == b.rounding) return;
   Bounded& constant = a.rounding == nullptr ? a : b;
   constant.rounding = a.rounding == nullptr ? b.rounding : a.rounding;
   constant = rounded(constant);
 }
 
-template <typename Operation>
-Bounded with_shared_rounding(Operation operation, Bounded a, Bounded b) {
-  share_rounding(a, b);
-  return operation(a, b);
-}
-
-/// For an operation whose extremes lie at the corners. One that is NaN, such as 0 * inf, is left
-/// out.
-template <typename Operation>
-[[gnu::always_inline]] inline Bounded over_corners(const Bounded& a, const Bounded& b,
-                                                   Operation operation) {
-  Bounded result(operation(a.value, b.value), a.rounding);
-  const auto include = [&](double corner) {
-    result.low = corner < result.low ? corner : result.low;
-    result.high = corner > result.high ? corner : result.high;
-  };
-  include(operation(a.low, b.low));
-  include(operation(a.low, b.high));
-  include(operation(a.high, b.low));
-  include(operation(a.high, b.high));
-  return result;
-}
-
-Bounded divided(Bounded a, Bounded b) {
+Bounded divided(const Bounded& a, const Bounded& b) {
   if (!b.is_exact() && b.low <= 0 && b.high >= 0)
     return {a.value / b.value, -INFINITY, INFINITY, a.rounding};
   Bounded quotient = over_corners(a, b, std::divides());
@@ -75,22 +52,20 @@ Interval rounded_near_limits(Interval x, const Rounding& rounding, const FloatFo
   return {result.low, result.high};
 }
 
-Bounded traced_negation(const Bounded& x) {
+Bounded traced_negation(Bounded x) {
   return Tape::record(-untraced(x), x, -1);
 }
 
-Bounded rounded_sum(const Bounded& a, const Bounded& b) {
-  if (a.rounding != b.rounding) return with_shared_rounding(rounded_sum, a, b);
-  if (a.step != 0 || b.step != 0)
-    return Tape::record(rounded_sum(untraced(a), untraced(b)), a, 1, b, 1);
-  return rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
+Bounded sum_of_unlike(Bounded a, Bounded b) {
+  share_rounding(a, b);
+  if (are_alike(a, b)) return rounded_sum(a, b);
+  return Tape::record(rounded_sum(untraced(a), untraced(b)), a, 1, b, 1);
 }
 
-Bounded rounded_product(const Bounded& a, const Bounded& b) {
-  if (a.rounding != b.rounding) return with_shared_rounding(rounded_product, a, b);
-  if (a.step != 0 || b.step != 0)
-    return Tape::record(rounded_product(untraced(a), untraced(b)), a, b, b, a);
-  return rounded(over_corners(a, b, std::multiplies()));
+Bounded product_of_unlike(Bounded a, Bounded b) {
+  share_rounding(a, b);
+  if (are_alike(a, b)) return rounded_product(a, b);
+  return Tape::record(rounded_product(untraced(a), untraced(b)), a, b, b, a);
 }
 
 Bounded operator/(Bounded a, Bounded b) {
@@ -100,7 +75,7 @@ Bounded operator/(Bounded a, Bounded b) {
   return Tape::record(quotient, a, divided({1, b.rounding}, b), b, -divided(quotient, b));
 }
 
-Bounded rounded_square(const Bounded& x) {
+Bounded rounded_square(Bounded x) {
   const Bounded result = rounded(rising(abs(untraced(x)), [](double size) { return size * size; }));
   return with_slope(result, x, [](Bounded at) { return 2 * at; });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "reference/bounded/rounding.hpp"
@@ -22,6 +23,19 @@ struct Bounded {
       : value(exact), low(exact), high(exact), rounding(by) {}
   Bounded(double truth, double least, double most, const Rounding* by)
       : value(truth), low(least), high(most), rounding(by) {}
+  // NOLINTBEGIN(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
+  // A copy in wide pieces stalls the processor if the members have only just been written.
+  Bounded(const Bounded& x)
+      : value(x.value), low(x.low), high(x.high), rounding(x.rounding), step(x.step) {}
+  Bounded& operator=(const Bounded& x) {
+    value = x.value;
+    low = x.low;
+    high = x.high;
+    rounding = x.rounding;
+    step = x.step;
+    return *this;
+  }
+  // NOLINTEND(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
 
   bool is_exact() const { return low == high; }
   bool is_point() const { return low == value && high == value; }
@@ -41,9 +55,9 @@ inline Bounded untraced(Bounded x) {
 
 /// With a further error, relative to each end and absolute.
 inline Bounded widened(Bounded x, double relative, double absolute = 0) {
-  // Written as factors, so that an infinite end stays what it is.
-  x.low = x.low * (x.low > 0 ? 1 - relative : 1 + relative) - absolute;
-  x.high = x.high * (x.high > 0 ? 1 + relative : 1 - relative) + absolute;
+  // Written as factors, so that an infinite end stays what it is, and with no branch on a sign.
+  x.low = x.low * (1 - std::copysign(relative, x.low)) - absolute;
+  x.high = x.high * (1 + std::copysign(relative, x.high)) + absolute;
   return x;
 }
 
@@ -87,9 +101,38 @@ inline Bounded unrounded(Bounded x) {
 inline bool are_plain(const Bounded& a, const Bounded& b) {
   return a.rounding == nullptr && b.rounding == nullptr && a.step == 0 && b.step == 0;
 }
-Bounded rounded_sum(const Bounded& a, const Bounded& b);
-Bounded rounded_product(const Bounded& a, const Bounded& b);
-Bounded traced_negation(const Bounded& x);
+/// For an operation whose extremes lie at the corners. One that is NaN, such as 0 * inf, is left
+/// out.
+template <typename Operation>
+[[gnu::always_inline]] inline Bounded over_corners(const Bounded& a, const Bounded& b,
+                                                   Operation operation) {
+  const double value = operation(a.value, b.value);
+  double low = value;
+  double high = value;
+  for (const double corner : {operation(a.low, b.low), operation(a.low, b.high),
+                              operation(a.high, b.low), operation(a.high, b.high)}) {
+    low = std::min(low, corner);
+    high = std::max(high, corner);
+  }
+  return {value, low, high, a.rounding};
+}
+
+/// Whether neither is a constant beside the other, and neither is on the Tape.
+inline bool are_alike(const Bounded& a, const Bounded& b) {
+  return a.rounding == b.rounding && (a.step | b.step) == 0;
+}
+Bounded sum_of_unlike(Bounded a, Bounded b);
+Bounded product_of_unlike(Bounded a, Bounded b);
+
+inline Bounded rounded_sum(const Bounded& a, const Bounded& b) {
+  if (!are_alike(a, b)) return sum_of_unlike(a, b);
+  return rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
+}
+inline Bounded rounded_product(const Bounded& a, const Bounded& b) {
+  if (!are_alike(a, b)) return product_of_unlike(a, b);
+  return rounded(over_corners(a, b, std::multiplies()));
+}
+Bounded traced_negation(Bounded x);
 
 inline Bounded operator-(const Bounded& x) {
   return x.step == 0 ? Bounded(-x.value, -x.high, -x.low, x.rounding) : traced_negation(x);
@@ -106,7 +149,7 @@ inline Bounded operator*(const Bounded& a, const Bounded& b) {
                                                          : rounded_product(a, b);
 }
 Bounded operator/(Bounded a, Bounded b);
-Bounded rounded_square(const Bounded& x);
+Bounded rounded_square(Bounded x);
 inline Bounded square(Bounded x) {
   return are_plain(x, x) && x.is_point() ? x.value * x.value : rounded_square(x);
 }

@@ -31,11 +31,13 @@ struct FloatFormat {
   }
   /// To nearest, with ties to even, subnormals, and infinity past the largest number.
   double nearest(double value) const {
-    if (!std::isfinite(value)) return value;
+    if (!(std::abs(value) <= 2 * largest())) return value * INFINITY;
     constexpr uint64_t exponent_bits = uint64_t{0x7FF} << 52;
     const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & exponent_bits);
     const double gap = 2 * unit() * std::max(power, smallest_normal);
-    const double rounded = std::rint(value / gap) * gap;
+    // A double of this size has no bits below the gap.
+    const double shift = 0x1.8p52 * gap;
+    const double rounded = std::copysign((value + shift) - shift, value);
     return std::abs(rounded) > largest() ? std::copysign(INFINITY, value) : rounded;
   }
   bool operator==(const FloatFormat&) const = default;

@@ -41,7 +41,10 @@ Formula each_pair(Bounded (*function)(Bounded a, Bounded b)) {
     for (int64_t row = 0; row < at.output.rows(); ++row) {
       at.inputs[0].read(row, a);
       at.inputs[1].read(repeated_row(at.inputs[1].shape(), at.output.shape, row), b);
-      for (size_t i = 0; i < a.size(); ++i) a[i] = function(a[i], b[i % b.size()]);
+      for (size_t start = 0; start < a.size(); start += b.size()) {
+        for (size_t i = 0; i < std::min(b.size(), a.size() - start); ++i)
+          a[start + i] = function(a[start + i], b[i]);
+      }
       at.write(row, a);
     }
   };

@@ -29,9 +29,10 @@ BoundedRow multiply(const Evaluation& at, const Tensor& weights, const Tensor& a
   const Values product = reference(op, part, at.method.products);
   const Values limits = at.method.product_limits ? at.method.product_limits(op, part, product)
                                                  : Values(product.size());
-  BoundedRow result(product.size());
+  BoundedRow result;
+  result.reserve(product.size());
   for (size_t i = 0; i < product.size(); ++i)
-    result[i] = widened({product[i], at.rounding}, 0, limits[i]);
+    result.emplace_back(product[i], product[i] - limits[i], product[i] + limits[i], at.rounding);
   return result;
 }
 

@@ -49,7 +49,8 @@ struct Turn {
   double error;
 };
 
-void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error, Bounded& a, Bounded& b) {
+[[gnu::flatten]] void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error,
+                                const FloatFormat& format, Bounded& a, Bounded& b) {
   const Bounded x = unrounded(a);
   const Bounded y = unrounded(b);
   // These two are the slopes. The error of the values is added below, for the pair as a whole.
@@ -60,13 +61,12 @@ void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error, Bounde
   b = x * sine + y * cosine;
   if (at.rounding == nullptr) return;
   const double error = std::sqrt(a.value * a.value + b.value * b.value) * turn.error + tiny_error;
-  // Some drivers round to f16 toward zero.
-  const FloatFormat& format = allows_for_storing(at.node) ? f16_format : f32_format;
-  for (Bounded* lane : {&a, &b}) {
-    *lane =
-        widened(widened(*lane, 0, error), 2 * format.unit(), 2 * at.rounding->underflow(format));
-    lane->rounding = at.rounding;
-  }
+  const auto with_error = [&](Bounded lane) {
+    lane.rounding = at.rounding;
+    return widened(widened(lane, 0, error), 2 * format.unit(), 2 * at.rounding->underflow(format));
+  };
+  a = with_error(a);
+  b = with_error(b);
 }
 
 void turn_rows(const Evaluation& at, double direction) {
@@ -78,6 +78,10 @@ void turn_rows(const Evaluation& at, double direction) {
   // A fast sine is off by a few units of 1, however small its value. The products round too.
   const double arithmetic = (2 * allowed.function_ulps + 8) * allowed.arithmetic.unit();
   const double tiny_error = 4 * allowed.underflow(allowed.arithmetic) * std::max(op.af, 1.0F);
+  // Some drivers round to f16 toward zero.
+  const FloatFormat format = allows_for_storing(at.node) ? f16_format : f32_format;
+  std::vector<Pair> lanes(frequencies.size());
+  for (int64_t pair = 0; pair < std::ssize(lanes); ++pair) lanes[pair] = op.lanes_of(pair);
   std::vector<Turn> turns(frequencies.size());
   BoundedRow x;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
@@ -92,8 +96,8 @@ void turn_rows(const Evaluation& at, double direction) {
     }
     at.inputs[Rope::values].read(row, x);
     for (int64_t pair = 0; pair < std::ssize(turns); ++pair) {
-      const auto [a, b] = op.lanes_of(pair);
-      turn_pair(at, turns[pair], tiny_error, x[a], x[b]);
+      const auto [a, b] = lanes[pair];
+      turn_pair(at, turns[pair], tiny_error, format, x[a], x[b]);
     }
     at.write(row, x);
   }

@@ -43,7 +43,8 @@ void rank_rows(const Evaluation& at, bool ascending, bool in_order) {
       continue;
     }
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int32_t place) { return x[place].value; });
+    std::ranges::partial_sort(order, order.begin() + count, std::greater(),
+                              [&](int32_t place) { return std::pair(x[place].value, -place); });
     at.write(row, {order.begin(), order.begin() + count});
   }
 }

@@ -89,7 +89,8 @@ struct Resizing {
   double unit;
 };
 
-Bounded mixed(const Taps& taps, const Bounded* line, int64_t stride, const Rounding* rounding) {
+[[gnu::flatten]] Bounded mixed(const Taps& taps, const Bounded* line, int64_t stride,
+                               const Rounding* rounding) {
   Sum sum(rounding);
   for (const Tap& tap : taps) sum.add(line[tap.source * stride] * tap.weight);
   return sum.total();
@@ -100,16 +101,25 @@ BoundedRow resized(const Evaluation& at, const BoundedRow& input, size_t axis, i
   const Resizing resizing(at, axis);
   const int64_t places = at.output.shape[axis];
   const int64_t lines = std::ssize(input) / stride / resizing.size;
-  BoundedRow output(lines * places * stride);
+  std::vector<std::vector<Taps>> choices(places);
   for (int64_t place = 0; place < places; ++place) {
-    const std::vector<Taps> choices = resizing.choices(place);
-    for (int64_t line = 0; line < lines; ++line) {
+    choices[place] = resizing.choices(place);
+    // Once, and not in each product.
+    for (Taps& taps : choices[place]) {
+      for (Tap& tap : taps)
+        tap.weight = rounded({tap.weight.value, tap.weight.low, tap.weight.high, at.rounding});
+    }
+  }
+  BoundedRow output;
+  output.reserve(lines * places * stride);
+  for (int64_t line = 0; line < lines; ++line) {
+    for (const std::vector<Taps>& own : choices) {
       for (int64_t i = 0; i < stride; ++i) {
         const Bounded* first = &input[line * resizing.size * stride + i];
-        Bounded value = mixed(choices[0], first, stride, at.rounding);
-        for (const Taps& other : std::span(choices).subspan(1))
+        Bounded value = mixed(own[0], first, stride, at.rounding);
+        for (const Taps& other : std::span(own).subspan(1))
           value = either(value, mixed(other, first, stride, at.rounding));
-        output[(line * places + place) * stride + i] = value;
+        output.push_back(value);
       }
     }
   }

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <set>
+
 #include "tests/program.hpp"
 
 namespace test_ops {
@@ -36,8 +38,8 @@ TEST(LaunchPlan, EachDeviceGetsAKernelThatItCanRun) {
     call.n = *rc::gen::inRange(1, 40);
     call.f32_only = *rc::gen::arbitrary<bool>();
     const MulMatPath path = kernels::plan_mul_mat(device, call);
-    const bool tensor = path == MulMatPath::mma_int8 || path == MulMatPath::cublas_f16 ||
-                        path == MulMatPath::cublas_bf16;
+    const bool tensor = path == MulMatPath::mma_int8 || path == MulMatPath::mma_f16 ||
+                        path == MulMatPath::cublas_f16 || path == MulMatPath::cublas_bf16;
     const bool packed = path == MulMatPath::vector_dp4a || path == MulMatPath::vector_bytes;
     RC_ASSERT(path != MulMatPath::vector_dp4a || device.cc >= 61);
     RC_ASSERT(!tensor || device.cc >= 80);
@@ -60,6 +62,49 @@ TEST(LaunchPlan, OnlyAlignedRowsOnALargeEnoughGpuAreStreamed) {
   EXPECT_FALSE(streams({132, 90}, 1470, 1680));
   EXPECT_FALSE(streams({108, 80}, 1680, 1680));
   EXPECT_FALSE(streams({170, 120, 99 << 10}, 1680, 1680));
+}
+
+TEST(LaunchPlan, AttentionCoversEachKeyAndQueryOnce) {
+  using kernels::AttentionPath;
+  EXPECT_TRUE(rc::check([] {
+    const int cc = *rc::gen::element(75, 80, 90, 120);
+    const kernels::DeviceTraits device{
+        .sm_count = *rc::gen::inRange(1, 200), .cc = cc, .has_warpgroups = cc == 90};
+    kernels::AttentionCall call;
+    call.keys.format = call.values.format = kernels::Format::f16;
+    call.key_size = call.value_size = *rc::gen::element(64, 80, 128, 256);
+    call.sharing = *rc::gen::inRange(1, 9);
+    call.grid = {*rc::gen::inRange(1, 300), call.sharing * *rc::gen::inRange(1, 9), 2};
+    call.context = *rc::gen::inRange(1, 70000);
+    const kernels::AttentionPlan plan = kernels::plan_attention(device, call);
+    RC_ASSERT((plan.path == AttentionPath::plain) == (cc < 80 || call.key_size == 80));
+    if (plan.path == AttentionPath::plain) return;
+    const bool many = plan.path == AttentionPath::many_queries;
+    RC_ASSERT(!many || (cc == 90 && call.context % 2 == 0 && call.key_size <= 128));
+    RC_ASSERT(plan.part_keys % (many ? kernels::many_queries_keys : kernels::few_queries_keys) ==
+              0);
+    RC_ASSERT(plan.parts == kernels::tiles_of(call.context, plan.part_keys));
+    RC_ASSERT(plan.tiles ==
+              kernels::tiles_of(call.grid.rows * call.sharing,
+                                many ? kernels::many_queries_tile : kernels::few_queries_tile));
+    RC_ASSERT(plan.blocks == 2U * plan.cache_heads * plan.tiles * plan.parts);
+  }));
+}
+
+TEST(LaunchPlan, ExpertsAreSortedOnlyWhereTheirTilesFitAndPay) {
+  using enum kernels::RoutedPath;
+  const auto path = [](const kernels::DeviceTraits& device, int64_t experts, int64_t tokens) {
+    return kernels::plan_mul_mat_id(device, {.weights = {.format = kernels::Format::q4_K},
+                                             .activations = {.element = 4},
+                                             .k = 256,
+                                             .experts = experts,
+                                             .tokens = tokens});
+  };
+  EXPECT_EQ(path({132, 90}, 8, 64), expert_tiles);
+  EXPECT_EQ(path({132, 90}, 128, 64), vector);
+  EXPECT_EQ(path({132, 90}, kernels::most_sorted_experts + 1, 9000), vector);
+  EXPECT_EQ(path({84, 86, 99 << 10}, 8, 64), vector);
+  EXPECT_EQ(path({40, 75}, 8, 64), vector);
 }
 
 TEST(LaunchPlan, GridsAreNeverEmptyAndRowsFitTheirRegisters) {
@@ -85,6 +130,34 @@ TEST_F(Gpu, PassesAsItselfAsAnOlderGpuAndSplit) {
   for (const char* options :
        {"", ",cc=6.0,sm-count=3", ",devices=0/0/0,split=3/0/1,cc=9.0/5.2/6.1"}) {
     expect_pass(std::string("--suite quick -b cuda") + options);
+  }
+}
+
+TEST_F(Gpu, TheDefaultSuiteReachesEveryPath) {
+  std::set<std::string> paths;
+  for (const Record& result :
+       jsonl("-b cuda --data uniform -o FLASH_ATTN_EXT,MUL_MAT_ID,RMS_NORM,MUL_MAT")
+           .records("result")) {
+    if (result["status"] == "pass")
+      paths.insert(result["op"].get<std::string>() + " " + result["path"].get<std::string>());
+  }
+  EXPECT_THAT(
+      paths,
+      testing::IsSupersetOf(
+          {"FLASH_ATTN_EXT plain", "FLASH_ATTN_EXT few-queries", "FLASH_ATTN_EXT few-queries-split",
+           "FLASH_ATTN_EXT many-queries", "FLASH_ATTN_EXT many-queries-split", "MUL_MAT_ID plain",
+           "MUL_MAT_ID vector", "MUL_MAT_ID expert-tiles", "RMS_NORM plain", "RMS_NORM warp",
+           "RMS_NORM block", "MUL_MAT vector-half", "MUL_MAT mma-f16"}));
+}
+
+TEST_F(Gpu, RecordedLaunchesAreTimedInBothModes) {
+  for (const char* mode : {"", " --dependent", " --dependent --cold"}) {
+    const Record timing =
+        jsonl(std::string(
+                  "perf -b cuda --data uniform --case 'MUL_MAT(type_a=q4_0,m=64,n=1,k=256)'") +
+              mode)
+            .first("perf");
+    EXPECT_GT(timing["runs"], 15);
   }
 }
 

@@ -38,9 +38,7 @@ TEST(Reference, AnyMaximumIsRightAndNothingElse) {
   drawn.set_row(Argmax::values, 0, {5, 4, 5});
   drawn.set_row(Argmax::values, 1, {-INFINITY, -INFINITY, -INFINITY});
   const auto held_against = [&](const Values& got) {
-    Values expected = drawn.expected();
-    accept_right_answers(drawn.subject, drawn.sample, got, expected);
-    return expected;
+    return reference_near(drawn.subject, drawn.sample, got, ReferenceMode::f32);
   };
   EXPECT_EQ(held_against({2, 1}), (Values{2, 1}));
   EXPECT_EQ(held_against({1, -1}), (Values{0, 0}));

@@ -29,7 +29,8 @@ struct ComputedSample {
         read_values(scratch.codecs, output, row, std::span(got).last(output.shape[0]));
       }
     }
-    accept_right_answers(subject, drawn.sample, got, expected);
+    if (allows_several_answers(subject))
+      expected = reference_near(subject, drawn.sample, got, ReferenceMode::f32);
   }
 
   bool fails(const Values& output) const {

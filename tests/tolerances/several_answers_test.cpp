@@ -12,8 +12,7 @@ class Answers {
   }
 
   bool accepts(const Values& got) const {
-    Values expected = drawn_.expected();
-    accept_right_answers(drawn_.subject, drawn_.sample, got, expected);
+    const Values expected = reference_near(drawn_.subject, drawn_.sample, got, ReferenceMode::f32);
     return !judge(drawn_.subject, drawn_.sample, got, expected, {std::nullopt, {Contract{}}})
                 .failed();
   }

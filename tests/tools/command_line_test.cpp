@@ -92,6 +92,8 @@ TEST_F(CommandLine, ASampleDependsOnNeitherJobsNorCompany) {
 }
 
 TEST_F(CommandLine, PerfCountsOnlyTheExpertsInUse) {
+  EXPECT_EQ(jsonl("perf -b cpu --dependent --case 'ARGMAX()'").first("perf")["launches"],
+            "dependent");
   EXPECT_EQ(jsonl("perf -b cpu --case 'MUL_MAT_ID(n_mats=100,n_used=1,m=2,n=1,k=3)'")
                 .first("perf")["bytes"],
             4 * (2 * 3 + 3 + 1 + 2));

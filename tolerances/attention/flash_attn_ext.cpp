@@ -2,9 +2,12 @@
 
 #include "tolerances/attention/flash_attn_ext.hpp"
 
-#include "reference/attention/flash_attn_ext.hpp"
+#include <utility>
+
+#include "reference/blas.hpp"
+#include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
-#include "tolerances/reduction/soft_max.hpp"
+#include "tolerances/attention/weight_variance.hpp"
 
 namespace test_ops {
 namespace {
@@ -15,227 +18,180 @@ constexpr double weight_headroom = 8;
 /// The roundings of joining partial sums, and of the last scaling.
 constexpr double joinings = 8;
 
-/// The variance of rounding to a format, relative to the value's square.
-double rounding_variance(const FloatFormat& format) {
-  return square(format.worst_error()) / 3;
-}
+/// How a query's keys fare in the running sums.
+struct Accumulation {
+  // As in QueryTerms.
+  double sink = 0;
+  double maximum = 0;
+  double denominator = 0;
+  /// The weight that may vanish.
+  double lost = 0;
+  double additions = 0;
+  /// Of the sums, as the maximum grows.
+  double rescalings = 0;
+  /// Of the keys' weights, relative to each.
+  double mean_variance = 0;
+  /// The output may be so near this key's value that their difference must be taken directly.
+  int64_t heaviest_key = 0;
+  double heaviest_shift = 0;
 
-/// What one query's keys give each lane of its output.
-struct LaneSums {
-  Values variance;
-  /// The sum of the squared terms.
-  Values energy;
+  double roundings() const { return additions + 2 * rescalings + joinings; }
 };
 
-TEST_OPS_VECTORIZED void add_key(std::span<const float> value, const double* __restrict out,
-                                 double shift_variance, double term_variance, double weight_square,
-                                 LaneSums& sums) {
-  double* __restrict variance = sums.variance.data();
-  double* __restrict energy = sums.energy.data();
-  for (size_t i = 0; i < value.size(); ++i) {
-    variance[i] += shift_variance * square(value[i] - out[i]) + term_variance * square(value[i]);
-    energy[i] += weight_square * square(value[i]);
+/// A key adds shift * (value - output)^2 + term * value^2 to the variance of a lane. With the
+/// square multiplied out, the sums over the keys are products of matrices. Here are a query's rows
+/// of them.
+struct KeyFactors {
+  double* __restrict shift;
+  double* __restrict shift_and_term;
+  double* __restrict weight_square;
+};
+
+TEST_OPS_VECTORIZED Accumulation accumulate(const QueryTerms& terms, const double* variances,
+                                            const Contract& contract, KeyFactors factors) {
+  const size_t count = terms.weights.size();
+  const double* weights = terms.weights.data();
+  const double negligible =
+      contract.accumulator.unit() *
+      std::sqrt(sum_in_lanes(count, [&](size_t j) { return square(weights[j]); }));
+  const double underflow =
+      weight_headroom * contract.underflow(contract.weights) / terms.denominator;
+  const auto lost = [&](size_t j) {
+    const double flushed = weights[j] < underflow ? weights[j] : underflow;
+    return weights[j] < negligible ? weights[j] : flushed;
+  };
+  // The weight, the value and their product may each round.
+  const double term_relative = 3 * rounding_variance(contract.weights);
+  const auto term = [&](size_t j) { return square(weights[j]) * term_relative + square(lost(j)); };
+  for (size_t j = 0; j < count; ++j) factors.weight_square[j] = square(weights[j]);
+  for (size_t j = 0; j < count; ++j) factors.shift[j] = square(weights[j]) * variances[j];
+  for (size_t j = 0; j < count; ++j) factors.shift_and_term[j] = factors.shift[j] + term(j);
+
+  Accumulation keys{terms.sink, terms.maximum, terms.denominator, sum_in_lanes(count, lost)};
+  const double least_added = std::max(negligible, std::numeric_limits<double>::min());
+  keys.additions =
+      sum_in_lanes(count, [&](size_t j) { return weights[j] < least_added ? 0.0 : 1.0; });
+  keys.mean_variance = sum_in_lanes(count, [&](size_t j) { return weights[j] * variances[j]; }) /
+                       (1e-300 + sum_in_lanes(count, [&](size_t j) { return weights[j]; }));
+  double heaviest = negligible;
+  for (size_t j = 0; j < count; ++j) {
+    if (weights[j] > heaviest) [[unlikely]] {
+      heaviest = weights[j];
+      keys.heaviest_key = static_cast<int64_t>(j);
+      ++keys.rescalings;
+    }
   }
+  keys.heaviest_shift = std::exchange(factors.shift[keys.heaviest_key], 0);
+  factors.shift_and_term[keys.heaviest_key] = term(keys.heaviest_key);
+  const double most = static_cast<double>(count) / static_cast<double>(contract.terms_per_rounding);
+  keys.additions = std::min(keys.additions, most);
+  keys.rescalings = std::min(keys.rescalings, most);
+  return keys;
 }
 
-/// Adds a key's lanes times a value's to a matrix.
-TEST_OPS_VECTORIZED void add_outer_product(std::span<const float> key, std::span<const float> value,
-                                           float* __restrict sums) {
-  for (const float factor : key) {
-    for (size_t i = 0; i < value.size(); ++i) sums[i] += factor * value[i];
-    sums += value.size();
+/// Of each lane of the values, over the keys.
+struct ValueLanes {
+  Values mean;
+  Values mean_size;
+  Values largest;
+};
+
+TEST_OPS_VECTORIZED void describe_value(std::span<const double> value, double share,
+                                        ValueLanes& lanes, double* __restrict squares) {
+  double* __restrict mean = lanes.mean.data();
+  double* __restrict mean_size = lanes.mean_size.data();
+  double* __restrict largest = lanes.largest.data();
+  for (size_t i = 0; i < value.size(); ++i) {
+    const double size = std::abs(value[i]);
+    mean[i] += share * value[i];
+    mean_size[i] += share * size;
+    largest[i] = size > largest[i] ? size : largest[i];
+    squares[i] = size * size;
   }
 }
 
 class AttentionModel {
  public:
-  AttentionModel(const FlashAttnExt& op, const Sample& sample, const Values& expected,
-                 const Contract& contract)
+  AttentionModel(const FlashAttnExt& op, const Sample& sample, const Contract& contract)
       : op_(op),
         sample_(sample),
-        expected_(expected),
         contract_(contract),
-        sigmas_(element_sigmas(expected.size())),
-        row_(op, sample),
-        gains_(op.kv * op.key_size()),
-        noise_(op.key_size()),
-        element_(expected.size()) {}
+        size_(op.value_size()),
+        outputs_(sample.operands.output().elements()),
+        element_(outputs_.size()),
+        sigmas_(element_sigmas(outputs_.size())),
+        run_(op, sample, ReferenceMode::f64),
+        weight_variance_(op, sample, contract, sigmas_),
+        value_squares_(op.kv * size_) {}
 
-  Limits finish() {
-    for (int64_t row = 0; row < op_.query_rows(); ++row) {
-      if (row_.read(row)) describe_cache(op_.cache_of(row));
-      describe_query();
-      add_row(row);
-    }
-    return {std::move(element_), square(by_rows_.norm() + own_.norm() + std::sqrt(bias_energy_)),
-            by_rows_.mean() + own_.mean()};
+  Expectation finish() {
+    for_each_query_run(op_, [&](int64_t first_row, int64_t count) { add_run(first_row, count); });
+    return {std::move(outputs_),
+            {std::move(element_), square(by_rows_.norm() + own_.norm() + std::sqrt(bias_energy_)),
+             by_rows_.mean() + own_.mean()}};
   }
 
  private:
-  /// Of one lane of the values, over the keys.
-  struct ValueLane {
-    double mean = 0;
-    double mean_size = 0;
-    double largest = 0;
-  };
-
-  /// How a query's keys fare in the running sums.
-  struct Accumulation {
-    /// The weight that may vanish.
-    double lost = 0;
-    double additions = 0;
-    /// Of the sums, as the maximum grows.
-    double rescalings = 0;
-    /// Of the keys' weights, relative to each.
-    double mean_variance = 0;
-
-    double roundings() const { return additions + 2 * rescalings + joinings; }
-  };
-
   void describe_cache(int64_t cache) {
-    const Codec& codec = sample_.codecs.of(op_.type_k);
-    const size_t size = noise_.size();
-    std::vector<float> offsets((size + group_size - 1) / group_size);
-    lanes_.assign(op_.value_size(), {});
+    weight_variance_.describe_cache(run_, cache);
+    for (Values* list : {&lanes_.mean, &lanes_.mean_size, &lanes_.largest}) list->assign(size_, 0);
     const double share = 1 / static_cast<double>(op_.kv);
-    for (int64_t j = 0; j < op_.kv; ++j) {
-      if (contract_.unrounded_sums && codec.has_offsets())
-        codec.decode_offsets(sample_.input(FlashAttnExt::keys).row(cache * op_.kv + j), offsets);
-      const auto key = row_.key(j);
-      for (size_t i = 0; i < size; ++i) {
-        const float code = key[i] - offsets[i / group_size];
-        gains_[j * size + i] = std::max(key[i] * key[i], code * code);
-      }
-      auto lane = lanes_.begin();
-      for (const double value : row_.value(j)) {
-        lane->mean += share * value;
-        lane->mean_size += share * std::abs(value);
-        lane->largest = std::max(lane->largest, std::abs(value));
-        ++lane;
-      }
+    for (int64_t j = 0; j < op_.kv; ++j)
+      describe_value(run_.value(j), share, lanes_, &value_squares_[j * size_]);
+  }
+
+  void add_run(int64_t first_row, int64_t count) {
+    if (run_.read(first_row, count)) describe_cache(op_.cache_of(first_row));
+    weight_variance_.describe_queries(run_, count);
+    factors_.resize(3 * count * op_.kv);
+    const auto factors = [&](int64_t kind, int64_t i) {
+      return &factors_[(kind * count + i) * op_.kv];
+    };
+    std::vector<Accumulation> keys(count);
+    covariances_.assign(count * size_, 0);
+    for (int64_t i = 0; i < count; ++i) {
+      const QueryTerms terms = run_.weigh(i);
+      const auto variances = weight_variance_.of_weights(i, op_.head_of(first_row + i), terms);
+      keys[i] = accumulate(terms, variances.data(), contract_,
+                           {factors(0, i), factors(1, i), factors(2, i)});
+      if (sample_.draw.profile == Profile::capture) find_covariance(i, terms);
     }
+    run_.write_outputs(outputs_);
+    of_values_.resize(count * size_);
+    of_squares_.resize(2 * count * size_);
+    mix_rows({factors(0, 0), count, op_.kv}, run_.values(), of_values_.data());
+    mix_rows({factors(1, 0), 2 * count, op_.kv}, value_squares_, of_squares_.data());
+    for (int64_t i = 0; i < count; ++i)
+      add_row(op_.output_row(first_row + i), i, count, keys[i],
+              total_of({factors(0, i), size_t(op_.kv)}));
   }
 
-  /// The relative variance of a score's products and of their running sum.
-  double score_variance() const {
-    const double sums =
-        static_cast<double>(noise_.size()) / static_cast<double>(contract_.terms_per_rounding);
-    // The query rounds before and after it is scaled; the key, and each product, once.
-    return 2 * (rounding_variance(contract_.activations) + rounding_variance(contract_.weights) +
-                rounding_variance(contract_.block_scales)) +
-           (sums + 4) * rounding_variance(contract_.exp_argument) +
-           static_cast<double>(noise_.size()) * rounding_variance(f32_format);
-  }
-
-  /// The variance that each lane of the query adds to a score, for a key of 1.
-  void describe_query() {
-    const double scale = op_.scale();
-    const double relative = score_variance();
-    const std::span<const float> query = row_.query;
-    for (size_t start = 0; start < query.size(); start += contract_.block) {
-      const auto block =
-          query.subspan(start, std::min<size_t>(contract_.block, query.size() - start));
-      const double largest =
-          std::abs(std::ranges::max(block, {}, [](float x) { return std::abs(x); }));
-      const double step =
-          contract_.activation_levels > 0 ? scale * largest / contract_.activation_levels : 0;
-      for (size_t i = start; i < start + block.size(); ++i) {
-        noise_[i] = static_cast<float>(relative * square(scale * query[i]) + square(step) / 12 +
-                                       square(contract_.underflow(contract_.activations)) / 3);
-      }
-    }
-  }
-
-  /// Of one key's score: from the query's lanes, and from the score's own rounding.
-  double variance_of_score(int64_t j, double score_relative) const {
-    return dot_product(noise_, std::span(gains_).subspan(j * noise_.size(), noise_.size())) +
-           score_relative * square(row_.scores[j]);
-  }
-
-  /// What the soft cap leaves of that variance, and what it adds.
-  double variance_after_cap(int64_t j, double variance) const {
-    const double cap = op_.logit_softcap;
-    if (cap <= 0) return variance;
-    // The cap damps an error only as much as at the least score that the error can reach.
-    const double least = std::max(std::abs(row_.scores[j]) - sigmas_ * std::sqrt(variance), 0.0);
-    const double slope = 1 - square(std::tanh(least / cap));
-    // A fast tanh is as good as the products are; one made from exp is off by a few units of 1.
-    const double fast_tanh = 2 * contract_.weights.unit() * row_.capped[j];
-    const double tanh_from_exp = contract_.exp_ulps * f32_format.unit() * cap;
-    return variance * square(slope) + square(fast_tanh) + square(tanh_from_exp);
-  }
-
-  /// Of adding the mask, subtracting the maximum, and taking exp.
-  double variance_of_exp(int64_t j, double slope_error) const {
-    const double logit = row_.capped[j] + row_.bias[j];
-    const double rounded_sizes =
-        square(row_.bias[j]) + square(logit) + square(row_.maximum - logit);
-    return 3 * rounding_variance(contract_.exp_argument) * rounded_sizes +
-           square(slope_error * row_.bias[j]) + square(contract_.exp_ulps * f32_format.unit());
-  }
-
-  /// The relative variance of one key's weight, before the weights are normalized.
-  double weight_variance(int64_t j, double score_relative, double slope_error) const {
-    const double variance = variance_after_cap(j, variance_of_score(j, score_relative)) +
-                            variance_of_exp(j, slope_error);
-    // exp is not linear over a large error.
-    return variance * square(1 + sigmas_ * std::sqrt(variance));
-  }
-
-  Accumulation add_keys(int64_t row, const double* out) {
-    double weight_energy = 0;
-    for (const double weight : row_.weights) weight_energy += square(weight);
-    const double negligible = contract_.accumulator.unit() * std::sqrt(weight_energy);
-    const double underflow =
-        weight_headroom * contract_.underflow(contract_.weights) / row_.denominator;
-    const double score_relative = score_variance();
-    const double slope_error = alibi_slope_error(op_.max_bias, op_.head_of(row));
-    // The weight, the value and their product may each round.
-    const double term_relative = 3 * rounding_variance(contract_.weights);
-    double lost_in_all = 0;
-    double additions = 0;
-    double rescalings = 0;
-    double heaviest = 0;
-    double mass = 1e-300;
-    double weighted_variance = 0;
-    for (int64_t j = 0; j < op_.kv; ++j) {
-      const double weight = row_.weights[j];
-      if (weight == 0) continue;
-      const double lost = weight < negligible ? weight : std::min(weight, underflow);
-      lost_in_all += lost;
-      additions += weight < negligible ? 0 : 1;
-      rescalings += weight > std::max(heaviest, negligible) ? 1 : 0;
-      heaviest = std::max(heaviest, weight);
-      const double variance = weight_variance(j, score_relative, slope_error);
-      mass += weight;
-      weighted_variance += weight * variance;
-      add_key(row_.value(j), out, square(weight) * variance,
-              square(weight) * term_relative + square(lost), square(weight), sums_);
-    }
-    const double most =
-        static_cast<double>(op_.kv) / static_cast<double>(contract_.terms_per_rounding);
-    return {lost_in_all, std::min(additions, most), std::min(rescalings, most),
-            weighted_variance / mass};
+  TEST_OPS_VECTORIZED static double total_of(std::span<const double> terms) {
+    return sum_in_lanes(terms.size(), [&](size_t j) { return terms[j]; });
   }
 
   /// In a model a token's key and value go together, and tokens recur. So an error in one lane of
   /// the query moves the output by the covariance of that lane of the keys with the values.
-  void add_covariance(const double* out) {
-    std::vector<float> covariance(noise_.size() * lanes_.size());
-    std::vector<float> deviation(lanes_.size());
+  void find_covariance(int64_t index, const QueryTerms& terms) {
+    const auto noise = weight_variance_.noise(index);
+    const auto key_size = std::ssize(noise);
+    const double cap = op_.logit_softcap;
+    Values out(size_);
+    mix_rows({terms.weights.data(), 1, op_.kv}, run_.values(), out.data());
+    Values weighted_keys(key_size * op_.kv);
+    Values deviations(op_.kv * size_);
     for (int64_t j = 0; j < op_.kv; ++j) {
-      const double cap = op_.logit_softcap;
-      const double weight = row_.weights[j] * (cap > 0 ? 1 - square(row_.capped[j] / cap) : 1);
+      const double weight = terms.weights[j] * (cap > 0 ? 1 - square(terms.capped[j] / cap) : 1);
       // The sum over single keys covers those that are too light to add up.
-      if (weight < 0x1p-40) continue;
-      for (size_t i = 0; i < deviation.size(); ++i)
-        deviation[i] = static_cast<float>(weight * (row_.value(j)[i] - out[i]));
-      add_outer_product(row_.key(j), deviation, covariance.data());
+      if (!(weight >= 0x1p-40)) continue;
+      for (int64_t i = 0; i < key_size; ++i)
+        weighted_keys[i * op_.kv + j] = weight * run_.key(j)[i];
+      for (int64_t i = 0; i < size_; ++i) deviations[j * size_ + i] = run_.value(j)[i] - out[i];
     }
-    for (size_t lane = 0; lane < noise_.size(); ++lane) {
-      for (size_t i = 0; i < lanes_.size(); ++i)
-        sums_.variance[i] += noise_[lane] * square(covariance[lane * lanes_.size() + i]);
-    }
+    Values covariance(key_size * size_);
+    mix_rows({weighted_keys.data(), key_size, op_.kv}, deviations, covariance.data());
+    for (int64_t i = 0; i < key_size * size_; ++i)
+      covariances_[index * size_ + i % size_] += noise[i / size_] * square(covariance[i]);
   }
 
   /// The variances are means over caches, but many queries meet the same one. This is how far a
@@ -255,9 +211,9 @@ class AttentionModel {
                          2 * contract_.weights.unit() + contract_.output.unit();
     if (!op_.sinks) return error;
     // An error that all the keys share cancels, but for the sink's part of the denominator.
-    const double sink_share = std::exp(row_.sink - row_.maximum) / row_.denominator;
+    const double sink_share = std::exp(keys.sink - keys.maximum) / keys.denominator;
     const double sink_error =
-        (4 * (std::abs(row_.sink) + std::abs(row_.maximum)) + 2 * contract_.exp_ulps) *
+        (4 * (std::abs(keys.sink) + std::abs(keys.maximum)) + 2 * contract_.exp_ulps) *
         contract_.exp_argument.unit();
     return error + sink_share * (sink_error + sigmas_ * std::sqrt(keys.mean_variance));
   }
@@ -265,48 +221,50 @@ class AttentionModel {
   /// What the running sums and the output may lose below their normal ranges.
   double error_of_underflow(const Accumulation& keys) const {
     return std::sqrt(keys.roundings()) * weight_headroom *
-               contract_.underflow(contract_.accumulator) / row_.denominator +
+               contract_.underflow(contract_.accumulator) / keys.denominator +
            contract_.underflow(contract_.output);
   }
 
   /// Additions lean one way where the lane's values do, and not for a mean that is only chance.
   /// Rescalings do wherever the maximum grows in equal steps.
-  double drift_of_sum(const Accumulation& keys, const ValueLane& lane, double running_size) const {
+  double drift_of_sum(const Accumulation& keys, int64_t lane, double running_size) const {
     const FloatFormat& accumulator = contract_.accumulator;
     const double leaning =
-        accumulator.truncates ? 2 : square(lane.mean / std::max(lane.mean_size, 1e-30));
+        accumulator.truncates ? 2
+                              : square(lanes_.mean[lane] / std::max(lanes_.mean_size[lane], 1e-30));
     return (leaning * keys.additions + keys.rescalings) * accumulator.unit() * running_size;
   }
 
   /// From the errors of the keys' weights, which the lanes of a row share.
-  double variance_of_weights(size_t i) const {
+  double variance_of_weights(int64_t index, int64_t lane, const Accumulation& keys, double shifts,
+                             double out) const {
+    const int64_t at = index * size_ + lane;
+    const double variance =
+        std::max(of_squares_[at] + out * (out * shifts - 2 * of_values_[at]), 0.0) +
+        keys.heaviest_shift * square(run_.value(keys.heaviest_key)[lane] - out) + covariances_[at];
+    if (!op_.v_is_view_of_k) return variance;
     // Where the values are the keys, an error in one lane of the query favours that lane's large
     // values.
-    return sums_.variance[i] +
-           (op_.v_is_view_of_k ? noise_[i] * square(square(lanes_[i].largest)) : 0);
+    return variance + weight_variance_.noise(index)[lane] * square(square(lanes_.largest[lane]));
   }
 
   /// Each output may be off by bias + sigmas * sqrt(variance of the weights + variance of its sum).
-  void add_row(int64_t row) {
-    const int64_t start = op_.output_row(row) * std::ssize(lanes_);
-    const double* out = &expected_[start];
-    sums_.variance.assign(lanes_.size(), 0);
-    sums_.energy.assign(lanes_.size(), 0);
-    const Accumulation keys = add_keys(row, out);
-    if (sample_.draw.profile == Profile::capture) add_covariance(out);
+  void add_row(int64_t output_row, int64_t index, int64_t count, const Accumulation& keys,
+               double shifts) {
     const double scale_error = error_of_scale(keys);
     const double underflow = error_of_underflow(keys);
+    const double of_roundings = keys.roundings() * rounding_variance(contract_.accumulator);
+    const double* term_energy = &of_squares_[(count + index) * size_];
     double row_variance = 0;
-    for (size_t i = 0; i < lanes_.size(); ++i) {
-      const ValueLane& lane = lanes_[i];
-      const double running_square = square(out[i]) + 2 * sums_.energy[i];
-      const double of_sum =
-          keys.roundings() * rounding_variance(contract_.accumulator) * running_square;
-      const double of_weights = variance_of_weights(i);
-      const double bias = scale_error * std::abs(out[i]) + keys.lost * std::abs(lane.mean) +
-                          underflow + drift_of_sum(keys, lane, std::sqrt(running_square)) +
-                          2 * f32_format.smallest_normal * (1 + lane.largest);
-      element_[start + i] = bias + sigmas_ * std::sqrt(of_weights + of_sum);
+    for (int64_t i = 0; i < size_; ++i) {
+      const double out = outputs_[output_row * size_ + i];
+      const double running_square = square(out) + 2 * term_energy[i];
+      const double of_sum = of_roundings * running_square;
+      const double of_weights = variance_of_weights(index, i, keys, shifts, out);
+      const double bias = scale_error * std::abs(out) + keys.lost * std::abs(lanes_.mean[i]) +
+                          underflow + drift_of_sum(keys, i, std::sqrt(running_square)) +
+                          2 * f32_format.smallest_normal * (1 + lanes_.largest[i]);
+      element_[output_row * size_ + i] = bias + sigmas_ * std::sqrt(of_weights + of_sum);
       own_.add_cluster(of_sum);
       bias_energy_ += square(bias);
       row_variance += of_weights;
@@ -316,27 +274,33 @@ class AttentionModel {
 
   const FlashAttnExt& op_;
   const Sample& sample_;
-  const Values& expected_;
   const Contract& contract_;
+  int64_t size_;
+  Values outputs_;
+  Values element_;
   double sigmas_;
 
-  AttentionRow row_;
-  /// For each lane of each key, the square of what multiplies the query's error.
-  std::vector<float> gains_;
-  std::vector<float> noise_;
-  std::vector<ValueLane> lanes_;
-  LaneSums sums_;
+  QueryRun run_;
+  WeightVariance weight_variance_;
+  ValueLanes lanes_;
+  Values value_squares_;
+  /// The three matrices of KeyFactors, and what they make of the values and of their squares.
+  Values factors_, of_values_, of_squares_;
+  Values covariances_;
 
-  Values element_;
   EnergyBound by_rows_, own_;
   double bias_energy_ = 0;
 };
 
 }  // namespace
 
-Limits error_limits(const FlashAttnExt& op, const Sample& sample, const Values& expected,
+Expectation expect(const FlashAttnExt& op, const Sample& sample, const Contract& contract) {
+  return AttentionModel(op, sample, contract).finish();
+}
+
+Limits error_limits(const FlashAttnExt& op, const Sample& sample, const Values& /*expected*/,
                     const Contract& contract) {
-  return AttentionModel(op, sample, expected, contract).finish();
+  return expect(op, sample, contract).limits;
 }
 
 }  // namespace test_ops

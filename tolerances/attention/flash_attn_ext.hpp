@@ -7,6 +7,8 @@
 
 namespace test_ops {
 
+Expectation expect(const FlashAttnExt& op, const Sample& sample, const Contract& contract);
+
 Limits error_limits(const FlashAttnExt& op, const Sample& sample, const Values& expected,
                     const Contract& contract);
 

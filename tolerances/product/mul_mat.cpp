@@ -3,128 +3,13 @@
 #include "tolerances/product/mul_mat.hpp"
 
 #include "reference/product/mul_mat.hpp"
-#include "tolerances/product/mul_mat_statistics.hpp"
+#include "reference/vector_math.hpp"
+#include "seeds/vectorized.hpp"
+#include "tolerances/product/mul_mat_terms.hpp"
 #include "tolerances/product/single_products.hpp"
 
 namespace test_ops {
 namespace {
-
-/// The variance of an error that is uniform up to 1.
-constexpr double third = 1.0 / 3;
-
-/// What the inputs say of one output.
-struct OutputFacts {
-  double value;
-  /// The sum of its squared products.
-  double product_energy;
-  /// The same, with the codes and offsets of the weights taken apart.
-  double split_energy;
-  /// The Cauchy-Schwarz bound on the squared dot products of its groups.
-  double group_energy;
-  /// How far one-sided groups can carry a running sum.
-  double drift;
-  const RowFacts& row;
-  const ActivationStatistics::Column& column;
-
-  /// The mean square of a running sum whose terms have this energy.
-  double running_square(double energy) const { return square(value) / 2 + energy + square(drift); }
-};
-
-/// The error of one output, by how it is shared with other outputs. All but `bias` are variances.
-struct OutputError {
-  double own = 0;
-  double along_column = 0;
-  double along_row = 0;
-  double bias = 0;
-};
-
-/// Sums of exact data stay exact while they fit in the significand. Given its end, a running sum
-/// of terms with random signs is a Brownian bridge, in whatever order they are added.
-bool sums_are_exact(const OutputFacts& facts, const FloatFormat& format, double energy) {
-  const double room = facts.row.quantum * facts.column.quantum / format.unit();
-  return room * (room - std::abs(facts.value)) > 14 * energy;
-}
-
-/// What all sums of a product have in common. Divisions are too slow to repeat for each output.
-struct SumFacts {
-  SumFacts(const MulMat& op, const Contract& contract)
-      : chain_share(std::min(4.0 * reference_chain / static_cast<double>(op.k), 1.0)),
-        roundings_per_term(1 / static_cast<double>(contract.terms_per_rounding)),
-        roundings(static_cast<double>(op.k) * roundings_per_term + 4) {}
-
-  /// The reference adds short chains, each with up to a few times its share of the energy.
-  double chain_share;
-  double roundings_per_term;
-  double roundings;
-};
-
-void add_accumulation(const MulMat& op, const Contract& contract, const SumFacts& sums,
-                      const OutputFacts& facts, OutputError& error) {
-  const bool quantizes = contract.activation_levels > 0;
-  const double energy = quantizes ? facts.split_energy : facts.product_energy;
-  const double running_square = facts.running_square(energy);
-  const double f32_variance = square(f32_format.unit()) / 3;
-  // Final scalings and additions, on both sides.
-  const bool whole_numbers = quantizes && sums_are_exact(facts, f32_format, energy);
-  error.own += f32_variance * (whole_numbers ? 4 : 17) * running_square;
-  // Adding one value again and again rounds the same way each time.
-  if (op.o > 1)
-    error.bias += static_cast<double>(op.o + 1) / 2 * f32_format.unit() * std::abs(facts.value);
-  if (!sums_are_exact(facts, f32_format, sums.chain_share * facts.product_energy)) {
-    error.own += f32_variance * static_cast<double>(std::min(op.k, reference_chain)) *
-                 (facts.product_energy + square(facts.drift));
-  }
-  const FloatFormat& format = contract.accumulator;
-  const bool inputs_round = facts.row.rounded || facts.column.rounded;
-  if (!inputs_round && sums_are_exact(facts, format, energy)) return;
-  error.own += sums.roundings *
-               (square(format.unit()) * running_square + square(contract.underflow(format))) *
-               third;
-  if (facts.drift == 0 && !format.truncates) return;
-  const double peak = std::abs(facts.value) + facts.drift + 2 * std::sqrt(energy);
-  // Small terms of one sign can all be lost in a large sum.
-  const double one_sided =
-      static_cast<double>(facts.column.one_sided_groups * group_size) * sums.roundings_per_term;
-  error.bias += std::min(facts.drift, one_sided * format.unit() * peak);
-  if (format.truncates) error.bias += 2 * sums.roundings * format.unit() * peak;
-}
-
-void add_float_rounding(const MulMat& op, const Contract& contract, const OutputFacts& facts,
-                        OutputError& error) {
-  const auto variance = [&](const FloatFormat& format, double energy, double other_energy) {
-    const double unit = format.worst_error();
-    if (format.truncates) error.bias += unit * std::abs(facts.value);
-    return (square(unit) * energy + square(contract.underflow(format)) * other_energy) * third;
-  };
-  if (facts.column.rounded) {
-    error.along_column += variance(contract.activations, facts.product_energy, facts.row.energy);
-  }
-  // Equal codes round alike, and a scale's error is shared by its whole block.
-  if (op.type_a.quantized() && (facts.row.rounded || facts.row.quantum == 0)) {
-    error.along_row +=
-        variance(contract.weights, 4 * facts.group_energy, group_size * facts.column.energy);
-  } else if (facts.row.rounded) {
-    error.along_row += variance(contract.weights, facts.product_energy, facts.column.energy);
-  }
-}
-
-/// A weight is off by half a step at most, and those that meet values of one sign may lean alike.
-void add_requantization(const OutputFacts& facts, OutputError& error) {
-  const double half_step = facts.row.largest / 254;
-  error.along_row += square(half_step) * facts.column.energy;
-  error.bias += half_step * facts.column.one_sided_size;
-}
-
-void add_output_rounding(const Contract& contract, const OutputFacts& facts, OutputError& error) {
-  const FloatFormat& format = contract.output;
-  const bool inputs_round = facts.row.rounded || facts.column.rounded;
-  if (format == f32_format ||
-      (!inputs_round && sums_are_exact(facts, format, facts.product_energy)))
-    return;
-  // Where cuBLAS splits k, it keeps each part's sum in the output's format too.
-  error.own += 2 * square(format.unit()) / 3 * facts.running_square(facts.product_energy);
-  error.bias += format.unit() * std::abs(facts.value) + contract.underflow(format);
-}
 
 /// Adds the errors of one product to `totals`, and finds the limits of its outputs.
 class MulMatModel {
@@ -136,7 +21,6 @@ class MulMatModel {
         expected_(expected),
         contract_(contract),
         totals_(totals),
-        sums_(op, contract),
         has_offsets_(sample.codecs.of(op.type_a).has_offsets()),
         row_variance_(sample.input(MulMat::weights).rows()),
         limits_(expected.size()) {}
@@ -157,10 +41,11 @@ class MulMatModel {
       const int64_t first_row = op_.weight_batch(first_column / op_.n) * op_.m + first;
       w_.describe(op_, sample_, contract_, x_, first_row, rows);
       multiply_tables();
-      for (int64_t j = 0; j < count; ++j) {
-        for (int64_t i = 0; i < rows; ++i) {
-          add_output((first_column + j) * op_.m + first + i, i, j, row_variance_[first_row + i]);
-        }
+      for (int64_t i = 0; i < rows; i += most_run_outputs) {
+        describe_rows(std::span(w_.rows).subspan(i, std::min<size_t>(most_run_outputs, rows - i)));
+        for (int64_t j = 0; j < count; ++j)
+          add_run((first_column + j) * op_.m + first + i, j * rows + i, j,
+                  &row_variance_[first_row + i]);
       }
     }
     for (int64_t j = 0; j < count; ++j) {
@@ -189,39 +74,71 @@ class MulMatModel {
       multiply(w_.offsets, x_.residual_sum, offset_residual_);
   }
 
-  void add_output(int64_t index, int64_t i, int64_t j, double& row_variance) {
-    const int64_t at = j * std::ssize(w_.rows) + i;
-    const auto repeats = static_cast<double>(op_.o);
-    const OutputFacts facts{op_.o == 1 ? expected_[index] : expected_[index] / repeats,
-                            product_energy_[at],
-                            std::max(product_energy_[at], group_energy_[at] / group_size),
-                            group_energy_[at],
-                            drift_[at],
-                            w_.rows[i],
-                            x_.columns[j]};
-    OutputError error{.own = truncation_variance_[at],
-                      .along_column = scale_variance_[at] + facts.column.underflow_variance};
-    add_float_rounding(op_, contract_, facts, error);
-    if (contract_.requantized_rows) add_requantization(facts, error);
-    // Under another choice of scale, 4-bit values of one sign may all lean by a fifth.
-    if (contract_.has_4_bit_activations()) error.bias += facts.drift / 5;
-    add_accumulation(op_, contract_, sums_, facts, error);
-    add_output_rounding(contract_, facts, error);
+  void describe_rows(std::span<const RowFacts> rows) {
+    facts_.count = rows.size();
+    for (size_t i = 0; i < rows.size(); ++i) {
+      facts_.row_rounded[i] = rows[i].rounded ? 1 : 0;
+      facts_.row_quantum[i] = rows[i].quantum;
+      facts_.row_energy[i] = rows[i].energy;
+      facts_.row_largest[i] = rows[i].largest;
+    }
+  }
 
-    const double residual =
-        std::max(std::abs(residual_[at]), std::abs(residual_[at] - offset_residual_[at])) +
-        tie_slack_[at];
-    const double rest = error.own + error.along_column + error.along_row;
-    const double spread = totals_.sigmas * std::sqrt(rest);
-    const double with_steps =
-        step_variance_[at] == 0 ? spread : totals_.sigmas * std::sqrt(step_variance_[at] + rest);
-    limits_[index] = repeats * (error.bias + std::max(with_steps, residual + spread));
-    totals_.residual_energy += square(residual);
-    totals_.bias_energy += square(error.bias);
-    totals_.own.add_cluster(error.own);
-    row_variance += error.along_row;
-    columns_[j].quantization += step_variance_[at];
-    columns_[j].shared += error.along_column;
+  /// The run starts at `index` among the outputs, and at `at` in the tables.
+  TEST_OPS_VECTORIZED void add_run(int64_t index, int64_t at, int64_t column,
+                                   double* row_variance) {
+    const size_t count = facts_.count;
+    const auto repeats = static_cast<double>(op_.o);
+    const auto read = [&](const Table& table, RunValues& to) {
+      std::copy_n(table.run_at(at), count, to.begin());
+    };
+    std::copy_n(&expected_[index], count, facts_.value.begin());
+    for (size_t i = 0; op_.o > 1 && i < count; ++i) facts_.value[i] /= repeats;
+    read(product_energy_, facts_.product_energy);
+    read(group_energy_, facts_.group_energy);
+    read(drift_, facts_.drift);
+    facts_.column = x_.columns[column];
+    read(truncation_variance_, errors_.own);
+    read(scale_variance_, errors_.along_column);
+    for (size_t i = 0; i < count; ++i) {
+      errors_.along_column[i] += facts_.column.underflow_variance;
+      errors_.along_row[i] = errors_.bias[i] = 0;
+    }
+    add_rounding_errors(op_, contract_, facts_, errors_);
+    find_limits(at, &limits_[index]);
+
+    const auto total = [&](const auto& terms) {
+      return sum_in_lanes(count, [&](size_t i) { return double{terms[i]}; });
+    };
+    totals_.bias_energy += sum_in_lanes(count, [&](size_t i) { return square(errors_.bias[i]); });
+    const RunValues& own = errors_.own;
+    totals_.own.add_clusters(total(own),
+                             sum_in_lanes(count, [&](size_t i) { return square(own[i]); }),
+                             largest_in_lanes(count, 0, [&](size_t i) { return own[i]; }));
+    for (size_t i = 0; i < count; ++i) row_variance[i] += errors_.along_row[i];
+    columns_[column].quantization += total(step_variance_.run_at(at));
+    columns_[column].shared += total(errors_.along_column);
+  }
+
+  /// Adds what quantizing the activations does.
+  void find_limits(int64_t at, double* __restrict limits) {
+    const float* whole = residual_.run_at(at);
+    const float* of_offsets = offset_residual_.run_at(at);
+    const float* ties = tie_slack_.run_at(at);
+    const float* steps = step_variance_.run_at(at);
+    const auto residual = [&](size_t i) {
+      return std::max(std::abs(double{whole[i]}), std::abs(double{whole[i]} - of_offsets[i])) +
+             ties[i];
+    };
+    const size_t count = facts_.count;
+    const auto repeats = static_cast<double>(op_.o);
+    const double sigmas = totals_.sigmas;
+    for (size_t i = 0; i < count; ++i) {
+      const double rest = errors_.own[i] + errors_.along_column[i] + errors_.along_row[i];
+      limits[i] = repeats * (errors_.bias[i] + std::max(sigmas * std::sqrt(steps[i] + rest),
+                                                        residual(i) + sigmas * std::sqrt(rest)));
+    }
+    totals_.residual_energy += sum_in_lanes(count, [&](size_t i) { return square(residual(i)); });
   }
 
   struct ColumnTotals {
@@ -234,7 +151,6 @@ class MulMatModel {
   const Values& expected_;
   const Contract& contract_;
   ProductErrors& totals_;
-  SumFacts sums_;
   bool has_offsets_;
 
   ActivationStatistics x_;
@@ -242,6 +158,8 @@ class MulMatModel {
   Table product_energy_, group_energy_, drift_, residual_, offset_residual_, step_variance_,
       scale_variance_, tie_slack_, truncation_variance_;
 
+  OutputFacts facts_;
+  OutputErrors errors_;
   std::vector<double> row_variance_;
   std::vector<ColumnTotals> columns_;
   Values limits_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,8 @@
 // What the MUL_MAT model needs to know of each operand. Each term of the model is the product of a
 // table of the weights and a table of the activations.
 namespace test_ops {
+
+inline constexpr size_t most_run_outputs = 64;
 
 /// Rows of equal length. One that was never sized stands for all zeros.
 struct Table {
@@ -26,7 +29,11 @@ struct Table {
   }
   std::span<float> row(int64_t index) { return std::span(values).subspan(index * length, length); }
   float& at(int64_t index, int64_t position) { return values[index * length + position]; }
-  double operator[](int64_t index) const { return values.empty() ? 0 : values[index]; }
+  /// At most `most_run_outputs` values may be read from there.
+  const float* run_at(int64_t index) const {
+    static constexpr std::array<float, most_run_outputs> zeros{};
+    return values.empty() ? zeros.data() : &values[index];
+  }
 };
 
 /// out[j][i] = weights[i] . activations[j]

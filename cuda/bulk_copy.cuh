@@ -43,6 +43,15 @@ struct CopyBarrier {
         : "memory");
   }
 
+  /// The same for the box at `corner` of a tensor that a CUtensorMap describes.
+  __device__ void start_box_copy(void* to, const void* map, int4 corner) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
+        "{%3, %4, %5, %6}], [%2];" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(to))),
+        "l"(map), "r"(address()), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w)
+        : "memory");
+  }
+
   __device__ uint32_t address() {
     return static_cast<uint32_t>(__cvta_generic_to_shared(&state));
   }

@@ -28,9 +28,8 @@ __global__ void attend_rows(AttentionCall call) {
 
 }  // namespace
 
-const char* launch(Device& device, const AttentionCall& call) {
+void launch_plain(Device& device, const AttentionCall& call) {
   start_over(device, attend_rows, call.grid.count() * warp_size, call);
-  return "plain";
 }
 
 }  // namespace test_ops::kernels

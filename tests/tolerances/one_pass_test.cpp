@@ -1,0 +1,54 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "tests/drawn_sample.hpp"
+#include "tolerances/judge.hpp"
+
+namespace test_ops {
+
+TEST(OnePass, GivesWhatTheReferenceAndTheLimitsGiveApart) {
+  for (const char* text :
+       {"ROPE(type=f16,ne_a=[16,3,2,1],n_dims=8)", "SET_ROWS()", "CPY(type_dst=q4_0,ne=[64,2,1,1])",
+        "RMS_NORM(ne=[300,2,1,1],grad)", "FLASH_ATTN_EXT(hsk=8,hsv=8,nh=2,kv=19,nb=3,sinks=1)"}) {
+    const DrawnSample drawn(text, {Profile::hard});
+    const Expectation found = expect(drawn.subject, drawn.sample, {});
+    EXPECT_EQ(found.outputs, drawn.expected()) << text;
+    EXPECT_EQ(found.limits.element,
+              contract_limits(drawn.subject, drawn.sample, drawn.expected(), {}).element)
+        << text;
+  }
+}
+
+TEST(OnePass, AttentionThroughBlasIsThatOfPlainLoops) {
+  // More queries share the cache than the reference takes at a time.
+  const DrawnSample drawn(
+      "FLASH_ATTN_EXT(hsk=9,hsv=5,nh=2,nr23=[3,2],kv=21,nb=35,sinks=1,max_bias=8,logit_softcap="
+      "10)");
+  const Values expected = drawn.expected();
+  EXPECT_THAT(expected, testing::Pointwise(testing::DoubleNear(1e-13),
+                                           drawn.expected(ReferenceMode::plain_loops)));
+  for (const int64_t index : {0, 777, 2099}) {
+    EXPECT_TRUE(reference_is_confirmed(drawn.subject, drawn.sample, index, expected[index]));
+    EXPECT_FALSE(
+        reference_is_confirmed(drawn.subject, drawn.sample, index, expected[index] + 1e-6));
+  }
+}
+
+TEST(Compare, OneWrongElementFailsWhereverItLies) {
+  EXPECT_TRUE(rc::check([] {
+    const size_t count = *rc::gen::resize(100, rc::gen::inRange(2, 3100));
+    const size_t place = *rc::gen::resize(100, rc::gen::inRange<size_t>(0, count));
+    Values expected(count, 1);
+    expected[place] = 0;
+    const Limits limits{.element = Values(count, 0.1), .energy = 0.5, .bit_for_bit = true};
+    RC_ASSERT(compare(expected, expected, limits).result == Verdict::Result::pass);
+    Values got = expected;
+    got[place] = *rc::gen::element<double>(0.11, -0.11, NAN, INFINITY);
+    const Verdict verdict = compare(got, expected, limits);
+    RC_ASSERT(verdict.failed() && verdict.worst == static_cast<int64_t>(place));
+    got[place] = -0.0;
+    RC_ASSERT(compare(got, expected, {.element = Values(count), .bit_for_bit = true}).failed());
+  }));
+}
+
+}  // namespace test_ops
