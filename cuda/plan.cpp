@@ -98,10 +98,11 @@ AttentionPlan plan_attention(const DeviceTraits& device, const AttentionCall& ca
   const int64_t tiles = tiles_of(queries, many ? many_queries_tile : few_queries_tile);
   const int64_t step = many ? many_queries_keys : few_queries_keys;
   const int64_t all_tiles = call.grid.count() / queries * tiles;
-  static const int per = getenv("PER") ? atoi(getenv("PER")) : 2;
-  const int64_t room = int64_t{device.sm_count} * (many ? 1 : per);
-  const int64_t part_keys =
-      step * tiles_of(tiles_of(call.context, step), std::max<int64_t>(room / all_tiles, 1));
+  const int64_t steps = tiles_of(call.context, step);
+  // A second block on each SM keeps more loads in flight, which pays only for a long cache.
+  const bool doubles = !many && all_tiles * steps > int64_t{8} * device.sm_count;
+  const int64_t room = int64_t{device.sm_count} * (doubles ? 2 : 1);
+  const int64_t part_keys = step * tiles_of(steps, std::max<int64_t>(room / all_tiles, 1));
   const int64_t parts = tiles_of(call.context, part_keys);
   return {many ? AttentionPath::many_queries : AttentionPath::few_queries,
           static_cast<int>(call.grid.batches / call.sharing),

@@ -74,38 +74,48 @@ class ContractMethods {
   std::deque<Rounding> roundings_;
 };
 
-/// If `found` is given it is `expected` itself, which gets the true values on the way.
+/// Finds the limits of a row. If `found` is given it is `expected` itself, which gets the true
+/// values.
+void limit_row(const Method& method, const Type& type, const BoundedRow& given,
+               const double* expected, double* found, double* limits) {
+  const bool narrows = method.output != f32_format && !type.integer() && !type.quantized();
+  BoundedRow narrowed;
+  for (size_t i = 0; narrows && i < given.size(); ++i)
+    narrowed.push_back(rounded_to(given[i], method.output));
+  const std::span<const Bounded> row = narrows ? narrowed : given;
+  const StoredValue stored(type);
+  for (size_t done = 0; done < row.size(); done += StoredBounds::most) {
+    const StoredBounds part(row.subspan(done, std::min(StoredBounds::most, row.size() - done)),
+                            stored);
+    if (found != nullptr) std::ranges::copy(part.values(), found + done);
+    part.find_limits(expected + done, limits + done);
+  }
+}
+
+bool is_compared_bit_for_bit(const Case& subject, const Graph& graph) {
+  // Decoders differ in the sign of a zero.
+  const auto has_blocks = [](const Storage& storage) { return storage.layout.type.quantized(); };
+  return subject.op().family == Family::movement && !subject.gradient &&
+         std::ranges::none_of(graph.storages, has_blocks);
+}
+
 Limits limits_by(const Method& method, const Case& subject, const Sample& sample,
                  const Values& expected, Values* found) {
   Values element(expected.size());
   const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
-  BoundedRow narrowed;
   evaluate_graph(
-      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& given) {
-        const bool narrows = method.output != f32_format && !type.integer() && !type.quantized();
-        narrowed.clear();
-        for (size_t i = 0; narrows && i < given.size(); ++i)
-          narrowed.push_back(rounded_to(given[i], method.output));
-        const std::span<const Bounded> row = narrows ? narrowed : given;
-        const StoredValue stored(type);
-        for (size_t done = 0; done < row.size(); done += StoredBounds::most) {
-          const StoredBounds part(
-              row.subspan(done, std::min(StoredBounds::most, row.size() - done)), stored);
-          if (found != nullptr) std::ranges::copy(part.values(), &(*found)[first + done]);
-          part.find_limits(&expected[first + done], &element[first + done]);
-        }
+      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
+        limit_row(method, type, row, expected.data() + first,
+                  found == nullptr ? nullptr : found->data() + first, element.data() + first);
         if (type.quantized())
           quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
                              std::span(element).subspan(first, row.size()));
       });
   Limits limits = worst_case_limits(std::move(element));
-  const auto has_blocks = [](const Storage& storage) { return storage.layout.type.quantized(); };
   if (quantizing.energy() > 0 && !graph.as_written)
     limits.energy = std::min(limits.energy, quantizing.energy());
-  // Decoders differ in the sign of a zero.
-  limits.bit_for_bit = subject.op().family == Family::movement && !subject.gradient &&
-                       std::ranges::none_of(graph.storages, has_blocks);
+  limits.bit_for_bit = is_compared_bit_for_bit(subject, graph);
   return limits;
 }
 
@@ -146,6 +156,23 @@ Expectation expect_node_by_node(const Case& subject, const Sample& sample,
   Values outputs(graph_of(subject).output_elements());
   Limits limits = limits_by(of_nodes, subject, sample, outputs, &outputs);
   return {std::move(outputs), std::move(limits)};
+}
+
+void expect_rows_by_formulas(const Case& subject, const Sample& sample, const Contract& contract,
+                             const ExpectationSink& sink) {
+  const Graph graph = graph_of(subject);
+  const Rounding rounding = contract.rounding();
+  const Method method{.rounding = &rounding, .output = contract.output};
+  Expectation own{{}, {.element = {}, .bit_for_bit = is_compared_bit_for_bit(subject, graph)}};
+  evaluate_graph(graph, sample, method,
+                 [&](const Type& type, int64_t first, const BoundedRow& row) {
+                   own.outputs.resize(row.size());
+                   own.limits.element.resize(row.size());
+                   limit_row(method, type, row, own.outputs.data(), own.outputs.data(),
+                             own.limits.element.data());
+                   own.limits.energy = worst_case_energy(own.limits.element);
+                   sink(first, own);
+                 });
 }
 
 }  // namespace test_ops

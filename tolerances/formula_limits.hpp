@@ -17,4 +17,8 @@ Expectation expect_by_formulas(const Case& subject, const Sample& sample, const 
 Expectation expect_node_by_node(const Case& subject, const Sample& sample,
                                 const std::vector<std::vector<Contract>>& of_nodes);
 
+/// For a case with one right answer, in a plain type.
+void expect_rows_by_formulas(const Case& subject, const Sample& sample, const Contract& contract,
+                             const ExpectationSink& sink);
+
 }  // namespace test_ops

@@ -33,7 +33,12 @@ struct Verdict {
 
 Verdict compare(const Values& got, const Values& expected, const Limits& limits);
 
+Verdict with_fixed_threshold(Verdict verdict, double threshold);
+
 /// With several contracts the output must keep one, and the threshold is the loosest of them.
+Verdict best_of_contracts(const std::vector<Contract>& contracts,
+                          const std::function<Verdict(const Contract&)>& verdict_under);
+
 Verdict judge(const Case& subject, const Sample& sample, const Values& got, const Values& expected,
               const Tolerance& tolerance);
 

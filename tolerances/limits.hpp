@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
+
+#include "reference/vector_math.hpp"
 
 namespace test_ops {
 
@@ -24,6 +27,9 @@ struct Expectation {
   std::vector<double> outputs;
   Limits limits;
 };
+
+/// Takes those of one row, and where it starts among the outputs.
+using ExpectationSink = std::function<void(int64_t first, const Expectation& row)>;
 
 /// In place of an element's limit, where the contract lets it overflow or not.
 inline constexpr double no_limit = -1;
@@ -74,9 +80,13 @@ inline double square(double value) {
 }
 
 /// For a model in which every output may be at its limit at once.
+inline double worst_case_energy(const std::vector<double>& element) {
+  return sum_in_lanes(element.size(),
+                      [&](size_t i) { return element[i] == no_limit ? 0 : square(element[i]); });
+}
+
 inline Limits worst_case_limits(std::vector<double> element) {
-  double energy = 0;
-  for (const double limit : element) energy += limit == no_limit ? 0 : square(limit);
+  const double energy = worst_case_energy(element);
   return {std::move(element), energy};
 }
 

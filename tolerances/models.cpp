@@ -71,4 +71,11 @@ Expectation expect(const Case& subject, const Sample& sample, const Contract& co
   return {std::move(outputs), std::move(limits)};
 }
 
+void expect_each_row(const Case& subject, const Sample& sample, const Contract& contract,
+                     const ExpectationSink& sink) {
+  if (const auto* soft_max = subject.get<SoftMax>())
+    return expect_each_row(*soft_max, sample, with_stored_output(contract, sample), sink);
+  expect_rows_by_formulas(subject, sample, contract, sink);
+}
+
 }  // namespace test_ops

@@ -18,4 +18,8 @@ Limits contract_limits(const Case& subject, const Sample& sample, const Values& 
 /// case has only one right answer.
 Expectation expect(const Case& subject, const Sample& sample, const Contract& contract);
 
+/// The same for each row in turn, for a case that can be judged row by row.
+void expect_each_row(const Case& subject, const Sample& sample, const Contract& contract,
+                     const ExpectationSink& sink);
+
 }  // namespace test_ops

@@ -12,7 +12,7 @@ constexpr int attending_warps = few_queries_keys / 16;
 
 /// Lane 4 * query + part serves one query. The order of a dot product's terms is free, so each lane
 /// takes those that it can load in one piece.
-template <int Size, int V>
+template <int Size>
 class WarpAttention {
  public:
   __device__ WarpAttention(const AttentionCall& call, const QueryPlace& at, int end_key)
@@ -26,7 +26,6 @@ class WarpAttention {
       query[i] = reinterpret_cast<const float4*>(at_.query)[i / 2 * 8 + 2 * part_ + i % 2];
     load_keys(first_key);
     load_values(first_key);
-    if (V == 1) prefetch(first_key + few_queries_keys);
     split_query(query);
     for (int key = first_key; key < end_key_; key += few_queries_keys) {
       const bool more = key + few_queries_keys < end_key_;
@@ -61,15 +60,6 @@ class WarpAttention {
 
   __device__ const uint4* row_at(const uint8_t* first, int64_t stride, int key) const {
     return reinterpret_cast<const uint4*>(first + min(key, end_key_ - 1) * stride);
-  }
-
-  __device__ void prefetch(int first_key) const {
-    if (first_key >= end_key_) return;
-    const int key = first_key + warp_lane() % 16;
-    const uint4* row = warp_lane() < 16 ? row_at(at_.keys, call_.keys.row, key)
-                                        : row_at(at_.values, call_.values.row, key);
-#pragma unroll
-    for (int i = 0; i < Size / 8; i += 2) asm volatile("prefetch.global.L1 [%0];" ::"l"(row + i));
   }
 
   __device__ void split_query(const float4 (&values)[Size / 16]) {
@@ -166,7 +156,7 @@ class WarpAttention {
 
 #endif
 
-template <int Size, int V = 0>
+template <int Size>
 __global__ void __launch_bounds__(attending_warps* warp_size, 2)
     attend_with_few_queries(AttentionCall call, AttentionPlan plan, AttentionParts parts) {
 #if __CUDA_ARCH__ >= 800
@@ -179,7 +169,7 @@ __global__ void __launch_bounds__(attending_warps* warp_size, 2)
   const QueryPlace at = tile.place(call, own_query);
   wait_for_earlier_kernel();
   let_next_kernel_start();
-  WarpAttention<Size, V> attention(call, at, tile.end_key);
+  WarpAttention<Size> attention(call, at, tile.end_key);
   attention.run(tile.first_key + 16 * warp);
   attention.store(sums[warp][own_query], totals[warp][own_query]);
   __syncthreads();
@@ -206,8 +196,6 @@ void launch_few_queries(Device& device, const AttentionCall& call, const Attenti
   auto* kernel = call.key_size == 64    ? attend_with_few_queries<64>
                  : call.key_size == 128 ? attend_with_few_queries<128>
                                         : attend_with_few_queries<256>;
-  static const bool v1 = getenv("V1");
-  if (v1 && call.key_size == 128) kernel = attend_with_few_queries<128, 1>;
   start_early(device, kernel, plan.blocks, attending_warps * warp_size, 0, call, plan, parts);
 }
 

@@ -11,8 +11,10 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   for (size_t i = plan_.shard.index; i < cases.size(); i += plan_.shard.count)
     costs.push_back(sample_cost(cases[i]) *
                     static_cast<double>(plan_.profiles.size() * plan_.samples));
-  // The tasks of one case already share the threads, and timings must keep their order.
-  const bool may_reorder = job == Job::judge && tasks_per_case == 1 && target.settings.isolate;
+  // The tasks of one case already share the threads, and timings must keep their order. A run
+  // that stops at a failure wants its first results soon.
+  const bool may_reorder = job == Job::judge && plan_.max_failures == INT64_MAX &&
+                           tasks_per_case == 1 && target.settings.isolate;
   const std::vector<size_t> order = start_order(costs, may_reorder ? target.settings.jobs : 1);
   const auto position_of = [&](uint64_t task) {
     return plan_.shard.index + order[task / tasks_per_case] * plan_.shard.count;

@@ -1,9 +1,10 @@
 #include "harness/samples/assess.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ops/composite/graph_case.hpp"
 #include "reference/reference.hpp"
+#include "tolerances/comparing/row_by_row.hpp"
 #include "tolerances/diagnosis.hpp"
 
 namespace test_ops {
@@ -86,6 +87,20 @@ Json kept_contracts(const Criteria& criteria, const Sample& sample, const Values
   return kept;
 }
 
+void record_verdict(const Verdict& verdict, Outcome& outcome) {
+  outcome.nmse = verdict.nmse;
+  outcome.threshold = verdict.threshold;
+  outcome.typical = verdict.typical;
+  outcome.contract = verdict.contract;
+  if (verdict.result == Verdict::Result::inconclusive) {
+    outcome.status = Status::inconclusive;
+    outcome.reason = "an all-zero output would pass too";
+  } else if (verdict.failed()) {
+    outcome.status = Status::fail;
+    outcome.kind = verdict.result == Verdict::Result::mismatch ? "mismatch" : "non-finite";
+  }
+}
+
 Assessment assess_case(const Criteria& criteria, const Sample& sample, const Values& got) {
   const Case& subject = criteria.task.subject;
   Judgement found = find_and_judge(subject, sample, got, criteria.tolerance, criteria.reference);
@@ -98,22 +113,30 @@ Assessment assess_case(const Criteria& criteria, const Sample& sample, const Val
     outcome.extra["notes"].push_back(
         "OpenBLAS gave a wrong reference, so plain loops were used; try OPENBLAS_CORETYPE=Haswell");
   }
-  outcome.nmse = verdict.nmse;
-  outcome.threshold = verdict.threshold;
-  outcome.typical = verdict.typical;
-  outcome.contract = verdict.contract;
+  record_verdict(verdict, outcome);
   if (criteria.task.job == Job::list_contracts)
     outcome.extra["kept"] = kept_contracts(criteria, sample, got, expected);
-  if (verdict.result == Verdict::Result::inconclusive) {
-    outcome.status = Status::inconclusive;
-    outcome.reason = "an all-zero output would pass too";
-  }
-  if (!verdict.failed()) return result;
-
-  outcome.status = Status::fail;
-  outcome.kind = verdict.result == Verdict::Result::mismatch ? "mismatch" : "non-finite";
-  explain(criteria, sample, got, expected, verdict, outcome);
+  if (verdict.failed()) explain(criteria, sample, got, expected, verdict, outcome);
   return result;
+}
+
+Outcome assess_outputs(const Criteria& criteria, const Sample& sample) {
+  const Tensor& output = sample.computed->outputs[0];
+  if (is_judged_row_by_row(criteria.task, output.elements())) {
+    const Verdict verdict = judge_row_by_row(criteria.task.subject, sample, criteria.tolerance);
+    Outcome outcome;
+    record_verdict(verdict, outcome);
+    if (!verdict.failed()) return outcome;
+    if (output.elements() > most_explained_outputs) {
+      outcome.reason = verdict.worst < 0
+                           ? "the total error is too large"
+                           : fmt::format("output [{}] is wrong, and none in an earlier row",
+                                         fmt::join(coordinates(output.shape, verdict.worst), ","));
+      return outcome;
+    }
+  }
+  return assess_values(criteria, sample, read_outputs(sample.computed->outputs, sample.codecs))
+      .outcome;
 }
 
 }  // namespace
@@ -141,15 +164,14 @@ Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& imag
   }
   const Operands computed = image.computed(slot);
   sample.computed = &computed;
-  const Values got = read_outputs(computed.outputs, sample.codecs);
-  Outcome outcome = assess_values(criteria, sample, got).outcome;
+  Outcome outcome = assess_outputs(criteria, sample);
   if (outcome.status != Status::fail) return outcome;
   if (const int64_t unwritten = image.unwritten_outputs(slot)) {
     outcome.kind = "unwritten";
     outcome.extra.erase("explained_by");
     outcome.reason = fmt::format(
         "{} of {} outputs hold poison: never written, or computed from memory that is no input; {}",
-        unwritten, got.size(), outcome.reason);
+        unwritten, graph_of(criteria.task.subject).output_elements(), outcome.reason);
   }
   return outcome;
 }

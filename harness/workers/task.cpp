@@ -2,6 +2,7 @@
 
 #include "ops/cases/case_text.hpp"
 #include "ops/near_miss.hpp"
+#include "tolerances/comparing/row_by_row.hpp"
 
 namespace test_ops {
 namespace {
@@ -50,14 +51,22 @@ double sample_cost(const Case& subject) {
   return cost_of_empty_sample + work_of(subject);
 }
 
+bool is_judged_row_by_row(const Task& task, int64_t outputs) {
+  return outputs >= 1 << 20 && task.job != Job::list_contracts &&
+         can_judge_row_by_row(task.subject);
+}
+
 int64_t memory_need(const Task& task) {
   if (task.job == Job::ask_support) return 0;
   const Graph graph = graph_of(task.subject);
   // The arena before, during and after; the output, the reference and their limits as doubles.
   constexpr int64_t bytes_per_output = 28;
-
-  return 3 * graph.bytes() * task.batch + bytes_per_output * graph.output_elements() +
-         scratch_bytes(task.subject);
+  const int64_t outputs = graph.output_elements();
+  // The formulas hold a few copies of a row, at 40 bytes an element.
+  const int64_t held = outputs > most_explained_outputs && is_judged_row_by_row(task, outputs)
+                           ? 6 * graph.outputs[0].layout.shape[0]
+                           : outputs;
+  return 3 * graph.bytes() * task.batch + bytes_per_output * held + scratch_bytes(task.subject);
 }
 
 }  // namespace test_ops

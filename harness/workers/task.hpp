@@ -111,6 +111,13 @@ int threads_for(const BackendInfo& backend, const Task& task, Draw draw);
 /// Roughly the time for one sample, in the units of a case's work.
 double sample_cost(const Case& subject);
 
+/// Past this many outputs, a sample that is judged row by row is not judged again to explain a
+/// failure.
+inline constexpr int64_t most_explained_outputs = 1 << 28;
+
+/// Large outputs are, where their op allows it.
+bool is_judged_row_by_row(const Task& task, int64_t outputs);
+
 /// The bytes that a task needs on the host, roughly.
 int64_t memory_need(const Task& task);
 

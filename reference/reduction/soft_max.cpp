@@ -4,7 +4,19 @@
 #include <cmath>
 #include <limits>
 
+#include "reference/vector_math.hpp"
+#include "seeds/vectorized.hpp"
+
 namespace test_ops {
+namespace {
+
+TEST_OPS_VECTORIZED void normalize_exponentials(std::span<double> values, double other_term) {
+  for (double& value : values) value = exp_of_negative(value);
+  const double sum = other_term + sum_in_lanes(values.size(), [&](size_t i) { return values[i]; });
+  for (double& value : values) value /= sum;
+}
+
+}  // namespace
 
 double alibi_slope(double max_bias, int64_t head, int64_t heads) {
   const auto whole = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(heads)));
@@ -30,24 +42,26 @@ void LogitRow::read(int64_t row) {
   }
   slope_ = alibi_slope(op_.max_bias, op_.head_of(row), op_.heads());
   sink_ = sinks_[op_.head_of(row)];
-  maximum_ = sink_;
-  for (int64_t lane = 0; lane < op_.ne[0]; ++lane) maximum_ = std::max(maximum_, logit(lane));
+  maximum_ = largest_in_lanes(x_.size(), sink_,
+                              [&](size_t lane) { return logit(static_cast<int64_t>(lane)); });
+}
+
+void LogitRow::find_weights(std::span<double> weights) const {
+  if (std::isinf(maximum_)) {
+    std::ranges::fill(weights, 0);
+    return;
+  }
+  for (size_t lane = 0; lane < weights.size(); ++lane)
+    weights[lane] = logit(static_cast<int64_t>(lane)) - maximum_;
+  normalize_exponentials(weights, std::exp(sink_ - maximum_));
 }
 
 Values reference(const SoftMax& op, const Sample& sample, ReferenceMode /*mode*/) {
-  const int64_t lanes = op.ne[0];
   Values out(sample.operands.output().elements());
   LogitRow logits(op, sample);
   for (int64_t row = 0; row < sample.operands.output().rows(); ++row) {
     logits.read(row);
-    if (std::isinf(logits.maximum())) continue;
-    double* p = &out[row * lanes];
-    double sum = std::exp(logits.sink() - logits.maximum());
-    for (int64_t lane = 0; lane < lanes; ++lane) {
-      p[lane] = std::exp(logits.logit(lane) - logits.maximum());
-      sum += p[lane];
-    }
-    for (int64_t lane = 0; lane < lanes; ++lane) p[lane] /= sum;
+    logits.find_weights(std::span(out).subspan(row * op.ne[0], op.ne[0]));
   }
   return out;
 }

@@ -15,6 +15,8 @@ class LogitRow {
  public:
   LogitRow(const SoftMax& op, const Sample& sample);
   void read(int64_t row);
+  /// Its outputs; zeros if all its logits are masked.
+  void find_weights(std::span<double> weights) const;
 
   double input(int64_t lane) const { return x_[lane]; }
   double scaled(int64_t lane) const { return static_cast<double>(op_.scale) * x_[lane]; }

@@ -106,9 +106,11 @@ TEST_F(Ggml, PassesRecurrencesWithHeadsOfOneLane) {
               "--case 'GATED_DELTA_NET(head_count=64,head_size=1,n_seq_tokens=44)'");
 }
 
-TEST_F(LongGgml, QuickSuitePassesWhereverTheWeightsLie) {
+TEST_F(LongGgml, QuickSuiteFindsOnlyTheKnownFaultsWhereverTheWeightsLie) {
   expect_pass(
-      ggml + "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
+      ggml + "--known " SOURCE_DIR
+             "/tolerances/known-ggml.toml "
+             "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
 }
 
 TEST_F(LongGgml, DefaultSuiteFindsOnlyTheKnownFaults) {

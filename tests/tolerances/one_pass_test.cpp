@@ -2,7 +2,7 @@
 #include <rapidcheck.h>
 
 #include "tests/drawn_sample.hpp"
-#include "tolerances/judge.hpp"
+#include "tolerances/comparing/row_by_row.hpp"
 
 namespace test_ops {
 
@@ -32,6 +32,43 @@ TEST(OnePass, AttentionThroughBlasIsThatOfPlainLoops) {
     EXPECT_FALSE(
         reference_is_confirmed(drawn.subject, drawn.sample, index, expected[index] + 1e-6));
   }
+}
+
+TEST(RowByRow, GivesTheVerdictOfTheWholeOutput) {
+  int judged = 0;
+  for (const Case& subject : default_cases()) {
+    if (!can_judge_row_by_row(subject)) continue;
+    ++judged;
+    SCOPED_TRACE(case_text(subject));
+    DrawnSample drawn(case_text(subject), {Profile::hard});
+    const DrawnSample kernel(case_text(subject), {Profile::hard});
+    drawn.sample.computed = &kernel.sample.operands;
+    const Tensor& output = kernel.sample.operands.output();
+    Values got = drawn.expected();
+    for (const bool wrong : {false, true}) {
+      if (wrong) got.back() = NAN;
+      for (int64_t row = 0; row < output.rows(); ++row)
+        write_values(kernel.codecs, output, row,
+                     std::span(got).subspan(row * output.shape[0], output.shape[0]));
+      for (const Tolerance& tolerance :
+           {Tolerance{std::nullopt, {{}, {.name = "wide", .exp_ulps = 99}}}, Tolerance{1e-9, {}}}) {
+        const Verdict whole =
+            find_and_judge(subject, drawn.sample, read_outputs({output}, kernel.codecs), tolerance,
+                           ReferenceMode::f32)
+                .verdict;
+        const Verdict by_rows = judge_row_by_row(subject, drawn.sample, tolerance);
+        EXPECT_EQ(by_rows.result, whole.result);
+        EXPECT_EQ(by_rows.contract, whole.contract);
+        EXPECT_NEAR(by_rows.threshold, whole.threshold, 1e-12 * whole.threshold);
+        if (whole.failed()) {
+          EXPECT_EQ(by_rows.worst, whole.worst);
+        } else {
+          EXPECT_NEAR(by_rows.nmse, whole.nmse, 1e-12 * whole.nmse);
+        }
+      }
+    }
+  }
+  EXPECT_GT(judged, 40);
 }
 
 TEST(Compare, OneWrongElementFailsWhereverItLies) {

@@ -13,4 +13,7 @@ Limits error_limits(const SoftMax& op, const Sample& sample, const Values& expec
 /// Relative to the slope.
 double alibi_slope_error(double max_bias, int64_t head);
 
+void expect_each_row(const SoftMax& op, const Sample& sample, const Contract& contract,
+                     const ExpectationSink& sink);
+
 }  // namespace test_ops
