@@ -21,7 +21,7 @@ struct ActivationTurn {
 };
 
 /// Some of the columns that use one expert: a run of SortedColumns::columns.
-struct alignas(16) ExpertTile {
+struct ExpertTile {
   int expert;
   int first;
   int count;

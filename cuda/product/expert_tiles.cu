@@ -248,7 +248,8 @@ void launch_expert_tiles(Device& device, const MulMatIdCall& call) {
   const int64_t sources = call.activations.row == 0 ? call.tokens : columns;
   const int64_t turns = tiles_of(call.k, stream_turn);
   const int64_t most_tiles = std::min(columns, columns / expert_tile_columns + call.experts);
-  auto* tiles = device.weight_scratch.reserve<ExpertTile>(most_tiles + tiles_of(columns, 4));
+  auto* tiles = reinterpret_cast<ExpertTile*>(
+      device.weight_scratch.reserve(most_tiles * sizeof(ExpertTile) + columns * sizeof(int)));
   SortedColumns sorted{reinterpret_cast<int*>(tiles + most_tiles),
                        tiles,
                        static_cast<int>(most_tiles),

@@ -23,10 +23,10 @@ struct Bounded {
       : value(exact), low(exact), high(exact), rounding(by) {}
   Bounded(double truth, double least, double most, const Rounding* by)
       : value(truth), low(least), high(most), rounding(by) {}
-  // NOLINTBEGIN(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
   // A copy in wide pieces stalls the processor if the members have only just been written.
   Bounded(const Bounded& x)
       : value(x.value), low(x.low), high(x.high), rounding(x.rounding), step(x.step) {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
   Bounded& operator=(const Bounded& x) {
     value = x.value;
     low = x.low;
@@ -35,7 +35,6 @@ struct Bounded {
     step = x.step;
     return *this;
   }
-  // NOLINTEND(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
 
   bool is_exact() const { return low == high; }
   bool is_point() const { return low == value && high == value; }
