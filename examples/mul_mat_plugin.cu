@@ -1,5 +1,5 @@
 // An f32 MUL_MAT kernel on a GPU, with any strides and broadcast: a thread for each output.
-//   nvcc -shared -Xcompiler -fPIC mul_mat_plugin.cu -o libmul_mat.so
+//   nvcc -shared -Xcompiler -fPIC -Ibackends/plugin examples/mul_mat_plugin.cu -o libmul_mat.so
 //   test-ops -b plugin:./libmul_mat.so
 #include <test_ops_plugin.h>
 

@@ -15,14 +15,13 @@ class UnpoisonedPrepared final : public Prepared {
   void upload(std::span<const std::byte> image) override {
     given_.assign(image.begin(), image.end());
     filled_ = given_;
-    // An image begins with a guard band.
-    const auto poison = load<uint32_t>(image.data());
+    constexpr std::array poisons = {poison, signalling_f32, signalling_f16, signalling_bf16};
     std::minstd_rand random(arena_.slot_bytes);
     std::uniform_real_distribution<float> uniform(-1, 1);
     for (size_t at = 0; at < filled_.size(); at += sizeof poison) {
       // Without this bit, the low half is a finite f16 or bf16 too.
       constexpr uint32_t large_exponent = 0x4000;
-      if (load<uint32_t>(&filled_[at]) == poison)
+      if (std::ranges::count(poisons, load<uint32_t>(&filled_[at])) > 0)
         store(&filled_[at], std::bit_cast<uint32_t>(uniform(random)) & ~large_exponent);
     }
     // Packed weights have no poison, and may hold its bytes by chance.

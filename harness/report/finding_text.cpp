@@ -39,8 +39,8 @@ std::vector<std::string> finding_lines(const Json& finding) {
         "only when {}; {}", condition,
         passing == 0 ? "every such case fails" : counted(passing, "such case") + " passed"));
   } else if (passing > 0) {
-    lines.push_back(
-        fmt::format("no parameter tells them from the {} that passed", counted(passing, "case")));
+    lines.push_back(fmt::format("no parameter was found that tells them from the {} that passed",
+                                counted(passing, "case")));
   }
   if (const std::string condition = finding.value("sample_condition", ""); !condition.empty())
     lines.push_back("only in samples where " + condition);

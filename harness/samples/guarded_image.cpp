@@ -17,6 +17,20 @@ std::optional<int64_t> first_difference(const std::byte* a, const std::byte* b, 
   return std::mismatch(a + begin, a + end, b + begin).first - a;
 }
 
+/// Each takes the near half of the narrowest band.
+void mark_guards_of(const Arena& arena, size_t storage, std::byte* image) {
+  constexpr int64_t near_bytes = 128;
+  const std::string_view type = arena.graph.storages[storage].layout.type.name;
+  const uint32_t mark = type == "f16"    ? signalling_f16
+                        : type == "bf16" ? signalling_bf16
+                                         : signalling_f32;
+  for (const int64_t start :
+       {arena.offsets[storage] - near_bytes, arena.offsets[storage] + arena.claimed[storage]}) {
+    for (int64_t at = start; at < start + near_bytes; ++at)
+      image[at] = static_cast<std::byte>(mark >> 8 * (at % sizeof mark));
+  }
+}
+
 }  // namespace
 
 GuardedImage::GuardedImage(const Arena& arena)
@@ -30,6 +44,9 @@ GuardedImage::GuardedImage(const Arena& arena)
     std::byte* start = image + arena.offsets[storage];
     std::fill(start + arena.graph.storages[storage].layout.extent(), start + arena.claimed[storage],
               std::byte{0});
+  }
+  for (const Node& node : arena.graph.nodes) {
+    for (const View& written : node.written()) mark_guards_of(arena, written.storage, image);
   }
   replicate_first_slot();
   // Fresh pages are slow to get, and other threads would wait while the backend fills them.

@@ -21,4 +21,25 @@ TEST(GuardedImage, AnOpInPlaceOnAViewMayWriteOnlyThatView) {
   EXPECT_EQ(image.find_stray_write(0).value().reason, "changed input 'x' at byte 8");
 }
 
+TEST(GuardedImage, AnOverrunShowsThoughItComputesOnPoison) {
+  // The bit that arithmetic sets in a NaN, within the last two bytes of an element.
+  for (const auto& [type, quiet] : {std::pair{"f32", 0x40}, {"f16", 0x200}, {"bf16", 0x40}}) {
+    for (const bool in_place : {false, true}) {
+      for (const int64_t lane : {-1, 37, 38}) {
+        const DrawnSample drawn(std::string("SQR(ne=[37,1,1,1],type=") + type +
+                                (in_place ? ",inplace=1)" : ")"));
+        SCOPED_TRACE(case_text(drawn.subject));
+        std::ranges::copy(drawn.image.before(1), drawn.image.after(1).begin());
+        ASSERT_FALSE(drawn.image.find_stray_write(0));
+        const Operands after = drawn.image.computed(0);
+        const int64_t size = after.output().strides[0];
+        std::byte* target = after.output().data + lane * size;
+        std::memmove(target, after.inputs[0].data + lane * size, size);
+        if (in_place) store<uint16_t>(target + size - 2, load<uint16_t>(target + size - 2) | quiet);
+        EXPECT_EQ(drawn.image.find_stray_write(0).value().kind, "stray-write");
+      }
+    }
+  }
+}
+
 }  // namespace test_ops

@@ -61,6 +61,9 @@ def test_commands_work(page: Path, tmp_path: Path) -> None:
     for mark, language, text in BLOCK.findall(page.read_text()):
         if mark.startswith("file: "):
             (tmp_path / mark.removeprefix("file: ")).write_text(text)
+        elif mark.startswith("append: "):
+            with (tmp_path / mark.removeprefix("append: ")).open("a") as file:
+                file.write(text)
         elif is_run(mark, language):
             ran = subprocess.run(
                 ["bash", "-e", "-o", "pipefail", "-c", text],

@@ -113,6 +113,10 @@ class MainFunction {
          arena_.slot_bytes / 4);
     line("ggml_backend_tensor_alloc(buffer, memory, base);");
     line("FILL(memory, int32_t, {:#x});", poison);
+    if (shown_.intact) {
+      line("ggml_backend_tensor_set(memory, &(int32_t){{{}}}, {}, 4);", shown_.intact->second,
+           shown_.intact->first);
+    }
     const WeightBuffers special = target_.weight_buffers(graph);
     for (size_t storage = 0; storage < special.size(); ++storage) {
       const Tensor* tensor = tensors.storages[storage];

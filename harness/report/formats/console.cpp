@@ -133,10 +133,14 @@ class ConsoleReport final : public Report {
       for (const std::string& line : finding_lines(findings[i])) print("      " + line + "\n");
       print(failure_text(findings[i].at("example")));
     }
-    if (!is_verbose())
-      print(
-          "\n-v prints every failure. `repro --write bug.c` after `test-ops` in a replay line "
-          "makes a C file.\n");
+    if (is_verbose()) return;
+    const bool has_ggml = std::ranges::any_of(findings, [](const Json& finding) {
+      return finding.at("example").value("backend", "").starts_with("ggml:");
+    });
+    print(fmt::format(
+        "\n-v prints every failure.{}\n",
+        has_ggml ? " `repro --write bug.c` after `test-ops` in a replay line makes a C file."
+                 : ""));
   }
 
   void print_failures(const Json& findings) {
