@@ -32,12 +32,16 @@ __global__ void __launch_bounds__(block_threads)
 
 #if __CUDA_ARCH__ >= 800
 
-/// Reads only `bytes` bytes, and fills the piece up with zeros.
-__device__ void start_piece_copy(void* to, const void* from, int bytes = 16) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+__device__ void start_piece_copy(void* to, const void* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
                    static_cast<uint32_t>(__cvta_generic_to_shared(to))),
-               "l"(from), "r"(bytes)
+               "l"(from)
                : "memory");
+}
+
+/// For the last piece of a tensor, which may not be whole.
+__device__ __noinline__ void copy_bytes(uint4* to, const uint8_t* from, const uint8_t* end) {
+  for (auto* byte = reinterpret_cast<uint8_t*>(to); from < end; ++from, ++byte) *byte = *from;
 }
 
 /// weight = scale * (code - centre) + rest. The centre is the code nearest to a weight of zero, so
@@ -130,6 +134,7 @@ class TileProduct {
 
   __device__ void start_copies(int turn, ExpertStage<F>& stage) const {
     const int row_bytes = chunks_ / Packed<F>::chunks * Packed<F>::bytes;
+    const uint8_t* weights_end = call_.weights.at(call_.m - 1, call_.experts - 1, 0) + row_bytes;
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const int skew = skew_of(i, turn);
@@ -138,9 +143,14 @@ class TileProduct {
 #pragma unroll
       for (int first = 0; first < ExpertStage<F>::pieces; first += 4) {
         const int piece = first + warp_lane() % 4;
-        if (16 * piece < bytes)
-          start_piece_copy(&stage.weights[own_row(i)][piece], from + 16 * piece,
-                           min(bytes - 16 * piece, 16));
+        if (16 * piece >= bytes) break;
+        uint4* to = &stage.weights[own_row(i)][piece];
+        // Blocks of whole pieces start and end with one.
+        if (Packed<F>::bytes % 16 == 0 || from + 16 * (piece + 1) <= weights_end) {
+          start_piece_copy(to, from + 16 * piece);
+        } else {
+          copy_bytes(to, from + 16 * piece, weights_end);
+        }
       }
     }
     for (int j = threadIdx.x / warp_size; j < tile_.count; j += expert_warps) {

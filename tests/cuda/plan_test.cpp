@@ -168,6 +168,13 @@ TEST_F(Gpu, SurvivesAnIllegalAccess) {
   EXPECT_EQ(summary["failed"], 1);
 }
 
+TEST_F(Gpu, TiledKernelsStayWithinRaggedTensors) {
+  expect_pass(
+      "-b cuda --data hard --sanitize memcheck --case 'MUL_MAT(type_a=f16,m=33,n=7,k=264)' "
+      "--case 'MUL_MAT_ID(type_a=mxfp4,n_mats=4,n_used=2,m=7,n=40,k=96)' "
+      "--case 'FLASH_ATTN_EXT(nh=2,nr23=[3,1],kv=386,nb=23,kv_view=0)'");
+}
+
 TEST_F(Gpu, OnlyTheSanitizerSeesAHarmlessOverRead) {
   const std::string arguments =
       "-b faulty:cuda-over-read --case 'SOFT_MAX(ne=[33,1,1,1])' --data uniform";

@@ -60,8 +60,9 @@ class ConsoleReport final : public Report {
     if (share <= 0 || now < next_progress_) return;
     // In a log, the lines grow rarer.
     next_progress_ = now + (redraws_ ? 0.1 : std::clamp(now / 2, 10.0, 300.0));
-    const std::string status =
-        fmt::format("{}/{}, {} failed, ETA {:.0f} s", done, total, failed_, now / share - now);
+    std::string status = fmt::format("{}/{}, {} failed", done, total, failed_);
+    // The first results may have waited for a long case, and say nothing of the pace.
+    if (share >= 0.02) status += fmt::format(", ETA {:.0f} s", now / share - now);
     if (!redraws_) return print(fmt::format("      {:3.0f}%  {}\n", 100 * share, status));
     print(fmt::format("[{:<30}] {}", std::string(static_cast<size_t>(30 * share), '='), status));
     bar_shown_ = true;
