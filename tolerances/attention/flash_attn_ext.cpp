@@ -34,6 +34,8 @@ struct Accumulation {
   /// The output may be so near this key's value that their difference must be taken directly.
   int64_t heaviest_key = 0;
   double heaviest_shift = 0;
+  /// Of the other keys.
+  double total_shift = 0;
 
   double roundings() const { return additions + 2 * rescalings + joinings; }
 };
@@ -83,6 +85,7 @@ TEST_OPS_VECTORIZED Accumulation accumulate(const QueryTerms& terms, const doubl
   }
   keys.heaviest_shift = std::exchange(factors.shift[keys.heaviest_key], 0);
   factors.shift_and_term[keys.heaviest_key] = term(keys.heaviest_key);
+  keys.total_shift = sum_in_lanes(count, [&](size_t j) { return factors.shift[j]; });
   const double most = static_cast<double>(count) / static_cast<double>(contract.terms_per_rounding);
   keys.additions = std::min(keys.additions, most);
   keys.rescalings = std::min(keys.rescalings, most);
@@ -162,12 +165,7 @@ class AttentionModel {
     mix_rows({factors(0, 0), count, op_.kv}, run_.values(), of_values_.data());
     mix_rows({factors(1, 0), 2 * count, op_.kv}, value_squares_, of_squares_.data());
     for (int64_t i = 0; i < count; ++i)
-      add_row(op_.output_row(first_row + i), i, count, keys[i],
-              total_of({factors(0, i), size_t(op_.kv)}));
-  }
-
-  TEST_OPS_VECTORIZED static double total_of(std::span<const double> terms) {
-    return sum_in_lanes(terms.size(), [&](size_t j) { return terms[j]; });
+      add_row(op_.output_row(first_row + i), i, keys[i], &of_squares_[(count + i) * size_]);
   }
 
   /// In a model a token's key and value go together, and tokens recur. So an error in one lane of
@@ -178,18 +176,26 @@ class AttentionModel {
     const double cap = op_.logit_softcap;
     Values out(size_);
     mix_rows({terms.weights.data(), 1, op_.kv}, run_.values(), out.data());
-    Values weighted_keys(key_size * op_.kv);
-    Values deviations(op_.kv * size_);
+    const auto weight = [&](int64_t j) {
+      return terms.weights[j] * (cap > 0 ? 1 - square(terms.capped[j] / cap) : 1);
+    };
+    // The sum over single keys covers those that are too light to add up.
+    std::vector<int64_t> heavy;
     for (int64_t j = 0; j < op_.kv; ++j) {
-      const double weight = terms.weights[j] * (cap > 0 ? 1 - square(terms.capped[j] / cap) : 1);
-      // The sum over single keys covers those that are too light to add up.
-      if (!(weight >= 0x1p-40)) continue;
-      for (int64_t i = 0; i < key_size; ++i)
-        weighted_keys[i * op_.kv + j] = weight * run_.key(j)[i];
-      for (int64_t i = 0; i < size_; ++i) deviations[j * size_ + i] = run_.value(j)[i] - out[i];
+      if (weight(j) >= 0x1p-40) heavy.push_back(j);
+    }
+    const int64_t count = std::ssize(heavy);
+    if (count == 0) return;
+    Values keys(key_size * count);
+    Values deviations(count * size_);
+    for (int64_t j = 0; j < count; ++j) {
+      for (int64_t i = 0; i < key_size; ++i) keys[i * count + j] = run_.key(heavy[j])[i];
+      const double own = weight(heavy[j]);
+      for (int64_t i = 0; i < size_; ++i)
+        deviations[j * size_ + i] = own * (run_.value(heavy[j])[i] - out[i]);
     }
     Values covariance(key_size * size_);
-    mix_rows({weighted_keys.data(), key_size, op_.kv}, deviations, covariance.data());
+    mix_rows({keys.data(), key_size, count}, deviations, covariance.data());
     for (int64_t i = 0; i < key_size * size_; ++i)
       covariances_[index * size_ + i % size_] += noise[i / size_] * square(covariance[i]);
   }
@@ -236,11 +242,11 @@ class AttentionModel {
   }
 
   /// From the errors of the keys' weights, which the lanes of a row share.
-  double variance_of_weights(int64_t index, int64_t lane, const Accumulation& keys, double shifts,
+  double variance_of_weights(int64_t index, int64_t lane, const Accumulation& keys,
                              double out) const {
     const int64_t at = index * size_ + lane;
     const double variance =
-        std::max(of_squares_[at] + out * (out * shifts - 2 * of_values_[at]), 0.0) +
+        std::max(of_squares_[at] + out * (out * keys.total_shift - 2 * of_values_[at]), 0.0) +
         keys.heaviest_shift * square(run_.value(keys.heaviest_key)[lane] - out) + covariances_[at];
     if (!op_.v_is_view_of_k) return variance;
     // Where the values are the keys, an error in one lane of the query favours that lane's large
@@ -249,18 +255,17 @@ class AttentionModel {
   }
 
   /// Each output may be off by bias + sigmas * sqrt(variance of the weights + variance of its sum).
-  void add_row(int64_t output_row, int64_t index, int64_t count, const Accumulation& keys,
-               double shifts) {
+  void add_row(int64_t output_row, int64_t index, const Accumulation& keys,
+               const double* term_energy) {
     const double scale_error = error_of_scale(keys);
     const double underflow = error_of_underflow(keys);
     const double of_roundings = keys.roundings() * rounding_variance(contract_.accumulator);
-    const double* term_energy = &of_squares_[(count + index) * size_];
     double row_variance = 0;
     for (int64_t i = 0; i < size_; ++i) {
       const double out = outputs_[output_row * size_ + i];
       const double running_square = square(out) + 2 * term_energy[i];
       const double of_sum = of_roundings * running_square;
-      const double of_weights = variance_of_weights(index, i, keys, shifts, out);
+      const double of_weights = variance_of_weights(index, i, keys, out);
       const double bias = scale_error * std::abs(out) + keys.lost * std::abs(lanes_.mean[i]) +
                           underflow + drift_of_sum(keys, i, std::sqrt(running_square)) +
                           2 * f32_format.smallest_normal * (1 + lanes_.largest[i]);
