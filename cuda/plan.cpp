@@ -144,13 +144,13 @@ const char* path_name(const SoftMaxPlan& plan) {
 
 unsigned grid_blocks(const DeviceTraits& device, int64_t items, int64_t items_per_block,
                      int blocks_per_sm) {
-  const int64_t needed = (items + items_per_block - 1) / items_per_block;
+  const int64_t needed = tiles_of(items, items_per_block);
   return static_cast<unsigned>(
       std::clamp<int64_t>(needed, 1, int64_t{device.sm_count} * blocks_per_sm));
 }
 
 std::vector<RowRange> split_rows(int64_t rows, const std::vector<double>& shares) {
-  const int64_t tiles = (rows + split_tile_rows - 1) / split_tile_rows;
+  const int64_t tiles = tiles_of(rows, split_tile_rows);
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   std::vector<RowRange> ranges;
   double dealt = 0;

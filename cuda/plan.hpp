@@ -29,7 +29,7 @@ inline constexpr int max_vector_columns = 8;
 inline constexpr int stream_turn = 256;
 inline constexpr int stream_shared_bytes = 178 << 10;
 
-inline constexpr int64_t tiles_of(int64_t count, int64_t tile) {
+TEST_OPS_SHARED constexpr int64_t tiles_of(int64_t count, int64_t tile) {
   return (count + tile - 1) / tile;
 }
 

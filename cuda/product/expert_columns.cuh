@@ -56,7 +56,7 @@ __device__ inline void sort_columns(const MulMatIdCall& call, const SortedColumn
   for (int expert = threadIdx.x; expert < call.experts; expert += blockDim.x) {
     const int count = counts[expert];
     const int first = counts[expert] = atomicAdd(&columns_dealt, count);
-    int tile = atomicAdd(&tiles_dealt, (count + expert_tile_columns - 1) / expert_tile_columns);
+    int tile = atomicAdd(&tiles_dealt, static_cast<int>(tiles_of(count, expert_tile_columns)));
     for (int done = 0; done < count; done += expert_tile_columns)
       sorted.tiles[tile++] = {expert, first + done, min(count - done, expert_tile_columns)};
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cuda/launch.hpp"
+#include "cuda/piece_copy.cuh"
 #include "cuda/product/expert_columns.cuh"
 #include "cuda/shared_with_cpu/unpack.hpp"
 
@@ -31,13 +32,6 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 #if __CUDA_ARCH__ >= 800
-
-__device__ void start_piece_copy(void* to, const void* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                   static_cast<uint32_t>(__cvta_generic_to_shared(to))),
-               "l"(from)
-               : "memory");
-}
 
 /// For the last piece of a tensor, which may not be whole.
 __device__ __noinline__ void copy_bytes(uint4* to, const uint8_t* from, const uint8_t* end) {

@@ -22,9 +22,7 @@ struct DenseRows {
   /// What one warp converts: little while that leaves the GPU short of warps.
   int64_t piece_runs = count * runs_per_row < 1 << 18 ? warp_size : 8 * warp_size;
 
-  __host__ __device__ int64_t pieces_per_row() const {
-    return (runs_per_row + piece_runs - 1) / piece_runs;
-  }
+  __host__ __device__ int64_t pieces_per_row() const { return tiles_of(runs_per_row, piece_runs); }
   int64_t threads() const { return count * pieces_per_row() * warp_size; }
 };
 
@@ -131,7 +129,7 @@ __global__ void scatter_product(MulMatCall call, const float* product, bool accu
 }
 
 DenseRows reserve_rows(DeviceBuffer& buffer, Format format, int64_t count, int64_t k) {
-  const int64_t runs_per_row = (k + run_length - 1) / run_length;
+  const int64_t runs_per_row = tiles_of(k, run_length);
   const int64_t run_bytes = run_length * (format == Format::f32 ? 4 : 2);
   return {format, buffer.reserve(count * runs_per_row * run_bytes), count, runs_per_row};
 }

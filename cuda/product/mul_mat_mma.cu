@@ -2,6 +2,7 @@
 // rows through shared memory, and its warps take turns along k.
 
 #include "cuda/launch.hpp"
+#include "cuda/piece_copy.cuh"
 #include "cuda/product/quantize.cuh"
 
 namespace test_ops::kernels {
@@ -99,10 +100,8 @@ __device__ void start_row_copy(uint8_t* to, const uint8_t* from, int bytes, cons
     if (lane < ragged) to[bytes + lane] = from[bytes + lane];
   }
   const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
-  for (int at = lane * 16; at < bytes; at += warp_size * 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + at), "l"(from + at)
-                 : "memory");
-  }
+  for (int at = lane * 16; at < bytes; at += warp_size * 16)
+    start_piece_copy(address + at, from + at);
 }
 
 /// sums += 16 rows of 16 codes times 8 columns.
@@ -284,9 +283,8 @@ void start_tiles(Device& device, const MulMatCall& call, const Tiling& tiling,
 }  // namespace
 
 void launch_mma(Device& device, const MulMatCall& call, bool accumulate) {
-  const Tiling tiling{(call.m + tile_rows - 1) / tile_rows,
-                      (call.n + tile_columns - 1) / tile_columns, call.k / chunk_size,
-                      call.weights_end()};
+  const Tiling tiling{tiles_of(call.m, tile_rows), tiles_of(call.n, tile_columns),
+                      call.k / chunk_size, call.weights_end()};
   auto* tiles = device.activation_scratch.reserve<ColumnTile>(call.all_batches() *
                                                               tiling.column_tiles * tiling.chunks);
   const int64_t values = call.all_batches() * (call.n + call.n % 2) * call.k;

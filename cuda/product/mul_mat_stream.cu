@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(stream_threads)
 }  // namespace
 
 void launch_stream(Device& device, const MulMatCall& call, bool accumulate) {
-  const int64_t blocks = call.all_batches() * ((call.m + warp_size - 1) / warp_size);
+  const int64_t blocks = call.all_batches() * tiles_of(call.m, warp_size);
   with_packed_format(call.weights.format, [&](auto format) {
     constexpr Format F = decltype(format)::value;
     static_assert(sizeof(Ring<F>) <= stream_shared_bytes);
