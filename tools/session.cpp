@@ -222,10 +222,9 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   for (const Target& target : targets) {
     cases.push_back(all_started ? cases_of(target) : std::vector<Case>{});
     planned += size(std::ssize(cases.back()));
-    for (size_t i = plan.shard.index; weighs_cases && i < cases.back().size();
-         i += plan.shard.count)
-      cost +=
-          sample_cost(cases.back()[i]) * static_cast<double>(plan.profiles.size() * plan.samples);
+    if (weighs_cases) {
+      for (const double of_case : plan.costs_of(cases.back())) cost += of_case;
+    }
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }
   Record run = run_record(options_, plan, targets, planned_work_text(cases));

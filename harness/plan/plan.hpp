@@ -20,6 +20,14 @@ struct Plan {
   Baseline baseline;
   int64_t max_failures = INT64_MAX;
 
+  /// Of each case of this shard, with all its samples.
+  std::vector<double> costs_of(const std::vector<Case>& cases) const {
+    std::vector<double> costs;
+    for (size_t i = shard.index; i < cases.size(); i += shard.count)
+      costs.push_back(sample_cost(cases[i]) * static_cast<double>(profiles.size() * samples));
+    return costs;
+  }
+
   /// `count` samples from `first`, of one profile after another.
   std::vector<Draw> draws(uint64_t first, uint64_t count) const {
     std::vector<Draw> result;

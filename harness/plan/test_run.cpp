@@ -7,56 +7,35 @@ namespace test_ops {
 
 void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job) {
   const uint64_t tasks_per_case = (plan_.samples + samples_per_task - 1) / samples_per_task;
-  std::vector<double> costs;
-  for (size_t i = plan_.shard.index; i < cases.size(); i += plan_.shard.count)
-    costs.push_back(sample_cost(cases[i]) *
-                    static_cast<double>(plan_.profiles.size() * plan_.samples));
   // The tasks of one case already share the threads, and timings must keep their order. A run
   // that stops at a failure wants its first results soon.
   const bool may_reorder = job == Job::judge && plan_.max_failures == INT64_MAX &&
                            tasks_per_case == 1 && target.settings.isolate;
-  const std::vector<size_t> order = start_order(costs, may_reorder ? target.settings.jobs : 1);
-  const auto position_of = [&](uint64_t task) {
-    return plan_.shard.index + order[task / tasks_per_case] * plan_.shard.count;
+  const std::vector<size_t> order =
+      start_order(plan_.costs_of(cases), may_reorder ? target.settings.jobs : 1);
+  const auto position_of = [&](uint64_t number) {
+    return plan_.shard.index + number / tasks_per_case * plan_.shard.count;
   };
   uint64_t made = 0;
   const auto next = [&]() -> std::optional<Task> {
     if (made / tasks_per_case >= order.size()) return std::nullopt;
-    const size_t position = position_of(made);
+    const uint64_t number = order[made / tasks_per_case] * tasks_per_case + made % tasks_per_case;
     const uint64_t skipped = made++ % tasks_per_case * samples_per_task;
-    return Task{cases[position], plan_.seed,
-                plan_.draws(plan_.first_sample + skipped,
-                            std::min(samples_per_task, plan_.samples - skipped)),
-                job};
+    return Task{.subject = cases[position_of(number)],
+                .seed = plan_.seed,
+                .draws = plan_.draws(plan_.first_sample + skipped,
+                                     std::min(samples_per_task, plan_.samples - skipped)),
+                .job = job,
+                .number = number};
   };
-  bool going = true;
-  const auto report = [&](FinishedTask& finished) {
+  target.runner->run(next, [&](FinishedTask& finished) {
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
-    for (size_t i = 0; going && i < finished.outcomes.size(); ++i)
-      going = report_sample(target, finished, i, amend);
-  };
-  // Results are reported in the order of the cases, so those that started early wait here.
-  std::map<uint64_t, FinishedTask> early;
-  uint64_t reported = 0;
-  const auto report_early = [&](bool all) {
-    for (; going && !early.empty() && (all || early.begin()->first == reported); ++reported)
-      report(early.extract(early.begin()).mapped());
-    return going;
-  };
-  try {
-    target.runner->run(next, [&](FinishedTask& finished) {
-      const uint64_t task = finished.number;
-      early.emplace(order[task / tasks_per_case] * tasks_per_case + task % tasks_per_case,
-                    std::move(finished));
-      return report_early(false);
-    });
-  } catch (const std::exception&) {
-    report_early(true);
-    throw;
-  }
-  // A run that ends early keeps every verdict that it has reached.
-  report_early(true);
+    for (size_t i = 0; i < finished.outcomes.size(); ++i) {
+      if (!report_sample(target, finished, i, amend)) return false;
+    }
+    return true;
+  });
   if (plan_.shard.index == 0) {
     for (const Record& lost : plan_.baseline.missing(target, cases, plan_.profiles))
       reports_.add(lost);

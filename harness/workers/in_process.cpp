@@ -108,8 +108,10 @@ class InProcessRunner final : public Runner {
 
   void run_tasks(const TaskSource& next, const TaskSink& sink) override {
     for (int64_t number = 0; stop_reason().empty(); ++number) {
-      const std::optional<Task> task = next();
+      std::optional<Task> task = next();
       if (!task) return;
+      if (std::exchange(task->number, std::nullopt).value_or(number) != number)
+        throw std::logic_error("tasks in this process must come in their order");
       thread_->call([&thread = *thread_, own = *task] { thread.evaluator->run(own, thread); });
       FinishedTask finished{number, *task, thread_->take_outcomes(), {}};
       const auto attempt = backend_exit();

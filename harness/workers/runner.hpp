@@ -12,7 +12,7 @@ namespace test_ops {
 inline constexpr size_t remembered_cases = 32;
 
 struct FinishedTask {
-  /// Counts the tasks of one call to `run`.
+  /// The task's own, or else its place among those of one call to `run`.
   int64_t number = 0;
   Task task;
   /// One for each draw; fewer if the run was stopped.
@@ -34,7 +34,7 @@ class Runner {
   virtual ~Runner() = default;
 
   virtual const BackendProfile& profile() const = 0;
-  /// Hands over the results in the order of the tasks, until they end or the run must stop.
+  /// Hands over the results in the order of their numbers, until they end or the run must stop.
   void run(const TaskSource& next, const TaskSink& finished);
   std::vector<FinishedTask> run_all(const std::vector<Task>& tasks);
 

@@ -35,7 +35,7 @@ Supervisor::Worker& Supervisor::start_worker() {
 }
 
 void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
-  admitted_ = 0;
+  admitted_ = delivered_ = 0;
   source_ended_ = false;
   while (stop_reason().empty()) {
     try {
@@ -60,7 +60,9 @@ void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
 void Supervisor::abandon(const TaskSink& finished) {
   workers_.clear();
   waiting_.clear();
-  for (auto& [id, pending] : std::exchange(pending_, {})) {
+  PendingTasks unfinished = std::exchange(pending_, {});
+  for (const auto& [number, id] : std::exchange(ids_by_number_, {})) {
+    PendingTask& pending = unfinished.at(id);
     if (pending.batch_death) pending.outcomes.push_back(*pending.batch_death);
     if (pending.retry != Retry::none && is_failure(pending.first_try.status) &&
         !pending.batch_death)
@@ -73,7 +75,7 @@ void Supervisor::abandon(const TaskSink& finished) {
 
 void Supervisor::admit(const TaskSource& next) {
   const auto has_room = [&] {
-    return pending_.empty() ||
+    return !ids_by_number_.contains(delivered_) ||
            pending_.size() * pending_.rbegin()->second.task.draws.size() < most_pending_samples;
   };
   while (!source_ended_ && std::ssize(waiting_) < 4 * opening_.settings.jobs && has_room()) {
@@ -82,9 +84,12 @@ void Supervisor::admit(const TaskSource& next) {
     if (source_ended_) return;
     PendingTask& pending = pending_[next_id_];
     pending.id = next_id_++;
-    pending.number = admitted_++;
+    pending.number = std::exchange(task->number, std::nullopt).value_or(admitted_);
+    ++admitted_;
+    ids_by_number_[pending.number] = pending.id;
     pending.task = std::move(*task);
     pending.memory = memory_need(pending.task);
+    pending.is_long = sample_cost(pending.task.subject) > long_task_cost;
     pending.alone = profile_.info.on_host && is_timed(pending.task.job);
     const auto storages = graph_of(pending.task.subject).storages;
     const auto foreign = std::ranges::find_if(storages, [&](const Storage& storage) {
@@ -118,12 +123,18 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
   if (Worker* chosen = worker_for_retry(pending)) return chosen;
   const size_t jobs = opening_.settings.jobs;
   const size_t most_workers = profile_.info.on_host ? jobs : 1;
-  const auto idlest = std::ranges::min_element(
-      workers_, {}, [](const Worker& worker) { return worker.tasks.size(); });
+  // Each thread has its next tasks at hand, so that it does not wait for us, but none waits behind
+  // a long one.
+  constexpr size_t places_per_thread = 3;
+  const auto places_taken = [&](const Worker& worker) {
+    size_t places = 0;
+    for (const int64_t id : worker.tasks) places += pending_.at(id).is_long ? places_per_thread : 1;
+    return places;
+  };
+  const auto idlest = std::ranges::min_element(workers_, {}, places_taken);
   if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))
     return &start_worker();
-  // Each thread has its next tasks at hand, so that it does not wait for us.
-  return idlest->tasks.size() < 3 * jobs / most_workers ? &*idlest : nullptr;
+  return places_taken(*idlest) < places_per_thread * jobs / most_workers ? &*idlest : nullptr;
 }
 
 /// A retry runs alone, so every worker is idle.
@@ -255,8 +266,9 @@ void Supervisor::handle_loss(Worker& worker, Loss loss) {
 }
 
 bool Supervisor::can_deliver() const {
-  if (pending_.empty()) return false;
-  const PendingTask& first = pending_.begin()->second;
+  const auto next = ids_by_number_.find(delivered_);
+  if (next == ids_by_number_.end()) return false;
+  const PendingTask& first = pending_.at(next->second);
   return first.complete() && first.awaited_retries == 0 &&
          std::ranges::none_of(workers_, [&](const Worker& worker) {
            return (!worker.tasks.empty() || !waiting_.empty()) &&
@@ -266,7 +278,7 @@ bool Supervisor::can_deliver() const {
 
 bool Supervisor::deliver(const TaskSink& finished) {
   while (can_deliver()) {
-    auto first = pending_.extract(pending_.begin());
+    auto first = pending_.extract(ids_by_number_.extract(delivered_++).mapped());
     Blame::close(first.mapped());
     if (!finished(first.mapped())) return false;
   }

@@ -55,7 +55,9 @@ class Supervisor final : public Runner {
   /// The pending tasks that no worker holds.
   std::set<int64_t> waiting_;
   int64_t next_id_ = 0;
+  std::map<int64_t, int64_t> ids_by_number_;
   int64_t admitted_ = 0;
+  int64_t delivered_ = 0;
   bool source_ended_ = false;
   /// How a worker died after its last result was handed over.
   std::string late_death_;

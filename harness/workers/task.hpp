@@ -55,6 +55,9 @@ struct Task {
   /// Samples handed to the backend at once.
   int64_t batch = 1;
   InputPattern pattern{};
+  /// Where its result goes among those of a run, if tasks are not started in that order. The
+  /// runner takes it away, so that a finished task can be run again.
+  std::optional<int64_t> number{};
 };
 
 struct Outcome {
@@ -110,6 +113,9 @@ int threads_for(const BackendInfo& backend, const Task& task, Draw draw);
 
 /// Roughly the time for one sample, in the units of a case's work.
 double sample_cost(const Case& subject);
+
+/// A task that costs more takes seconds.
+inline constexpr double long_task_cost = 2e10;
 
 /// Past this many outputs, a sample that is judged row by row is not judged again to explain a
 /// failure.
