@@ -46,6 +46,15 @@ void call_blas(Gemm gemm, Gemv gemv, RowsView<Number> a, RowsView<Number> b, int
        blas_size(a.count));
 }
 
+template <typename Number, typename Gemm>
+void mix_by(Gemm gemm, RowsView<Number> factors, std::span<const Number> rows, Number* out) {
+  use_one_thread();
+  const blasint terms = blas_size(factors.stride);
+  const blasint length = blas_size(std::ssize(rows) / terms);
+  gemm(CblasColMajor, CblasNoTrans, CblasNoTrans, length, blas_size(factors.count), terms, 1,
+       rows.data(), length, factors.data, terms, 0, out, length);
+}
+
 }  // namespace
 
 void multiply_rows(RowsView<float> a, RowsView<float> b, int64_t length, float* out) {
@@ -56,12 +65,12 @@ void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, doubl
   call_blas(cblas_dgemm, cblas_dgemv, a, b, length, out);
 }
 
+void mix_rows(RowsView<float> factors, std::span<const float> rows, float* out) {
+  mix_by(cblas_sgemm, factors, rows, out);
+}
+
 void mix_rows(RowsView<double> factors, std::span<const double> rows, double* out) {
-  use_one_thread();
-  const blasint terms = blas_size(factors.stride);
-  const blasint length = blas_size(std::ssize(rows) / terms);
-  cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, length, blas_size(factors.count), terms, 1,
-              rows.data(), length, factors.data, terms, 0, out, length);
+  mix_by(cblas_dgemm, factors, rows, out);
 }
 
 void reserve_blas_buffers(int threads) {

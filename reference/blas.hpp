@@ -18,6 +18,7 @@ void multiply_rows(RowsView<double> a, RowsView<double> b, int64_t length, doubl
 
 /// Row j of `out` = the sum of the dense `rows`, each times its entry in row j of the dense
 /// `factors`.
+void mix_rows(RowsView<float> factors, std::span<const float> rows, float* out);
 void mix_rows(RowsView<double> factors, std::span<const double> rows, double* out);
 
 /// OpenBLAS retries for ever when it cannot map a buffer, so this takes them all beforehand, for

@@ -15,6 +15,7 @@ Formulas rope_formulas();
 Formulas ranking_formulas();
 Formulas product_formulas();
 Formulas attention_formulas();
+Formulas indexer_formulas();
 Formulas convolution_formulas();
 Formulas mixing_formulas();
 Formulas window_formulas();

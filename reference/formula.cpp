@@ -6,18 +6,8 @@
 namespace test_ops {
 namespace {
 
-/// If so, rounding them would change nothing.
-TEST_OPS_VECTORIZED bool holds_all(FloatFormat format, std::span<const double> values) {
-  const uint64_t dropped_bits = (uint64_t{1} << (53 - format.significand_bits)) - 1;
-  const double largest = format.largest();
-  uint64_t lost = 0;
-  for (const double value : values) {
-    const double size = value == 0 ? 1 : std::abs(value);
-    lost |= std::bit_cast<uint64_t>(value) & dropped_bits;
-    lost |= size >= format.smallest_normal ? 0 : 1;
-    lost |= size <= largest ? 0 : 1;
-  }
-  return lost == 0;
+TEST_OPS_VECTORIZED bool needs_rounding(FloatFormat format, std::span<const double> values) {
+  return !format.holds_all(values);
 }
 
 }  // namespace
@@ -44,7 +34,8 @@ void Operand::read_exactly(int64_t row, BoundedRow& values) const {
 
 void Operand::read(int64_t row, BoundedRow& values) const {
   read_exactly(row, values);
-  if (computed_ != nullptr || rounding_ == nullptr || holds_all(rounding_->arithmetic, stored_))
+  if (computed_ != nullptr || rounding_ == nullptr ||
+      !needs_rounding(rounding_->arithmetic, stored_))
     return;
   for (Bounded& value : values) value = rounded(value);
 }
@@ -94,8 +85,9 @@ const Formula& formula_of(std::string_view op) {
     for (const auto of_family :
          {elementwise_formulas, movement_formulas, rearranging_formulas, patch_formulas,
           norm_formulas, sum_formulas, rope_formulas, ranking_formulas, product_formulas,
-          convolution_formulas, mixing_formulas, window_formulas, resampling_formulas,
-          scan_formulas, triangular_formulas, training_formulas, attention_formulas})
+          indexer_formulas, convolution_formulas, mixing_formulas, window_formulas,
+          resampling_formulas, scan_formulas, triangular_formulas, training_formulas,
+          attention_formulas})
       all.merge(of_family());
     return all;
   }();

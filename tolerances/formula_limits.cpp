@@ -74,22 +74,34 @@ class ContractMethods {
   std::deque<Rounding> roundings_;
 };
 
-/// Finds the limits of a row. If `found` is given it is `expected` itself, which gets the true
-/// values.
-void limit_row(const Method& method, const Type& type, const BoundedRow& given,
-               const double* expected, double* found, double* limits) {
+/// Calls `action(first lane, StoredBounds)` for each part of a row of an output.
+template <typename Action>
+void for_each_stored_part(const Method& method, const Type& type, const BoundedRow& given,
+                          Action action) {
   const bool narrows = method.output != f32_format && !type.integer() && !type.quantized();
   BoundedRow narrowed;
   for (size_t i = 0; narrows && i < given.size(); ++i)
     narrowed.push_back(rounded_to(given[i], method.output));
   const std::span<const Bounded> row = narrows ? narrowed : given;
   const StoredValue stored(type);
-  for (size_t done = 0; done < row.size(); done += StoredBounds::most) {
-    const StoredBounds part(row.subspan(done, std::min(StoredBounds::most, row.size() - done)),
-                            stored);
-    if (found != nullptr) std::ranges::copy(part.values(), found + done);
-    part.find_limits(expected + done, limits + done);
+  for (size_t lane = 0; lane < row.size(); lane += StoredBounds::most) {
+    const auto part = row.subspan(lane, std::min(StoredBounds::most, row.size() - lane));
+    action(lane, StoredBounds(part, stored));
   }
+}
+
+/// Gives the values that the limits of some outputs lie around, from the first of them on.
+using ExpectedValues = std::function<const double*(size_t first, const StoredBounds&)>;
+
+ExpectedValues read_from(const Values& expected) {
+  return [&](size_t first, const StoredBounds& /*bounds*/) { return &expected[first]; };
+}
+
+ExpectedValues true_values_into(Values& outputs) {
+  return [&](size_t first, const StoredBounds& bounds) {
+    std::ranges::copy(bounds.values(), &outputs[first]);
+    return &outputs[first];
+  };
 }
 
 bool is_compared_bit_for_bit(const Case& subject, const Graph& graph) {
@@ -100,14 +112,16 @@ bool is_compared_bit_for_bit(const Case& subject, const Graph& graph) {
 }
 
 Limits limits_by(const Method& method, const Case& subject, const Sample& sample,
-                 const Values& expected, Values* found) {
+                 const ExpectedValues& expected_at) {
+  const Values& expected = *method.answer;
   Values element(expected.size());
   const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
   evaluate_graph(
       graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
-        limit_row(method, type, row, expected.data() + first,
-                  found == nullptr ? nullptr : found->data() + first, element.data() + first);
+        for_each_stored_part(method, type, row, [&](size_t lane, const StoredBounds& part) {
+          part.find_limits(expected_at(first + lane, part), &element[first + lane]);
+        });
         if (type.quantized())
           quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
                              std::span(element).subspan(first, row.size()));
@@ -120,14 +134,14 @@ Limits limits_by(const Method& method, const Case& subject, const Sample& sample
 }
 
 Limits limits_by(const std::vector<std::vector<Contract>>& of_nodes, const Case& subject,
-                 const Sample& sample, const Values& expected, Values* found) {
+                 const Sample& sample, const Values& expected, const ExpectedValues& expected_at) {
   ContractMethods methods(expected);
   Method whole{.answer = &expected};
   for (const std::vector<Contract>& contracts : of_nodes) {
     std::vector<Method>& own = whole.of_nodes.emplace_back();
     for (const Contract& contract : contracts) own.push_back(methods.of(contract));
   }
-  return limits_by(whole, subject, sample, expected, found);
+  return limits_by(whole, subject, sample, expected_at);
 }
 
 }  // namespace
@@ -135,26 +149,26 @@ Limits limits_by(const std::vector<std::vector<Contract>>& of_nodes, const Case&
 Limits formula_limits(const Case& subject, const Sample& sample, const Values& expected,
                       const Contract& contract) {
   ContractMethods methods(expected);
-  return limits_by(methods.of(contract), subject, sample, expected, nullptr);
+  return limits_by(methods.of(contract), subject, sample, read_from(expected));
 }
 
 Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
                            const std::vector<std::vector<Contract>>& of_nodes) {
-  return limits_by(of_nodes, subject, sample, expected, nullptr);
+  return limits_by(of_nodes, subject, sample, expected, read_from(expected));
 }
 
 Expectation expect_by_formulas(const Case& subject, const Sample& sample,
                                const Contract& contract) {
   Values outputs(graph_of(subject).output_elements());
   ContractMethods methods(outputs);
-  Limits limits = limits_by(methods.of(contract), subject, sample, outputs, &outputs);
+  Limits limits = limits_by(methods.of(contract), subject, sample, true_values_into(outputs));
   return {std::move(outputs), std::move(limits)};
 }
 
 Expectation expect_node_by_node(const Case& subject, const Sample& sample,
                                 const std::vector<std::vector<Contract>>& of_nodes) {
   Values outputs(graph_of(subject).output_elements());
-  Limits limits = limits_by(of_nodes, subject, sample, outputs, &outputs);
+  Limits limits = limits_by(of_nodes, subject, sample, outputs, true_values_into(outputs));
   return {std::move(outputs), std::move(limits)};
 }
 
@@ -164,15 +178,17 @@ void expect_rows_by_formulas(const Case& subject, const Sample& sample, const Co
   const Rounding rounding = contract.rounding();
   const Method method{.rounding = &rounding, .output = contract.output};
   Expectation own{{}, {.element = {}, .bit_for_bit = is_compared_bit_for_bit(subject, graph)}};
-  evaluate_graph(graph, sample, method,
-                 [&](const Type& type, int64_t first, const BoundedRow& row) {
-                   own.outputs.resize(row.size());
-                   own.limits.element.resize(row.size());
-                   limit_row(method, type, row, own.outputs.data(), own.outputs.data(),
-                             own.limits.element.data());
-                   own.limits.energy = worst_case_energy(own.limits.element);
-                   sink(first, own);
-                 });
+  const ExpectedValues expected_at = true_values_into(own.outputs);
+  evaluate_graph(
+      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
+        own.outputs.resize(row.size());
+        own.limits.element.resize(row.size());
+        for_each_stored_part(method, type, row, [&](size_t lane, const StoredBounds& part) {
+          part.find_limits(expected_at(lane, part), &own.limits.element[lane]);
+        });
+        own.limits.energy = worst_case_energy(own.limits.element);
+        sink(first, own);
+      });
 }
 
 }  // namespace test_ops

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "reference/reference.hpp"
-#include "tolerances/comparing/tally.hpp"
+#include "tolerances/comparing/error_totals.hpp"
 #include "tolerances/formula_limits.hpp"
 #include "tolerances/rules/fitting.hpp"
 
@@ -54,9 +54,9 @@ Verdict best_verdict(const Case& subject, const Sample& sample, const Values& go
 }  // namespace
 
 Verdict compare(const Values& got, const Values& expected, const Limits& limits) {
-  Tally tally;
-  tally.add(got, expected, limits);
-  Verdict verdict = tally.verdict();
+  ErrorTotals totals;
+  totals.add(got, expected, limits);
+  Verdict verdict = totals.verdict();
   if (verdict.failed()) mark_excess(got, expected, limits, verdict);
   return verdict;
 }

@@ -13,12 +13,29 @@
 namespace test_ops {
 namespace {
 
-using ErrorModel = Limits (*)(const Case&, const Sample&, const Values&, const Contract&);
+/// An op's own error model. Only `limits` is needed; the others save work.
+struct OwnModel {
+  Limits (*limits)(const Case&, const Sample&, const Values&, const Contract&);
+  Expectation (*expect)(const Case&, const Sample&, const Contract&) = nullptr;
+  void (*expect_each_row)(const Case&, const Sample&, const Contract&,
+                          const ExpectationSink&) = nullptr;
+};
 
 template <Parameters P>
-Limits model_of(const Case& subject, const Sample& sample, const Values& expected,
-                const Contract& contract) {
+Limits limits_of(const Case& subject, const Sample& sample, const Values& expected,
+                 const Contract& contract) {
   return error_limits(*subject.get<P>(), sample, expected, contract);
+}
+
+template <Parameters P>
+Expectation expectation_of(const Case& subject, const Sample& sample, const Contract& contract) {
+  return expect(*subject.get<P>(), sample, contract);
+}
+
+template <Parameters P>
+void each_row_of(const Case& subject, const Sample& sample, const Contract& contract,
+                 const ExpectationSink& sink) {
+  expect_each_row(*subject.get<P>(), sample, contract, sink);
 }
 
 /// No contract lets a position or a count round.
@@ -27,16 +44,18 @@ Limits no_error(const Case& /*subject*/, const Sample& /*sample*/, const Values&
   return {.element = Values(expected.size())};
 }
 
-const std::map<std::string_view, ErrorModel>& own_models() {
-  static const std::map<std::string_view, ErrorModel> models = {
-      {MulMat::name, model_of<MulMat>},
-      {MulMatId::name, model_of<MulMatId>},
-      {MulMatVecFusion::name, model_of<MulMatVecFusion>},
-      {FlashAttnExt::name, model_of<FlashAttnExt>},
-      {SoftMax::name, model_of<SoftMax>},
-      {"ARGMAX", no_error},
-      {"COUNT_EQUAL", no_error}};
-  return models;
+/// Null if the limits come from the formulas.
+const OwnModel* own_model(const Case& subject) {
+  static const std::map<std::string_view, OwnModel> models = {
+      {MulMat::name, {limits_of<MulMat>}},
+      {MulMatId::name, {limits_of<MulMatId>}},
+      {MulMatVecFusion::name, {limits_of<MulMatVecFusion>}},
+      {FlashAttnExt::name, {limits_of<FlashAttnExt>, expectation_of<FlashAttnExt>}},
+      {SoftMax::name, {.limits = limits_of<SoftMax>, .expect_each_row = each_row_of<SoftMax>}},
+      {"ARGMAX", {no_error}},
+      {"COUNT_EQUAL", {no_error}}};
+  const auto found = models.find(op_name(subject));
+  return found == models.end() || subject.gradient ? nullptr : &found->second;
 }
 
 /// An output of 16 bits rounds, whatever the contract.
@@ -52,20 +71,21 @@ Contract with_stored_output(Contract contract, const Sample& sample) {
 }  // namespace
 
 bool has_own_model(const Case& subject) {
-  return own_models().contains(op_name(subject)) && !subject.gradient;
+  return own_model(subject) != nullptr;
 }
 
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
                        const Contract& contract) {
-  if (!has_own_model(subject)) return formula_limits(subject, sample, expected, contract);
-  return own_models().at(op_name(subject))(subject, sample, expected,
-                                           with_stored_output(contract, sample));
+  const OwnModel* model = own_model(subject);
+  if (model == nullptr) return formula_limits(subject, sample, expected, contract);
+  return model->limits(subject, sample, expected, with_stored_output(contract, sample));
 }
 
 Expectation expect(const Case& subject, const Sample& sample, const Contract& contract) {
-  if (!has_own_model(subject)) return expect_by_formulas(subject, sample, contract);
-  if (const auto* attention = subject.get<FlashAttnExt>())
-    return expect(*attention, sample, with_stored_output(contract, sample));
+  const OwnModel* model = own_model(subject);
+  if (model == nullptr) return expect_by_formulas(subject, sample, contract);
+  if (model->expect != nullptr)
+    return model->expect(subject, sample, with_stored_output(contract, sample));
   Values outputs = reference_output(subject, sample, ReferenceMode::f32);
   Limits limits = contract_limits(subject, sample, outputs, contract);
   return {std::move(outputs), std::move(limits)};
@@ -73,9 +93,11 @@ Expectation expect(const Case& subject, const Sample& sample, const Contract& co
 
 void expect_each_row(const Case& subject, const Sample& sample, const Contract& contract,
                      const ExpectationSink& sink) {
-  if (const auto* soft_max = subject.get<SoftMax>())
-    return expect_each_row(*soft_max, sample, with_stored_output(contract, sample), sink);
-  expect_rows_by_formulas(subject, sample, contract, sink);
+  const OwnModel* model = own_model(subject);
+  if (model == nullptr) return expect_rows_by_formulas(subject, sample, contract, sink);
+  if (model->expect_each_row == nullptr)
+    throw std::logic_error("the model of this op cannot judge one row at a time");
+  model->expect_each_row(subject, sample, with_stored_output(contract, sample), sink);
 }
 
 }  // namespace test_ops

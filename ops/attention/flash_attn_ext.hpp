@@ -63,7 +63,7 @@ struct FlashAttnExt {
   /// The reference and the model hold a head's keys and values, and a few numbers for each pair of
   /// a key and a query.
   int64_t scratch_bytes() const {
-    return kv * (20 * (key_size() + value_size()) + 36 * query_run());
+    return kv * (24 * (key_size() + value_size()) + 48 * query_run());
   }
   void generate(const Sample& sample) const;
   static std::vector<FlashAttnExt> suite(const SuiteRequest& request);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
+#include <span>
 
 namespace test_ops {
 
@@ -28,6 +30,23 @@ struct FloatFormat {
     const uint32_t dropped_bits = (1U << (24 - significand_bits)) - 1;
     return (std::bit_cast<uint32_t>(value) & dropped_bits) == 0 &&
            (value == 0 || std::abs(value) >= smallest_normal);
+  }
+  /// Whether rounding would change none of them. It has no branch, so that it vectorizes.
+  template <typename Number>
+  bool holds_all(std::span<const Number> values) const {
+    using Bits = std::conditional_t<sizeof(Number) == 4, uint32_t, uint64_t>;
+    const Bits dropped_bits =
+        (Bits{1} << (std::numeric_limits<Number>::digits - significand_bits)) - 1;
+    const auto least = static_cast<Number>(smallest_normal);
+    const auto most = static_cast<Number>(largest());
+    Bits lost = 0;
+    for (const Number value : values) {
+      const Number size = value == 0 ? 1 : std::abs(value);
+      lost |= std::bit_cast<Bits>(value) & dropped_bits;
+      lost |= size >= least ? 0 : 1;
+      lost |= size <= most ? 0 : 1;
+    }
+    return lost == 0;
   }
   /// To nearest, with ties to even, subnormals, and infinity past the largest number.
   double nearest(double value) const {

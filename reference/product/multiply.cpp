@@ -22,13 +22,19 @@ Tensor rows_of(const Tensor& tensor, int64_t first, int64_t count) {
   return part;
 }
 
-BoundedRow multiply(const Evaluation& at, const Tensor& weights, const Tensor& activations) {
+LimitedProduct limited_product(const Evaluation& at, const Tensor& weights,
+                               const Tensor& activations) {
   const MulMat op{weights.type, activations.type, weights.rows(), activations.rows(),
                   weights.shape[0]};
   const Sample part{{{weights, activations}, {}}, at.sample.codecs, at.sample.draw};
-  const Values product = reference(op, part, at.method.products);
-  const Values limits = at.method.product_limits ? at.method.product_limits(op, part, product)
-                                                 : Values(product.size());
+  Values product = reference(op, part, at.method.products);
+  Values limits = at.method.product_limits ? at.method.product_limits(op, part, product)
+                                           : Values(product.size());
+  return {std::move(product), std::move(limits)};
+}
+
+BoundedRow multiply(const Evaluation& at, const Tensor& weights, const Tensor& activations) {
+  const auto [product, limits] = limited_product(at, weights, activations);
   BoundedRow result;
   result.reserve(product.size());
   for (size_t i = 0; i < product.size(); ++i)

@@ -20,8 +20,16 @@ struct Matrix {
 /// Some evenly spaced rows of a tensor, as a matrix.
 Tensor rows_of(const Tensor& tensor, int64_t first, int64_t count);
 
+struct LimitedProduct {
+  Values values;
+  Values limits;
+};
+
 /// For each row of activations, its product with each row of weights: by MUL_MAT's reference, and
 /// with the limits of MUL_MAT's model.
+LimitedProduct limited_product(const Evaluation& at, const Tensor& weights,
+                               const Tensor& activations);
+/// The same as bounds.
 BoundedRow multiply(const Evaluation& at, const Tensor& weights, const Tensor& activations);
 
 }  // namespace test_ops

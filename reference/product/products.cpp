@@ -80,45 +80,13 @@ void outer_product(const Evaluation& at) {
   }
 }
 
-/// For each query and key: the mask, plus the weighted sum over the heads of the positive scores.
-[[gnu::flatten]] void lightning_indexer(const Evaluation& at) {
-  const auto [keys, queries, one, streams] = at.output.shape;
-  const int64_t heads = at.inputs[0].shape()[1];
-  BoundedRow weights;
-  BoundedRow out;
-  std::vector<int64_t> positive(keys);
-  for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const int64_t stream = row / queries;
-    const BoundedRow scores = multiply(at, rows_of(at.inputs[1].tensor(), stream * keys, keys),
-                                       rows_of(at.inputs[0].tensor(), row * heads, heads));
-    at.inputs[2].read_exactly(row, weights);
-    at.inputs[3].read_exactly(stream % at.inputs[3].shape()[3] * queries + row % queries, out);
-    std::vector sums(keys, Sum(at.rounding));
-    for (int64_t head = 0; head < heads; ++head) {
-      // Listed first, since a branch on the sign would go wrong half the time.
-      size_t count = 0;
-      for (int64_t key = 0; key < keys; ++key) {
-        positive[count] = key;
-        count += scores[head * keys + key].high > 0 ? 1 : 0;
-      }
-      for (const int64_t key : std::span(positive).first(count)) {
-        const Bounded& score = scores[head * keys + key];
-        sums[key].add((score.low > 0 ? score : max(score, 0)) * weights[head]);
-      }
-    }
-    for (int64_t key = 0; key < keys; ++key) out[key] = sums[key].total() + out[key];
-    at.write(row, out);
-  }
-}
-
 }  // namespace
 
 Formulas product_formulas() {
   return {{"MUL_MAT", matrix_product},
           {"MUL_MAT_HADAMARD", matrix_product},
           {"MUL_MAT_ID", routed_product},
-          {"OUT_PROD", outer_product},
-          {"LIGHTNING_INDEXER", lightning_indexer}};
+          {"OUT_PROD", outer_product}};
 }
 
 }  // namespace test_ops

@@ -1,10 +1,11 @@
 #include "tolerances/judge.hpp"
-#include "ops/attention/flash_attn_ext.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <numeric>
 
+#include "ops/attention/flash_attn_ext.hpp"
 #include "ops/product/mul_mat.hpp"
 #include "ops/tensor/half.hpp"
 #include "tests/drawn_sample.hpp"

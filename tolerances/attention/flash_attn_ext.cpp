@@ -7,6 +7,7 @@
 #include "reference/blas.hpp"
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
+#include "tolerances/attention/lane_sums.hpp"
 #include "tolerances/attention/weight_variance.hpp"
 
 namespace test_ops {
@@ -47,6 +48,13 @@ struct KeyFactors {
   double* __restrict shift;
   double* __restrict shift_and_term;
   double* __restrict weight_square;
+};
+
+/// For each lane: what the three make of its values, or of their squares.
+struct FactorSums {
+  const double* shifted_values;
+  const double* shifted_squares;
+  const double* term_energy;
 };
 
 TEST_OPS_VECTORIZED Accumulation accumulate(const QueryTerms& terms, const double* variances,
@@ -100,7 +108,7 @@ struct ValueLanes {
 };
 
 TEST_OPS_VECTORIZED void describe_value(std::span<const double> value, double share,
-                                        ValueLanes& lanes, double* __restrict squares) {
+                                        ValueLanes& lanes) {
   double* __restrict mean = lanes.mean.data();
   double* __restrict mean_size = lanes.mean_size.data();
   double* __restrict largest = lanes.largest.data();
@@ -109,7 +117,6 @@ TEST_OPS_VECTORIZED void describe_value(std::span<const double> value, double sh
     mean[i] += share * value[i];
     mean_size[i] += share * size;
     largest[i] = size > largest[i] ? size : largest[i];
-    squares[i] = size * size;
   }
 }
 
@@ -125,7 +132,9 @@ class AttentionModel {
         sigmas_(element_sigmas(outputs_.size())),
         run_(op, sample, ReferenceMode::f64),
         weight_variance_(op, sample, contract, sigmas_),
-        value_squares_(op.kv * size_) {}
+        factors_(3 * op.kv),
+        of_values_(LaneSums::Of::values, op.kv, size_),
+        of_squares_(LaneSums::Of::squares, op.kv, size_) {}
 
   Expectation finish() {
     for_each_query_run(op_, [&](int64_t first_row, int64_t count) { add_run(first_row, count); });
@@ -139,16 +148,18 @@ class AttentionModel {
     weight_variance_.describe_cache(run_, cache);
     for (Values* list : {&lanes_.mean, &lanes_.mean_size, &lanes_.largest}) list->assign(size_, 0);
     const double share = 1 / static_cast<double>(op_.kv);
-    for (int64_t j = 0; j < op_.kv; ++j)
-      describe_value(run_.value(j), share, lanes_, &value_squares_[j * size_]);
+    for (int64_t j = 0; j < op_.kv; ++j) describe_value(run_.value(j), share, lanes_);
+    of_values_.use_values(run_.values());
+    of_squares_.use_values(run_.values());
   }
 
   void add_run(int64_t first_row, int64_t count) {
     if (run_.read(first_row, count)) describe_cache(op_.cache_of(first_row));
     weight_variance_.describe_queries(run_, count);
-    factors_.resize(3 * count * op_.kv);
-    const auto factors = [&](int64_t kind, int64_t i) {
-      return &factors_[(kind * count + i) * op_.kv];
+    of_values_.start();
+    of_squares_.start();
+    const auto factors = [&](int64_t kind) {
+      return std::span(factors_).subspan(kind * op_.kv, op_.kv);
     };
     std::vector<Accumulation> keys(count);
     covariances_.assign(count * size_, 0);
@@ -156,16 +167,20 @@ class AttentionModel {
       const QueryTerms terms = run_.weigh(i);
       const auto variances = weight_variance_.of_weights(i, op_.head_of(first_row + i), terms);
       keys[i] = accumulate(terms, variances.data(), contract_,
-                           {factors(0, i), factors(1, i), factors(2, i)});
+                           {factors(0).data(), factors(1).data(), factors(2).data()});
+      of_values_.add(factors(0));
+      of_squares_.add(factors(1));
+      of_squares_.add(factors(2));
       if (sample_.draw.profile == Profile::capture) find_covariance(i, terms);
     }
     run_.write_outputs(outputs_);
-    of_values_.resize(count * size_);
-    of_squares_.resize(2 * count * size_);
-    mix_rows({factors(0, 0), count, op_.kv}, run_.values(), of_values_.data());
-    mix_rows({factors(1, 0), 2 * count, op_.kv}, value_squares_, of_squares_.data());
-    for (int64_t i = 0; i < count; ++i)
-      add_row(op_.output_row(first_row + i), i, keys[i], &of_squares_[(count + i) * size_]);
+    const Values& of_values = of_values_.finish();
+    const Values& of_squares = of_squares_.finish();
+    for (int64_t i = 0; i < count; ++i) {
+      add_row(
+          op_.output_row(first_row + i), i, keys[i],
+          {&of_values[i * size_], &of_squares[2 * i * size_], &of_squares[(2 * i + 1) * size_]});
+    }
   }
 
   /// In a model a token's key and value go together, and tokens recur. So an error in one lane of
@@ -243,11 +258,13 @@ class AttentionModel {
 
   /// From the errors of the keys' weights, which the lanes of a row share.
   double variance_of_weights(int64_t index, int64_t lane, const Accumulation& keys,
-                             double out) const {
-    const int64_t at = index * size_ + lane;
+                             const FactorSums& sums, double out) const {
     const double variance =
-        std::max(of_squares_[at] + out * (out * keys.total_shift - 2 * of_values_[at]), 0.0) +
-        keys.heaviest_shift * square(run_.value(keys.heaviest_key)[lane] - out) + covariances_[at];
+        std::max(sums.shifted_squares[lane] +
+                     out * (out * keys.total_shift - 2 * sums.shifted_values[lane]),
+                 0.0) +
+        keys.heaviest_shift * square(run_.value(keys.heaviest_key)[lane] - out) +
+        covariances_[index * size_ + lane];
     if (!op_.v_is_view_of_k) return variance;
     // Where the values are the keys, an error in one lane of the query favours that lane's large
     // values.
@@ -256,16 +273,16 @@ class AttentionModel {
 
   /// Each output may be off by bias + sigmas * sqrt(variance of the weights + variance of its sum).
   void add_row(int64_t output_row, int64_t index, const Accumulation& keys,
-               const double* term_energy) {
+               const FactorSums& sums) {
     const double scale_error = error_of_scale(keys);
     const double underflow = error_of_underflow(keys);
     const double of_roundings = keys.roundings() * rounding_variance(contract_.accumulator);
     double row_variance = 0;
     for (int64_t i = 0; i < size_; ++i) {
       const double out = outputs_[output_row * size_ + i];
-      const double running_square = square(out) + 2 * term_energy[i];
+      const double running_square = square(out) + 2 * sums.term_energy[i];
       const double of_sum = of_roundings * running_square;
-      const double of_weights = variance_of_weights(index, i, keys, out);
+      const double of_weights = variance_of_weights(index, i, keys, sums, out);
       const double bias = scale_error * std::abs(out) + keys.lost * std::abs(lanes_.mean[i]) +
                           underflow + drift_of_sum(keys, i, std::sqrt(running_square)) +
                           2 * f32_format.smallest_normal * (1 + lanes_.largest[i]);
@@ -288,9 +305,9 @@ class AttentionModel {
   QueryRun run_;
   WeightVariance weight_variance_;
   ValueLanes lanes_;
-  Values value_squares_;
-  /// The three matrices of KeyFactors, and what they make of the values and of their squares.
-  Values factors_, of_values_, of_squares_;
+  /// The KeyFactors of one query.
+  Values factors_;
+  LaneSums of_values_, of_squares_;
   Values covariances_;
 
   EnergyBound by_rows_, own_;
@@ -303,6 +320,7 @@ Expectation expect(const FlashAttnExt& op, const Sample& sample, const Contract&
   return AttentionModel(op, sample, contract).finish();
 }
 
+/// The model needs every weight, and the outputs then cost little more.
 Limits error_limits(const FlashAttnExt& op, const Sample& sample, const Values& /*expected*/,
                     const Contract& contract) {
   return expect(op, sample, contract).limits;

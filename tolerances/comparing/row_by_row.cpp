@@ -1,7 +1,7 @@
 #include "tolerances/comparing/row_by_row.hpp"
 
 #include "reference/reference.hpp"
-#include "tolerances/comparing/tally.hpp"
+#include "tolerances/comparing/error_totals.hpp"
 
 namespace test_ops {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 Verdict verdict_by_rows(const Case& subject, const Sample& sample, const Contract& contract,
                         std::optional<double> threshold) {
   const Tensor& output = sample.computed->output();
-  Tally tally;
+  ErrorTotals totals;
   Values got(output.shape[0]);
   int64_t rows = 0;
   int64_t first_wrong = -1;
@@ -18,13 +18,13 @@ Verdict verdict_by_rows(const Case& subject, const Sample& sample, const Contrac
     if (first != rows * output.shape[0] || row.outputs.size() != got.size())
       throw std::logic_error("the reference gave the rows of an output out of order");
     read_values(sample.codecs, output, rows++, got);
-    tally.add(got, row.outputs, threshold ? none : row.limits);
-    if (first_wrong < 0 && tally.has_wrong_output())
+    totals.add(got, row.outputs, threshold ? none : row.limits);
+    if (first_wrong < 0 && totals.has_wrong_output())
       first_wrong = first + compare(got, row.outputs, threshold ? none : row.limits).worst;
   });
   if (rows != output.rows()) throw std::logic_error("the reference left out rows of an output");
-  if (threshold) tally.limit_nmse(*threshold);
-  Verdict verdict = tally.verdict();
+  if (threshold) totals.limit_nmse(*threshold);
+  Verdict verdict = totals.verdict();
   verdict.worst = first_wrong;
   return verdict;
 }

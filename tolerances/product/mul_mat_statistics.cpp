@@ -34,18 +34,6 @@ float largest_size(std::span<const float> values) {
   return std::bit_cast<float>(bits);
 }
 
-bool format_holds(const FloatFormat& format, std::span<const float> values) {
-  if (format == f32_format) return true;
-  uint32_t lost = 0;
-  const uint32_t dropped_bits = (1U << (24 - format.significand_bits)) - 1;
-  const auto smallest = static_cast<float>(format.smallest_normal);
-  for (const float value : values) {
-    lost |= std::bit_cast<uint32_t>(value) & dropped_bits;
-    lost |= static_cast<uint32_t>(value != 0) & static_cast<uint32_t>(std::abs(value) < smallest);
-  }
-  return lost == 0;
-}
-
 double common_quantum(std::span<const float> values) {
   // Exact data is a multiple of 2^-20, and below 2^10.
   uint32_t bits = 0;
@@ -59,7 +47,8 @@ TEST_OPS_VECTORIZED RowFacts read_operand_row(const Sample& sample, const Tensor
                                               std::span<float> values, std::span<float> squares) {
   sample.codecs.read_row(tensor, row, values.first(tensor.shape[0]));
   for (size_t i = 0; i < values.size(); ++i) squares[i] = values[i] * values[i];
-  return {!format_holds(format, values), exact ? common_quantum(values) : 0};
+  return {format != f32_format && !format.holds_all<float>(values),
+          exact ? common_quantum(values) : 0};
 }
 
 /// The relative variance that rounded scales give a block's dot product.

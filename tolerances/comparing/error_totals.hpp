@@ -10,7 +10,7 @@ double finite_energy(std::span<const double> values);
 double difference(double got, double expected, const Limits& limits, size_t index);
 
 /// Adds up the errors of a sample's outputs, which may come in several parts.
-class Tally {
+class ErrorTotals {
  public:
   /// `limits` are those of this part.
   void add(const Values& got, const Values& expected, const Limits& limits);

@@ -1,4 +1,4 @@
-#include "tolerances/comparing/tally.hpp"
+#include "tolerances/comparing/error_totals.hpp"
 
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
@@ -51,8 +51,8 @@ double difference(double got, double expected, const Limits& limits, size_t inde
   return unlimited && !std::isnan(got) ? 0 : std::abs(got - expected);
 }
 
-void Tally::add_each(const Values& got, const Values& expected, const Limits& limits, size_t first,
-                     size_t count) {
+void ErrorTotals::add_each(const Values& got, const Values& expected, const Limits& limits,
+                           size_t first, size_t count) {
   for (size_t i = first; i < first + count; ++i) {
     const double error = difference(got[i], expected[i], limits, i);
     if (!std::isfinite(error)) {
@@ -66,7 +66,7 @@ void Tally::add_each(const Values& got, const Values& expected, const Limits& li
   }
 }
 
-void Tally::add(const Values& got, const Values& expected, const Limits& limits) {
+void ErrorTotals::add(const Values& got, const Values& expected, const Limits& limits) {
   allowed_energy_ += limits.energy;
   typical_energy_ += limits.typical_energy;
   constexpr size_t run = 1024;
@@ -86,7 +86,7 @@ void Tally::add(const Values& got, const Values& expected, const Limits& limits)
   }
 }
 
-Verdict Tally::verdict() const {
+Verdict ErrorTotals::verdict() const {
   constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
   Verdict verdict;
   verdict.nmse = error_energy_ == 0 ? 0 : energy_ > 0 ? error_energy_ / energy_ : undefined;
