@@ -105,6 +105,9 @@ class Backend {
   /// Why it cannot run the case; empty if it can.
   virtual std::string unsupported(const Case& subject) = 0;
   virtual Placement placement(const Case& /*subject*/) { return {}; }
+  /// Host memory for an image of an arena, which makes copies to and from the device faster; null
+  /// if it has none of that size. Any thread may drop it.
+  virtual std::shared_ptr<std::byte[]> image_memory(int64_t /*bytes*/) { return nullptr; }
   /// `arena` outlives the result.
   virtual std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) = 0;
   /// Bytes read and written a second by a large copy within the device; 0 if unknown.

@@ -45,8 +45,13 @@ struct Reproduction {
   Criterion criterion = Criterion::tolerances;
   std::vector<OutputCheck> checks{};
   double squares_limit = 0;
-  /// Four bytes of the arena that must stay as they are: their offset, and their value.
-  std::optional<std::pair<int64_t, int32_t>> intact{};
+  /// A byte of the arena that must stay as it is.
+  struct IntactByte {
+    int64_t offset;
+    /// The aligned four bytes that it lies in. The others may belong to an output.
+    int32_t word;
+  };
+  std::optional<IntactByte> intact{};
   /// 0 for a backend that has no such choice.
   int threads = 0;
   int rounds = 1;

@@ -8,6 +8,7 @@
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/library/op_names.hpp"
+#include "backends/ggml/pinned_memory.hpp"
 #include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/reproducer/program.hpp"
@@ -67,6 +68,7 @@ class GgmlBackend final : public Backend {
     // A new process needs half a second to start CUDA, and the suite meets over a thousand
     // assertions.
     if (family == "CUDA" && settings.may_survive_aborts) queue_.survive_assertions();
+    if (family == "CUDA") pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
     choose_weight_buffers();
@@ -113,6 +115,10 @@ class GgmlBackend final : public Backend {
     claim_room(graph, result.claimed);
     if (graph.earlier) claim_room(*graph.earlier, result.claimed);
     return result;
+  }
+
+  std::shared_ptr<std::byte[]> image_memory(int64_t bytes) override {
+    return pinned_ ? pinned_->take(bytes) : nullptr;
   }
 
   std::unique_ptr<Prepared> prepare(const Case& /*subject*/, const Arena& arena) override {
@@ -310,6 +316,7 @@ class GgmlBackend final : public Backend {
   std::vector<BufferType*> special_buffers_;
   std::vector<Library::BufferPointer> spare_buffers_;
   RecentContexts recent_contexts_;
+  std::optional<PinnedMemory> pinned_;
   int64_t prepared_ = 0;
 };
 

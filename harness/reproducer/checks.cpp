@@ -4,6 +4,7 @@
 
 #include "ops/require.hpp"
 #include "reference/reference.hpp"
+#include "tolerances/comparing/error_totals.hpp"
 
 namespace test_ops {
 namespace {
@@ -59,8 +60,7 @@ void check_wrong_outputs(const JudgedOutputs& outputs, bool has_several_nodes,
 
 /// As few outputs as are together clearly over the limit of all.
 void check_sum_of_squares(const JudgedOutputs& outputs, Reproduction& shown) {
-  double energy = 0;
-  for (const double value : outputs.expected) energy += std::isfinite(value) ? square(value) : 0;
+  const double energy = finite_energy(outputs.expected);
   shown.criterion = Criterion::squares;
   shown.squares_limit = outputs.verdict.threshold * energy;
   const double enough = std::min(2 * shown.squares_limit,
@@ -95,7 +95,7 @@ void check_what_failed(const Criteria& criteria, Sample sample, const GuardedIma
                        Reproduction& shown) {
   if (const auto violation = image.find_stray_write(0)) {
     const int64_t word = violation->offset / 4 * 4;
-    shown.intact = {word, load<int32_t>(&image.before(1)[word])};
+    shown.intact = {violation->offset, load<int32_t>(&image.before(1)[word])};
     return;
   }
   const Operands computed = image.computed(0);

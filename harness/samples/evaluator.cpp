@@ -96,7 +96,7 @@ class Evaluator::TaskRun {
     arena_.emplace(graph, placement_,
                    graph.earlier ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
     if (graph.earlier) draw_earlier_inputs(*task_.subject.get<GraphCase>());
-    GuardedImage image(*arena_);
+    const GuardedImage image = make_image();
     if (task_.job >= Job::reproduce) return reproduce(image);
     while (done_ < std::ssize(task_.draws)) {
       const std::vector<Sample> samples = draw_batch(image);
@@ -115,6 +115,20 @@ class Evaluator::TaskRun {
         outcomes[0].extra["timing"] = time(samples[0]);
       finish(std::move(outcomes));
     }
+  }
+
+  GuardedImage make_image() {
+    // A smaller copy takes no longer than asking the backend.
+    constexpr int64_t least_bytes = 256 << 10;
+    GuardedImage::Memory before;
+    GuardedImage::Memory after;
+    if (!evaluator_.info_.on_host && arena_->bytes() >= least_bytes) {
+      with_backend(0, [&] {
+        before = backend_.image_memory(arena_->bytes());
+        after = backend_.image_memory(arena_->bytes());
+      });
+    }
+    return GuardedImage(*arena_, std::move(before), std::move(after));
   }
 
   std::vector<Sample> draw_batch(const GuardedImage& image) {

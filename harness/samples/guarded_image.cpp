@@ -17,26 +17,96 @@ std::optional<int64_t> first_difference(const std::byte* a, const std::byte* b, 
   return std::mismatch(a + begin, a + end, b + begin).first - a;
 }
 
+uint32_t signalling_nan(const Type& type) {
+  return type.name == "f16"    ? signalling_f16
+         : type.name == "bf16" ? signalling_bf16
+                               : signalling_f32;
+}
+
+/// Each byte is the one that its position has in the word.
+void fill_with(uint32_t word, std::byte* image, int64_t begin, int64_t count) {
+  const auto bytes = std::bit_cast<std::array<std::byte, sizeof word>>(word);
+  for (int64_t at = begin; at < begin + count; ++at) image[at] = bytes[at % sizeof word];
+}
+
 /// Each takes the near half of the narrowest band.
 void mark_guards_of(const Arena& arena, size_t storage, std::byte* image) {
   constexpr int64_t near_bytes = 128;
-  const std::string_view type = arena.graph.storages[storage].layout.type.name;
-  const uint32_t mark = type == "f16"    ? signalling_f16
-                        : type == "bf16" ? signalling_bf16
-                                         : signalling_f32;
   for (const int64_t start :
-       {arena.offsets[storage] - near_bytes, arena.offsets[storage] + arena.claimed[storage]}) {
-    for (int64_t at = start; at < start + near_bytes; ++at)
-      image[at] = static_cast<std::byte>(mark >> 8 * (at % sizeof mark));
+       {arena.offsets[storage] - near_bytes, arena.offsets[storage] + arena.claimed[storage]})
+    fill_with(signalling_nan(arena.graph.storages[storage].layout.type), image, start, near_bytes);
+}
+
+std::vector<View> views_written_in(const Graph& graph, size_t storage) {
+  std::vector<View> views;
+  for (const Node& node : graph.nodes) {
+    for (View& view : node.written()) {
+      if (view.storage == storage) views.push_back(std::move(view));
+    }
   }
+  return views;
+}
+
+std::vector<View> inputs_in(const Graph& graph, size_t storage) {
+  std::vector<View> views;
+  for (const auto& view : graph.inputs) {
+    if (view && view->storage == storage) views.push_back(*view);
+  }
+  return views;
+}
+
+bool is_filled_by_one(const Layout& whole, const std::vector<View>& views) {
+  return std::ranges::any_of(views, [&](const View& view) {
+    return view.layout.type.bytes(view.layout.elements()) == whole.extent();
+  });
+}
+
+/// Whether it holds floats, is written, and has gaps.
+bool has_gaps_to_mark(const Graph& graph, size_t storage) {
+  const Layout& whole = graph.storages[storage].layout;
+  const std::vector<View> written = views_written_in(graph, storage);
+  return !whole.type.integer() && !whole.type.quantized() && !written.empty() &&
+         !is_filled_by_one(whole, written) && !is_filled_by_one(whole, inputs_in(graph, storage));
+}
+
+void mark_gaps_of(const Graph& graph, size_t storage, std::byte* start) {
+  const Layout& whole = graph.storages[storage].layout;
+  fill_with(signalling_nan(whole.type), start, 0, whole.extent());
+  for (const auto& views : {views_written_in(graph, storage), inputs_in(graph, storage)}) {
+    for (const View& view : views) {
+      view.for_each_stretch(
+          [&](int64_t offset, int64_t count) { fill_with(poison, start, offset, count); });
+    }
+  }
+}
+
+/// Digests are of plain poison in the gaps, since stored records hold them so.
+std::vector<std::byte> with_unmarked_gaps(const Graph& graph, size_t storage,
+                                          const std::byte* start) {
+  const Layout& whole = graph.storages[storage].layout;
+  const int64_t size = whole.type.block_bytes;
+  const uint32_t word = signalling_nan(whole.type);
+  const auto mark = std::bit_cast<std::array<std::byte, sizeof word>>(word);
+  std::vector<std::byte> plain(start, start + whole.extent());
+  for (int64_t at = 0; at < whole.extent(); at += size) {
+    if (std::memcmp(start + at, &mark[at % sizeof word], size) == 0)
+      fill_with(poison, plain.data(), at, size);
+  }
+  for (const View& view : inputs_in(graph, storage)) {
+    view.for_each_stretch(
+        [&](int64_t offset, int64_t count) { std::copy_n(start + offset, count, &plain[offset]); });
+  }
+  return plain;
 }
 
 }  // namespace
 
-GuardedImage::GuardedImage(const Arena& arena)
+GuardedImage::GuardedImage(const Arena& arena, Memory before, Memory after)
     : arena_(arena),
-      before_(std::make_unique_for_overwrite<std::byte[]>(arena.bytes())),
-      after_(std::make_unique_for_overwrite<std::byte[]>(arena.bytes())) {
+      before_(before ? std::move(before)
+                     : std::make_unique_for_overwrite<std::byte[]>(arena.bytes())),
+      after_(after ? std::move(after) : std::make_unique_for_overwrite<std::byte[]>(arena.bytes())),
+      has_marked_gaps_(arena.offsets.size()) {
   std::byte* const image = before_.get();
   for (int64_t i = 0, end = arena.slot_bytes; i < end; i += sizeof poison) store(image + i, poison);
   // Padding that a backend claims starts as zeros, which is what ggml's allocator gives it.
@@ -44,9 +114,10 @@ GuardedImage::GuardedImage(const Arena& arena)
     std::byte* start = image + arena.offsets[storage];
     std::fill(start + arena.graph.storages[storage].layout.extent(), start + arena.claimed[storage],
               std::byte{0});
-  }
-  for (const Node& node : arena.graph.nodes) {
-    for (const View& written : node.written()) mark_guards_of(arena, written.storage, image);
+    if (!views_written_in(arena.graph, storage).empty()) mark_guards_of(arena, storage, image);
+    if (!has_gaps_to_mark(arena.graph, storage)) continue;
+    mark_gaps_of(arena.graph, storage, start);
+    has_marked_gaps_[storage] = true;
   }
   replicate_first_slot();
   // Fresh pages are slow to get, and other threads would wait while the backend fills them.
@@ -63,7 +134,10 @@ uint64_t GuardedImage::input_digest(int64_t slot) const {
   uint64_t digest = 0;
   for (size_t storage = 0; storage < arena_.offsets.size(); ++storage) {
     if (!arena_.graph.holds_input(storage)) continue;
-    digest = XXH3_64bits_withSeed(&before_[arena_.offset(slot, storage)],
+    const std::byte* start = &before_[arena_.offset(slot, storage)];
+    std::vector<std::byte> plain;
+    if (has_marked_gaps_[storage]) plain = with_unmarked_gaps(arena_.graph, storage, start);
+    digest = XXH3_64bits_withSeed(plain.empty() ? start : plain.data(),
                                   arena_.graph.storages[storage].layout.extent(), digest);
   }
   return digest;
@@ -105,12 +179,9 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
   const std::byte* expected = &before_[arena_.offset(slot, storage)];
   const std::byte* after = &after_[arena_.offset(slot, storage)];
   std::vector<std::byte> patched;
-  std::vector<View> written;
-  for (const Node& node : graph.nodes)
-    std::ranges::move(node.written(), std::back_inserter(written));
+  const std::vector<View> written = views_written_in(graph, storage);
+  if (is_filled_by_one(graph.storages[storage].layout, written)) return std::nullopt;
   for (const View& output : written) {
-    if (output.storage != storage) continue;
-    if (output.layout.type.bytes(output.layout.elements()) == extent) return std::nullopt;
     if (patched.empty()) patched.assign(expected, expected + extent);
     output.for_each_stretch([&](int64_t offset, int64_t count) {
       std::copy_n(after + offset, count, &patched[offset]);

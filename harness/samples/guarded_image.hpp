@@ -13,7 +13,10 @@ namespace test_ops {
 /// poison, so a kernel that reads them shows as well.
 class GuardedImage {
  public:
-  explicit GuardedImage(const Arena& arena);
+  using Memory = std::shared_ptr<std::byte[]>;
+
+  /// It allocates what memory it is not given.
+  explicit GuardedImage(const Arena& arena, Memory before = {}, Memory after = {});
 
   /// Where a slot's inputs are to be written.
   Operands operands(int64_t slot) const { return arena_.operands(before_.get(), slot); }
@@ -45,8 +48,9 @@ class GuardedImage {
   std::optional<Violation> check_storage(int64_t slot, size_t storage) const;
 
   const Arena& arena_;
-  std::unique_ptr<std::byte[]> before_;
-  std::unique_ptr<std::byte[]> after_;
+  Memory before_;
+  Memory after_;
+  std::vector<bool> has_marked_gaps_;
 };
 
 }  // namespace test_ops

@@ -1,4 +1,5 @@
-// Preloaded, it takes the place of two kernels of ggml's CPU backend. WRONG_KERNEL names the fault.
+// Preloaded, it takes the place of three kernels of ggml's CPU backend. WRONG_KERNEL names the
+// fault.
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,11 +20,22 @@ void ggml_vec_swiglu_f32(int count, float* out, const float* gate, const float* 
   if (is_chosen("tail") && count % 64 != 0) out[count - 1] = 0;
   if (is_chosen("nan")) out[0] = NAN;
   if (is_chosen("stray")) out[count] = 1;
+  if (is_chosen("input-gap")) ((float*)gate)[count] = 1;
+}
+
+static void* original_of(const char* name) {
+  return dlsym(dlopen("libggml-cpu.so.0", RTLD_LAZY | RTLD_NOLOAD), name);
+}
+
+void quantize_row_q8_0(const float* values, char* blocks, long count) {
+  void (*original)(const float*, char*, long) = NULL;
+  *(void**)&original = original_of(__func__);
+  original(values, blocks, count);
+  if (is_chosen("stray-byte")) blocks[count / 32 * 34] = 1;
 }
 
 void ggml_compute_forward_rms_norm_mul_fused(const void* thread, void* norm, void* product) {
   void (*original)(const void*, void*, void*) = NULL;
-  void* library = dlopen("libggml-cpu.so.0", RTLD_LAZY | RTLD_NOLOAD);
-  *(void**)&original = dlsym(library, __func__);
+  *(void**)&original = original_of(__func__);
   if (!is_chosen("fused")) original(thread, norm, product);
 }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/drawn_sample.hpp"
@@ -15,7 +16,7 @@ TEST(GuardedImage, AnOpInPlaceOnAViewMayWriteOnlyThatView) {
   EXPECT_FALSE(image.find_stray_write(0));
   EXPECT_EQ(image.unwritten_outputs(0), 0);
 
-  std::copy_n(out.row(1) - 2, 2, out.row(1) + 2);
+  store<uint16_t>(out.row(1) + 2, poison >> 16);
   EXPECT_EQ(image.unwritten_outputs(0), 1);
   out.row(0)[4] = std::byte{0};
   EXPECT_EQ(image.find_stray_write(0).value().reason, "changed input 'x' at byte 8");
@@ -38,6 +39,25 @@ TEST(GuardedImage, AnOverrunShowsThoughItComputesOnPoison) {
         if (in_place) store<uint16_t>(target + size - 2, load<uint16_t>(target + size - 2) | quiet);
         EXPECT_EQ(drawn.image.find_stray_write(0).value().kind, "stray-write");
       }
+    }
+  }
+}
+
+TEST(GuardedImage, AnOverrunIntoAGapShowsThoughItComputesOnPoison) {
+  for (const auto& [type, quiet] : {std::pair{"f32", 0x40}, {"f16", 0x200}, {"bf16", 0x40}}) {
+    for (const auto& [text, kind] :
+         {std::pair{"SQR(ne=[37,2,1,1],type={0},v=1,inplace=1)", "input-changed"},
+          {"CPY(type_src={0},type_dst={0},ne_src=[37,2,1,1],dst_alloc=[40,2,1,1])",
+           "stray-write"}}) {
+      const DrawnSample drawn(fmt::format(fmt::runtime(text), type));
+      SCOPED_TRACE(case_text(drawn.subject));
+      std::ranges::copy(drawn.image.before(1), drawn.image.after(1).begin());
+      ASSERT_FALSE(drawn.image.find_stray_write(0));
+      const Tensor out = drawn.image.computed(0).output();
+      const int64_t size = out.strides[0];
+      std::byte* last_half = out.data + 38 * size - 2;
+      store<uint16_t>(last_half, load<uint16_t>(last_half) | quiet);
+      EXPECT_EQ(drawn.image.find_stray_write(0).value().kind, kind);
     }
   }
 }

@@ -45,6 +45,12 @@ TEST_F(Repro, ExitsZeroOnceTheFaultIsMended) {
     expect_to_tell_a_mend("--case 'SWIGLU(ne_a=[100,5,1,1],split)'", fault);
 }
 
+TEST_F(Repro, ChecksOnlyTheByteThatWasWronglyWritten) {
+  // The first lies among an input's values, and the second shares a word with the output.
+  expect_to_tell_a_mend("--no-shrink --case 'SWIGLU(ne_a=[4,2,1,1],v=1,split)'", "input-gap");
+  expect_to_tell_a_mend("--case 'CPY(type_dst=q8_0,ne=[32,1,1,1])'", "stray-byte");
+}
+
 TEST_F(Repro, TakesGraphsAndSequencesWhole) {
   for (const char* graph : {"GRAPH(x=f32[64,5],w=f32[64],n=rms_norm[x],y=mul[n,w],memory=reused)",
                             "GRAPH(x=f32[64,5->7],w=f32[64],n=rms_norm[x],y=mul[n,w])"}) {

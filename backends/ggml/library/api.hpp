@@ -110,6 +110,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_dev_backend_reg, Registry*(Device*)) \
   X(backend_dev_init, Queue*(Device*, const char*)) \
   X(backend_dev_buffer_type, BufferType*(Device*)) \
+  X(backend_dev_host_buffer_type, BufferType*(Device*)) \
   X(backend_dev_supports_op, bool(Device*, const Tensor*)) \
   X(backend_reg_name, const char*(Registry*)) \
   X(backend_reg_dev_count, size_t(Registry*)) \

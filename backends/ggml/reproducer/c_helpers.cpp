@@ -121,7 +121,7 @@ std::string c_helpers(const Graph& graph, const Reproduction& shown, bool has_ex
   Types checked;
   for (const OutputCheck& check : shown.checks)
     checked.push_back(graph.outputs[check.output].layout.type);
-  if (shown.intact) checked.push_back(type_named("i32"));
+  if (shown.intact) checked.push_back(type_named("i8"));
 
   std::string text = shown.timeout_seconds > 0 ? "#include <unistd.h>\n" : "";
   text += includes;

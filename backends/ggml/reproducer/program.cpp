@@ -98,6 +98,10 @@ class MainFunction {
       fill(transcript.name_of(tensors.storages[storage]), graph.storages[storage].layout.type,
            fillings[storage]);
     }
+    if (is_judged && shown_.intact) {
+      line("ggml_backend_tensor_set(memory, &(int32_t){{{}}}, {}, 4);", shown_.intact->word,
+           shown_.intact->offset / 4 * 4);
+    }
     line(
         "if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) return "
         "puts(\"ggml_backend_graph_compute failed\"), 1;");
@@ -114,8 +118,9 @@ class MainFunction {
     line("ggml_backend_tensor_alloc(buffer, memory, base);");
     line("FILL(memory, int32_t, {:#x});", poison);
     if (shown_.intact) {
-      line("ggml_backend_tensor_set(memory, &(int32_t){{{}}}, {}, 4);", shown_.intact->second,
-           shown_.intact->first);
+      line("struct ggml_tensor * bytes = ggml_new_tensor_1d(ctx, GGML_TYPE_I8, {});",
+           arena_.slot_bytes);
+      line("ggml_backend_tensor_alloc(buffer, bytes, base);");
     }
     const WeightBuffers special = target_.weight_buffers(graph);
     for (size_t storage = 0; storage < special.size(); ++storage) {
@@ -158,8 +163,9 @@ class MainFunction {
   void check_outputs(const Graph& graph, const SampleTensors& tensors, const Transcript& names) {
     using enum Reproduction::Criterion;
     if (shown_.intact) {
-      line("check(\"untouched memory\", memory, {}, {}, 0);", shown_.intact->first / 4,
-           shown_.intact->second);
+      const auto [offset, word] = *shown_.intact;
+      line("check(\"untouched memory\", bytes, {}, {}, 0);", offset,
+           int{static_cast<int8_t>(word >> 8 * (offset % 4))});
     }
     for (const OutputCheck& check : shown_.checks) {
       const std::string last = shown_.criterion == same_as_seen ? ", " + c_double(check.seen)
