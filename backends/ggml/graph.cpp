@@ -166,7 +166,10 @@ class GraphBuilder {
 
   void add(const Node& node) {
     const NodeSite site = site_of(node);
-    Tensor* result = note(node.output, node_builders().at(node.op)(site));
+    const auto builder = node_builders().find(node.op);
+    if (builder == node_builders().end())
+      throw Inexpressible("backends/ggml/nodes/ has no constructor for " + std::string(node.op));
+    Tensor* result = note(node.output, builder->second(site));
     if (!std::ranges::equal(result->ne, node.output.layout.shape) ||
         result->type != site.output_type->id)
       throw Inexpressible("this ggml gives " + std::string(node.op) +

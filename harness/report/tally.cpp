@@ -72,8 +72,9 @@ Record Tally::summary(const std::string& stopped) const {
       summary["ops_without_tests"] = device["ops_without_tests"];
     if (tested_.contains(backend)) continue;
     summary["untested"][backend] = device.value(
-        "problem", seen_.contains(backend) ? "no case was supported and conclusive"
-                                           : "no case was selected, or none was reached");
+        "problem", seen_.contains(backend)
+                       ? "no case was supported and conclusive; -v says why"
+                       : "no case was selected, or none was reached; check -o, -p and --suite");
   }
   if (unreadable_ > 0) summary["unreadable"] = unreadable_;
   if (!lenient_.empty()) summary["lenient"] = lenient_;

@@ -139,6 +139,8 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   }
   for (const Json& entry : summary.value("no_longer_fails", Json::array()))
     lines.push_back("no longer fails: " + entry.get<std::string>());
+  if (summary.contains("no_longer_fails"))
+    lines.emplace_back("before you delete an entry: cases or builds outside this run may need it");
   if (summary.contains("ops_without_tests")) {
     lines.push_back(
         fmt::format("this ggml has ops that test-ops lacks: {}",

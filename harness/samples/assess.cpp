@@ -40,11 +40,20 @@ WorstOutput worst_output(const std::vector<Tensor>& outputs, const Values& got,
   return {index, outputs[index].shape, part(got), part(expected), std::move(verdict)};
 }
 
-/// Rounding does. A wrong tie, or a wrong side of a jump, does not.
-bool touches_most_outputs(const Values& got, const Values& expected) {
+/// Rounding touches most outputs. A type of 16 bits hides that, but then it touches mostly their
+/// last bits. A wrong tie, or a wrong side of a jump, does neither.
+bool looks_like_rounding(const Values& got, const Values& expected, const Type& type) {
+  const double last_bits = type.name == "f16"    ? 8 * f16_format.unit()
+                           : type.name == "bf16" ? 8 * bf16_format.unit()
+                                                 : 0;
   size_t touched = 0;
-  for (size_t i = 0; i < got.size(); ++i) touched += got[i] != expected[i] ? 1 : 0;
-  return 4 * touched > 3 * got.size();
+  size_t barely = 0;
+  for (size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == expected[i]) continue;
+    ++touched;
+    barely += std::abs(got[i] - expected[i]) <= last_bits * std::abs(expected[i]) ? 1 : 0;
+  }
+  return 4 * touched > 3 * got.size() || 4 * barely > 3 * touched;
 }
 
 void explain(const Criteria& criteria, const Sample& sample, const Values& got,
@@ -68,8 +77,9 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
   // Rounding has no favourite place.
   if (verdict.result != Verdict::Result::mismatch || !diagnosis.hints.empty() ||
-      !touches_most_outputs(got, expected) || !(verdict.nmse > verdict.threshold) ||
-      verdict.nmse > largest_nmse_of_rounding || work_of(subject) > most_work_to_explain)
+      !looks_like_rounding(got, expected, sample.operands.outputs[worst.index].type) ||
+      !(verdict.nmse > verdict.threshold) || verdict.nmse > largest_nmse_of_rounding ||
+      work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
       contracts_kept(subject, sample, got, expected, criteria.all_contracts);

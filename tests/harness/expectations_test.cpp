@@ -19,7 +19,7 @@ TEST_F(Expectations, AKnownFailureIsGreenAndAnyOtherIsRed) {
   EXPECT_EQ(run("-b faulty:f16-exp" + known("crash")).status, 1);
   EXPECT_EQ(run("-b faulty:f16-exp --case 'SOFT_MAX(ne=[9,9,1,1])'" + known("mismatch")).status, 1);
   EXPECT_THAT(run("-b cpu" + known("mismatch")).out,
-              HasSubstr("no longer fails: known.toml:1: theirs"));
+              HasSubstr("no longer fails: known.toml:1: theirs\nbefore you delete"));
   expect_refusal("-b cpu" + known("mismach"), "did you mean 'mismatch'?");
 }
 

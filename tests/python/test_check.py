@@ -43,6 +43,16 @@ def test_an_f16_output_needs_its_contract():
         test_ops.check(narrow, NORM)
 
 
+@pytest.mark.parametrize("name", ["f16", "bf16"])
+def test_arithmetic_in_the_type_of_the_output_is_put_down_to_rounding(name):
+    def silu(x):
+        one = np.ones_like(x)
+        return x / (one + np.exp(-x))
+
+    with pytest.raises(AssertionError, match="within the looser"):
+        test_ops.check(silu, f"SILU(type={name})", seed=1)
+
+
 def test_a_large_error_is_not_put_down_to_rounding():
     def takes_every_group_for_two_channels(x, eps, **_):
         out = np.empty_like(x)

@@ -170,6 +170,9 @@ TEST_F(Watch, IsNeverGreenWithoutEvidence) {
   const Ran blind = watch("", "true");
   EXPECT_EQ(blind.status, 3);
   EXPECT_THAT(blind.error, HasSubstr("linked statically"));
+  const Ran failed = watch("", "false");
+  EXPECT_EQ(failed.status, 3);
+  EXPECT_THAT(failed.error, HasSubstr("the program failed before it ran a graph"));
   EXPECT_EQ(watch("", "sh -c \"" + completion() + "; exit 7\"").status, 7);
   expect_refusal("watch -- ./absent", "no such program");
 }

@@ -43,7 +43,7 @@ class WatchRun {
          [&](const GraphTotals& totals, const std::vector<Peak>& peaks) {
            overview_.add_graph(totals, peaks);
          }});
-    Record record = overview_.record();
+    Record record = overview_.record(status);
     record.update({{"all", options_.watch.judges_all},
                    {"captures", saved_.recheck()},
                    {"program_status", status}});

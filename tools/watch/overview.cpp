@@ -103,15 +103,17 @@ Json Overview::layers() const {
   return list;
 }
 
-std::string Overview::problem() const {
+std::string Overview::problem(int program_status) const {
   if (!refusal_.empty()) return refusal_;
+  if (graphs_ == 0 && program_status != 0)
+    return "the program failed before it ran a graph through a shared ggml";
   if (graphs_ == 0)
     return "the program ran no graph through a shared ggml; one that is linked statically must be "
-           "built with -DBUILD_SHARED_LIBS=ON";
+           "built with -DBUILD_SHARED_LIBS=ON, and the command must not replace LD_PRELOAD";
   return judged_ == 0 ? "no node could be judged" : "";
 }
 
-Record Overview::record() const {
+Record Overview::record(int program_status) const {
   Record record = {{"type", "watch"},
                    {"graphs", graphs_},
                    {"nodes", nodes_},
@@ -123,7 +125,7 @@ Record Overview::record() const {
   record.update({{"largest", highest(sizes_, "size")},
                  {"least_precise", highest(errors_, "nmse")},
                  {"layers", layers()}});
-  if (!problem().empty()) record["problem"] = problem();
+  if (!problem(program_status).empty()) record["problem"] = problem(program_status);
   return record;
 }
 

@@ -14,7 +14,7 @@ class Overview {
   void add_graph(const GraphTotals& totals, const std::vector<Peak>& peaks);
   void add_window(const Window& window, const Judgement& judgement);
   void refuse(const std::string& library, const std::string& problem);
-  Record record() const;
+  Record record(int program_status) const;
 
  private:
   struct Extreme {
@@ -27,7 +27,7 @@ class Overview {
 
   static Json highest(const Extremes& extremes, const char* key);
   Json layers() const;
-  std::string problem() const;
+  std::string problem(int program_status) const;
 
   int64_t graphs_ = 0;
   int64_t nodes_ = 0;
