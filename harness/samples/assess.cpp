@@ -4,6 +4,7 @@
 
 #include "ops/composite/graph_case.hpp"
 #include "reference/reference.hpp"
+#include "reference/values.hpp"
 #include "tolerances/comparing/row_by_row.hpp"
 #include "tolerances/diagnosis.hpp"
 
@@ -43,9 +44,8 @@ WorstOutput worst_output(const std::vector<Tensor>& outputs, const Values& got,
 /// Rounding touches most outputs. A type of 16 bits hides that, but then it touches mostly their
 /// last bits. A wrong tie, or a wrong side of a jump, does neither.
 bool looks_like_rounding(const Values& got, const Values& expected, const Type& type) {
-  const double last_bits = type.name == "f16"    ? 8 * f16_format.unit()
-                           : type.name == "bf16" ? 8 * bf16_format.unit()
-                                                 : 0;
+  const FloatFormat format = StoredValue(type).format();
+  const double last_bits = format == f32_format ? 0 : 8 * format.unit();
   size_t touched = 0;
   size_t barely = 0;
   for (size_t i = 0; i < got.size(); ++i) {
