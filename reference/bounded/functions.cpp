@@ -79,6 +79,11 @@ Bounded erf(Bounded x) {
                     [](Bounded at) { return 2 * std::numbers::inv_sqrtpi * exp(-square(at)); });
 }
 
+Bounded erfc(Bounded x) {
+  return with_slope(approximated(rising(-untraced(x), [](double v) { return std::erfc(-v); })), x,
+                    [](Bounded at) { return -2 * std::numbers::inv_sqrtpi * exp(-square(at)); });
+}
+
 Bounded sin(Bounded x) {
   return with_slope(wave(x, std::sin(x.value)), x, [](Bounded at) { return cos(at); });
 }
@@ -93,7 +98,13 @@ Bounded sigmoid(Bounded x) {
 
 Bounded softplus(Bounded x) {
   // From 20 on, the logarithm is x to within f32, so no kernel needs to overflow.
-  return x.value > 20 ? x + exp(-x) : log(1 + exp(x));
+  if (x.value > 20) return x + exp(-x);
+  const Bounded power = exp(x);
+  const Bounded accurate = approximated(rising(power, [](double v) { return std::log1p(v); }));
+  // Adding 1 loses a small power, even in double.
+  Bounded y = either(log(1 + power), accurate);
+  y.value = accurate.value;
+  return y;
 }
 
 Bounded looked_up(Bounded x, Bounded (*function)(Bounded)) {

@@ -12,6 +12,7 @@ Bounded log(Bounded x);
 Bounded sqrt(Bounded x);
 Bounded tanh(Bounded x);
 Bounded erf(Bounded x);
+Bounded erfc(Bounded x);
 Bounded sin(Bounded x);
 Bounded cos(Bounded x);
 

@@ -18,7 +18,8 @@ Bounded silu(Bounded x) {
 
 Bounded gelu(Bounded x) {
   const double root_of_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return 0.5 * x * (1 + tanh(root_of_2_over_pi * x * (1 + 0.044715 * square(x))));
+  const Bounded argument = root_of_2_over_pi * x * (1 + 0.044715 * square(x));
+  return either(0.5 * x * (1 + tanh(argument)), x * sigmoid(2 * argument));
 }
 
 Bounded gelu_quick(Bounded x) {
@@ -26,11 +27,17 @@ Bounded gelu_quick(Bounded x) {
 }
 
 Bounded gelu_erf(Bounded x) {
-  return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2)));
+  const Bounded argument = x * (1 / std::numbers::sqrt2);
+  return 0.5 * x * either(1 + erf(argument), erfc(-argument));
 }
 
 Bounded hard_sigmoid(Bounded x) {
   return clamp(either((x + 3) / 6, x / 6 + 0.5), 0, 1);
+}
+
+Bounded hard_swish(Bounded x) {
+  // Some kernels divide the product. The second form rounds as often, but cannot overflow.
+  return either(x * hard_sigmoid(x), x / 6 * clamp(x + 3, 0, 6));
 }
 
 Bounded elu(Bounded x) {
@@ -121,7 +128,7 @@ Formulas elementwise_formulas() {
       {"GELU_QUICK", each(gelu_quick)},
       {"GELU_ERF", each(gelu_erf)},
       {"SILU", each(silu)},
-      {"HARDSWISH", each([](B x) { return x * hard_sigmoid(x); })},
+      {"HARDSWISH", each(hard_swish)},
       {"HARDSIGMOID", each(hard_sigmoid)},
       {"EXP", each(exp)},
       {"EXPM1", each(expm1)},

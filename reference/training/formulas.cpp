@@ -113,24 +113,35 @@ void descent_step(const Evaluation& at) {
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     at.inputs[0].read(row, w);
     at.inputs[1].read(row, g);
-    for (size_t i = 0; i < w.size(); ++i) w[i] = w[i] * (1 - rate * decay) - rate * g[i];
+    for (size_t i = 0; i < w.size(); ++i)
+      w[i] = either(w[i] * (1 - rate * decay) - rate * g[i], w[i] - rate * (g[i] + decay * w[i]));
     at.write(row, w);
   }
+}
+
+/// Kernels weigh both ends, or step from one end toward the other.
+Bounded running_mean(const Bounded& old, const Bounded& latest, const Bounded& kept) {
+  const Bounded gap = latest - old;
+  const Bounded mean = either(old * kept + latest * (1 - kept), old + gap * (1 - kept));
+  // A long step from the latest value would cancel most of its digits.
+  return kept.value > 0.5 ? mean : either(mean, latest - gap * kept);
 }
 
 /// Updates the weights, and the running means of their gradients and of the squares of those.
 void adamw_step(const Evaluation& at) {
   enum : size_t { rate, beta1, beta2, eps, decay, unbias1, unbias2 };
   const BoundedRow c = at.inputs[4].read_all();
+  const Bounded root_of_unbias2 = sqrt(c[unbias2]);
   std::array<BoundedRow, 4> rows;
   auto& [w, g, m, v] = rows;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     for (size_t input = 0; input < rows.size(); ++input) at.inputs[input].read(row, rows[input]);
     for (size_t i = 0; i < w.size(); ++i) {
-      m[i] = m[i] * c[beta1] + g[i] * (1 - c[beta1]);
-      v[i] = v[i] * c[beta2] + square(g[i]) * (1 - c[beta2]);
-      w[i] = w[i] * (1 - c[rate] * c[decay]) -
-             c[rate] * (m[i] * c[unbias1]) / (sqrt(v[i] * c[unbias2]) + c[eps]);
+      m[i] = running_mean(m[i], g[i], c[beta1]);
+      v[i] = running_mean(v[i], square(g[i]), c[beta2]);
+      const Bounded root = either(sqrt(v[i] * c[unbias2]), sqrt(v[i]) * root_of_unbias2);
+      w[i] = either(w[i] * (1 - c[rate] * c[decay]), w[i] - c[rate] * c[decay] * w[i]) -
+             c[rate] * (m[i] * c[unbias1]) / (root + c[eps]);
     }
     at.write_part(0, row, w);
     at.write_part(1, row, m);

@@ -45,3 +45,14 @@ def test_torch_gets_guard_bands(on_torch):
     assert test_ops.check(torch.abs, "ABS()", **options)
     with pytest.raises(AssertionError, match="wrote past the end"):
         test_ops.check(overruns, "ABS()", **options)
+
+
+@pytest.mark.parametrize("name", ["f32", "f16", "bf16"])
+@pytest.mark.parametrize(
+    "op", ["SOFTPLUS", "SILU", "SIGMOID", "TANH", "ELU", "HARDSWISH", "HARDSIGMOID", "GELU"]
+)
+def test_the_activations_of_torch_pass(on_torch, op, name):
+    torch, options = on_torch
+    function = getattr(torch.nn.functional, op.lower())
+    form = {"approximate": "tanh"} if op == "GELU" else {}
+    assert test_ops.check(lambda x: function(x, **form), f"{op}(type={name})", seed=1, **options)

@@ -14,6 +14,7 @@ TEST(Tape, HasTheSlopeOfEachFunction) {
                                            sqrt,
                                            tanh,
                                            erf,
+                                           erfc,
                                            sin,
                                            cos,
                                            sigmoid,
