@@ -49,8 +49,8 @@ ACTIVATIONS = {
 }
 
 
-def passes(kernel, case, **options):
-    records = test_ops.check(kernel, case, seed=1, samples=3, **options)
+def passes(kernel, case):
+    records = test_ops.check(kernel, case, seed=1, samples=3)
     return "pass" in {record["status"] for record in records}
 
 
