@@ -1,13 +1,15 @@
 find_package(GTest CONFIG REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 set(TEST_OPS_GGML "" CACHE PATH "A folder with include/ggml.h and lib/libggml.so; without it, ggml's tests are skipped")
+set(TEST_OPS_OLD_GGML "" CACHE PATH "The same for llama.cpp b9222")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test-ops-tests ${sources})
 target_link_libraries(test-ops-tests PRIVATE layer_harness GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
 target_compile_options(test-ops-tests PRIVATE -O0)
 target_compile_definitions(test-ops-tests PRIVATE PROGRAM_DIR="${PROJECT_BINARY_DIR}"
-                           SOURCE_DIR="${PROJECT_SOURCE_DIR}" GGML_PREFIX="${TEST_OPS_GGML}")
+                           SOURCE_DIR="${PROJECT_SOURCE_DIR}" GGML_PREFIX="${TEST_OPS_GGML}"
+                           OLD_GGML_PREFIX="${TEST_OPS_OLD_GGML}")
 if(TEST_OPS_GGML)
   # Not on the include path, since that folder holds other libraries' headers too.
   file(GLOB ggml_headers ${TEST_OPS_GGML}/include/gg*.h)

@@ -77,8 +77,10 @@ class ProgramTest : public testing::Test {
 
 class GgmlTest : public ProgramTest {
  protected:
+  explicit GgmlTest(std::string installed = GGML_PREFIX) : prefix(std::move(installed)) {}
+
   void SetUp() override {
-    if (std::string_view(GGML_PREFIX).empty()) GTEST_SKIP() << "no ggml";
+    if (prefix.empty()) GTEST_SKIP() << "this ggml is not installed";
   }
 
   /// Before a command, puts a fault of wrong_kernels.c into the CPU backend.
@@ -89,8 +91,15 @@ class GgmlTest : public ProgramTest {
         fault, PROGRAM_DIR);
   }
 
-  const std::string library_folder = GGML_PREFIX "/lib";
+  const std::string prefix;
+  const std::string library_folder = prefix + "/lib";
   const std::string ggml = " --ggml-dir '" + library_folder + "' ";
+};
+
+/// On llama.cpp b9222, which has ggml 0.12.0.
+class OldGgmlTest : public GgmlTest {
+ protected:
+  OldGgmlTest() : GgmlTest(OLD_GGML_PREFIX) {}
 };
 
 }  // namespace test_ops

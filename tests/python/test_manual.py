@@ -11,8 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-GGML = Path(os.environ.get("TEST_OPS_GGML", CACHE / "test-ops/llama.cpp-9222"))
+GGML = Path(subprocess.check_output(ROOT / "tools/install-ggml", text=True).splitlines()[0])
 VARIABLES = {"GGML": str(GGML / "lib"), "PATH": f"{os.environ['PATH']}:{GGML / 'bin'}"}
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -48,7 +47,6 @@ def is_run(mark: str, language: str) -> bool:
     return language == "sh" and not mark.startswith("not run: ")
 
 
-@pytest.mark.skipif(not GGML.exists(), reason="needs the llama.cpp that tools/check installs")
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(is_run(*one[:2]) for one in BLOCK.findall(page.read_text()))],
