@@ -1,6 +1,7 @@
 """Arrays other than NumPy's."""
 
 import array_api_strict as xp
+import dlpack_only
 import pytest
 
 import test_ops
@@ -13,6 +14,33 @@ def test_any_library_gets_its_own_arrays_through_dlpack():
     assert test_ops.check(rms_norm, "RMS_NORM(v=1)", arrays="array_api_strict")
     with pytest.raises(AssertionError, match="NMSE"):
         test_ops.check(xp.tanh, "RMS_NORM(v=1)", arrays="array_api_strict")
+
+
+def test_bf16_goes_both_ways_through_dlpack():
+    def negate(x):
+        return dlpack_only.Array(-x.values)
+
+    assert test_ops.check(negate, "NEG(type=bf16,v=1)", arrays="dlpack_only")
+    with pytest.raises(AssertionError, match="NMSE"):
+        test_ops.check(negate, "ABS(type=bf16)", arrays="dlpack_only")
+
+
+def test_a_type_that_the_library_lacks_is_declined():
+    with pytest.raises(test_ops.Unsupported, match="array_api_strict cannot take"):
+        test_ops.sweep(xp.abs, "ABS(type=bf16)", arrays="array_api_strict")
+
+
+@pytest.mark.parametrize("name", ["f32", "f16", "bf16"])
+def test_jax_gets_each_type_and_declines_views_with_gaps(name):
+    jnp = pytest.importorskip("jax.numpy")
+
+    def absolute(x):
+        assert x.dtype == {"f32": jnp.float32, "f16": jnp.float16, "bf16": jnp.bfloat16}[name]
+        return jnp.abs(x)
+
+    assert test_ops.check(absolute, f"ABS(type={name})", arrays="jax.numpy")
+    with pytest.raises(test_ops.Unsupported, match="cannot take"):
+        test_ops.sweep(absolute, f"ABS(type={name},v=1)", arrays="jax.numpy")
 
 
 @pytest.fixture(params=["cpu", "cuda"])

@@ -47,3 +47,18 @@ def test_each_run_has_its_own_seed_and_a_bad_one_is_refused(project):
     headers = [project.runpytest_subprocess("--collect-only").stdout.str() for _ in range(2)]
     assert len({re.search("test-ops seed: (.*)", text)[1] for text in headers}) == 2
     assert project.runpytest_subprocess("--test-ops-seed=x").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_it_needs_nothing_that_pluggy_1_0_lacks(project):
+    project.makepyfile(
+        old_pluggy="""
+        import pytest
+
+        def hookimpl(hookwrapper=False, tryfirst=False, trylast=False, marker=pytest.hookimpl):
+            return marker(hookwrapper=hookwrapper, tryfirst=tryfirst, trylast=trylast)
+
+        pytest.hookimpl = hookimpl
+        """
+    )
+    ran = project.runpytest_subprocess("-p", "old_pluggy")
+    ran.assert_outcomes(passed=1, failed=1, skipped=1)

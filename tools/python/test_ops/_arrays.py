@@ -7,6 +7,9 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core import Unsupported
+from ._dlpack import bf16_as_bits, bits_as_bf16
+
 Block = NDArray[np.uint8]
 """All the tensors of a sample, between guard bands."""
 
@@ -30,6 +33,13 @@ def _element_name(type_name: str) -> str:
     return _ELEMENTS.get(type_name, "uint8")
 
 
+def _numpy_type(type_name: str) -> np.dtype[Any]:
+    if type_name == "bf16":
+        # It teaches NumPy the type's name.
+        importlib.import_module("ml_dtypes")
+    return np.dtype(_element_name(type_name))
+
+
 def new_block(size: int) -> Block:
     alignment = 256
     room = np.empty(size + alignment, np.uint8)
@@ -38,11 +48,14 @@ def new_block(size: int) -> Block:
 
 
 def numpy_view(block: Block, place: Place) -> NDArray[Any]:
-    if place["type"] == "bf16":
-        # It teaches NumPy the type's name.
-        importlib.import_module("ml_dtypes")
-    dtype = np.dtype(_element_name(place["type"]))
+    dtype = _numpy_type(place["type"])
     return np.ndarray(place["shape"], dtype, block, place["offset"], place["strides"])
+
+
+def _from_dlpack(array: Any) -> NDArray[Any]:
+    exported = bf16_as_bits(array)
+    values = np.from_dlpack(exported)
+    return values.view(_numpy_type("bf16")) if exported.changed else values
 
 
 def to_numpy(array: Any) -> NDArray[Any]:
@@ -51,7 +64,7 @@ def to_numpy(array: Any) -> NDArray[Any]:
     torch = sys.modules.get("torch")
     host = 1
     if torch is None or (not torch.is_tensor(array) and array.__dlpack_device__()[0] == host):
-        return np.asarray(array) if hasattr(array, "__array__") else np.from_dlpack(array)
+        return np.asarray(array) if hasattr(array, "__array__") else _from_dlpack(array)
     tensor = (array.detach() if torch.is_tensor(array) else torch.from_dlpack(array)).cpu()
     return np.asarray((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy())
 
@@ -93,12 +106,26 @@ class Memory:
     def view(self, place: Place) -> Any:
         if self._tensor is None:
             array = numpy_view(self._block, place)
-            return array if self._library is np else self._library.from_dlpack(array)
+            if self._library is np:
+                return array
+            is_bf16 = place["type"] == "bf16"
+            return self._hand_over(bits_as_bf16(array.view(np.uint16)) if is_bf16 else array, place)
         elements = self._tensor.view(getattr(self._torch, _element_name(place["type"])))
         size = elements.element_size()
         strides = [stride // size for stride in place["strides"]]
         tensor = elements.as_strided(place["shape"], strides, place["offset"] // size)
-        return tensor if self._library is self._torch else self._library.from_dlpack(tensor)
+        return tensor if self._library is self._torch else self._hand_over(tensor, place)
+
+    def _hand_over(self, array: Any, place: Place) -> Any:
+        from_dlpack = self._library.from_dlpack
+        try:
+            return from_dlpack(array)
+        except MemoryError:
+            raise
+        except Exception as error:
+            # JAX has no views with gaps, and some libraries no bf16. Neither is a kernel's fault.
+            library = self._library.__name__
+            raise Unsupported(f"{library} cannot take '{place['name']}': {error}") from None
 
     def copy_back(self) -> None:
         if self._tensor is None or self._tensor.device.type == "cpu":

@@ -1,9 +1,13 @@
-"""One seed for a pytest run, a replay command for each failure, and skips for declined cases."""
+"""One seed for a pytest run, a replay command for each failure, and skips for declined cases.
+
+Every run of pytest loads this, so it has no hook wrappers, whose form depends on pluggy's version.
+"""
+
+from __future__ import annotations
 
 import os
 import shlex
 import warnings
-from collections.abc import Generator
 
 import pytest
 
@@ -35,19 +39,26 @@ def pytest_report_header() -> str:
     return f"test-ops seed: {_run.seed_text()}"
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    __tracebackhide__ = True
-    path = os.path.relpath(item.path, item.config.invocation_params.dir)
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """After the fixtures are set up, and until the first of them is torn down."""
+    # pytest 6 has only the second.
+    file = getattr(item, "path", None) or item.fspath
+    path = os.path.relpath(file, item.config.invocation_params.dir)
     test_id = f"{path}::{item.nodeid.partition('::')[2]}"
     test = _run.RunningTest(shlex.join(["pytest", test_id, f"--test-ops-seed={_run.seed_text()}"]))
-    outer, _run.running_test = _run.running_test, test
-    try:
-        yield
-    finally:
-        _run.running_test = outer
-    # Only now, so that one declined case does not end a loop over many.
-    if test.declined and not test.judged:
+    patch = pytest.MonkeyPatch()
+    patch.setattr(_run, "running_test", test)
+    item.addfinalizer(patch.undo)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call() -> None:
+    """After a test that has raised nothing, so that one declined case does not end a loop."""
+    __tracebackhide__ = True
+    test = _run.running_test
+    if test is None or not test.declined:
+        return
+    if not test.judged:
         pytest.skip(test.declined[0])
-    if test.declined:
-        warnings.warn(f"{test.declined[0]} (declined cases: {len(test.declined)})", stacklevel=1)
+    warnings.warn(f"{test.declined[0]} (declined cases: {len(test.declined)})", stacklevel=1)
