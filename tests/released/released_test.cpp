@@ -3,8 +3,7 @@
 #include <set>
 
 #include "ops/cases/case_text.hpp"
-#include "tests/drawn_sample.hpp"
-#include "tests/program.hpp"
+#include "tests/released/released.hpp"
 
 namespace test_ops {
 namespace {
@@ -77,64 +76,26 @@ constexpr const char* spy_plugin_source = R"(#include <stdio.h>
 
 }  // namespace
 
-/// Each test gets copies of the files, so that none can change them.
-class FirstRelease : public ProgramTest {
+class FirstRelease : public ReleaseTest {
  protected:
-  FirstRelease() { std::filesystem::copy(SOURCE_DIR "/tests/released/1", path("")); }
-
-  /// Against the released header, into plugin.so.
-  bool build_plugin(const std::string& source) const {
-    return shell("cc -shared -fPIC -I. " + source + " -o plugin.so -lm").status == 0;
-  }
-
-  std::vector<Record> stored(const std::string& name, const std::string& type) const {
-    return Ran{0, read(name), ""}.records(type);
-  }
-
-  static void expect_counts(const Ran& ran, int status, int passed, int failed) {
-    ASSERT_EQ(ran.status, status) << ran.error;
-    EXPECT_EQ(ran.first("summary")["passed"], passed);
-    EXPECT_EQ(ran.first("summary")["failed"], failed);
-  }
+  FirstRelease() : ReleaseTest(1) {}
 };
 
 TEST_F(FirstRelease, SeedsGiveTheSameInputs) {
   std::istringstream lines(read("digests.txt"));
   int count = 0;
-  for (std::string digest, profile, text; lines >> digest >> profile >> text; ++count) {
-    const DrawnSample drawn(text, {profile_named(profile), 0}, 1);
-    EXPECT_EQ(fmt::format("{:016x}", drawn.image.input_digest(0)), digest)
-        << profile << " " << text;
-  }
+  for (std::string digest, profile, text; lines >> digest >> profile >> text; ++count)
+    expect_digest(text, profile, digest);
   EXPECT_EQ(count, 1268);
 }
 
 TEST_F(FirstRelease, ReportKeepsEveryField) {
-  const auto expect_kept = [&](const Ran& ran, const std::string& name, const std::string& type) {
-    const std::vector<Record> before = stored(name, type);
-    const std::vector<Record> after = ran.records(type);
-    ASSERT_EQ(after.size(), before.size());
-    for (size_t i = 0; i < before.size(); ++i) {
-      for (const auto& [key, value] : before[i].items()) EXPECT_EQ(after[i].at(key), value) << key;
-    }
-  };
-  const Ran results = jsonl("report records.jsonl");
-  expect_counts(results, 1, 24, 3);
-  expect_kept(results, "records.jsonl", "result");
-  const Ran sweep = jsonl("report sweep.jsonl");
-  expect_counts(sweep, 0, 200, 0);
-  expect_kept(sweep, "sweep.jsonl", "sweep");
-  EXPECT_THAT(run("report records.jsonl").out, HasSubstr("24 passed, 3 failed"));
-  EXPECT_THAT(run("report sweep.jsonl").out, HasSubstr("200 passed, 0 failed"));
+  expect_report_to_keep("records.jsonl", "result", 24, 3);
+  expect_report_to_keep("sweep.jsonl", "sweep", 200, 0);
 }
 
 TEST_F(FirstRelease, CompareTakesItsRecords) {
-  expect_pass("-b cpu --cases cases.txt --seed 1 --report now.jsonl");
-  const Ran mended = jsonl("compare records.jsonl now.jsonl");
-  EXPECT_EQ(mended.status, 0) << mended.error;
-  EXPECT_EQ(mended.records("change").size(), 3);
-  for (const Record& change : mended.records("change")) EXPECT_EQ(change["change"], "mended");
-  expect_counts(jsonl("compare now.jsonl records.jsonl"), 1, 0, 3);
+  expect_compare_to_see_a_mend("cpu");
 
   expect_pass("sweep -b cpu --seed 1 --samples 200 --data uniform --report swept.jsonl" +
               small_case);
@@ -156,16 +117,7 @@ TEST_F(FirstRelease, ItsRecordsServeAsABaseline) {
 }
 
 TEST_F(FirstRelease, RerunRepeatsItsFailures) {
-  const Ran again = jsonl("--rerun records.jsonl");
-  expect_counts(again, 1, 0, 3);
-  const std::vector<Record> before = stored("records.jsonl", "result");
-  const std::vector<Record> after = again.records("result");
-  ASSERT_EQ(after.size(), 3);
-  for (size_t i = 0; i < after.size(); ++i) {
-    for (const char* key : {"backend", "case", "data", "inputs", "kind"})
-      EXPECT_EQ(after[i][key], before[i][key]);
-  }
-  expect_counts(jsonl("--rerun records.jsonl -b cpu"), 0, 3, 0);
+  expect_rerun_to_repeat_the_failures();
 
   const Ran nothing = run("--rerun sweep.jsonl");
   EXPECT_EQ(nothing.status, 3);
@@ -192,10 +144,7 @@ TEST_F(FirstRelease, ItsTolerancesReachTheSameOps) {
 }
 
 TEST_F(FirstRelease, ItsPluginPasses) {
-  ASSERT_TRUE(build_plugin("soft_max_plugin.c"));
-  const Ran ran = jsonl("-b plugin:./plugin.so -o SOFT_MAX --suite quick --seed 1");
-  ASSERT_EQ(ran.status, 0) << ran.error;
-  EXPECT_GT(ran.first("summary")["passed"], 0);
+  expect_its_plugin_to_pass();
 }
 
 TEST_F(FirstRelease, APluginIsOfferedNothingNewer) {
