@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(test-ops VERSION 0.1.0 LANGUAGES C CXX
+project(test-ops VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Differential test harness for inference operators")
 
 option(TEST_OPS_CUDA "Build the cuda backend, if the CUDA Toolkit is found" ON)
@@ -19,10 +19,15 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# CMake pads a search path that it must rewrite at installation with empty entries, and to the
+# loader those mean the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Version.cmake)
 
 embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
             tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
@@ -43,14 +48,13 @@ else()
   add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
-          pcre2 ZLIB::ZLIB)
+          pcre2 ZLIB::ZLIB version)
 add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload|python")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)
   target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
   set_source_files_properties(harness/samples/guarded_image.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endif()
-target_compile_definitions(layer_harness PUBLIC TEST_OPS_VERSION="${PROJECT_VERSION}")
 
 add_executable(test-ops tools/main.cpp)
 target_link_libraries(test-ops PRIVATE layer_tools)
@@ -59,8 +63,7 @@ if(TEST_OPS_HAS_CUDA)
   target_compile_definitions(layer_backends PRIVATE
                              TEST_OPS_CUDA_ARCHITECTURES="${TEST_OPS_ARCHITECTURE_LIST}")
   # cuBLAS is loaded at run time.
-  set_target_properties(test-ops PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
-                                            INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  set_target_properties(test-ops PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()
 
 include(cmake/Install.cmake)

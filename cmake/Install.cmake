@@ -13,7 +13,7 @@ install(FILES cmake/test-ops-config.cmake ${PROJECT_BINARY_DIR}/test-ops-config-
 install(FILES backends/plugin/test_ops_plugin.h TYPE INCLUDE)
 install(DIRECTORY tolerances/ DESTINATION ${CMAKE_INSTALL_DATADIR}/test-ops
         FILES_MATCHING PATTERN "*.toml")
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -10,6 +10,8 @@ target_compile_options(test-ops-tests PRIVATE -O0)
 target_compile_definitions(test-ops-tests PRIVATE PROGRAM_DIR="${PROJECT_BINARY_DIR}"
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}" GGML_PREFIX="${TEST_OPS_GGML}"
                            OLD_GGML_PREFIX="${TEST_OPS_OLD_GGML}")
+add_test(NAME Version.FollowsTheCommit
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/version_test.sh ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
 if(TEST_OPS_GGML)
   # Not on the include path, since that folder holds other libraries' headers too.
   file(GLOB ggml_headers ${TEST_OPS_GGML}/include/gg*.h)
@@ -31,9 +33,9 @@ set(seeded ENVIRONMENT RC_PARAMS=seed=1)
 # These go through whole suites or large samples, which takes thirty times as long under the sanitizers.
 string(JOIN : heavy
        Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* Coverage.TheManual*
-       FirstRelease.APluginIsOffered* FirstRelease.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
+       FirstRelease.APluginIsOffered* *Release.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
        Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
-       RoundedKernels.* ScanLimits.*)
+       RoundedKernels.* ScanLimits.* LargeRecords.*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)

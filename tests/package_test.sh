@@ -16,6 +16,10 @@ cpack --config "$build_dir/CPackConfig.cmake" -B packages
 dpkg-deb -x packages/*.deb deb
 mkdir tarball
 tar -xf packages/*.tar.gz -C tarball --strip-components 1
+# No library may come from the working directory.
+echo junk | tee libz.so.1 libstdc++.so.6 >libm.so.6
+find deb tarball -type f \( -name test-ops -o -name '*.so' \) -exec ldd '{}' +
+rm lib*.so.*
 deb/usr/bin/test-ops -b cpu --suite quick
 tarball/bin/test-ops -b cpu --suite quick
 

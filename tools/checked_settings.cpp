@@ -15,6 +15,8 @@ RunSettings checked_settings(const Options& options) {
   options.reports.check();
   // Once more, since --rerun adds the files that its records name.
   refuse_file_clashes(options);
+  require(options.baseline_path.empty() || !options.baseline_limits,
+          "give --baseline or --baseline-limits, and not both");
   require(!options.shard || options.seed,
           "--shard needs --seed, so that every shard draws the same samples");
   require(!settings.model_path.empty() || std::ranges::count(options.profiles, Profile::model) == 0,
@@ -42,7 +44,8 @@ RunSettings checked_settings(const Options& options) {
     std::filesystem::create_directories(settings.dump_dir, error);
     require(!error, "--dump: cannot create '{}': {}", settings.dump_dir, error.message());
   }
-  if (!options.written_path.empty()) require_writable(options.written_path);
+  if (!options.written_path.empty())
+    (options.command == "fuzz" ? require_writable : require_replaceable)(options.written_path);
   // A device is timed while other threads work out references, and needs a free core for that.
   if (options.command == "perf") settings.jobs = std::max(settings.jobs / 2, 1);
   return settings;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "harness/files.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -15,20 +16,10 @@ struct FileUse {
   std::string path;
 };
 
-/// Where a write would land, even through a link to a file that does not exist yet.
-fs::path destination(fs::path path) {
-  constexpr int most_links = 40;
-  std::error_code error;
-  for (int i = 0; i < most_links && fs::is_symlink(path, error); ++i)
-    path = path.parent_path() / fs::read_symlink(path, error);
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? path : resolved;
-}
-
 /// A terminal, a pipe or /dev/null may be shared.
 bool is_same_file(const std::string& one, const std::string& other) {
   std::error_code error;
-  if (!fs::exists(one, error)) return destination(one) == destination(other);
+  if (!fs::exists(one, error)) return write_destination(one) == write_destination(other);
   return fs::is_regular_file(one, error) && fs::equivalent(one, other, error);
 }
 

@@ -226,6 +226,10 @@ class Grammar {
       text("--baseline", "FILE",
            "Fail if a case that passed in these records is no longer judged, or has looser limits",
            options.baseline_path);
+      value(
+          "--baseline-limits", "JSON",
+          "Hold each sample to this `baseline` field of a record, as its replay line does",
+          [&](const std::string& given) { options.baseline_limits = SampleLimits::parse(given); });
       text("--rerun", "FILE", "Run the failures in these records again", options.rerun_path);
       text("--dump", "DIR", "Write each sample's tensors as .npy files", options.settings.dump_dir);
       flag("--bisect", "For git bisect run: exit 125 where nothing can be tested", options.bisect);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/system/system.hpp"
 #include "harness/search/failure.hpp"
 #include "harness/workers/backend_exit.hpp"
 #include "harness/workers/orphans.hpp"
@@ -9,6 +10,22 @@
 #include "tools/commands/commands.hpp"
 
 namespace {
+
+thread_local bool memory_ran_out = false;
+
+/// A JSON value allocates as it is destroyed, so a std::bad_alloc may end in std::terminate.
+void end_clearly_without_memory() {
+  using namespace test_ops;
+  std::set_new_handler([] {
+    memory_ran_out = true;
+    throw std::bad_alloc();
+  });
+  static const std::terminate_handler usual = std::set_terminate([] {
+    if (!memory_ran_out) usual();
+    std::fprintf(stderr, "test-ops: %s\n", lack_of_memory_text);
+    end_process(exit_bad_input);
+  });
+}
 
 int run_command(const test_ops::Options& options) {
   using namespace test_ops;
@@ -20,7 +37,7 @@ int run_command(const test_ops::Options& options) {
 
 int complain(const std::exception& error, int status) {
   test_ops::warn(test_ops::error_text(error));
-  return status;
+  return test_ops::is_lack_of_memory(error) ? test_ops::exit_bad_input : status;
 }
 
 }  // namespace
@@ -28,9 +45,11 @@ int complain(const std::exception& error, int status) {
 int main(int count, char** arguments) {
   using namespace test_ops;
   if (count == 2 && std::strcmp(arguments[1], worker_argument) == 0) worker_main();
+  end_clearly_without_memory();
   std::optional<Options> options;
   int status = exit_passed;
   try {
+    hold_standard_streams();
     options = parse_options(count, arguments);
     if (options) status = run_command(*options);
   } catch (const std::invalid_argument& error) {
@@ -46,6 +65,8 @@ int main(int count, char** arguments) {
   constexpr int bisect_skip = 125;
   const bool untestable = status == exit_bad_input || status == exit_nothing_tested;
   if (options && options->bisect && untestable) status = bisect_skip;
+  // Whatever error the interruption caused on its way.
+  if (stop_signal() != 0) status = 128 + stop_signal();
   kill_orphans(Orphans::all);
   return settle_exit_status(status);
 }

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "backends/system/system.hpp"
+#include "harness/plan/target.hpp"
+#include "harness/version.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 #include "tools/commands/commands.hpp"
@@ -60,7 +64,33 @@ void refuse_extras(const CLI::App& app, const Options& options) {
   }
 }
 
+std::string repeatable_words(const CLI::App& app) {
+  std::string words;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string name = option->get_name();
+    if (option->get_group() == "Output" || name == "--seed" || name == "--append") continue;
+    for (const std::string& value : option->results())
+      words += " " + name + (option->get_expected_max() > 0 ? " " + shell_word(value) : "");
+  }
+  return words;
+}
+
 }  // namespace
+
+void refuse_unused_ggml_dir(const Options& options) {
+  const auto is_of_ggml = [](const std::string& name) {
+    return BackendSpec::parse(name, true).kind == "ggml";
+  };
+  const bool reads_with_it = !options.settings.model_path.empty() || !options.graph_file.empty() ||
+                             options.command == "coverage";
+  require(
+      options.settings.backend.ggml_dir.empty() || options.backends.empty() || reads_with_it ||
+          std::ranges::any_of(options.backends, is_of_ggml),
+      "nothing would use --ggml-dir, since {} is no device of ggml. -b cpu and -b cuda are the "
+      "kernels of test-ops, and -b CPU and -b CUDA0 those of ggml; name one of ggml's, or leave "
+      "--ggml-dir out",
+      fmt::format("{}", fmt::join(options.backends, " or ")));
+}
 
 std::optional<Options> parse_options(int count, const char* const* arguments) {
   std::vector<std::string> words(arguments + 1, arguments + count);
@@ -85,7 +115,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
                      : "Checks inference kernels against a reference: a correct one never fails, a "
                        "wrong one fails at once.",
                named ? "test-ops " + options.command : "test-ops [COMMAND]");
-  app.set_version_flag("--version", "test-ops " TEST_OPS_VERSION);
+  app.set_version_flag("--version", version_text());
   app.add_flag_callback(
       "--list-ops",
       [] { throw CLI::CallForVersion(fmt::format("{}", fmt::join(op_names(), "\n")), 0); },
@@ -95,7 +125,9 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - (named ? 1 : 0)));
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print_output(text.str());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
@@ -112,6 +144,9 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
           "poles");
   options.selection.all_ops =
       options.command == "support" || (options.command == "list" && options.backends.empty());
+  options.repeatable_words = repeatable_words(app);
+  // A rerun takes its backends and its model from the file.
+  if (options.rerun_path.empty()) refuse_unused_ggml_dir(options);
   refuse_file_clashes(options);
   return options;
 }

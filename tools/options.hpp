@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/expectations/loosening.hpp"
 #include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
 
@@ -12,6 +13,8 @@ namespace test_ops {
 /// The command line, parsed.
 struct Options {
   std::string command = "test";
+  /// The options as shell words, each after a blank, without the seed and the reports.
+  std::string repeatable_words;
   std::vector<std::string> backends;
   SelectionOptions selection;
   std::string graph_file;
@@ -25,6 +28,7 @@ struct Options {
   std::optional<Shard> shard;
   std::string known_path;
   std::string baseline_path;
+  std::optional<SampleLimits> baseline_limits;
   std::string rerun_path;
   int64_t max_failures = INT64_MAX;
   std::optional<double> deadline_seconds;
@@ -59,5 +63,8 @@ struct Options {
 /// Empty if the arguments only asked for something to be printed, such as --help. Throws
 /// std::invalid_argument.
 std::optional<Options> parse_options(int count, const char* const* arguments);
+
+/// `-b cpu` for `-b CPU` would pass without testing the build. Throws std::invalid_argument.
+void refuse_unused_ggml_dir(const Options& options);
 
 }  // namespace test_ops

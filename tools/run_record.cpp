@@ -7,6 +7,7 @@
 #include "harness/plan/build_digest.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/search/failure.hpp"
+#include "harness/version.hpp"
 #include "reference/blas.hpp"
 #include "seeds/run_seed.hpp"
 
@@ -29,7 +30,8 @@ Record new_run_record(const Options& options, uint64_t seed) {
   return {{"type", "run"},
           {"schema", record_schema},
           {"seed", seed_text(seed)},
-          {"version", TEST_OPS_VERSION},
+          {"version", program_version},
+          {"commit", program_commit},
           {"command", options.command},
           {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
           {"blas", blas_version()},

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "harness/expectations/idle_entries.hpp"
 #include "harness/plan/extra_buffers.hpp"
 #include "harness/plan/test_run.hpp"
@@ -72,6 +74,9 @@ Session::Session(const Options& options)
       selection(options.selection),
       options_(options) {
   const RunSettings settings = checked_settings(options);
+  plan.replay = command_start() + (options.command == "test" ? "" : " " + options.command) +
+                options.repeatable_words;
+  if (options.rerun_path.empty()) plan.replay += " --seed " + seed_text(plan.seed);
   if (!options.known_path.empty()) {
     known_text_ = read_text_file(options.known_path);
     plan.known = KnownFailures(known_text_, options.known_path);
@@ -94,8 +99,9 @@ Session::Session(const Options& options)
       (options.command == "test" || options.command == "repro" || runs_capture))
     add_extra_buffers();
   if (runs_capture) fit_capture_to_backends();
-  note_what_has_no_effect(settings, types);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
+  if (options.baseline_limits) plan.baseline = Baseline(*options.baseline_limits);
+  note_what_has_no_effect(settings, types);
 }
 
 void Session::note_what_has_no_effect(const RunSettings& settings, const Types& types) {
@@ -103,12 +109,30 @@ void Session::note_what_has_no_effect(const RunSettings& settings, const Types& 
     notes_.insert(notes_.end(), more.begin(), more.end());
   };
   note(selection.notes());
+  for (const std::string& backend : plan.baseline.absent_backends())
+    note({"the baseline's passes on " + backend + " are not checked: this run lacks that backend"});
+  if (!options_.rerun_path.empty() && (plan.samples > 1 || plan.first_sample > 0))
+    note({"--sample and --samples are not used: --rerun takes its samples from the file"});
   if (!options_.known_path.empty())
     note(idle_entry_notes(known_text_, options_.known_path, "known", targets, types));
   if (settings.tolerances_path.empty()) return;
   note(idle_entry_notes(settings.tolerances_text, settings.tolerances_path, "rules", targets,
                         types));
   if (settings.threshold) note({"--tolerances is not used: --threshold takes its place"});
+}
+
+void Session::note_ops_without_cases(const std::vector<std::vector<Case>>& cases) {
+  std::set<std::string_view> selected;
+  for (const std::vector<Case>& of_target : cases) {
+    for (const Case& subject : of_target) selected.insert(op_name(subject));
+  }
+  // A run with no case at all says so in its summary.
+  if (selected.empty()) return;
+  for (const std::string& op : selection.named_ops()) {
+    if (!selected.contains(op))
+      notes_.push_back(
+          op + " is not tested: no backend of this run lists it, or none of its cases is selected");
+  }
 }
 
 void Session::add_cases_from_files(const RunSettings& settings) {
@@ -126,8 +150,14 @@ void Session::add_cases_from_files(const RunSettings& settings) {
     }
   };
   // Beside listed cases, a model only lends its weights.
-  if (!settings.model_path.empty() && !selection.is_listed())
+  if (!settings.model_path.empty() && !selection.is_listed()) {
     add(Role::list_model_cases, settings.model_path);
+  } else if (!settings.model_path.empty() && options_.rerun_path.empty() &&
+             std::ranges::count(plan.profiles, Profile::model) == 0) {
+    notes_.emplace_back(
+        "--model is not used: the listed cases take the place of its cases, and only --data model "
+        "takes its weights");
+  }
   if (!options_.graph_file.empty()) add(Role::list_graph_cases, options_.graph_file);
 }
 
@@ -227,6 +257,7 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
     }
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }
+  note_ops_without_cases(cases);
   Record run = run_record(options_, plan, targets, planned_work_text(cases));
   if (!notes_.empty()) run["notes"] = notes_;
   Reports reports(options_.reports, run, planned);
@@ -235,12 +266,13 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   for (size_t i = 0; all_started && i < targets.size() && !reports.stopped(); ++i) {
     try {
       action(targets[i], cases[i], reports);
-    } catch (const std::runtime_error& error) {
-      reports.stop(fmt::format("{}: {}", targets[i].label(), error.what()));
     } catch (const std::exception& error) {
-      reports.stop(error_text(error));
-      reports.finish();
-      throw;
+      if (dynamic_cast<const std::runtime_error*>(&error) == nullptr || is_lack_of_memory(error)) {
+        reports.stop(error_text(error));
+        reports.finish();
+        throw;
+      }
+      reports.stop(fmt::format("{}: {}", targets[i].label(), error.what()));
     }
     // Frees the device for the next backend.
     targets[i].runner.reset();

@@ -37,6 +37,7 @@ class Session {
   void fit_capture_to_backends();
   void add_cases_from_files(const RunSettings& settings);
   void note_what_has_no_effect(const RunSettings& settings, const Types& types);
+  void note_ops_without_cases(const std::vector<std::vector<Case>>& cases);
   void name_what_is_left_out(Reports& reports) const;
   /// What decides the results, besides the options.
   std::string planned_work_text(const std::vector<std::vector<Case>>& cases) const;

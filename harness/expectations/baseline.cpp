@@ -1,8 +1,8 @@
 #include "harness/expectations/baseline.hpp"
 
-#include <set>
-
 #include "harness/records/record_file.hpp"
+#include "harness/stop.hpp"
+#include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
@@ -10,11 +10,11 @@
 namespace test_ops {
 namespace {
 
-void fail_against_baseline(Record& result, const Json& limits, const std::string& why) {
+void fail_against_baseline(Record& result, const SampleLimits& limits, const std::string& why) {
   result["status"] = status_name(Status::fail);
   result["kind"] = "baseline";
   result["reason"] = "passed in the baseline, and " + why;
-  result["baseline"] = limits;
+  result["baseline"] = limits.to_json();
   if (result.contains("known")) result.erase("known");
 }
 
@@ -26,41 +26,67 @@ bool has_pass(const Record& record) {
 }  // namespace
 
 Baseline::Baseline(const std::string& path, const std::vector<Target>& targets) {
-  std::string seed;
-  for (const Record& record : read_record_file(path)) {
-    if (record["type"] == "run") seed = record["seed"];
-    if (has_pass(record) &&
-        std::ranges::count(targets, record["backend"].get<std::string>(), &Target::label) > 0)
-      add(record["backend"], record, limits_of(record, seed));
-  }
+  std::set<std::string> labels;
+  for (const Target& target : targets) labels.insert(target.label());
+  uint64_t seed = 0;
+  read_records(path, [&](const Record& record) {
+    if (record["type"] == "run") seed = parse_seed(record["seed"].get<std::string>());
+    if (!has_pass(record)) return;
+    const std::string backend = record["backend"];
+    if (labels.contains(backend)) {
+      add(backend, record, SampleLimits::of(record, seed));
+    } else {
+      absent_backends_.insert(backend);
+    }
+  });
   require(!passed_.empty(), "--baseline: nothing in '{}' passed on the backends of this run", path);
 }
 
-void Baseline::add(const std::string& backend, const Record& record, const Json& limits) {
-  Passes& passes = passed_[{backend, record["case"], record["data"]}];
+void Baseline::add(const std::string& backend, const Record& record, const SampleLimits& limits) {
+  PassedCase& passed = passed_[{backend, record["case"].get<std::string>()}];
+  passed.parameters = record.value("params", "");
+  Passes& passes = passed.by_profile[record["data"]];
   const bool sweep = record["type"] == "sweep";
   passes.expected_to_fail |= (sweep ? record.at("notes") : record).contains("expected_to_fail");
-  passes.limits.emplace(limits.at("sample"), limits);
-  if (!passes.example.is_null()) return;
-  passes.example = {{"type", "result"}};
-  for (const char* key : {"backend", "op", "case", "params", "data"})
-    passes.example[key] = record.value(key, "");
-  const Json& sample = sweep && record.at("worst").is_object() ? record["worst"] : record;
-  passes.example.update({{"sample", limits["sample"]},
-                         {"nmse", nullptr},
-                         {"threshold", nullptr},
-                         {"contract", ""},
-                         {"inputs", ""},
-                         {"replay", sample.value("replay", "")},
-                         {"seconds", 0.0}});
+  passes.limits.emplace(limits.sample, limits);
 }
 
 void Baseline::add_failure(const Target& target, const Record& failure) {
-  if (failure.contains("baseline")) add(target.label(), failure, failure["baseline"]);
+  if (failure.contains("baseline"))
+    add(target.label(), failure, SampleLimits::parse(failure["baseline"].dump()));
 }
 
-std::string Baseline::complaint(const Target& target, const Passes& passes, const Json& before,
-                                const Json& now, const Record& result) const {
+const Baseline::Passes& Baseline::passes_of(const Record& result) const {
+  const auto passed =
+      passed_.find({result["backend"].get<std::string>(), result["case"].get<std::string>()});
+  if (passed == passed_.end()) return for_all_;
+  const auto passes = passed->second.by_profile.find(result["data"]);
+  return passes == passed->second.by_profile.end() ? for_all_ : passes->second;
+}
+
+Record Baseline::judged_again(const Target& target, const SampleLimits& before,
+                              const Record& result) const {
+  // The target's own runner is in the middle of its run.
+  std::unique_ptr<Runner>& runner = spare_runners_[target.label()];
+  if (!runner) {
+    RunSettings settings = target.settings;
+    settings.jobs = 1;
+    settings.isolate = true;
+    settings.dump_dir.clear();
+    runner = start_runner(target.spec, settings);
+  }
+  const Case subject =
+      parse_case(result["case"].get<std::string>(), with_known_types(runner->profile().types));
+  const Draw draw{profile_named(result["data"].get<std::string>()), before.sample};
+  const std::vector<FinishedTask> finished =
+      runner->run_all({{subject, before.seed, {draw}, Job::judge_briefly}});
+  if (finished.empty()) throw Unavailable(stop_reason());
+  return target.result_record(before.seed, subject, draw, finished[0].outcomes.at(0));
+}
+
+std::string Baseline::complaint(const Target& target, const Passes& passes,
+                                const SampleLimits& before, const SampleLimits& now,
+                                const Record& result) const {
   const Status status = status_named(result["status"].get<std::string>());
   if (is_failure(status)) return {};
   const std::string reason = result["reason"];
@@ -73,40 +99,62 @@ std::string Baseline::complaint(const Target& target, const Passes& passes, cons
   const BackendTraits& traits = target.runner->profile().info.traits;
   LooseningCheck& check =
       checks_.try_emplace(target.label(), traits, target.settings).first->second;
-  const std::string how = check.loosening(result, before, now);
-  return how.empty() ? "" : "its limits were loosened: " + how;
+  const Loosening found = check.loosening(result["case"].get<std::string>(),
+                                          result["data"].get<std::string>(), before, now);
+  if (!found.needs_same_sample)
+    return found.how.empty() ? "" : "its limits were loosened: " + found.how;
+  const Record again = judged_again(target, before, result);
+  return complaint(target, passes, before, SampleLimits::of(again, before.seed), again);
 }
 
 void Baseline::apply(const Target& target, uint64_t seed, Record& result) const {
-  const auto found = passed_.find({result["backend"], result["case"], result["data"]});
-  if (found == passed_.end()) return;
-  const auto& limits = found->second.limits;
-  const auto same_sample = limits.find(result["sample"]);
-  const Json& before = (same_sample == limits.end() ? limits.begin() : same_sample)->second;
-  const std::string why =
-      complaint(target, found->second, before, limits_of(result, seed_text(seed)), result);
-  if (!why.empty()) fail_against_baseline(result, before, why);
+  const Passes& passes = passes_of(result);
+  if (passes.limits.empty()) return;
+  const auto same_sample = passes.limits.find(result["sample"]);
+  const SampleLimits& before =
+      (same_sample == passes.limits.end() ? passes.limits.begin() : same_sample)->second;
+  const std::string why = complaint(target, passes, before, SampleLimits::of(result, seed), result);
+  if (why.empty()) return;
+  // A replay line has no --known, so that of a known failure fails as it is.
+  if (result["status"] != status_name(Status::known))
+    result["replay"].get_ref<std::string&>() +=
+        " --baseline-limits " + shell_word(before.to_json().dump());
+  fail_against_baseline(result, before, why);
 }
 
-std::vector<Record> Baseline::missing(const Target& target, const std::vector<Case>& planned,
-                                      const std::vector<Profile>& profiles) const {
-  if (passed_.empty()) return {};
+void Baseline::for_each_missing(const Target& target, const std::vector<Case>& planned,
+                                const std::vector<Profile>& profiles,
+                                const std::function<void(Record)>& take) const {
+  if (passed_.empty()) return;
   std::set<std::string> texts;
   for (const Case& subject : planned) texts.insert(case_text(subject));
-  std::vector<Record> lost;
-  for (const auto& [key, passes] : passed_) {
-    const auto& [backend, text, profile] = key;
+  for (const auto& [key, passed] : passed_) {
+    const auto& [backend, text] = key;
+    if (backend != target.label()) continue;
     const bool selected = texts.contains(text);
-    if (backend != target.label() ||
-        (selected && std::ranges::count(profiles, profile_named(profile)) > 0))
-      continue;
-    if (!selected && !lost.empty() && lost.back()["case"] == text) continue;
-    fail_against_baseline(lost.emplace_back(passes.example), passes.limits.begin()->second,
-                          selected ? "is no longer judged: --data leaves this profile out"
-                                   : "is no longer judged: this run does not select it");
-    lost.back()["position"] = planned.size();
+    for (const auto& [profile, passes] : passed.by_profile) {
+      if (selected && std::ranges::count(profiles, profile_named(profile)) > 0) continue;
+      const SampleLimits& limits = passes.limits.begin()->second;
+      Record lost = {{"type", "result"},
+                     {"backend", backend},
+                     {"op", text.substr(0, text.find('('))},
+                     {"case", text},
+                     {"params", passed.parameters},
+                     {"data", profile},
+                     {"sample", limits.sample},
+                     {"nmse", nullptr},
+                     {"threshold", nullptr},
+                     {"contract", ""},
+                     {"inputs", ""},
+                     {"seconds", 0.0},
+                     {"position", planned.size()}};
+      fail_against_baseline(lost, limits,
+                            selected ? "is no longer judged: --data leaves this profile out"
+                                     : "is no longer judged: this run does not select it");
+      take(std::move(lost));
+      if (!selected) break;
+    }
   }
-  return lost;
 }
 
 }  // namespace test_ops

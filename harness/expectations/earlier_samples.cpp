@@ -40,35 +40,34 @@ std::vector<SampleRange> samples_named_by(const Record& failure) {
           {failure["next_case"], profiles, sample, sample + 1}};
 }
 
-std::vector<SampleRange> samples_up_to(const std::vector<Record>& records,
-                                       const std::vector<const Record*>& failures) {
+void SampleHistory::add(const Record& record) {
+  if (record["type"] == "run") options_ = record.value("options", Json::object());
+  const bool swept = record["type"] == "sweep";
+  if (!swept && record["type"] != "result") return;
+  std::vector<SampleRange>& ranges = by_backend_[record["backend"]];
+  if (swept || ranges.empty() || ranges.back().subject != record["case"]) {
+    const uint64_t first = options_.value("sample", uint64_t{0});
+    ranges.push_back(
+        {record["case"], {}, first, first + options_.value("samples", uint64_t{1}), swept});
+  }
+  SampleRange& range = ranges.back();
+  const Profile profile = profile_named(record["data"].get<std::string>());
+  if (std::ranges::count(range.profiles, profile) == 0) range.profiles.push_back(profile);
+  // Shrinking tries a few samples more than the options say.
+  constexpr uint64_t most_extra_samples = 64;
+  if (const uint64_t sample = record.value("sample", range.first);
+      sample < range.end + most_extra_samples)
+    range.end = std::max(range.end, sample + 1);
+}
+
+std::vector<SampleRange> SampleHistory::up_to(const std::vector<const Record*>& failures) const {
+  const auto found = by_backend_.find((*failures[0])["backend"]);
+  if (found == by_backend_.end()) return {};
   std::set<std::string> last_cases;
   for (const Record* failure : failures)
     last_cases.insert({failure->value("case", ""), failure->value("next_case", "")});
-  std::vector<SampleRange> ranges;
-  size_t needed = 0;
-  Json options;
-  for (const Record& record : records) {
-    if (record["type"] == "run") options = record.value("options", Json::object());
-    const bool swept = record["type"] == "sweep";
-    if ((!swept && record["type"] != "result") || record["backend"] != (*failures[0])["backend"])
-      continue;
-    if (swept || ranges.empty() || ranges.back().subject != record["case"]) {
-      const uint64_t first = options.value("sample", uint64_t{0});
-      ranges.push_back(
-          {record["case"], {}, first, first + options.value("samples", uint64_t{1}), swept});
-    }
-    SampleRange& range = ranges.back();
-    const Profile profile = profile_named(record["data"].get<std::string>());
-    if (std::ranges::count(range.profiles, profile) == 0) range.profiles.push_back(profile);
-    // Shrinking tries a few samples more than the options say.
-    constexpr uint64_t most_extra_samples = 64;
-    if (const uint64_t sample = record.value("sample", range.first);
-        sample < range.end + most_extra_samples)
-      range.end = std::max(range.end, sample + 1);
-    if (last_cases.contains(range.subject)) needed = ranges.size();
-  }
-  ranges.resize(needed);
+  std::vector<SampleRange> ranges = found->second;
+  while (!ranges.empty() && !last_cases.contains(ranges.back().subject)) ranges.pop_back();
   return ranges;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,17 @@ struct SampleRange {
 /// What the failure's own record names: the replay line of its recheck, or the case that it broke.
 std::vector<SampleRange> samples_named_by(const Record& failure);
 
-/// All that the backend of these failures ran in `records`, up to the last case among them.
-std::vector<SampleRange> samples_up_to(const std::vector<Record>& records,
-                                       const std::vector<const Record*>& failures);
+/// What each backend ran, in order, gathered from a run's records.
+class SampleHistory {
+ public:
+  void add(const Record& record);
+  /// All that the backend of these failures ran, up to the last case among them.
+  std::vector<SampleRange> up_to(const std::vector<const Record*>& failures) const;
+
+ private:
+  /// Of the last run record.
+  Json options_;
+  std::map<std::string, std::vector<SampleRange>> by_backend_;
+};
 
 }  // namespace test_ops

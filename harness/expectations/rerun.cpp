@@ -5,9 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "harness/expectations/earlier_samples.hpp"
 #include "harness/plan/test_run.hpp"
-#include "harness/records/record_file.hpp"
 #include "harness/search/sweep.hpp"
 #include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
@@ -32,12 +30,14 @@ void note_differences(const Record& run, const Record& before, const Target& tar
   compare("the GGML_* environment", run.value("environment", Json::object()), ggml_environment());
 }
 
-void fail_if_not_judged(Record& now) {
+/// The sample alone is no failure, so `rerun_replay` takes the place of its replay line.
+void fail_if_not_judged(Record& now, const std::string& rerun_replay) {
   const std::string status = now["status"];
   if (status != "unsupported" && status != "skipped" && status != "inconclusive") return;
   now["reason"] = fmt::format("failed before, and is now {}, so it is not shown to be mended: {}",
                               status, now["reason"].get<std::string>());
-  now.update({{"status", status_name(Status::fail)}, {"kind", "not-judged"}});
+  now.update(
+      {{"status", status_name(Status::fail)}, {"kind", "not-judged"}, {"replay", rerun_replay}});
 }
 
 std::string stability_of(const Record& failure) {
@@ -94,10 +94,9 @@ class Rerun {
   bool report(FinishedTask& finished, size_t index, Open* open, const std::string& earlier_run) {
     if (open != nullptr) open->reported = true;
     return tests_.report_sample(target_, finished, index, [&](Record& now) {
-      fail_if_not_judged(now);
+      fail_if_not_judged(now, plan_.replay);
       if (!earlier_run.empty()) now["earlier_run"] = earlier_run;
-      if (open != nullptr)
-        return note_differences(recorded_.records[0], *open->failure, target_, now);
+      if (open != nullptr) return note_differences(recorded_.run, *open->failure, target_, now);
       now["notes"].push_back("it ran because a recorded failure may depend on it");
     });
   }
@@ -139,8 +138,8 @@ class Rerun {
     const int jobs = target_.runner->profile().info.on_host ? 1 : target_.settings.jobs;
     for (const auto& [key, failures] : by_file_and_backend) {
       const std::string& path = key.first;
-      replay(path == own_path ? samples_up_to(recorded_.records, failures)
-                              : samples_up_to(read_record_file(path), failures),
+      replay(path == own_path ? recorded_.history.up_to(failures)
+                              : RecordedRun(path).history.up_to(failures),
              jobs, path);
     }
   }
@@ -197,11 +196,8 @@ class Rerun {
   bool failed_before_too(const std::string& text, Profile profile) const {
     const bool is_rerun = std::ranges::any_of(
         open_, [&](const Open& open) { return (*open.failure)["case"] == text; });
-    return std::ranges::any_of(recorded_.records, [&](const Record& record) {
-      return record.value("case", "") == text &&
-             record.value("data", "") == profile_name(profile) &&
-             (status_counts(record)["known"] > 0 || (!is_rerun && failure_count(record) > 0));
-    });
+    const std::pair<std::string, std::string> key(text, profile_name(profile));
+    return recorded_.known.contains(key) || (!is_rerun && recorded_.failed.contains(key));
   }
 
   Target& target_;

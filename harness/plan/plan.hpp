@@ -19,6 +19,8 @@ struct Plan {
   KnownFailures known;
   Baseline baseline;
   int64_t max_failures = INT64_MAX;
+  /// The command that does the whole run again, for a failure that no shorter one brings back.
+  std::string replay{};
 
   /// Of each case of this shard, with all its samples.
   std::vector<double> costs_of(const std::vector<Case>& cases) const {

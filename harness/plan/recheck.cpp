@@ -8,11 +8,11 @@ namespace test_ops {
 namespace {
 
 /// The outcomes of one of the tasks, in a fresh worker.
-std::vector<Outcome> run_afresh(const Target& target, const std::vector<Task>& tasks,
-                                size_t which) {
+std::vector<Outcome> run_afresh(const Target& target, const std::vector<Task>& tasks, size_t which,
+                                int repeat = 1) {
   RunSettings settings = target.settings;
   settings.jobs = 1;
-  settings.repeat = 1;
+  settings.repeat = repeat;
   settings.dump_dir.clear();
   const std::vector<FinishedTask> results = start_runner(target.spec, settings)->run_all(tasks);
   if (!stop_reason().empty()) throw Unavailable(stop_reason());
@@ -25,7 +25,7 @@ bool same_failure(const Outcome& a, const Outcome& b) {
   return is_failure(b.status) && a.kind == b.kind && same_error;
 }
 
-Json classify(const Target& target, const FinishedTask& finished, size_t failed) {
+Json stability_in_fresh_workers(const Target& target, const FinishedTask& finished, size_t failed) {
   const Task& task = finished.task;
   const Outcome& original = finished.outcomes[failed];
   const Draw draw = task.draws[failed];
@@ -78,11 +78,63 @@ Json classify(const Target& target, const FinishedTask& finished, size_t failed)
 
 }  // namespace
 
-Json recheck(const Target& target, const FinishedTask& finished, size_t failed) {
+bool Rechecks::may_try(const Target& target, Record& failure) {
+  if (target.settings.isolate && tried_++ < most_rechecks) return true;
+  if (failure.value("kind", "") == "leak" || failure.contains("next_case") ||
+      unsteady_ops_.contains(failure["op"]))
+    failure["replay"] = run_replay_;
+  return false;
+}
+
+std::string Rechecks::persistent_replay(const Target& target, const Task& sample,
+                                        int threads) const {
+  constexpr int tries = 100;
+  if (!is_failure(run_afresh(target, {sample}, 0, tries).at(0).status)) return run_replay_;
+  Target repeating{target.spec, target.settings, nullptr, {}};
+  // A race that showed once in those tries is then all but sure to show.
+  repeating.settings.repeat = std::max(10 * tries, target.settings.repeat);
+  const Draw draw = sample.draws[0];
+  return repeating.replay_line(sample.seed, {sample.subject}, {draw.profile}, draw.index, 1,
+                               threads);
+}
+
+void Rechecks::classify(const Target& target, const FinishedTask& finished, size_t failed,
+                        Record& failure) {
+  if (!may_try(target, failure)) return;
+  const Task& task = finished.task;
   try {
-    return classify(target, finished, failed);
+    const Json found = stability_in_fresh_workers(target, finished, failed);
+    if (found["stability"] != "steady") unsteady_ops_.insert(failure["op"].get<std::string>());
+    if (found.contains("replay")) {
+      failure["replay"] = found["replay"];
+    } else if (found["stability"] != "steady") {
+      failure["replay"] = persistent_replay(
+          target, {task.subject, task.seed, {task.draws[failed]}, Job::judge_briefly},
+          finished.outcomes[failed].threads);
+    }
+    failure["recheck"] = found;
   } catch (const std::runtime_error& error) {
-    return {{"stability", std::string("not rechecked: ") + error.what()}};
+    failure["recheck"] = {{"stability", std::string("not rechecked: ") + error.what()}};
+  }
+}
+
+void Rechecks::confirm_replay(const Target& target, uint64_t seed, Record& failure) {
+  // Each try of a hang would take the whole timeout.
+  if (failure["status"] == status_name(Status::timeout) || !may_try(target, failure)) return;
+  const Task sample{parse_case(failure["case"].get<std::string>(),
+                               with_known_types(target.runner->profile().types)),
+                    seed,
+                    {{profile_named(failure["data"].get<std::string>()), failure["sample"]}},
+                    Job::judge_briefly};
+  // A race may well fail once.
+  Task thrice = sample;
+  thrice.draws.resize(3, sample.draws[0]);
+  try {
+    if (std::ranges::all_of(run_afresh(target, {thrice}, 0), is_failure, &Outcome::status)) return;
+    unsteady_ops_.insert(failure["op"].get<std::string>());
+    failure["replay"] = persistent_replay(target, sample, failure.value("threads", 0));
+  } catch (const std::runtime_error& error) {
+    failure["notes"].push_back(std::string("its replay line was not tried: ") + error.what());
   }
 }
 

@@ -43,6 +43,8 @@ class Selection {
   std::vector<Case> cases_for(const BackendProfile& backend) const;
   bool is_listed() const { return listed_; }
   bool names_ops() const { return listed_ || ops_; }
+  /// By their bare names, in -o.
+  std::vector<std::string> named_ops() const { return ops_.value_or(std::vector<std::string>{}); }
   bool passes_filter(const Case& subject) const;
 
   /// A record for each piece of text in a file that looks like a case, and that parse() refused.

@@ -18,8 +18,9 @@ std::string shell_word(std::string_view text) {
            std::string_view("_-+=:,./").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  // A report would alter these bytes, so they are spelled out.
-  if (printable(std::string(text)) != text) {
+  // A report would alter these bytes, or break the line at them, so they are spelled out.
+  if (printable(std::string(text)) != text ||
+      text.find_first_of("\n\t") != std::string_view::npos) {
     std::string spelled = "$'";
     for (const unsigned char letter : text) {
       spelled += is_plain(letter) ? std::string(1, static_cast<char>(letter))
@@ -43,6 +44,13 @@ std::map<std::string, std::string> ggml_environment() {
     }
   }
   return variables;
+}
+
+std::string command_start() {
+  std::string line;
+  for (const auto& [name, value] : ggml_environment())
+    line += fmt::format("{}={} ", name, shell_word(value));
+  return line + "test-ops";
 }
 
 Target Target::start(BackendSpec spec, const RunSettings& settings) {
@@ -79,16 +87,13 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
                                 uint64_t samples, int threads) const {
   BackendSpec replayed = spec;
   if (threads > 0) replayed.options["threads"] = std::to_string(threads);
-  std::string line;
-  for (const auto& [name, value] : ggml_environment())
-    line += fmt::format("{}={} ", name, shell_word(value));
-  line += "test-ops";
+  std::string line = command_start();
   const auto option = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) line += fmt::format(" {} {}", name, shell_word(value));
   };
   option("-b", replayed.text());
-  if (spec.kind == "ggml" || !settings.model_path.empty())
-    option("--ggml-dir", settings.backend.ggml_dir);
+  const bool reads_model = std::ranges::count(profiles, Profile::model) > 0;
+  if (spec.kind == "ggml" || reads_model) option("--ggml-dir", settings.backend.ggml_dir);
   for (const Case& subject : cases) option("--case", case_text(subject));
   std::string data;
   for (const Profile profile : profiles) data += (data.empty() ? "" : ",") + profile_name(profile);
@@ -100,7 +105,7 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
   }
   if (samples > 1) option("--samples", std::to_string(samples));
   if (cases.size() > 1) option("-j", "1");
-  if (std::ranges::count(profiles, Profile::model) > 0) option("--model", settings.model_path);
+  if (reads_model) option("--model", settings.model_path);
   if (std::ranges::count(profiles, Profile::capture) > 0)
     option("--capture", settings.capture_path);
   option("--tolerances", settings.tolerances_path);

@@ -37,6 +37,8 @@ struct Target {
 
 /// The GGML_* variables, which choose kernels.
 std::map<std::string, std::string> ggml_environment();
+/// How a replay line begins: those variables, and the program's name.
+std::string command_start();
 
 std::string shell_word(std::string_view text);
 

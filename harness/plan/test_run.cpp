@@ -1,9 +1,21 @@
 #include "harness/plan/test_run.hpp"
 
-#include "harness/plan/recheck.hpp"
 #include "harness/plan/start_order.hpp"
 
 namespace test_ops {
+namespace {
+
+/// A kernel that took the case supports it, whatever values it gave.
+void keep_only_support(FinishedTask& finished) {
+  finished.task.job = Job::ask_support;
+  for (Outcome& outcome : finished.outcomes) {
+    if (outcome.status == Status::inconclusive ||
+        (outcome.status == Status::fail && outcome.kind != "error"))
+      outcome = {};
+  }
+}
+
+}  // namespace
 
 void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job) {
   const uint64_t tasks_per_case = (plan_.samples + samples_per_task - 1) / samples_per_task;
@@ -16,6 +28,8 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   const auto position_of = [&](uint64_t number) {
     return plan_.shard.index + number / tasks_per_case * plan_.shard.count;
   };
+  // A Python kernel declines a case only when it is called.
+  const bool tries_for_support = job == Job::ask_support && target.spec.kind == "python";
   uint64_t made = 0;
   const auto next = [&]() -> std::optional<Task> {
     if (made / tasks_per_case >= order.size()) return std::nullopt;
@@ -25,10 +39,11 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                 .seed = plan_.seed,
                 .draws = plan_.draws(plan_.first_sample + skipped,
                                      std::min(samples_per_task, plan_.samples - skipped)),
-                .job = job,
+                .job = tries_for_support ? Job::judge_briefly : job,
                 .number = number};
   };
   target.runner->run(next, [&](FinishedTask& finished) {
+    if (tries_for_support) keep_only_support(finished);
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {
@@ -37,8 +52,11 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     return true;
   });
   if (plan_.shard.index == 0) {
-    for (const Record& lost : plan_.baseline.missing(target, cases, plan_.profiles))
-      reports_.add(lost);
+    plan_.baseline.for_each_missing(target, cases, plan_.profiles, [&](Record lost) {
+      // No sample failed, but the selection as a whole.
+      lost["replay"] = plan_.replay;
+      reports_.add(std::move(lost));
+    });
   }
 }
 
@@ -61,9 +79,10 @@ bool TestRun::report_sample(const Target& target, const FinishedTask& finished, 
   Record record = target.result_record(task.seed, task.subject, task.draws[index], outcome);
   record["seconds"] = outcome.seconds;
   record.erase("timing");
-  if (is_failure(outcome.status) && task.job == Job::judge && target.settings.isolate &&
-      rechecks_++ < most_rechecks) {
-    record["recheck"] = recheck(target, finished, index);
+  if (is_failure(outcome.status) && task.job == Job::judge) {
+    rechecks_.classify(target, finished, index, record);
+  } else if (is_failure(outcome.status)) {
+    rechecks_.confirm_replay(target, task.seed, record);
   }
   plan_.baseline.apply(target, task.seed, record);
   add(std::move(record));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/plan/plan.hpp"
+#include "harness/plan/recheck.hpp"
 
 namespace test_ops {
 
@@ -9,7 +10,8 @@ inline constexpr uint64_t samples_per_task = 64;
 /// Turns finished tasks into result records, and perf and support records where the job has them.
 class TestRun {
  public:
-  TestRun(const Plan& plan, Reports& reports) : plan_(plan), reports_(reports) {}
+  TestRun(const Plan& plan, Reports& reports)
+      : plan_(plan), reports_(reports), rechecks_(plan.replay) {}
 
   /// Runs this shard's part of `cases`.
   void run_cases(Target& target, const std::vector<Case>& cases, Job job);
@@ -21,7 +23,7 @@ class TestRun {
  private:
   const Plan& plan_;
   Reports& reports_;
-  int rechecks_ = 0;
+  Rechecks rechecks_;
 };
 
 }  // namespace test_ops

@@ -5,6 +5,7 @@
 #include "harness/records/record_file.hpp"
 #include "harness/report/tally.hpp"
 #include "harness/search/distribution.hpp"
+#include "harness/stop.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -13,28 +14,12 @@ namespace {
 struct Part {
   std::string path;
   Record run;
-  std::vector<Record> records;
-  Record summary;
+  Shard shard;
+  Record summary{};
 };
 
-/// A file may hold several runs, one after another.
-void read_parts(const std::string& path, std::vector<Part>& parts) {
-  for (Record& record : read_record_file(path)) {
-    if (record["type"] == "run") {
-      parts.push_back({path, std::move(record), {}, {}});
-    } else if (record["type"] == "summary") {
-      parts.back().summary = std::move(record);
-    } else {
-      parts.back().records.push_back(std::move(record));
-    }
-  }
-}
-
 /// The summary is worked out anew, so an edit of the records could turn a red run green.
-void check_summary(const Part& part) {
-  Tally tally;
-  tally.add(part.run);
-  for (const Record& record : part.records) tally.add(record);
+void check_summary(const Part& part, const Tally& tally) {
   const Record now = tally.summary(part.summary.value("stopped", ""));
   require(tally.failures() >= part.summary.value("failed", int64_t{0}) &&
               (now["exit"] != exit_passed || part.summary.value("exit", 0) == exit_passed),
@@ -76,13 +61,12 @@ void check_same_subject(const std::vector<Part>& parts) {
 
 void check_parts(const std::vector<Part>& parts) {
   const Part& first = parts.front();
-  const int64_t count = Shard::parse(first.run.value("shard", "1/1")).count;
+  const int64_t count = first.shard.count;
   std::map<int64_t, std::string> seen;
   for (const Part& part : parts) {
-    check_summary(part);
     require(part.run["seed"] == first.run["seed"], "the seeds differ: {} in '{}', {} in '{}'",
             first.run["seed"].dump(), first.path, part.run["seed"].dump(), part.path);
-    const Shard shard = Shard::parse(part.run.value("shard", "1/1"));
+    const Shard shard = part.shard;
     require(shard.count == count, "'{}' is one of {} shards, and '{}' one of {}", first.path, count,
             part.path, shard.count);
     require(count == 1 || !part.summary.contains("stopped"), "the shard in '{}' is cut off: {}",
@@ -100,53 +84,64 @@ void check_parts(const std::vector<Part>& parts) {
   check_same_subject(parts);
 }
 
-std::vector<Record> interleave(std::vector<Part>& parts, const Record& run) {
-  std::map<std::string, size_t> backend_order;
-  for (const Json& device : run.at("devices"))
-    backend_order.emplace(device.at("backend"), backend_order.size());
-  std::map<std::pair<size_t, int64_t>, std::vector<Record>> places;
-  std::vector<Record> records;
-  for (Part& part : parts) {
-    for (Record& record : part.records) {
-      if (record["type"] == "unreadable") {
-        records.push_back(std::move(record));
-        continue;
-      }
-      auto& place = places[{backend_order[record.value("backend", "")],
-                            record.value("position", int64_t{0})}];
-      if (record["type"] != "sweep" || place.empty()) {
-        place.push_back(std::move(record));
-        continue;
-      }
-      Distribution sum = Distribution::from_record(place[0]);
-      sum.add(Distribution::from_record(record));
-      sum.write_to(place[0]);
-    }
-  }
-  int rechecks = 0;
-  for (auto& [key, place] : places) {
-    for (Record& record : place) {
-      if (record.contains("recheck") && rechecks++ >= most_rechecks) record.erase("recheck");
-      records.push_back(std::move(record));
-    }
-  }
-  return records;
+/// Unreadable cases come before those of any backend.
+std::pair<int64_t, int64_t> order_in_whole_run(const Record& run, const Record& record) {
+  if (record["type"] == "unreadable" || !run.contains("devices")) return {-1, 0};
+  const Json& devices = run["devices"];
+  const std::string backend = record.value("backend", "");
+  const auto device = std::find_if(devices.begin(), devices.end(), [&](const Json& one) {
+    return one.value("backend", "") == backend;
+  });
+  return {std::distance(devices.begin(), device), record.value("position", int64_t{0})};
 }
 
 }  // namespace
 
-MergedRun merge_runs(const std::vector<std::string>& paths) {
+MergedRun::MergedRun(const std::vector<std::string>& paths) {
   std::vector<Part> parts;
-  for (const std::string& path : paths) read_parts(path, parts);
+  Tally tally;
+  for (const std::string& path : paths) {
+    read_records(path, [&](Record& record) {
+      if (record["type"] == "summary") {
+        parts.back().summary = std::move(record);
+        return check_summary(parts.back(), std::exchange(tally, {}));
+      }
+      tally.add(record);
+      if (record["type"] == "run")
+        return parts.push_back({path, record, Shard::parse(record.value("shard", "1/1"))});
+      entries_.push_back({order_in_whole_run(parts.back().run, record), parts.back().shard.index,
+                          store_.put(record)});
+    });
+  }
   check_parts(parts);
-  std::ranges::sort(parts, {}, [](const Part& part) {
-    return Shard::parse(part.run.value("shard", "1/1")).index;
+  std::ranges::sort(parts, {}, [](const Part& part) { return part.shard.index; });
+  run = parts[0].run;
+  run.erase("shard");
+  stopped = parts[0].summary.value("stopped", "");
+  for (const Part& part : parts) seconds += part.summary.value("seconds", 0.0);
+  is_sharded_ = parts.size() > 1;
+  if (!is_sharded_) return;
+  std::ranges::sort(entries_, {}, [](const Entry& entry) {
+    return std::tuple(entry.order, entry.shard, entry.record.offset);
   });
-  MergedRun merged{parts[0].run, {}, parts[0].summary.value("stopped", "")};
-  merged.run.erase("shard");
-  for (const Part& part : parts) merged.seconds += part.summary.value("seconds", 0.0);
-  merged.records = parts.size() == 1 ? std::move(parts[0].records) : interleave(parts, merged.run);
-  return merged;
+}
+
+void MergedRun::for_each_record(const std::function<void(Record)>& take) const {
+  int rechecks = 0;
+  for (auto entry = entries_.begin(); entry != entries_.end() && stop_signal() == 0;) {
+    const auto order = entry->order;
+    Record record = store_.get((entry++)->record);
+    // Each shard has some of a sweep's samples.
+    while (is_sharded_ && record["type"] == "sweep" && entry != entries_.end() &&
+           entry->order == order) {
+      Distribution sum = Distribution::from_record(record);
+      sum.add(Distribution::from_record(store_.get((entry++)->record)));
+      sum.write_to(record);
+    }
+    if (is_sharded_ && record.contains("recheck") && rechecks++ >= most_rechecks)
+      record.erase("recheck");
+    take(std::move(record));
+  }
 }
 
 }  // namespace test_ops

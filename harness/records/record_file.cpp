@@ -1,7 +1,5 @@
 #include "harness/records/record_file.hpp"
 
-#include <sstream>
-
 #include "harness/files.hpp"
 #include "harness/workers/task.hpp"
 #include "ops/require.hpp"
@@ -39,7 +37,7 @@ void check_record(const Record& record) {
     require(count.is_number_unsigned(), "the record lacks a valid 'counts'");
 }
 
-Record parse_record(const std::string& line) {
+Record parse_record(std::string_view line) {
   // Copying and printing JSON recurse, so a deep record would overflow the stack.
   constexpr int deepest = 64;
   const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
@@ -51,39 +49,44 @@ Record parse_record(const std::string& line) {
   return record;
 }
 
-/// A file may hold several runs, one after another.
-void require_whole_runs(const std::vector<Record>& records, const std::string& path) {
-  const auto is_boundary = [](const Record& record) {
-    return record["type"] == "run" || record["type"] == "summary";
-  };
-  for (auto run = records.begin(); run != records.end();) {
-    require((*run)["type"] == "run", "'{}' has records after its summary", path);
-    const auto summary = std::find_if(run + 1, records.end(), is_boundary);
-    require(summary != records.end() && (*summary)["type"] == "summary",
-            "'{}' is cut off: its run has no summary", path);
-    const int64_t count = summary - run - 1;
-    require(summary->value("records", count) == count,
-            "'{}' has {} records, and its summary counts {}", path, count,
-            summary->value("records", count));
-    run = summary + 1;
-  }
-}
-
 }  // namespace
 
-std::vector<Record> read_record_file(const std::string& path) {
-  std::istringstream lines(read_text_file(path));
-  std::vector<Record> records;
-  std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
-    if (trimmed(line).empty()) continue;
-    records.push_back(
-        at_place(fmt::format("{}:{}", path, number), [&] { return parse_record(line); }));
-  }
-  require(!records.empty() && records[0]["type"] == "run",
-          "'{}' does not begin with a run record; write it with --output jsonl", path);
-  require_whole_runs(records, path);
-  return records;
+void read_records(const std::string& path, const std::function<void(Record&)>& take) {
+  const auto require_run = [&](bool has_one) {
+    require(has_one, "'{}' does not begin with a run record; write it with --output jsonl", path);
+  };
+  // A file may hold several runs, one after another.
+  bool has_run = false;
+  bool in_run = false;
+  const auto require_summary = [&] {
+    require(!in_run, "'{}' is cut off: its run has no summary", path);
+  };
+  int64_t count = 0;
+  int64_t number = 0;
+  read_lines(path, [&](std::string_view line) {
+    ++number;
+    if (trimmed(line).empty()) return;
+    Record record =
+        at_place(fmt::format("{}:{}", path, number), [&] { return parse_record(line); });
+    if (record["type"] == "run") {
+      require_summary();
+      has_run = in_run = true;
+      count = 0;
+      return take(record);
+    }
+    require_run(has_run);
+    require(in_run, "'{}' has records after its summary", path);
+    if (record["type"] == "summary") {
+      require(record.value("records", count) == count,
+              "'{}' has {} records, and its summary counts {}", path, count,
+              record.value("records", count));
+      in_run = false;
+    }
+    ++count;
+    take(record);
+  });
+  require_run(has_run);
+  require_summary();
 }
 
 }  // namespace test_ops

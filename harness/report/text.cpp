@@ -86,7 +86,8 @@ std::vector<std::string> failure_lines(const Record& result) {
   const Json recheck = result.value("recheck", Json::object());
   add("in a fresh worker: ", text_of(recheck, "stability"));
   add("replay: ", text_of(result, "replay"));
-  add("replay with the earlier samples: ", text_of(recheck, "replay"));
+  if (text_of(recheck, "replay") != text_of(result, "replay"))
+    add("replay with the earlier samples: ", text_of(recheck, "replay"));
   return lines;
 }
 

@@ -7,12 +7,14 @@
 #include "harness/plan/target.hpp"
 #include "harness/report/reports.hpp"
 #include "harness/report/text.hpp"
+#include "harness/version.hpp"
 
 namespace test_ops {
 namespace {
 
-/// A backslash at its end, or ??/ for one, would carry a comment over the next line.
-std::string comment_line(const std::string& text) {
+/// A newline would end the comment, and a backslash at its end, or ??/ for one, would carry it on.
+std::string comment_line(std::string text) {
+  std::ranges::replace(text, '\n', ' ');
   const bool goes_on = text.ends_with('\\') || text.ends_with("?\?/");
   return fmt::format("// {}{}\n", printable(text), goes_on ? "." : "");
 }
@@ -74,9 +76,9 @@ std::string BugReport::markdown() const {
       "# {} {}\n\n## What happens\n\n{}\n## Versions\n\n{}\n## To reproduce\n\n"
       "The program needs only ggml. It exits 1 while the fault is there, and 0 once it is "
       "mended.\n\n"
-      "{}\n{}\nFound by test-ops {}:\n\n{}",
+      "{}\n{}\nFound by {}:\n\n{}",
       result.value("op", ""), what_happens(result["kind"]), fenced("text", lines),
-      fenced("text", facts), fenced("sh", compile_line() + "\n"), listing, TEST_OPS_VERSION,
+      fenced("text", facts), fenced("sh", compile_line() + "\n"), listing, version_text(),
       fenced("sh", result.value("replay", "") + "\n"));
 }
 

@@ -1,6 +1,7 @@
 #include "harness/reproducer/reproduce.hpp"
 
 #include "harness/search/shrink.hpp"
+#include "harness/stop.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -18,7 +19,7 @@ class Trials {
   Outcome run(const Case& subject, const InputPattern& pattern, Job job = Job::judge) const {
     const auto finished =
         target_.runner->run_all({{subject, seed_, {failure_.draw}, job, 1, pattern}});
-    if (finished.empty() || finished[0].outcomes.empty()) throw std::runtime_error("interrupted");
+    if (finished.empty() || finished[0].outcomes.empty()) throw std::runtime_error(stop_reason());
     return finished[0].outcomes[0];
   }
 

@@ -103,9 +103,7 @@ void Capture::write(const std::string& path) const {
   data.insert(0, fmt::format("{}{}{}\n", capture_magic, capture_format, checksum_of(data)));
   require(data.size() <= largest_capture_bytes, "it would be over {} MiB",
           largest_capture_bytes >> 20);
-  OutputFile file(path);
-  file.write(data);
-  file.flush();
+  write_file(path, {data});
 }
 
 }  // namespace test_ops

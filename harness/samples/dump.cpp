@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <map>
 
@@ -22,10 +23,9 @@ void write_npy(const std::string& path, std::string_view dtype, const Shape& sha
   constexpr size_t header_size = 192 - 10;
   header.resize(header_size, ' ');
   header.back() = '\n';
-  OutputFile file(path);
-  file.write(std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header_size) + '\0' + header);
-  file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)});
-  file.flush();
+  write_file(path, {std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header_size) + '\0',
+                    header,
+                    {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)}});
 }
 
 void write_input(const std::string& stem, const Tensor& tensor, const Codecs& codecs) {
@@ -86,9 +86,9 @@ std::string dump_inputs(const std::string& root, const Case& subject, const Samp
                                    profile_name(sample.draw.profile), digest);
   std::error_code reported_by_the_writes;
   std::filesystem::create_directories(folder, reported_by_the_writes);
-  OutputFile note(folder + "/case.txt");
-  note.write(case_text(subject) + "\n");
-  note.flush();
+  // Otherwise a file past `ulimit -f` would kill the worker, and its backend would be blamed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  write_file(folder + "/case.txt", {case_text(subject), "\n"});
   const std::vector<std::string> roles = roles_of(subject);
   for (size_t i = 0; i < sample.operands.inputs.size(); ++i) {
     if (sample.input(i).data == nullptr) continue;

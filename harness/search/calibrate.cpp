@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/plan/recheck.hpp"
 #include "harness/search/failure.hpp"
 #include "harness/stop.hpp"
 #include "tolerances/rules/fitting.hpp"
@@ -40,7 +41,7 @@ KeptContracts kept_throughout(const std::vector<Outcome>& outcomes) {
 class Calibration {
  public:
   Calibration(Target& target, const std::vector<Case>& cases, const Plan& plan)
-      : target_(target), plan_(plan) {
+      : target_(target), plan_(plan), rechecks_(plan.replay) {
     for (const Case& subject : cases) {
       // A graph has no contract of its own: its nodes take those of their ops.
       if (subject.op().family != Family::graph) class_of(subject).members.push_back(subject);
@@ -97,7 +98,7 @@ class Calibration {
     return classes_[{std::string(op_name(subject)), kernel_class(subject)}];
   }
 
-  Record refusal_record(const Task& task, Draw draw, Outcome outcome) const {
+  Record refusal_record(const Task& task, Draw draw, Outcome outcome) {
     if (!is_failure(outcome.status)) {
       outcome.status = Status::fail;
       outcome.kind = "mismatch";
@@ -107,6 +108,7 @@ class Calibration {
         "no rounding explains this case" + (outcome.reason.empty() ? "" : ": " + outcome.reason);
     Record record = target_.result_record(task.seed, task.subject, draw, outcome);
     record["seconds"] = outcome.seconds;
+    rechecks_.confirm_replay(target_, task.seed, record);
     return record;
   }
 
@@ -180,6 +182,7 @@ class Calibration {
 
   Target& target_;
   const Plan& plan_;
+  Rechecks rechecks_;
   /// By op and conditions.
   std::map<std::pair<std::string, std::string>, KernelClass> classes_;
   std::map<KernelClass*, int> strikes_;

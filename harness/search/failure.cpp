@@ -20,8 +20,13 @@ std::string error_text(const std::exception& error) {
   const auto* system = dynamic_cast<const std::system_error*>(&error);
   if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again)
     return "too little memory, or too many threads; see `ulimit -v` and `ulimit -u`";
-  const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  return memory ? "too little memory; see `ulimit -v`" : error.what();
+  const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+                      (system != nullptr && system->code() == std::errc::not_enough_memory);
+  return memory ? lack_of_memory_text : error.what();
+}
+
+bool is_lack_of_memory(const std::exception& error) {
+  return error_text(error).starts_with("too little memory");
 }
 
 std::string death_message(const Outcome& outcome) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <set>
 
+#include "harness/plan/recheck.hpp"
 #include "harness/search/shrink.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
@@ -15,9 +16,13 @@ namespace {
 
 constexpr double most_fuzz_work = 3e7;
 
-/// The failures that wait when the time is up are shrunk only briefly.
+/// The rest of the time is for shrinking the failures that the last cases bring.
+double seconds_to_draw(double allowed) {
+  return allowed - std::min(allowed / 4, 3.0);
+}
+
 double seconds_to_shrink(double allowed, double spent) {
-  return std::min({allowed / 4, 30.0, std::max(allowed - spent, 3.0)});
+  return std::min({allowed / 4, 30.0, allowed - spent});
 }
 
 int64_t boundary_number(Stream& stream) {
@@ -150,7 +155,7 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
   std::vector<Cause> causes;
   std::deque<Failure> unexplained;
   const auto going = [&] {
-    return clock.seconds() < seconds && stop_reason().empty() &&
+    return clock.seconds() < seconds_to_draw(seconds) && stop_reason().empty() &&
            std::ssize(causes) < plan.max_failures;
   };
   const auto next = [&]() -> std::optional<Task> {
@@ -174,6 +179,7 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
       unexplained.push_back(*failure);
     return true;
   };
+  std::exception_ptr lack_of_memory;
   try {
     while (going()) {
       target.runner->run(next, take);
@@ -188,7 +194,8 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
     }
   } catch (const std::exception& error) {
     // Whatever ends the search, what has been found is still reported.
-    reports.stop(target.label() + ": " + error.what());
+    reports.stop(target.label() + ": " + error_text(error));
+    if (is_lack_of_memory(error)) lack_of_memory = std::current_exception();
     for (const Failure& failure : unexplained)
       causes.push_back({failure, case_text(failure.subject)});
   }
@@ -198,15 +205,18 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
                {"causes", causes.size()},
                {"counts", counts}});
   std::vector<std::string> texts;
+  Rechecks rechecks(plan.replay);
   for (const Cause& cause : causes) {
     Record record = target.result_record(plan.seed, cause.shrunk.subject, cause.shrunk.draw,
                                          cause.shrunk.outcome);
     record.update({{"seconds", cause.shrunk.outcome.seconds},
                    {"shrunk_from", cause.first_seen},
                    {"occurrences", cause.occurrences}});
+    rechecks.confirm_replay(target, plan.seed, record);
     texts.push_back(record["case"]);
     reports.add(std::move(record));
   }
+  if (lack_of_memory) std::rethrow_exception(lack_of_memory);
   return texts;
 }
 

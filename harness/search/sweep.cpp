@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "harness/plan/recheck.hpp"
 #include "harness/search/distribution.hpp"
 #include "tolerances/rules/rule_file.hpp"
 
@@ -79,12 +80,14 @@ void run_sweeps(Target& target, const std::vector<Case>& cases, const Plan& plan
                 std::optional<double> limit, Reports& reports) {
   const Rules classic = load_rules(classic_rules_text(), "classic.toml");
   SweepTasks tasks(cases, plan, target);
+  Rechecks rechecks(plan.replay);
   Record record;
   std::optional<Distribution> distribution;
   const auto flush = [&] {
     if (!distribution) return;
     distribution->write_to(record);
     distribution.reset();
+    for (Record& failure : record["failed"]) rechecks.confirm_replay(target, plan.seed, failure);
     reports.add(record);
   };
   const auto take = [&](FinishedTask& finished) {

@@ -98,6 +98,21 @@ TEST_F(Baselines, LooserLimitsAreRedOnAnySeed) {
   }
 }
 
+TEST_F(Baselines, AGraphsLooserLimitsAreRedOnAnySeed) {
+  // Its contract is made of several, so only a run can give the limit of the baseline's sample.
+  const std::string graph =
+      "-b faulty:none --data hard --case 'GRAPH(x=f32[64,5],n=rms_norm[x],y=silu[n])' ";
+  expect_pass(graph + "--seed 1 --report graph.jsonl");
+  write("looser.toml",
+        "[contracts.mine]\nexp_ulps = 100\n[[rules]]\nop = 'SILU'\ncontract = 'mine'");
+  write("other.toml", "[[rules]]\nop = 'ROPE'\nthreshold = 0.1");
+  expect_pass(graph + "--seed 2 --baseline graph.jsonl --tolerances other.toml");
+  const Ran ran = jsonl(graph + "--seed 2 --baseline graph.jsonl --tolerances looser.toml");
+  EXPECT_THAT(failures(ran).at(0)["reason"].get<std::string>(), HasSubstr("loosened"));
+  expect_pass(graph + "--seed 2 --tolerances looser.toml --report later.jsonl");
+  EXPECT_EQ(jsonl("compare graph.jsonl later.jsonl").first("change")["change"], "limits changed");
+}
+
 TEST_F(Baselines, EqualOrTighterLimitsAreGreenOnAnySeed) {
   write("other.toml", "[[rules]]\nop = 'ROPE'\nthreshold = 0.1");
   unruly("loose", "--seed 1 --report loose.jsonl");

@@ -117,3 +117,14 @@ def test_a_module_that_cannot_be_imported_tests_nothing(tmp_path):
     done = run("-b", f"python:{tmp_path}/needs_more.py:silu")
     assert done.returncode == 3
     assert "absent_library" in done.stderr
+
+
+def test_support_knows_what_a_kernel_declines(tmp_path):
+    (tmp_path / "picky.py").write_text(
+        "def neg(x):\n    return x if x.shape[-1] == 4 else NotImplemented\n"
+    )
+    cases = ["--case", "NEG(ne_a=[4,1,1,1])", "--case", "NEG(ne_a=[5,1,1,1])"]
+    done = run("support", "-b", f"python:{tmp_path}/picky.py:neg", *cases, "--output", "jsonl")
+    records = map(json.loads, done.stdout.splitlines())
+    assert [one["supported"] for one in records if one["type"] == "support"] == [True, False]
+    assert done.returncode == 0

@@ -24,6 +24,28 @@ TEST_F(Arguments, WhatIsLeftOutIsNoted) {
   }
 }
 
+TEST_F(Arguments, AGgmlDirThatNothingUsesIsRefused) {
+  run("-b faulty:f16-exp --case 'SOFT_MAX()' --report r.jsonl");
+  for (const std::string arguments :
+       {"-b cpu", "-b auto -b faulty:none", "sweep -b cpu", "list -b cpu", "backends -b cpu",
+        "--rerun r.jsonl", "--rerun r.jsonl -b cpu"}) {
+    expect_refusal(arguments + " --ggml-dir broken",
+                   "-b cpu and -b cuda are the kernels of test-ops, and -b CPU and");
+  }
+  expect_refusal("-b cpu -b CPU --ggml-dir broken", "'broken' is not a folder");
+  // The file's own folder is no argument of the user's.
+  shell(R"(sed -i 's/"ggml_dir":"/&gone/' r.jsonl)");
+  expect_pass("--rerun r.jsonl -b cpu");
+}
+
+TEST_F(Arguments, AnOpOrABaselineThatIsNotTestedIsNoted) {
+  EXPECT_THAT(run("-b cpu -o ARGMAX,ADD --suite quick").out, HasSubstr("note: ADD is not tested"));
+  expect_pass("-b cpu -b faulty:none --report base.jsonl" + small_case);
+  EXPECT_THAT(run("-b cpu --baseline base.jsonl" + small_case).out,
+              HasSubstr("passes on faulty:none are not checked"));
+  expect_refusal("--rerun base.jsonl --test-file graph.txt", "its cases from the file");
+}
+
 TEST_F(Arguments, ARuleThatCannotApplyIsNoted) {
   const auto printed_for = [&](const std::string& keys, const std::string& more = "") {
     write("t.toml", "[[rules]]\nthreshold = 0.5\n" + keys);

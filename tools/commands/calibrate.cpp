@@ -21,9 +21,8 @@ int calibrate_command(const Options& options) {
                     status == exit_failed ? "; mend the failures, or list them with --known" : ""));
     return status;
   }
-  OutputFile file(options.written_path);
-  file.write("# Written by test-ops calibrate. Use it with --tolerances.\nversion = 1\n" + rules);
-  file.flush();
+  write_file(options.written_path,
+             {"# Written by test-ops calibrate. Use it with --tolerances.\nversion = 1\n", rules});
   warn("wrote " + options.written_path);
   return status;
 }

@@ -1,6 +1,5 @@
 #include "harness/records/compare.hpp"
 
-#include "harness/records/record_file.hpp"
 #include "ops/require.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/run_record.hpp"
@@ -11,13 +10,12 @@ int compare_command(const Options& options) {
   options.reports.check();
   require(options.record_files.size() == 2,
           "compare takes two files: the earlier run, then the later one");
-  const std::vector<Record> before = read_record_file(options.record_files[0]);
-  const std::vector<Record> after = read_record_file(options.record_files[1]);
-  std::vector<Record> changes = compare_runs(before, after);
+  RecordStore store;
+  const Changes changes = compare_runs(options.record_files[0], options.record_files[1], store);
   Record run = new_run_record(options, 0);
-  run["seed"] = after[0]["seed"];
+  run["seed"] = changes.seed;
   Reports reports(options.reports, run, 0);
-  for (Record& change : changes) reports.add(std::move(change));
+  for (const RecordStore::Handle change : changes.records) reports.add(store.get(change));
   return reports.finish();
 }
 

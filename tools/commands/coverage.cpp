@@ -28,12 +28,12 @@ std::string library_coverage(std::vector<std::string> ops) {
 
 int coverage_command(const Options& options) {
   if (options.settings.backend.ggml_dir.empty()) {
-    fmt::print("{}", coverage_table());
+    print_output(coverage_table());
     return exit_passed;
   }
   const Target target = Target::start({"ggml", "CPU", {}}, options.settings);
   if (!target.runner) throw Unavailable(target.problem);
-  fmt::print("{}", library_coverage(target.runner->profile().info.library_ops));
+  print_output(library_coverage(target.runner->profile().info.library_ops));
   return exit_passed;
 }
 

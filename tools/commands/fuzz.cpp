@@ -16,9 +16,8 @@ int fuzz_command(const Options& options) {
         const std::vector<std::string> found =
             run_fuzz(target, session.selection, session.plan, seconds, reports);
         if (found.empty() || options.written_path.empty()) return;
-        OutputFile file(options.written_path, true);
-        file.write(fmt::format("\n# Found by test-ops fuzz.\n{}\n", fmt::join(found, "\n")));
-        file.flush();
+        append_to_file(options.written_path,
+                       fmt::format("\n# Found by test-ops fuzz.\n{}\n", fmt::join(found, "\n")));
       });
 }
 

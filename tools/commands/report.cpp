@@ -5,9 +5,9 @@ namespace test_ops {
 
 int report_command(const Options& options) {
   options.reports.check();
-  MergedRun merged = merge_runs(options.record_files);
+  const MergedRun merged(options.record_files);
   Reports reports(options.reports, merged.run, 0);
-  for (Record& record : merged.records) reports.add(std::move(record));
+  merged.for_each_record([&](Record record) { reports.add(std::move(record)); });
   reports.stop(merged.stopped);
   return reports.finish(merged.seconds);
 }

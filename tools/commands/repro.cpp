@@ -32,11 +32,8 @@ void write_reproducer(Target& target, const Options& options, uint64_t seed, con
                    target.description(), options.written_path, program};
   if (case_text(found.subject) != case_text(failure.subject))
     report.result["shrunk_from"] = case_text(found.subject);
-  OutputFile file(options.written_path);
-  file.write(report.file_text());
-  file.flush();
-  OutputFile::standard().write(report.markdown());
-  OutputFile::standard().flush();
+  write_file(options.written_path, {report.file_text()});
+  print_output(report.markdown());
   if (failure.draw.profile == Profile::capture || failure.draw.profile == Profile::model)
     warn("note: the file holds values from the model, and a capture's from the prompt too");
 }

@@ -4,8 +4,6 @@
 
 #include <set>
 
-#include "harness/records/record_file.hpp"
-#include "harness/report/text.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
@@ -45,71 +43,45 @@ Options with_recorded_options(Options options, const Record& run,
   return options;
 }
 
-/// Why the recorded run would not have been green even without its failures; empty if it would.
-std::string unfinished_part(const RecordedRun& recorded) {
-  for (const Record& record : recorded.records) {
-    if (record["type"] == "unreadable" && !record.value("skipped", false)) {
-      return fmt::format("the run in '{}' could not read some cases, so only a whole run can pass",
-                         recorded.path);
-    }
-    if (record["type"] != "summary") continue;
-    if (record.contains("stopped")) {
-      return fmt::format("the run in '{}' stopped early ({}), so only a whole run can pass",
-                         recorded.path, record["stopped"].get<std::string>());
-    }
-    if (!record.value("untested", Json::object()).empty()) {
-      return fmt::format("the run in '{}' tested nothing on {}, so only a whole run can pass",
-                         recorded.path, record["untested"].begin().key());
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 int rerun_command(const Options& options) {
   require(!options.seed && !options.shard && options.selection.cases.empty() &&
-              options.selection.case_files.empty(),
+              options.selection.case_files.empty() && options.graph_file.empty(),
           "--rerun takes its seed and its cases from the file");
-  RecordedRun recorded{options.rerun_path, read_record_file(options.rerun_path), {}};
-  const Record& run = recorded.records[0];
+  const RecordedRun recorded(options.rerun_path);
+  const Record& run = recorded.run;
   require(run.value("command", "") != "watch",
           "'{}' is from `watch`, whose failures need their data; run them with --capture",
           options.rerun_path);
-  for (const Record& record : recorded.records) {
-    require(record["type"] != "run" || record["seed"] == run["seed"],
-            "'{}' holds runs with different seeds", options.rerun_path);
-    for (Record& failure : failed_results(record)) recorded.failures.push_back(std::move(failure));
-  }
   if (recorded.failures.empty())
     throw Unavailable(
         fmt::format("'{}' holds no failure, so nothing was tested", options.rerun_path));
   const Options inherited = with_recorded_options(options, run, recorded.failures);
+  if (!options.settings.backend.ggml_dir.empty()) refuse_unused_ggml_dir(inherited);
   Session session(inherited);
   const auto size = [&](int64_t /*cases*/) { return std::ssize(recorded.failures); };
-  return session.run(
-      size, [&](Target& target, const std::vector<Case>& selected, Reports& reports) {
-        std::set<std::string> texts;
-        for (const Case& subject : selected) texts.insert(case_text(subject));
-        const bool narrowed = !options.selection.ops.empty() || !options.selection.filter.empty();
-        std::vector<const Record*> failures;
-        int64_t left_out = 0;
-        for (const Record& failure : recorded.failures) {
-          if (options.backends.empty() && failure["backend"] != target.label()) continue;
-          if (narrowed && !texts.contains(failure["case"])) {
-            ++left_out;
-            continue;
-          }
-          failures.push_back(&failure);
-          session.plan.baseline.add_failure(target, failure);
-        }
-        if (left_out > 0)
-          fmt::print(stderr, "test-ops: -o or -p leaves out {} failures\n", left_out);
-        rerun_failures(target, recorded, failures, session.plan, reports);
-        const std::string unfinished = unfinished_part(recorded);
-        if (&target == &session.targets.back() && !reports.stopped() && !unfinished.empty())
-          reports.stop(unfinished);
-      });
+  return session.run(size, [&](Target& target, const std::vector<Case>& selected,
+                               Reports& reports) {
+    std::set<std::string> texts;
+    for (const Case& subject : selected) texts.insert(case_text(subject));
+    const bool narrowed = !options.selection.ops.empty() || !options.selection.filter.empty();
+    std::vector<const Record*> failures;
+    int64_t left_out = 0;
+    for (const Record& failure : recorded.failures) {
+      if (options.backends.empty() && failure["backend"] != target.label()) continue;
+      if (narrowed && !texts.contains(failure["case"])) {
+        ++left_out;
+        continue;
+      }
+      failures.push_back(&failure);
+      session.plan.baseline.add_failure(target, failure);
+    }
+    if (left_out > 0) warn(fmt::format("-o or -p leaves out {} failures", left_out));
+    rerun_failures(target, recorded, failures, session.plan, reports);
+    if (&target == &session.targets.back() && !reports.stopped() && !recorded.unfinished.empty())
+      reports.stop(recorded.unfinished);
+  });
 }
 
 }  // namespace test_ops

@@ -1,5 +1,6 @@
 #include "harness/search/shrink.hpp"
 
+#include "harness/plan/recheck.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
 #include "tools/commands/commands.hpp"
@@ -15,6 +16,7 @@ int shrink_command(const Options& options) {
   const auto size = [](int64_t cases) { return cases; };
   return session.run(size, [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
     const Stopwatch clock;
+    Rechecks rechecks(plan.replay);
     for (const Case& subject : cases) {
       for (const FinishedTask& finished : target.runner->run_all(
                {{subject, plan.seed, plan.draws(plan.first_sample, plan.samples)}})) {
@@ -24,8 +26,12 @@ int shrink_command(const Options& options) {
                     : Failure{subject, finished.task.draws[0], finished.outcomes[0]};
         Record record = target.result_record(plan.seed, shown.subject, shown.draw, shown.outcome);
         record["seconds"] = shown.outcome.seconds;
-        if (failure) record["shrunk_from"] = case_text(subject);
-        if (!failure) record["notes"].push_back("it does not fail, so there is nothing to shrink");
+        if (failure) {
+          record["shrunk_from"] = case_text(subject);
+          rechecks.confirm_replay(target, plan.seed, record);
+        } else {
+          record["notes"].push_back("it does not fail, so there is nothing to shrink");
+        }
         reports.add(std::move(record));
       }
     }

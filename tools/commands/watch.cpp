@@ -119,9 +119,9 @@ class WatchRun {
   }
 
   void write_cases() const {
-    OutputFile file(options_.written_path);
-    for (const std::string& text : cases_) file.write(text + "\n");
-    file.flush();
+    std::string lines;
+    for (const std::string& text : cases_) lines += text + "\n";
+    write_file(options_.written_path, {lines});
   }
 
   const Options& options_;

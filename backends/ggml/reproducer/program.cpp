@@ -212,9 +212,10 @@ Reproducer write_program(const Target& target, const std::string& device,
   const std::string main_text = function.text(device, installation.module_folder);
   const std::string folder = installation.library.parent_path();
   // An installed libggml has no search path for its backends, and inherits only the old kind.
+  // -Wl would split the folder at a comma.
   return {c_helpers(arena.graph, shown, function.has_extra_buffers()) + main_text,
-          {"-I" + installation.header_folder().string(), "-L" + folder,
-           "-Wl,--disable-new-dtags,-rpath," + folder, "-lggml", "-lggml-base", "-lm"}};
+          {"-I" + installation.header_folder().string(), "-L" + folder, "-Wl,--disable-new-dtags",
+           "-Xlinker", "-rpath=" + folder, "-lggml", "-lggml-base", "-lm"}};
 }
 
 }  // namespace test_ops::ggml

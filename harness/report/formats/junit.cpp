@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <pugixml.hpp>
-#include <sstream>
 
 #include "harness/report/report.hpp"
 #include "harness/report/tally.hpp"
@@ -9,6 +9,21 @@
 
 namespace test_ops {
 namespace {
+
+struct XmlOutput final : pugi::xml_writer {
+  explicit XmlOutput(OutputFile& file) : out(file) {}
+  void write(const void* data, size_t size) override {
+    out.write({static_cast<const char*>(data), size});
+  }
+
+  OutputFile& out;
+};
+
+/// Given a null pointer, pugixml would leave tests out in silence.
+void* allocate_or_throw(size_t bytes) {
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
+}
 
 class JunitReport final : public Report {
  public:
@@ -106,9 +121,8 @@ class JunitReport final : public Report {
     }
     root_.append_attribute("time") =
         fmt::format("{:.3f}", summary["seconds"].get<double>()).c_str();
-    std::ostringstream text;
-    document_.save(text, "  ");
-    out_.write(text.str());
+    XmlOutput output(out_);
+    document_.save(output, "  ");
     out_.flush();
   }
 
@@ -121,6 +135,7 @@ class JunitReport final : public Report {
 }  // namespace
 
 std::unique_ptr<Report> junit_report(OutputFile& out) {
+  pugi::set_memory_management_functions(allocate_or_throw, std::free);
   return std::make_unique<JunitReport>(out);
 }
 
