@@ -29,8 +29,9 @@ include(cmake/Layers.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Version.cmake)
 
+file(GLOB backend_rules RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tolerances/backends/*.toml)
 embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
-            tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
+            tolerances/lenient.toml ${backend_rules}
             harness/report/html/page.html harness/report/html/elements.js
             harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)
 

@@ -62,6 +62,8 @@ struct BackendInfo {
   int batch_threads = 0;
   /// The values of its option `weights` that put them in each of its extra buffer types.
   std::vector<std::string> extra_buffers{};
+  /// Those of its library for which neither of us has a codec that we can use.
+  std::vector<std::string> untested_types{};
 
   /// Such a backend takes any op that the user names, and `ops` is at most a guess.
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }

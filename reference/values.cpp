@@ -1,5 +1,6 @@
 #include "reference/values.hpp"
 
+#include "ops/formats/fp8_format.hpp"
 #include "seeds/vectorized.hpp"
 
 namespace test_ops {
@@ -95,11 +96,16 @@ StoredValue::StoredValue(const Type& type)
     : format_(std::string_view(type.name) == "f16"    ? f16_format
               : std::string_view(type.name) == "bf16" ? bf16_format
                                                       : f32_format),
-      integer_(type.integer()) {}
+      integer_(type.integer()),
+      minifloat_(type.minifloat()) {}
+
+double StoredValue::nearest_e4m3(double value) {
+  return std::isnan(value) ? value : e4m3_format().value_of(e4m3_format().code_of(value));
+}
 
 void StoredValue::apply_to(std::span<double> values) const {
   if (!integer_ && format_ != f32_format) return round_all(format_, values);
-  if (integer_ || !are_within(format_.largest(), values))
+  if (integer_ || minifloat_ || !are_within(format_.largest(), values))
     std::ranges::transform(values, values.begin(), *this);
 }
 

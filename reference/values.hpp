@@ -28,17 +28,21 @@ class StoredValue {
   double operator()(double value) const {
     // Adding 0 turns -0 into the one zero that integers have.
     if (integer_) return std::trunc(value) + 0.0;
+    if (minifloat_) return nearest_e4m3(value);
     // An f32 keeps the true value, unless that overflows.
     return format_ == f32_format && std::abs(value) <= format_.largest() ? value
                                                                          : format_.nearest(value);
   }
   void apply_to(std::span<double> values) const;
-  /// Of a float type; f32 for any other.
+  /// Of a float type of 16 bits; f32 for any other.
   const FloatFormat& format() const { return format_; }
 
  private:
+  static double nearest_e4m3(double value);
+
   FloatFormat format_;
   bool integer_;
+  bool minifloat_;
 };
 
 enum class ReferenceMode {

@@ -40,13 +40,14 @@ struct Contract {
 
   bool flushes_subnormals = false;
   Approximations approximations{};
+  int64_t scan_chunk = 64;
 
   bool has_4_bit_activations() const { return activation_levels > 0 && activation_levels < 127; }
 
   /// What it allows in the steps of a formula.
   Rounding rounding() const {
-    return {activations,        flushes_subnormals, exp_ulps,    accumulator,
-            terms_per_rounding, approximations,     exp_argument};
+    return {activations,        flushes_subnormals, exp_ulps,     accumulator,
+            terms_per_rounding, approximations,     exp_argument, scan_chunk};
   }
 
   /// The largest absolute error of rounding a value below the format's normal range.

@@ -16,7 +16,7 @@ double element_limit(double low, double high, double expected) {
   const double limit = std::max(high - expected, expected - low);
   const bool is_finite = std::abs(low) < INFINITY && std::abs(high) < INFINITY;
   const bool is_sure = std::isnan(expected) || (low == expected && high == expected);
-  return is_sure ? 0 : is_finite ? limit : no_limit;
+  return is_sure ? 0 : is_finite ? limit : at_least(expected > 0 ? low : -high);
 }
 
 /// Part of a row of bounds, laid out for loops that vectorize.
@@ -60,7 +60,8 @@ class ContractMethods {
             .attention_limits =
                 [&contract](const FlashAttnExt& op, const Sample& part, const Values& result) {
                   Values limits = error_limits(op, part, result, contract).element;
-                  std::ranges::replace(limits, no_limit, INFINITY);
+                  std::ranges::replace_if(
+                      limits, [](double limit) { return limit < 0; }, INFINITY);
                   return limits;
                 },
             .answer = &expected_,

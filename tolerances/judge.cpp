@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "ops/composite/graph_case.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/comparing/error_totals.hpp"
 #include "tolerances/formula_limits.hpp"
@@ -33,16 +34,38 @@ void mark_excess(const Values& got, const Values& expected, const Limits& limits
   }
 }
 
+bool is_blurred(const Case& subject, const Values& expected, const Limits& limits) {
+  const auto* written = subject.get<GraphCase>();
+  if (written == nullptr) return false;
+  const Graph& graph = written->lowered().graph;
+  size_t first = 0;
+  for (const View& output : graph.outputs) {
+    const size_t count = output.layout.elements();
+    const auto own = std::span(limits.element).subspan(first, count);
+    const double energy = finite_energy(std::span(expected).subspan(first, count));
+    first += count;
+    if (graph.reads_intermediate(output.storage) &&
+        (!std::ranges::all_of(own, is_limited) || finite_energy(own) > 1e-4 * energy))
+      return true;
+  }
+  return false;
+}
+
 /// `limits` are those of the first contract, or of all the nodes.
 Verdict best_verdict(const Case& subject, const Sample& sample, const Values& got,
                      const Values& expected, const Tolerance& tolerance, const Limits& limits) {
+  const auto verdict_by = [&](const Limits& own) {
+    Verdict verdict = compare(got, expected, own);
+    verdict.blurred = is_blurred(subject, expected, own);
+    return verdict;
+  };
   if (tolerance.of_nodes.empty()) {
     return best_of_contracts(tolerance.contracts, [&](const Contract& contract) {
-      if (&contract == tolerance.contracts.data()) return compare(got, expected, limits);
-      return compare(got, expected, contract_limits(subject, sample, expected, contract));
+      if (&contract == tolerance.contracts.data()) return verdict_by(limits);
+      return verdict_by(contract_limits(subject, sample, expected, contract));
     });
   }
-  Verdict verdict = compare(got, expected, limits);
+  Verdict verdict = verdict_by(limits);
   std::set<std::string> names;
   for (const std::vector<Contract>& contracts : tolerance.of_nodes) {
     for (const Contract& contract : contracts) names.insert(contract.name);
@@ -69,9 +92,10 @@ Verdict with_fixed_threshold(Verdict verdict, double threshold) {
 
 Verdict best_of_contracts(const std::vector<Contract>& contracts,
                           const std::function<Verdict(const Contract&)>& verdict_under) {
-  // A kept contract beats a broken one, and a looser one a tighter: that is what was allowed.
+  // A kept contract beats a broken one, and a looser one a tighter: that is what was allowed. One
+  // that limits every output beats one that does not, since it shows them right.
   const auto rank = [](const Verdict& verdict) {
-    return std::pair(!verdict.failed(), verdict.threshold);
+    return std::tuple(!verdict.failed(), verdict.unlimited == 0, verdict.threshold);
   };
   std::optional<Verdict> best;
   for (const Contract& contract : contracts) {

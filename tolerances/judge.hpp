@@ -27,6 +27,10 @@ struct Verdict {
   /// Otherwise each has only its share of the limit of all.
   bool limits_each_output = false;
   int64_t worst = 0;
+  /// The outputs that make it inconclusive by having no finite limit.
+  int64_t unlimited = 0;
+  /// Whether a graph's intermediates have piled up more than a hundredth of error in some output.
+  bool blurred = false;
 
   bool failed() const { return result == Result::mismatch || result == Result::non_finite; }
 };

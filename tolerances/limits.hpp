@@ -31,8 +31,20 @@ struct Expectation {
 /// Takes those of one row, and where it starts among the outputs.
 using ExpectationSink = std::function<void(int64_t first, const Expectation& row)>;
 
-/// In place of an element's limit, where the contract lets it overflow or not.
+/// In place of an element's limit, where the contract allows any value.
 inline constexpr double no_limit = -1;
+
+/// In place of the limit of an element that may overflow or not. It must have the sign of the true
+/// value, and at least this size, which is near the end of a format's range.
+inline double at_least(double size) {
+  constexpr double half_of_f16_range = 32752;
+  return size >= half_of_f16_range && size < INFINITY ? -size : no_limit;
+}
+
+/// Whether such an output can be told from a wrong one.
+inline bool is_limited(double limit) {
+  return limit != no_limit && limit != INFINITY;
+}
 
 /// A correct backend fails a sample this rarely. The element limits and each energy bound get an
 /// eighth of it.
@@ -82,7 +94,7 @@ inline double square(double value) {
 /// For a model in which every output may be at its limit at once.
 inline double worst_case_energy(const std::vector<double>& element) {
   return sum_in_lanes(element.size(),
-                      [&](size_t i) { return element[i] == no_limit ? 0 : square(element[i]); });
+                      [&](size_t i) { return element[i] < 0 ? 0 : square(element[i]); });
 }
 
 inline Limits worst_case_limits(std::vector<double> element) {

@@ -63,7 +63,8 @@ class GgmlBackend final : public Backend {
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
-    if (!info_.on_host && target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
+    if (target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
+    if (family == "CPU") target_.all_threads = &all_threads_.emplace(ggml_, target_.buffers);
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
     // A new process needs half a second to start CUDA, and the suite meets over a thousand
     // assertions.
@@ -71,6 +72,7 @@ class GgmlBackend final : public Backend {
     if (family == "CUDA") pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
+    info_.untested_types = types_without_codec(ggml_);
     choose_weight_buffers();
     if (!options_.shares.empty()) find_split_buffers();
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {
@@ -81,15 +83,7 @@ class GgmlBackend final : public Backend {
 
   BackendInfo info() const override { return info_; }
 
-  void lend_codecs(Codecs& codecs) const override {
-    for (const Library::KnownType& known : ggml_.types()) {
-      // Types that exist only as rounded activations are no weights, even if they can be decoded.
-      const bool for_weights = known.type.quantized() && known.traits->to_float != nullptr &&
-                               known.type.block_size % group_size == 0 &&
-                               !matches_any({"q8_1", "q8_K"}, known.type.name);
-      if (for_weights) codecs.add(known.type, borrow_codec(ggml_, known));
-    }
-  }
+  void lend_codecs(Codecs& codecs) const override { ggml::lend_codecs(ggml_, codecs); }
 
   std::string unsupported(const Case& subject) override {
     try {
@@ -183,7 +177,8 @@ class GgmlBackend final : public Backend {
       for (const Feature* feature = list(registry_); feature->name != nullptr; ++feature)
         names.emplace_back(feature->name);
     }
-    names.push_back("ggml=" + std::string(ggml_.version != nullptr ? ggml_.version() : "unknown"));
+    names.push_back("ggml=" + ggml_.version_text());
+    names.push_back("device=" + std::string(ggml_.backend_dev_description(device_)));
     if (options_.weights == usage_names[usage_compute]) names.emplace_back("weights=compute");
     const std::string log = Library::log();
     if (log.find("GGML_SYCL_F16: yes") != std::string::npos) names.emplace_back("SYCL_F16");
@@ -314,7 +309,8 @@ class GgmlBackend final : public Backend {
   Target target_;
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;
-  std::vector<Library::BufferPointer> spare_buffers_;
+  std::vector<std::unique_ptr<ArenaBuffer>> spare_buffers_;
+  std::optional<AllThreadsNode> all_threads_;
   RecentContexts recent_contexts_;
   std::optional<PinnedMemory> pinned_;
   int64_t prepared_ = 0;

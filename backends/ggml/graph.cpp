@@ -1,8 +1,11 @@
 #include "backends/ggml/graph.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "backends/backend.hpp"
 #include "backends/ggml/backward.hpp"
 #include "backends/ggml/nodes/nodes.hpp"
 #include "ops/attention/flash_attn_ext.hpp"
@@ -165,15 +168,20 @@ class GraphBuilder {
   }
 
   void add(const Node& node) {
-    const NodeSite site = site_of(node);
+    NodeSite site = site_of(node);
+    std::string constructor;
+    site.constructor = &constructor;
     const auto builder = node_builders().find(node.op);
     if (builder == node_builders().end())
       throw Inexpressible("backends/ggml/nodes/ has no constructor for " + std::string(node.op));
     Tensor* result = note(node.output, builder->second(site));
-    if (!std::ranges::equal(result->ne, node.output.layout.shape) ||
-        result->type != site.output_type->id)
-      throw Inexpressible("this ggml gives " + std::string(node.op) +
-                          " a result of another type or shape");
+    const Layout& wanted = node.output.layout;
+    if (!std::ranges::equal(result->ne, wanted.shape) || result->type != site.output_type->id) {
+      throw KernelFailure(fmt::format("{} returns a tensor of {}[{}], where {}[{}] is right",
+                                      constructor, ggml_.get_type_traits(result->type)->type_name,
+                                      fmt::join(result->ne, ","), wanted.type.name,
+                                      fmt::join(wanted.shape, ",")));
+    }
     Tensor*& storage = tensors_.storages[node.output.storage];
     if (storage == nullptr) storage = named(result, node.output.storage);
   }

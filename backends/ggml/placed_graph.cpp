@@ -20,7 +20,7 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
   // The tensors are placed over this one, and are not views of it: backends treat views apart.
   const int64_t bytes = arena.bytes();
   whole_ = ggml_.new_tensor(memory.context, type_i8, 1, &bytes);
-  place(memory.buffer, whole_, target.shift);
+  place(memory.buffer, whole_, memory.offset);
   for (int64_t slot = 0; slot < arena.slots; ++slot) {
     const SampleTensors& tensors = slots_.emplace_back(build_tensors(ggml_, memory.context, graph));
     for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
@@ -107,7 +107,7 @@ void PlacedGraph::place_storage(int64_t slot, size_t storage) {
   } else if (target_.separate_tensors) {
     place_apart(target_.buffers, tensor, target_.usage);
   } else {
-    place(memory_.buffer, tensor, target_.shift + arena_.offset(slot, storage));
+    place(memory_.buffer, tensor, memory_.offset + arena_.offset(slot, storage));
     if (target_.keeps_bytes) return;
   }
   // A backend that we do not know may reorder quantized weights where they lie.

@@ -11,6 +11,8 @@ struct Memory {
   Context* context;
   /// Holds the arena.
   Buffer* buffer;
+  /// Where the arena starts in it.
+  int64_t offset;
   /// Null unless the graph reuses memory.
   Allocator* allocator;
 };

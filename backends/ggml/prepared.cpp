@@ -67,14 +67,16 @@ class PreparedGraph final : public Prepared {
     return target_.spare_buffers != nullptr && buffer_bytes() <= spare_bytes;
   }
 
-  Library::BufferPointer arena_buffer() {
-    if (!uses_spare() || target_.spare_buffers->empty()) {
-      return ggml_.new_buffer(target_.buffers, uses_spare() ? spare_bytes : buffer_bytes(),
-                              target_.usage);
+  std::unique_ptr<ArenaBuffer> arena_buffer() const {
+    std::unique_ptr<ArenaBuffer> buffer;
+    if (uses_spare() && !target_.spare_buffers->empty()) {
+      buffer = std::move(target_.spare_buffers->back());
+      target_.spare_buffers->pop_back();
+    } else {
+      buffer = std::make_unique<ArenaBuffer>(ggml_, target_.buffers,
+                                             uses_spare() ? spare_bytes : buffer_bytes());
     }
-    Library::BufferPointer buffer = std::move(target_.spare_buffers->back());
-    target_.spare_buffers->pop_back();
-    ggml_.backend_buffer_set_usage(buffer.get(), target_.usage);
+    ggml_.backend_buffer_set_usage(buffer->get(), target_.usage);
     return buffer;
   }
 
@@ -86,13 +88,14 @@ class PreparedGraph final : public Prepared {
       buffer_ = arena_buffer();
     }
     placed_.reset();
-    placed_ = std::make_unique<PlacedGraph>(
-        target_, arena_, graph, Memory{context_.get(), buffer_.get(), allocator_.get()});
+    const Memory memory{context_.get(), buffer_->get(),
+                        buffer_->offset_for(arena_.bytes(), target_.shift), allocator_.get()};
+    placed_ = std::make_unique<PlacedGraph>(target_, arena_, graph, memory);
     graph_size_ = {};
   }
 
   void build_graph(int64_t slots, int64_t repeats) {
-    const size_t capacity = slots * repeats * most_tensors(arena_.graph);
+    const size_t capacity = slots * repeats * most_tensors(arena_.graph) + AllThreadsNode::tensors;
     if (capacity != std::exchange(graph_capacity_, capacity))
       graph_context_ = ggml_.new_context(ggml_.graph_overhead_custom(capacity, false));
     ggml_.reset(graph_context_.get());
@@ -102,6 +105,8 @@ class PreparedGraph final : public Prepared {
     for (int64_t i = nodes; i < nodes * repeats; ++i) {
       ggml_.graph_add_node(graph_, ggml_.graph_node(graph_, static_cast<int>(i % nodes)));
     }
+    if (target_.all_threads != nullptr)
+      ggml_.build_forward_expand(graph_, target_.all_threads->get());
     graph_size_ = {slots, repeats};
   }
 
@@ -109,7 +114,7 @@ class PreparedGraph final : public Prepared {
   const Library& ggml_;
   const Arena& arena_;
   Library::ContextPointer context_;
-  Library::BufferPointer buffer_;
+  std::unique_ptr<ArenaBuffer> buffer_;
   std::unique_ptr<Allocator, void (*)(Allocator*)> allocator_;
   bool starts_afresh_;
   std::unique_ptr<PlacedGraph> placed_;

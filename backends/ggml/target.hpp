@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "backends/ggml/all_threads_node.hpp"
+#include "backends/ggml/arena_buffer.hpp"
 #include "backends/ggml/device_queue.hpp"
 #include "backends/ggml/recent_contexts.hpp"
 #include "ops/graph/graph.hpp"
@@ -22,14 +24,16 @@ struct Target {
   /// Whether a tensor's bytes lie in its buffer as they were set, so one copy moves an arena.
   bool keeps_bytes = false;
   bool separate_tensors = false;
-  /// Where the arena starts in its buffer.
+  /// Where the arena starts in a buffer of a device.
   int64_t shift = 0;
-  /// Arenas that earlier cases left, since allocating on a device is slow; null on the host.
-  std::vector<Library::BufferPointer>* spare_buffers = nullptr;
+  /// Those that earlier cases left, since making one is slow; null if each case needs its own.
+  std::vector<std::unique_ptr<ArenaBuffer>>* spare_buffers = nullptr;
   /// Null for a backend that does not remember graphs.
   RecentContexts* recent_contexts = nullptr;
   /// For a backend that runs on host threads.
   void (*set_threads)(Queue*, int) = nullptr;
+  /// For one that chooses its thread count by the ops of a graph.
+  const AllThreadsNode* all_threads = nullptr;
 };
 
 }  // namespace test_ops::ggml

@@ -4,7 +4,6 @@
 #include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
-#include "tolerances/rules/rule_file.hpp"
 #include "tolerances/rules/toml_table.hpp"
 
 namespace test_ops {
@@ -24,68 +23,142 @@ std::string all_said(const Outcome& outcome) {
   return text;
 }
 
+bool lies_within(const Json& names, const Graph& graph, const std::vector<size_t>& storages) {
+  return std::ranges::all_of(names, [&](const Json& name) {
+    return std::ranges::any_of(
+        storages, [&](size_t storage) { return name == graph.storages[storage].name; });
+  });
+}
+
 }  // namespace
+
+struct KnownFailures::SpeltCase {
+  /// Null for a node that has no case of its own.
+  const Case* subject = nullptr;
+  std::vector<std::string> spellings{};
+
+  /// The case, and then each node of a graph.
+  static std::vector<SpeltCase> parts_of(const Case& whole) {
+    const auto spelt = [](const Case& one) {
+      return SpeltCase{&one,
+                       {case_text(one), fmt::format("{}({})", op_name(one), peer_parameters(one))}};
+    };
+    std::vector<SpeltCase> parts = {spelt(whole)};
+    if (const auto* written = whole.get<GraphCase>()) {
+      for (const std::optional<Case>& node : written->lowered().node_cases)
+        parts.push_back(node ? spelt(*node) : SpeltCase{});
+    }
+    return parts;
+  }
+};
+
+struct KnownFailures::Cover {
+  /// Null if it covers all of the case.
+  const Graph* graph = nullptr;
+  /// The storages that the faulty nodes write.
+  std::vector<size_t> written{};
+  /// A stray write may hit these too.
+  std::vector<size_t> operands{};
+
+  bool holds_what_is_wrong(const Outcome& failure) const {
+    if (graph == nullptr || !failure.extra.contains("wrong_tensors")) return true;
+    std::vector<size_t> spoiled = graph->following_from(written);
+    if (failure.kind == "stray-write" || failure.kind == "input-changed")
+      spoiled.insert(spoiled.end(), operands.begin(), operands.end());
+    return lies_within(failure.extra["wrong_tensors"], *graph, spoiled);
+  }
+};
+
+KnownFailures::Entry::Entry(const TomlTable& table)
+    : title(fmt::format("{}: {}", table.place(), table.text("reason").value_or(""))),
+      backends(table.texts("backend")),
+      libraries(table.texts("library")),
+      build(table),
+      cases(table.texts("case")),
+      conditions(table, default_cases()),
+      profiles(table.texts("data")),
+      kinds(table.texts("kind")),
+      messages(table.texts("message")),
+      tensors(table.texts("tensor")),
+      sometimes(table.flag("sometimes").value_or(false)) {
+  at_place(table.place(), [&] {
+    require(!backends.empty() && !cases.empty() && !kinds.empty() &&
+                !table.text("reason").value_or("").empty(),
+            "an entry needs a backend, a case, a kind and a reason");
+    for (std::string& pattern : cases) pattern = case_pattern(pattern);
+    for (const std::string& profile : profiles)
+      profile_named(profile.substr(profile.starts_with('!') ? 1 : 0));
+    for (const std::string& kind : kinds) index_of_name("kind", kind, failure_kinds());
+  });
+}
+
+bool KnownFailures::Entry::covers_backend(const Target& target) const {
+  const BackendInfo& info = target.runner->profile().info;
+  const auto library = info.details.find("version");
+  return matches_any_name(backends, {target.spec.name(), target.label(), info.traits.family}) &&
+         (libraries.empty() ||
+          matches_any(libraries, library == info.details.end() ? "" : library->second)) &&
+         build.hold(info.traits);
+}
+
+bool KnownFailures::Entry::covers_case(const SpeltCase& one) const {
+  return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject);
+}
+
+bool KnownFailures::Entry::explains(const Outcome& failure) const {
+  return matches_any(kinds, failure.kind) &&
+         (messages.empty() || matches_any(messages, all_said(failure)));
+}
 
 KnownFailures::KnownFailures(std::string_view text, const std::string& file_name) {
   const TomlTable file = TomlTable::parse(text, file_name);
   file.allow_keys({"version", "known"});
   for (const TomlTable& table : file.tables("known")) {
-    table.allow_keys({"backend", "library", "case", "where", "data", "kind", "message", "reason"});
-    const std::string reason = table.text("reason").value_or("");
-    Entry entry{fmt::format("{}: {}", table.place(), reason),
-                table.texts("backend"),
-                table.texts("case"),
-                read_conditions(table.table("where"), default_cases()),
-                table.texts("data"),
-                table.texts("kind"),
-                table.texts("message"),
-                table.texts("library")};
-    at_place(table.place(), [&] {
-      require(!entry.backends.empty() && !entry.cases.empty() && !entry.kinds.empty() &&
-                  !reason.empty(),
-              "an entry needs a backend, a case, a kind and a reason");
-      for (std::string& pattern : entry.cases) pattern = case_pattern(pattern);
-      for (const std::string& profile : entry.profiles) profile_named(profile);
-      for (const std::string& kind : entry.kinds) index_of_name("kind", kind, failure_kinds());
-    });
-    entries_.push_back(std::move(entry));
+    table.allow_keys({"backend", "library", "versions", "feature", "case", "where", "when", "data",
+                      "kind", "message", "tensor", "sometimes", "reason"});
+    entries_.emplace_back(table);
   }
+}
+
+std::optional<KnownFailures::Cover> KnownFailures::cover_of(const Entry& entry,
+                                                            const std::vector<SpeltCase>& parts) {
+  const bool names_it = entry.covers_case(parts[0]);
+  const auto* written = parts[0].subject->get<GraphCase>();
+  if (names_it && (written == nullptr || entry.tensors.empty())) return Cover{};
+  if (written == nullptr) return std::nullopt;
+  const LoweredScript& lowered = written->lowered();
+  Cover cover{&lowered.graph};
+  for (size_t i = 0; i < lowered.graph.nodes.size(); ++i) {
+    const Node& node = lowered.graph.nodes[i];
+    const bool is_faulty =
+        names_it ? matches_any(entry.tensors, lowered.graph.storages[node.output.storage].name)
+                 : entry.covers_case(parts[i + 1]);
+    if (!is_faulty) continue;
+    cover.written.push_back(node.output.storage);
+    for (const auto& input : node.inputs) {
+      if (input) cover.operands.push_back(input->storage);
+    }
+  }
+  return cover.written.empty() ? std::nullopt : std::optional(cover);
 }
 
 void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   if (entries_.empty()) return;
-  const Case& subject = finished.task.subject;
-  const BackendInfo& info = target.runner->profile().info;
-  const std::vector<std::string> backend = {target.spec.name(), target.label(), info.traits.family};
-  const std::string library = info.details.contains("version") ? info.details.at("version") : "";
-  // A graph also fails where one of its nodes is known to, but need not.
-  std::vector<Case> parts = {subject};
-  const auto* graph = subject.get<GraphCase>();
-  if (graph != nullptr && std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
-    std::ranges::move(graph->node_cases(), std::back_inserter(parts));
-  for (const Case& part : parts) {
-    const std::vector<std::string> spellings = {
-        case_text(part), fmt::format("{}({})", op_name(part), peer_parameters(part))};
-    for (const Entry& entry : entries_) {
-      const bool covers = matches_any_name(entry.backends, backend) &&
-                          (entry.libraries.empty() || matches_any(entry.libraries, library)) &&
-                          matches_any_name(entry.cases, spellings) &&
-                          satisfies(part, entry.conditions);
-      for (size_t i = 0; covers && i < finished.outcomes.size(); ++i) {
-        if (&part == parts.data() || is_failure(finished.outcomes[i].status))
-          entry.apply(finished.task.draws[i].profile, finished.outcomes[i]);
+  const std::vector<SpeltCase> parts = SpeltCase::parts_of(finished.task.subject);
+  for (const Entry& entry : entries_) {
+    const auto cover = entry.covers_backend(target) ? cover_of(entry, parts) : std::nullopt;
+    for (size_t i = 0; cover && i < finished.outcomes.size(); ++i) {
+      const std::string& profile = profile_name(finished.task.draws[i].profile);
+      if (!entry.profiles.empty() && !matches_any(entry.profiles, profile)) continue;
+      Outcome& outcome = finished.outcomes[i];
+      outcome.extra["expected_to_fail"].push_back(entry.title);
+      if (entry.sometimes) outcome.extra["may_pass"].push_back(entry.title);
+      if (is_failure(outcome.status) && entry.explains(outcome) &&
+          cover->holds_what_is_wrong(outcome)) {
+        outcome.status = Status::known;
+        outcome.extra["known"] = entry.title;
       }
     }
-  }
-}
-
-void KnownFailures::Entry::apply(Profile profile, Outcome& outcome) const {
-  if (!profiles.empty() && !matches_any(profiles, profile_name(profile))) return;
-  if (outcome.status == Status::pass) outcome.extra["expected_to_fail"].push_back(title);
-  if (is_failure(outcome.status) && matches_any(kinds, outcome.kind) &&
-      (messages.empty() || matches_any(messages, all_said(outcome)))) {
-    outcome.status = Status::known;
-    outcome.extra["known"] = title;
   }
 }
 

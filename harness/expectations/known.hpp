@@ -14,23 +14,39 @@ class KnownFailures {
   /// Throws std::invalid_argument.
   KnownFailures(std::string_view text, const std::string& file_name);
 
-  /// Turns an expected failure into `known`, and notes on a pass the entries that expected one.
+  /// Turns an expected failure into `known`, and notes on each sample the entries that cover it.
   void apply(const Target& target, FinishedTask& finished) const;
 
  private:
+  struct SpeltCase;
+
   struct Entry {
+    explicit Entry(const TomlTable& table);
+
+    bool covers_backend(const Target& target) const;
+    bool covers_case(const SpeltCase& one) const;
+    /// Whether the fault has this symptom.
+    bool explains(const Outcome& failure) const;
+
     /// "file:line: reason"
     std::string title;
     std::vector<std::string> backends;
+    std::vector<std::string> libraries;
+    BuildConditions build;
     std::vector<std::string> cases;
-    std::vector<Condition> conditions;
+    CaseConditions conditions;
     std::vector<std::string> profiles;
     std::vector<std::string> kinds;
     std::vector<std::string> messages;
-    std::vector<std::string> libraries;
-
-    void apply(Profile profile, Outcome& outcome) const;
+    /// In a graph that `cases` names, those that the fault spoils; empty for all.
+    std::vector<std::string> tensors;
+    /// Whether a sample that it covers may pass while the fault is still there.
+    bool sometimes;
   };
+
+  /// What an entry covers of one case.
+  struct Cover;
+  static std::optional<Cover> cover_of(const Entry& entry, const std::vector<SpeltCase>& parts);
 
   std::vector<Entry> entries_;
 };

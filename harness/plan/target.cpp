@@ -79,6 +79,8 @@ Json Target::description() const {
   for (const std::string& op : info.library_ops) {
     if (!is_covered(op)) device["ops_without_tests"].push_back(op);
   }
+  if (!info.untested_types.empty()) device["types_without_tests"] = info.untested_types;
+  if (info.traits.is_newer_than_rules()) device["newer_than_rules"] = newest_ruled_ggml;
   return device;
 }
 

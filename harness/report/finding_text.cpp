@@ -51,8 +51,9 @@ std::vector<std::string> finding_lines(const Json& finding) {
                     count == finding["samples"] ? "each sample" : counted(count, "sample"), hint));
   }
   if (finding.contains("explained_by"))
-    lines.push_back(fmt::format("the errors are small, and most often within the looser '{}'",
-                                finding.value("explained_by", "")));
+    lines.push_back(
+        fmt::format("lost precision: the errors are small, and most often within the looser '{}'",
+                    finding.value("explained_by", "")));
   if (finding.at("kinds").size() > 1) lines.push_back("kinds: " + counts_by_name(finding["kinds"]));
   if (finding.contains("also_fails"))
     lines.push_back("cases that hold it as a node fail too: " +

@@ -44,9 +44,21 @@ void Tally::add(const Record& record) {
   }
   const Json& notes = record["type"] == "sweep" ? record.at("notes") : record;
   if (notes.contains("lenient")) lenient_.insert(backend);
-  if (notes.contains("known")) did_fail_.insert(notes["known"].get<std::string>());
-  for (const Json& entry : notes.value("expected_to_fail", Json::array()))
-    expected_to_fail_.insert(entry.get<std::string>());
+  // Records of the first releases name an entry on a failure only here.
+  if (notes.contains("known")) ++covered_[notes["known"]].failed;
+  if (notes.contains("expected_to_fail")) count_covered(notes, status_counts(record));
+}
+
+void Tally::count_covered(const Record& notes, const std::map<std::string, int64_t>& counts) {
+  const Json may_pass = notes.value("may_pass", Json::array());
+  for (const Json& title : notes["expected_to_fail"]) {
+    if (std::find(may_pass.begin(), may_pass.end(), title) != may_pass.end()) continue;
+    CoveredSamples& covered = covered_[title];
+    for (const auto& [status, count] : counts) {
+      if (status == "pass") covered.passed += count;
+      if (status == "known" || is_failure(status_named(status))) covered.failed += count;
+    }
+  }
 }
 
 Record Tally::summary(const std::string& stopped) const {
@@ -67,9 +79,11 @@ Record Tally::summary(const std::string& stopped) const {
   for (const Json& device : run_.value("devices", Json::array())) {
     const std::string backend = device.at("backend");
     // Every device of a run has the same library.
-    if (tested_.contains(backend) && device.contains("ops_without_tests") &&
-        run_.value("command", "") == "test")
-      summary["ops_without_tests"] = device["ops_without_tests"];
+    for (const char* notice : {"ops_without_tests", "types_without_tests", "newer_than_rules"}) {
+      if (tested_.contains(backend) && device.contains(notice) &&
+          run_.value("command", "") == "test")
+        summary[notice] = device[notice];
+    }
     if (tested_.contains(backend)) continue;
     summary["untested"][backend] = device.value(
         "problem", seen_.contains(backend)
@@ -78,8 +92,9 @@ Record Tally::summary(const std::string& stopped) const {
   }
   if (unreadable_ > 0) summary["unreadable"] = unreadable_;
   if (!lenient_.empty()) summary["lenient"] = lenient_;
-  for (const std::string& entry : expected_to_fail_) {
-    if (!did_fail_.contains(entry)) summary["no_longer_fails"].push_back(entry);
+  for (const auto& [entry, covered] : covered_) {
+    if (covered.passed > 0 && covered.failed == 0) summary["no_longer_fails"].push_back(entry);
+    if (covered.passed > 0 && covered.failed > 0) summary["too_wide"][entry] = covered.passed;
   }
   if (watched_.contains("problem")) summary["untested"]["watch"] = watched_["problem"];
   if (watched_.contains("program_status")) summary["program_status"] = watched_["program_status"];

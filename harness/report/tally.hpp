@@ -26,6 +26,12 @@ class Tally {
   Record summary(const std::string& stopped) const;
 
  private:
+  struct CoveredSamples {
+    int64_t passed = 0;
+    int64_t failed = 0;
+  };
+
+  void count_covered(const Record& notes, const std::map<std::string, int64_t>& counts);
   int exit_status(const Record& summary) const;
 
   Record run_;
@@ -38,8 +44,8 @@ class Tally {
   std::set<std::string> seen_;
   std::set<std::string> tested_;
   std::set<std::string> lenient_;
-  std::set<std::string> expected_to_fail_;
-  std::set<std::string> did_fail_;
+  /// By the entry of the known-failure file.
+  std::map<std::string, CoveredSamples> covered_;
 };
 
 }  // namespace test_ops

@@ -74,9 +74,12 @@ std::vector<std::string> failure_lines(const Record& result) {
   for (const Json& output : result.value("outputs", Json::array())) add("", output);
   add("| ", text_of(result, "backend_output"));
   if (result.contains("explained_by")) {
-    add("", fmt::format("held to the contract '{}'; the error is within the looser '{}'",
-                        text_of(result, "contract"), text_of(result, "explained_by")));
+    add("", fmt::format(
+                "lost precision: held to the contract '{}'; the error is within the looser '{}'",
+                text_of(result, "contract"), text_of(result, "explained_by")));
   }
+  if (result.contains("intermediates_kept"))
+    add("", "in a second run, with every intermediate kept and judged");
   add("kernel: ", text_of(result, "path"));
   for (const Json& note : result.value("notes", Json::array())) add("note: ", note);
   add("shrunk from ", text_of(result, "shrunk_from"));
@@ -142,10 +145,22 @@ std::vector<std::string> summary_warnings(const Record& summary) {
     lines.push_back("no longer fails: " + entry.get<std::string>());
   if (summary.contains("no_longer_fails"))
     lines.emplace_back("before you delete an entry: cases or builds outside this run may need it");
-  if (summary.contains("ops_without_tests")) {
+  const Json too_wide = summary.value("too_wide", Json::object());
+  for (const auto& [entry, passed] : too_wide.items())
+    lines.push_back(fmt::format("also covers samples that pass ({}): {}", passed.dump(), entry));
+  if (!too_wide.empty())
+    lines.emplace_back("narrow such an entry, since it could hide a new fault");
+  for (const std::string things : {"ops", "types"}) {
+    const auto names = summary.value(things + "_without_tests", std::vector<std::string>{});
+    if (names.empty()) continue;
     lines.push_back(
-        fmt::format("this ggml has ops that test-ops lacks: {}",
-                    fmt::join(summary["ops_without_tests"].get<std::vector<std::string>>(), ", ")));
+        fmt::format("this ggml has {} that test-ops lacks: {}", things, fmt::join(names, ", ")));
+  }
+  if (summary.contains("newer_than_rules")) {
+    lines.push_back(fmt::format(
+        "this ggml is newer than the rules, which end at {}; where it loses precision by design, "
+        "`test-ops calibrate` writes new ones",
+        text_of(summary, "newer_than_rules")));
   }
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())

@@ -93,9 +93,9 @@ void check_wrong_answer(const JudgedOutputs& outputs, Reproduction& shown) {
 
 void check_what_failed(const Criteria& criteria, Sample sample, const GuardedImage& image,
                        Reproduction& shown) {
-  if (const auto violation = image.find_stray_write(0)) {
-    const int64_t word = violation->offset / 4 * 4;
-    shown.intact = {violation->offset, load<int32_t>(&image.before(1)[word])};
+  if (const auto violations = image.stray_writes(0); !violations.empty()) {
+    const int64_t word = violations[0].offset / 4 * 4;
+    shown.intact = {violations[0].offset, load<int32_t>(&image.before(1)[word])};
     return;
   }
   const Operands computed = image.computed(0);
@@ -129,7 +129,7 @@ void check_a_spread(const Criteria& criteria, const Sample& sample, Reproduction
   for (size_t i = 0; i < count; ++i) {
     const OutputCheck check = outputs.check_of(
         static_cast<int64_t>(i * (got.size() - 1) / std::max<size_t>(count - 1, 1)));
-    if (check.tolerance != no_limit) shown.checks.push_back(check);
+    if (check.tolerance >= 0) shown.checks.push_back(check);
   }
 }
 

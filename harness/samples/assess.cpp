@@ -56,6 +56,23 @@ bool looks_like_rounding(const Values& got, const Values& expected, const Type& 
   return 4 * touched > 3 * got.size() || 4 * barely > 3 * touched;
 }
 
+void note_wrong_tensor(const Graph& graph, size_t storage, Outcome& outcome) {
+  Json& names = outcome.extra["wrong_tensors"];
+  const Json name = graph.storages[storage].name;
+  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+}
+
+void note_wrong_outputs(const Graph& graph, const Verdict& verdict, Outcome& outcome) {
+  int64_t first = 0;
+  for (const View& output : graph.outputs) {
+    const auto excess = std::span(verdict.excess).subspan(first, output.layout.elements());
+    const bool has_worst = verdict.worst >= first && verdict.worst < first + std::ssize(excess);
+    if (has_worst || std::ranges::max(excess) > 1)
+      note_wrong_tensor(graph, output.storage, outcome);
+    first += std::ssize(excess);
+  }
+}
+
 void explain(const Criteria& criteria, const Sample& sample, const Values& got,
              const Values& expected, const Verdict& verdict, Outcome& outcome) {
   const Case& subject = criteria.task.subject;
@@ -69,6 +86,7 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   if (const Graph graph = graph_of(subject); graph.as_written) {
     outcome.reason +=
         fmt::format(", in '{}'", graph.storages[graph.outputs[worst.index].storage].name);
+    note_wrong_outputs(graph, verdict, outcome);
   } else if (graph.outputs.size() > 1) {
     outcome.reason += fmt::format(", in output {}", worst.index);
   }
@@ -102,9 +120,11 @@ void record_verdict(const Verdict& verdict, Outcome& outcome) {
   outcome.threshold = verdict.threshold;
   outcome.typical = verdict.typical;
   outcome.contract = verdict.contract;
+  outcome.blurred = verdict.blurred;
   if (verdict.result == Verdict::Result::inconclusive) {
     outcome.status = Status::inconclusive;
-    outcome.reason = "an all-zero output would pass too";
+    outcome.reason = verdict.unlimited > 0 ? "some outputs have no finite limit"
+                                           : "an all-zero output would pass too";
   } else if (verdict.failed()) {
     outcome.status = Status::fail;
     outcome.kind = verdict.result == Verdict::Result::mismatch ? "mismatch" : "non-finite";
@@ -149,6 +169,20 @@ Outcome assess_outputs(const Criteria& criteria, const Sample& sample) {
       .outcome;
 }
 
+Outcome stray_write_outcome(const Criteria& criteria, const Sample& sample,
+                            const std::vector<GuardedImage::Violation>& violations) {
+  Outcome outcome{
+      .status = Status::fail, .kind = violations[0].kind, .reason = violations[0].reason};
+  const auto* written = criteria.task.subject.get<GraphCase>();
+  if (written == nullptr) return outcome;
+  // The fault of one node must not hide that of another.
+  if (const Outcome values = assess_outputs(criteria, sample); values.status == Status::fail)
+    outcome.extra["wrong_tensors"] = values.extra.value("wrong_tensors", Json::array());
+  for (const GuardedImage::Violation& violation : violations)
+    note_wrong_tensor(written->lowered().graph, violation.storage, outcome);
+  return outcome;
+}
+
 }  // namespace
 
 Assessment assess_values(const Criteria& criteria, const Sample& sample, const Values& got) {
@@ -169,11 +203,10 @@ Assessment assess_values(const Criteria& criteria, const Sample& sample, const V
 }
 
 Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& image, int64_t slot) {
-  if (const auto violation = image.find_stray_write(slot)) {
-    return {.status = Status::fail, .kind = violation->kind, .reason = violation->reason};
-  }
   const Operands computed = image.computed(slot);
   sample.computed = &computed;
+  if (const auto violations = image.stray_writes(slot); !violations.empty())
+    return stray_write_outcome(criteria, sample, violations);
   Outcome outcome = assess_outputs(criteria, sample);
   if (outcome.status != Status::fail) return outcome;
   if (const int64_t unwritten = image.unwritten_outputs(slot)) {

@@ -38,6 +38,7 @@ std::string BackendAccess::use(TaskObserver& observer, int64_t samples,
     observer.left(false);
     throw;
   } catch (const KernelFailure& failure) {
+    has_aborted_ = has_aborted_ || dynamic_cast<const Aborted*>(&failure) != nullptr;
     observer.left(dynamic_cast<const ErrorStatus*>(&failure) != nullptr);
     throw;
   } catch (const std::invalid_argument&) {

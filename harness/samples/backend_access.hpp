@@ -29,9 +29,12 @@ class BackendAccess {
   /// An exception that the backend's interface does not name ends the process.
   std::string use(TaskObserver& observer, int64_t samples, const std::function<void()>& action);
   void in_its_float_mode(const std::function<void()>& action);
+  /// Whether the backend has gone on after a failed assertion. Only an `action` may ask.
+  bool has_aborted() const { return has_aborted_; }
 
  private:
   std::mutex mutex_;
+  bool has_aborted_ = false;
   /// Rounding, flushing to zero and traps, as the backend last left them.
   std::fenv_t float_mode_{};
 };

@@ -6,6 +6,7 @@
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
 #include "harness/samples/dump.hpp"
+#include "harness/samples/intermediates.hpp"
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
@@ -110,6 +111,7 @@ class Evaluator::TaskRun {
                       image.output(0, evaluator_.codecs_));
         outcomes[0].extra["dump"] = dump;
       }
+      if (follows_abort_) mark_steady_failures(outcomes, samples, image);
       all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
       if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
         outcomes[0].extra["timing"] = time(samples[0]);
@@ -161,6 +163,10 @@ class Evaluator::TaskRun {
     if (task_.job == Job::reproduce_hang)
       shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
     Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
+    if (outcome.extra.contains(intermediates_kept_key)) {
+      with_backend(0, [&] { prepared_.reset(); });
+      return evaluator_.run(with_intermediates(task_), observer_);
+    }
     if (task_.job == Job::reproduce && has_outputs(outcome)) {
       check_what_failed(criteria(), samples[0], image, shown);
     } else {
@@ -191,7 +197,7 @@ class Evaluator::TaskRun {
       }
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
-        outcomes[slot] = assess(criteria(), samples[slot], image, slot);
+        outcomes[slot] = assess_slot(samples[slot], image, slot);
         if (round > 0 && is_failure(outcomes[slot].status)) {
           outcomes[slot].extra["notes"].push_back(
               fmt::format("the same inputs passed {} times first", round));
@@ -203,6 +209,31 @@ class Evaluator::TaskRun {
     if (!findings_.empty())
       outcomes[0] = sanitizer_outcome(settings_.sanitizer, std::exchange(findings_, {}));
     return outcomes;
+  }
+
+  Outcome assess_slot(const Sample& sample, const GuardedImage& image, int64_t slot) {
+    Outcome outcome = assess(criteria(), sample, image, slot);
+    if (!outcome.blurred || is_failure(outcome.status)) return outcome;
+    const auto run_once = [&](const Case& subject, const Arena& arena, const GuardedImage& kept) {
+      with_backend(1, [&] { run_on(*backend_.prepare(subject, arena), kept, 1); });
+    };
+    try {
+      return assess_by_intermediates(criteria(), sample, *arena_, image, slot, outcome, run_once);
+    } catch (const KernelFailure& failure) {
+      return outcome_of(failure);
+    }
+  }
+
+  /// An abort may have damaged the backend, which then fails each time. A failure that does not
+  /// come again is a race, and must not be tried until it passes.
+  void mark_steady_failures(std::vector<Outcome>& outcomes, const std::vector<Sample>& samples,
+                            const GuardedImage& image) {
+    if (std::ranges::none_of(outcomes, is_failure, &Outcome::status)) return;
+    const std::vector<Outcome> again = judge_batch(samples, image);
+    for (size_t i = 0; i < outcomes.size(); ++i) {
+      if (is_failure(outcomes[i].status) && is_failure(again[i].status))
+        outcomes[i].extra[after_abort_key] = true;
+    }
   }
 
   void use_threads(Prepared& prepared) const {
@@ -224,14 +255,19 @@ class Evaluator::TaskRun {
                                         evaluator_.codecs_);
   }
 
+  void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
+    use_threads(prepared);
+    if (earlier_) prepared.run_earlier(earlier_->before(1));
+    prepared.upload(image.before(count));
+    prepared.run(count, 1);
+    prepared.download(image.after(count));
+  }
+
   void execute(const GuardedImage& image, int64_t count) {
     with_backend(count, [&] {
+      follows_abort_ = evaluator_.access_.has_aborted();
       if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
-      use_threads(*prepared_);
-      if (earlier_) prepared_->run_earlier(earlier_->before(1));
-      prepared_->upload(image.before(count));
-      prepared_->run(count, 1);
-      prepared_->download(image.after(count));
+      run_on(*prepared_, image, count);
     });
   }
 
@@ -241,6 +277,9 @@ class Evaluator::TaskRun {
     if (task_.job == Job::judge_briefly && !is_failure(outcome.status) && done_ + slot > 0) return;
     if (!evaluator_.tolerances_digest_.empty())
       outcome.extra["tolerances"] = evaluator_.tolerances_digest_;
+    if (outcome.extra.contains("explained_by") && evaluator_.info_.traits.is_newer_than_rules())
+      outcome.extra["notes"].push_back(
+          "this ggml is newer than the rules, and may round so by design");
     if (tolerance_.lenient) outcome.extra["lenient"] = true;
     if (prepared_ && !prepared_->unguarded().empty())
       outcome.extra["unguarded"] = prepared_->unguarded();
@@ -293,6 +332,7 @@ class Evaluator::TaskRun {
   Stopwatch clock_;
   int64_t done_ = 0;
   bool all_passed_ = true;
+  bool follows_abort_ = false;
 };
 
 Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const BackendOpener& open)

@@ -143,12 +143,17 @@ uint64_t GuardedImage::input_digest(int64_t slot) const {
   return digest;
 }
 
-std::optional<GuardedImage::Violation> GuardedImage::find_stray_write(int64_t slot) const {
+std::vector<GuardedImage::Violation> GuardedImage::stray_writes(int64_t slot) const {
+  std::vector<Violation> found;
+  const auto add = [&](std::optional<Violation> violation) {
+    if (violation) found.push_back(std::move(*violation));
+  };
   for (size_t storage = 0; storage < arena_.offsets.size(); ++storage) {
-    if (auto violation = check_guard_before(slot, storage)) return violation;
-    if (auto violation = check_storage(slot, storage)) return violation;
+    add(check_guard_before(slot, storage));
+    add(check_storage(slot, storage));
   }
-  return check_guard_before(slot, arena_.offsets.size());
+  add(check_guard_before(slot, arena_.offsets.size()));
+  return found;
 }
 
 std::optional<GuardedImage::Violation> GuardedImage::check_guard_before(int64_t slot,
@@ -164,7 +169,7 @@ std::optional<GuardedImage::Violation> GuardedImage::check_guard_before(int64_t 
                        ? fmt::format("wrote {} bytes before '{}'", end - *at, storages[next].name)
                        : fmt::format("wrote past the end of '{}', at byte {} of its guard band",
                                      storages[next - 1].name, *at - begin),
-                   *at};
+                   *at, nearer_next ? next : next - 1};
 }
 
 std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
@@ -194,7 +199,7 @@ std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,
   return Violation{input ? "input-changed" : "stray-write",
                    input ? fmt::format("changed input '{}' at byte {}", name, *at)
                          : fmt::format("wrote into a gap of '{}', at byte {}", name, *at),
-                   arena_.offsets[storage] + *at};
+                   arena_.offsets[storage] + *at, storage};
 }
 
 Values GuardedImage::output(int64_t slot, const Codecs& codecs) const {

@@ -34,9 +34,11 @@ class GuardedImage {
     std::string reason;
     /// Of the first changed byte, within the slot.
     int64_t offset;
+    /// The one that it lies in, or nearest to.
+    size_t storage;
   };
-  /// A changed input or guard band.
-  std::optional<Violation> find_stray_write(int64_t slot) const;
+  /// Each input and guard band that has changed.
+  std::vector<Violation> stray_writes(int64_t slot) const;
   Values output(int64_t slot, const Codecs& codecs) const;
   /// The outputs that still hold poison.
   int64_t unwritten_outputs(int64_t slot) const;

@@ -47,7 +47,7 @@ void Distribution::add(const Outcome& outcome, const std::function<Record()>& de
   if (!outcome.contract.empty() && !notes_.contains("contract"))
     notes_["contract"] = outcome.contract;
   for (const char* key :
-       {"lenient", "tolerances", "borrowed_decoder", "known", "expected_to_fail"}) {
+       {"lenient", "tolerances", "borrowed_decoder", "known", "expected_to_fail", "may_pass"}) {
     if (outcome.extra.contains(key)) note(key, outcome.extra[key]);
   }
   if (is_failure(outcome.status) && failed_.size() < samples_kept) failed_.push_back(describe());

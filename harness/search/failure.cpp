@@ -34,6 +34,11 @@ std::string death_message(const Outcome& outcome) {
   if (outcome.status != Status::crash) return outcome.kind == "error" ? outcome.reason : "";
   const std::string output = outcome.extra.value("backend_output", "");
   std::string line = output.substr(output.rfind('\n') + 1);
+  // The C library finds a corrupt heap in many ways, and none of them names the cause.
+  if (matches_any({"free(): *", "malloc*(): *", "realloc(): *", "munmap_chunk(): *", "corrupted *",
+                   "double free or corruption*", "Fatal glibc error: malloc*"},
+                  line))
+    return "";
   std::erase_if(line, [](unsigned char letter) { return std::isdigit(letter) != 0; });
   return line;
 }

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "harness/search/failure.hpp"
 #include "ops/cases/case_text.hpp"
 
 namespace test_ops {
@@ -71,6 +72,7 @@ Blame::Next Blame::finished(WorkerState& worker, int64_t task, std::vector<Outco
     std::erase(worker.tasks, task);
     return worker.errored == task ? Next::replace_worker : Next::requeue_task;
   }
+  if (doubts_failure_after_abort(pending, outcomes)) return Next::replace_worker;
   conclude_retry(pending, first);
   if (first.kind == "error" && worker.errored == task && worker.last_kernel &&
       worker.last_kernel->id != task) {
@@ -78,9 +80,11 @@ Blame::Next Blame::finished(WorkerState& worker, int64_t task, std::vector<Outco
     return Next::replace_worker;
   }
   if (has_failure(outcomes)) attach_history(worker, pending);
+  const bool is_damaged = aborts_do_damage_ && first.status == Status::crash;
   std::ranges::move(outcomes, std::back_inserter(pending.outcomes));
   const bool batch_retried = pending.batch_death && pending.outcomes.size() == pending.suspect_end;
   if (batch_retried) conclude_batch(pending);
+  if (is_damaged) return Next::replace_worker;
   if (!batch_retried && !pending.complete()) return Next::go_on;
   std::erase(worker.tasks, task);
   if (worker.errored == task) return Next::replace_worker;
@@ -109,8 +113,33 @@ void Blame::doubt_error(const WorkerState& worker, PendingTask& pending, const O
   if (PendingTask* before = still_pending(pending.task_before)) ++before->awaited_retries;
 }
 
+bool Blame::doubts_failure_after_abort(PendingTask& pending, std::vector<Outcome>& outcomes) {
+  const Outcome* suspect = nullptr;
+  for (Outcome& outcome : outcomes) {
+    if (outcome.extra.is_object() && outcome.extra.erase(after_abort_key) > 0) suspect = &outcome;
+  }
+  if (outcomes[0].status == Status::crash) {
+    const Case& subject = pending.task.subject;
+    auto& cases = confirmed_aborts_[{op_name(subject), death_message(outcomes[0])}];
+    if (suspect == nullptr) cases.insert(case_text(subject));
+    // A fresh worker is slow to start, and one assertion may stop hundreds of cases.
+    if (cases.size() > 1 || cases.contains(case_text(subject))) return false;
+  }
+  if (suspect == nullptr) return false;
+  pending.retry = Retry::after_abort;
+  pending.alone = true;
+  pending.first_try = *suspect;
+  return true;
+}
+
 void Blame::conclude_retry(PendingTask& pending, Outcome& second_try) {
-  if (std::exchange(pending.retry, Retry::none) != Retry::fresh_worker) return;
+  const Retry retry = std::exchange(pending.retry, Retry::none);
+  if (retry == Retry::after_abort && !is_failure(second_try.status)) {
+    aborts_do_damage_ = true;
+    second_try.extra["notes"].push_back(
+        "it failed in a worker whose backend had aborted before, and not in a fresh one");
+  }
+  if (retry != Retry::fresh_worker) return;
   if (pending.first_try.status == Status::skipped) {
     if (second_try.status != Status::skipped && !is_failure(second_try.status))
       second_try = leak_outcome(pending.first_try);

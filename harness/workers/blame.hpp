@@ -25,8 +25,9 @@ struct BegunTask {
   Stopwatch since;
 };
 
-/// Where a sample runs again before its error, or its lack of memory, is believed.
-enum class Retry { none, same_worker, fresh_worker };
+/// Where a sample runs again before its error, or its lack of memory, is believed. So does one that
+/// failed after an abort, in a fresh worker.
+enum class Retry { none, same_worker, fresh_worker, after_abort };
 
 struct PendingTask : FinishedTask {
   /// Unlike `number`, never used twice.
@@ -97,6 +98,7 @@ class Blame {
  private:
   bool doubts_skip(const WorkerState& worker, PendingTask& pending, const Outcome& skip);
   void doubt_error(const WorkerState& worker, PendingTask& pending, const Outcome& error);
+  bool doubts_failure_after_abort(PendingTask& pending, std::vector<Outcome>& outcomes);
   void conclude_retry(PendingTask& pending, Outcome& second_try);
   void blame_death(const WorkerState& worker, PendingTask& pending, Outcome death);
   PendingTask* still_pending(const std::optional<BegunTask>& task) const;
@@ -104,6 +106,10 @@ class Blame {
   PendingTasks& pending_;
   /// The cases for which even a fresh worker had too little memory.
   std::set<std::string> too_large_;
+  /// By op and message, the cases that abort a worker in which nothing had aborted before.
+  std::map<std::pair<std::string_view, std::string>, std::set<std::string>> confirmed_aborts_;
+  /// Whether an abort has been seen to break later cases, so that no worker may outlive one.
+  bool aborts_do_damage_ = false;
 };
 
 /// What a sample gets if it lacked memory in a used process, and not in a fresh one.

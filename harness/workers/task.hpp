@@ -78,7 +78,12 @@ struct Outcome {
   std::string reason{};
   /// Rarer fields, which go into the record as they are.
   Json extra{};
+  /// As in its verdict. This stays within the worker.
+  bool blurred = false;
 };
+
+/// The key in `extra` of a failure that came twice in a worker whose backend had aborted before.
+inline constexpr const char* after_abort_key = "after_abort";
 
 Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
 

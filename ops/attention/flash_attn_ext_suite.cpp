@@ -48,6 +48,9 @@ class AttentionRules {
     long_contexts();
     wholly_masked_rows();
     launch_limits();
+    for (const Type& type : request_.types) {
+      if (is_new_float(type)) add_cache_type(type.name);
+    }
     return cases_;
   }
 
@@ -68,9 +71,15 @@ class AttentionRules {
     return add(op, op.logit_softcap > 0 ? 128 : 64, heads, kv, queries);
   }
 
-  static void cache_as(FlashAttnExt& op, std::string_view keys, std::string_view values) {
-    op.type_k = type_named(keys);
-    op.type_v = type_named(values);
+  void cache_as(FlashAttnExt& op, std::string_view keys, std::string_view values) const {
+    op.type_k = type_named(keys, request_.types);
+    op.type_v = type_named(values, request_.types);
+  }
+
+  /// One that only some backends have, such as f8_e4m3.
+  static bool is_new_float(const Type& type) {
+    static const Codecs usual;
+    return !type.quantized() && !usual.has(type);
   }
 
   void classic() {
@@ -93,6 +102,9 @@ class AttentionRules {
     }
     cache_as(add({}, 64, {2, 2}, 256, 1), "q8_0", "q8_0");
     cache_as(add({}, 64, {2, 2}, 256, 9), "q4_0", "q4_0");
+    for (const Type& type : request_.types) {
+      if (is_new_float(type)) cache_as(add({}, 64, {2, 2}, 256, 3), type.name, type.name);
+    }
   }
 
   void head_sizes() {
@@ -157,21 +169,24 @@ class AttentionRules {
     for (const int64_t size : {64, 128}) add({}, size, {70, 1}, 642, 34);
   }
 
+  void add_cache_type(std::string_view type) {
+    for (const int64_t queries : {1, 2, 19}) {
+      cache_as(add(features_.next(), 128, {2, 1}, 256, queries), type, type);
+      cache_as(add_small(features_.next(), {2, 2}, 113, queries), type, type);
+    }
+    cache_as(add({}, 64, {1, 4}, 256, 1), type, "f16");
+    cache_as(add({}, 128, {1, 4}, 256, 3), "q8_0", type);
+    // A thread takes several blocks of a row only at the larger head sizes.
+    for (const int64_t size : {96, 256, 512}) {
+      for (const int64_t queries : {1, 9})
+        cache_as(add({}, size, {1, 2}, 256, queries), type, type);
+    }
+  }
+
   /// The types that llama.cpp offers for its cache.
   void cache_types() {
-    for (const char* type : {"f32", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl"}) {
-      for (const int64_t queries : {1, 2, 19}) {
-        cache_as(add(features_.next(), 128, {2, 1}, 256, queries), type, type);
-        cache_as(add_small(features_.next(), {2, 2}, 113, queries), type, type);
-      }
-      cache_as(add({}, 64, {1, 4}, 256, 1), type, "f16");
-      cache_as(add({}, 128, {1, 4}, 256, 3), "q8_0", type);
-      // A thread takes several blocks of a row only at the larger head sizes.
-      for (const int64_t size : {96, 256, 512}) {
-        for (const int64_t queries : {1, 9})
-          cache_as(add({}, size, {1, 2}, 256, queries), type, type);
-      }
-    }
+    for (const char* type : {"f32", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl"})
+      add_cache_type(type);
     for (const Type& type : request_.thorough() ? request_.types : Types{}) {
       FlashAttnExt& op = add({}, 256, {2, 2}, 256, 3);
       op.type_k = op.type_v = type;

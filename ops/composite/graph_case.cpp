@@ -1,9 +1,11 @@
 #include "ops/composite/graph_case.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ops/cases/logs/case_log.hpp"
 #include "ops/composite/graph_data.hpp"
+#include "ops/composite/judged_tensors.hpp"
 #include "ops/graph/narrow_forms.hpp"
 #include "ops/require.hpp"
 
@@ -73,6 +75,17 @@ std::vector<Case> GraphCase::node_cases() const {
     if (node) cases.push_back(*node);
   }
   return cases;
+}
+
+GraphCase GraphCase::with_intermediates() const {
+  Contents kept = contents();
+  Graph& graph = kept.later.graph;
+  std::vector<size_t> all(graph.storages.size());
+  std::iota(all.begin(), all.end(), 0);
+  graph.outputs = judged_tensors(graph, all);
+  GraphCase result;
+  result.contents_ = std::make_shared<const Contents>(std::move(kept));
+  return result;
 }
 
 std::string GraphCase::missing_variant() const {

@@ -24,6 +24,8 @@ class GraphCase {
   /// Those that its script may need.
   const Types& types() const { return contents().types; }
   std::vector<Case> node_cases() const;
+  /// The same text and data, but the result of every node is judged.
+  GraphCase with_intermediates() const;
 
   /// Its script takes their place.
   static Fields fields() { return {}; }

@@ -8,4 +8,7 @@ namespace test_ops {
 /// only the backends that take them add them.
 void add_fp8_codecs(Codecs& codecs);
 
+/// f8_e4m3: such floats with no scale, which ggml has from 1.0 on.
+void add_f8_codec(Codecs& codecs);
+
 }  // namespace test_ops

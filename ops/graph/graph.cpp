@@ -100,6 +100,23 @@ bool Graph::holds_output(size_t storage) const {
   return std::ranges::count(outputs, storage, &View::storage) > 0;
 }
 
+bool Graph::reads_intermediate(size_t storage) const {
+  const auto is_intermediate = [&](const std::optional<View>& view) {
+    return view && !holds_input(view->storage) && !holds_output(view->storage);
+  };
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    return node.output.storage == storage && std::ranges::any_of(node.inputs, is_intermediate);
+  });
+}
+
+std::vector<size_t> Graph::following_from(std::vector<size_t> sources) const {
+  for (const Node& node : nodes) {
+    if (std::ranges::any_of(sources, [&](size_t source) { return node.reads(source); }))
+      sources.push_back(node.output.storage);
+  }
+  return sources;
+}
+
 bool Graph::holds_whole_weights(size_t storage) const {
   const auto reads = [&](const Node& node) { return node.reads(storage); };
   const auto takes_as_weights = [&](const Node& node) {

@@ -120,6 +120,10 @@ struct Graph {
 
   bool holds_input(size_t storage) const;
   bool holds_output(size_t storage) const;
+  /// Whether a node that writes it reads a storage which is neither an input nor an output.
+  bool reads_intermediate(size_t storage) const;
+  /// These storages, and those that the nodes compute from them.
+  std::vector<size_t> following_from(std::vector<size_t> sources) const;
   /// Whether it is an input that only products read, each taking all of it as its weights.
   bool holds_whole_weights(size_t storage) const;
   int64_t bytes() const;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ops/data/row_draws.hpp"
+#include "ops/formats/fp8_format.hpp"
 #include "ops/movement/movement.hpp"
 #include "ops/tensor/half.hpp"
 
@@ -56,6 +57,7 @@ float value_of_position(const Type& type, uint32_t& position) {
     const auto bits = static_cast<uint16_t>(++position * 40503);
     const float value = type.name == "f16"    ? from_f16(bits)
                         : type.name == "bf16" ? from_bf16(bits)
+                        : type.minifloat()    ? e4m3_format().value_of(static_cast<std::byte>(bits))
                                               : static_cast<float>(position % (1 << 24));
     if (std::isnormal(value)) return value;
   }
@@ -69,8 +71,10 @@ float hard_to_convert(Stream& stream, const Type& destination) {
   if (stream.one_in(8))
     return stream.sign() * stream.pick(std::vector{0.0F, 0x1p-25F, 0x1.8p-24F, 0x1p-14F, 65504.0F,
                                                    65519.996F, 65520.0F, 3.4e38F, INFINITY});
-  const uint32_t half_step = destination.name == "bf16" ? 0x8000 : 0x1000;
-  const float size = stream.sign() * power_of_two(stream.between(-25, 16));
+  const bool is_mini = destination.minifloat();
+  const uint32_t half_step = is_mini ? 0x80000 : destination.name == "bf16" ? 0x8000 : 0x1000;
+  const float size =
+      stream.sign() * power_of_two(stream.between(is_mini ? -11 : -25, is_mini ? 9 : 16));
   const uint32_t bits =
       std::bit_cast<uint32_t>(size) | (stream.word() & 0x7FFFFF & -(2 * half_step));
   return std::bit_cast<float>(static_cast<uint32_t>(bits + half_step + stream.between(-1, 1)));
@@ -98,7 +102,7 @@ void draw_moved_values(const Sample& sample, uint16_t input, const Type& destina
       } else if (profile == Profile::uniform || profile == Profile::model) {
         value *= 150;
       } else {
-        value = hard_to_convert(stream, destination);
+        value = hard_to_convert(stream, source.minifloat() ? source : destination);
       }
     }
   });

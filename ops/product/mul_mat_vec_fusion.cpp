@@ -58,7 +58,7 @@ void add_fusion_nodes(Graph& graph, const MulMatVecFusion& op) {
   View value = add_branch(graph, op, MulMatVecFusion::up);
   if (op.with_gate) {
     const View gate = add_branch(graph, op, MulMatVecFusion::gate);
-    value = graph.add_step("gated", gate_functions.at(op.glu_op).name, {gate, value},
+    value = graph.add_step("gated", op.gate_op(), {gate, value},
                            op.glu() == Glu::swiglu_oai ? Numbers{op.alpha, op.limit} : Numbers{});
   }
   graph.add_node(
@@ -83,6 +83,10 @@ Fields MulMatVecFusion::fields() {
           {"batch_dims", batch_dims},
           {"alpha", &alpha, Shown::never},
           {"limit", &limit, Shown::never}};
+}
+
+std::string_view MulMatVecFusion::gate_op() const {
+  return gate_functions.at(glu_op).name;
 }
 
 Graph MulMatVecFusion::graph() const {

@@ -58,6 +58,7 @@ struct MulMatVecFusion {
   static std::vector<MulMatVecFusion> suite(const SuiteRequest& request);
 
   Glu glu() const { return static_cast<Glu>(glu_op); }
+  std::string_view gate_op() const;
   std::vector<Branch> branches() const {
     return with_gate ? std::vector{up, gate} : std::vector{up};
   }

@@ -15,6 +15,8 @@ struct Type {
 
   bool quantized() const { return block_size > 1; }
   bool integer() const { return block_size == 1 && name.starts_with('i'); }
+  /// A float of 8 bits that has no scale.
+  bool minifloat() const { return block_bytes == 1 && block_size == 1 && !integer(); }
   int64_t bytes(int64_t elements) const { return elements / block_size * block_bytes; }
   bool operator==(const Type&) const = default;
 };

@@ -66,5 +66,9 @@ inline constexpr FloatFormat f32_format{};
 inline constexpr FloatFormat tf32_format{11, 0x1p-126, true};
 inline constexpr FloatFormat f16_format{11, 0x1p-14};
 inline constexpr FloatFormat bf16_format{8, 0x1p-126};
+/// A bf16, and another for what that leaves over.
+inline constexpr FloatFormat split_bf16_format{16, 0x1p-126};
+/// 8-bit floats under a scale that may be any number, so that no value is sure to be held.
+inline constexpr FloatFormat scaled_e4m3_format{4, 0x1p-126};
 
 }  // namespace test_ops

@@ -14,6 +14,9 @@ constexpr double fast_tanh_error = 0x1.1p-11;
 /// The usual polynomial is good to 1.5e-7, and is subtracted from 1 after several roundings.
 constexpr double fast_erf_error = 0x1p-20;
 
+/// A rational function and a reciprocal by two steps of Newton's method are off by up to 2.4e-5.
+constexpr double fast_sigmoid_error = 0x1p-15;
+
 Approximations allowed(const Bounded& x) {
   return x.rounding == nullptr ? Approximations{} : x.rounding->approximations;
 }
@@ -67,8 +70,9 @@ Bounded sqrt(Bounded x) {
 Bounded tanh(Bounded x) {
   const double cancelled =
       allowed(x).from_exp ? function_error(x) + 4 * x.rounding->arithmetic.unit() : 0;
-  const Bounded y = approximated(rising(x, [](double v) { return std::tanh(v); }),
-                                 allowed(x).fast_tanh ? fast_tanh_error : 0, cancelled);
+  Bounded y = approximated(rising(x, [](double v) { return std::tanh(v); }),
+                           allowed(x).fast_tanh ? fast_tanh_error : 0, cancelled);
+  if (allowed(x).fast_sigmoid) y = either(y, 2 * sigmoid(2 * untraced(x)) - 1);
   return x.step == 0 ? y : Tape::record(y, x, 1 - square(y));
 }
 
@@ -93,7 +97,10 @@ Bounded cos(Bounded x) {
 }
 
 Bounded sigmoid(Bounded x) {
-  return 1 / (1 + exp(-x));
+  const Bounded y = 1 / (1 + exp(-x));
+  if (!allowed(x).fast_sigmoid) return y;
+  // It is cut off just before its values would be subnormal.
+  return widened(y, fast_sigmoid_error, 2 * f32_format.smallest_normal);
 }
 
 Bounded softplus(Bounded x) {

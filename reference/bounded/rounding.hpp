@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "reference/bounded/float_format.hpp"
 
 namespace test_ops {
@@ -20,7 +23,20 @@ struct Approximations {
   bool from_exp = false;
   /// A variance is the mean square less the square of the mean.
   bool one_pass_variance = false;
+  /// The sigmoid is good to 15 bits, and tanh is made from it.
+  bool fast_sigmoid = false;
 };
+
+/// By their names in a contract.
+inline constexpr std::array<std::pair<std::string_view, bool Approximations::*>, 8>
+    approximation_flags = {{{"f16-table", &Approximations::f16_table},
+                            {"fast-tanh", &Approximations::fast_tanh},
+                            {"fast-log", &Approximations::fast_log},
+                            {"fast-sine", &Approximations::fast_sine},
+                            {"fast-erf", &Approximations::fast_erf},
+                            {"fast-sigmoid", &Approximations::fast_sigmoid},
+                            {"from-exp", &Approximations::from_exp},
+                            {"one-pass-variance", &Approximations::one_pass_variance}}};
 
 /// What each step of a formula may round.
 struct Rounding {
@@ -35,6 +51,8 @@ struct Rounding {
   Approximations approximations{};
   /// Of ROPE's angles.
   FloatFormat angles{};
+  /// The most tokens that a recurrent layer takes at once.
+  int64_t scan_chunk = 1;
   /// Each step really rounds, as in a plain kernel, and no bounds are kept.
   bool is_kernel = false;
 

@@ -4,17 +4,9 @@
 #include <numbers>
 
 #include "reference/elementwise/each_element.hpp"
+#include "reference/elementwise/gelu.hpp"
 
 namespace test_ops {
-namespace {
-
-Bounded relu(Bounded x) {
-  return max(x, 0);
-}
-
-Bounded silu(Bounded x) {
-  return x * sigmoid(x);
-}
 
 Bounded gelu(Bounded x) {
   const double root_of_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
@@ -24,6 +16,16 @@ Bounded gelu(Bounded x) {
 
 Bounded gelu_quick(Bounded x) {
   return x * sigmoid(1.702 * x);
+}
+
+namespace {
+
+Bounded relu(Bounded x) {
+  return max(x, 0);
+}
+
+Bounded silu(Bounded x) {
+  return x * sigmoid(x);
 }
 
 Bounded gelu_erf(Bounded x) {

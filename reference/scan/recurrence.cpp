@@ -44,12 +44,25 @@ Values Recurrence::dot_errors(const BoundedRow& x) const {
   return each_of(x, [&](const Bounded& one) { return one.error() + relative * one.size(); });
 }
 
-double Recurrence::step_error(const Step& step) const {
+/// Such a kernel takes the decay between two tokens as the exponential of a difference of two
+/// running sums of logarithms. Each sum is rounded at its own size, however small the difference.
+double Recurrence::chunk_decay_error(const Step& step) {
+  if (rounding_->scan_chunk == 1) return 0;
+  // A decay of zero has no logarithm, so a kernel must raise it to a number such as this.
+  constexpr double least_decay = 0x1p-300;
+  const double strongest = std::ranges::min(each_of(step.decay, &Bounded::size));
+  recent_logarithms_.push_back(std::abs(std::log(std::max(strongest, least_decay))));
+  if (std::ssize(recent_logarithms_) > rounding_->scan_chunk) recent_logarithms_.pop_front();
+  return 2 * f32_format.unit() * std::reduce(recent_logarithms_.begin(), recent_logarithms_.end());
+}
+
+double Recurrence::step_error(const Step& step, double decay_error) const {
   // A term is rounded as a product, and in each of two additions.
   const auto error = [&](const Bounded& x) {
     return x.error() + 3 * rounding_->accumulator.worst_error() * x.size();
   };
-  const Values decay_errors = each_of(step.decay, error);
+  const Values decay_errors =
+      each_of(step.decay, [&](const Bounded& x) { return error(x) + decay_error * x.size(); });
   const Values probe = each_of(step.probe, &Bounded::value);
   const Values probe_errors = dot_errors(step.probe);
   const double key = length_of(each_of(step.key, &Bounded::size));
@@ -118,7 +131,7 @@ void Recurrence::widen_errors(double length) {
 
 void Recurrence::advance(const Step& step) {
   if (keeps_bounds()) {
-    const double length = step_error(step);
+    const double length = step_error(step, chunk_decay_error(step));
     map_errors(step);
     widen_errors(length);
   }

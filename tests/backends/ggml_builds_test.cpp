@@ -1,31 +1,8 @@
 // Builds of ggml other than the packaged one, through mock_ggml.c.
-#include "tests/program.hpp"
+#include "tests/backends/mock_ggml.hpp"
 
 namespace test_ops {
 namespace {
-
-class GgmlBuild : public GgmlTest {
- protected:
-  /// Puts the mock in lib/ under `name`, beside links to the real libraries.
-  void install(const std::string& name = "libggml.so", const std::string& flags = "") const {
-    const Ran ran = shell(fmt::format(
-        "mkdir lib bin && ln -s '{0}'/libggml-*.so.0 lib && cp '{0}/libggml.so.0' lib/real.so.0 && "
-        "sed -i 's/libggml\\.so\\.0/libreal.so.0/' lib/real.so.0 && mv lib/real.so.0 "
-        "lib/libreal.so.0 && "
-        "cc -shared -fPIC {2} -I'{0}/../include' '{3}/tests/backends/mock_ggml.c' -o lib/{1} "
-        "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib:'{0}' lib/libreal.so.0 "
-        "lib/libggml-base.so.0",
-        library_folder, name, flags, SOURCE_DIR));
-    ASSERT_EQ(ran.status, 0) << ran.error;
-  }
-
-  Ran mocking(const std::string& mock, const std::string& arguments) const {
-    return shell(
-        fmt::format("MOCK={} test-ops {} --ggml-dir lib -b CPU --output jsonl", mock, arguments));
-  }
-
-  static Json details(const Ran& ran) { return ran.first("run")["devices"][0]["details"]; }
-};
 
 TEST_F(GgmlBuild, IsFoundUnderAnyVersionNumber) {
   install("libggml.so.3.1");
@@ -38,7 +15,7 @@ TEST_F(GgmlBuild, NeedsNoSearchPathForTheLibrariesBesideIt) {
       "cc -shared -x c /dev/null -x none -o lib/libggml-mock.so.0 "
       "-Wl,-soname,libggml-mock.so.0,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib:'" +
       library_folder +
-      "' lib/libreal.so.0 && "
+      "' lib/libreal.so.1 && "
       "cc -shared -x c /dev/null -x none -o lib/libggml.so -Wl,--no-as-needed "
       "lib/libggml-mock.so.0");
   const Ran ran = mocking("", small_case);
@@ -78,8 +55,8 @@ TEST_F(GgmlBuild, IsRefusedIfItsTensorsAreLaidOutOtherwise) {
   EXPECT_THAT(ran.error, HasSubstr("GGML_MAX_SRC"));
 }
 
-TEST_F(GgmlBuild, IsAskedForPrecisionThroughItsNewestFunction) {
-  install("libggml.so", "-DNEW_PRECISION");
+TEST_F(GgmlBuild, IsAskedForPrecision) {
+  install();
   EXPECT_EQ(mocking("wants-f32", "--case 'MUL_MAT(prec=f32)'").status, 0);
   EXPECT_EQ(mocking("wants-f32", "--case 'MUL_MAT()'").status, 1);
 }
@@ -89,7 +66,7 @@ TEST_F(GgmlBuild, KeepsItsWorkerAfterAnAssertionOnCuda) {
   const Ran ran = mocking("cuda-asserts", "-j 1 --case 'SQR()' --case 'NEG()'");
   EXPECT_EQ(ran.first("summary")["crashed"], 3);
   EXPECT_EQ(ran.first("summary")["passed"], 3);
-  EXPECT_THAT(ran.records("result").at(2)["backend_output"], testing::EndsWith("abort 3"));
+  EXPECT_THAT(ran.records("result").at(2)["backend_output"], testing::EndsWith("abort 4"));
 }
 
 TEST_F(GgmlBuild, GetsAFreshWorkerAfterACudaError) {
@@ -105,7 +82,7 @@ TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
       "--case 'FLASH_ATTN_EXT(hsk=64,hsv=64,nh=1,kv=33,nb=65)'";
   EXPECT_EQ(mocking("padded-masks", cases).status, 1);
   // An old version is known by a function that it lacks.
-  shell("sed -i s/from_buft_size/from_buft_none/g lib/libggml-base.so.0");
+  shell("sed -i s/from_buft_size/from_buft_none/g lib/libggml-base.so.1");
   EXPECT_EQ(mocking("padded-masks", cases).first("summary")["passed"], 6);
 }
 

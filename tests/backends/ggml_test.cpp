@@ -2,18 +2,21 @@
 
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/formats/fp8_codec.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {
 
 using Ggml = GgmlTest;
 using LongGgml = GgmlTest;
+using LongOldGgml = OldGgmlTest;
 
 TEST_F(Ggml, OurDecodersMatchBitForBitOnRandomBlocks) {
   const ggml::Library library(library_folder);
-  const Codecs codecs;
+  Codecs codecs;
+  add_f8_codec(codecs);
   for (const Type& type : codecs.types()) {
-    if (type.name == "f32" || type.name == "q2_0") continue;
+    if (type.name == "f32") continue;
     ASSERT_NE(library.find(type), nullptr) << type.name;
     std::vector<float> ours(2000 * type.block_size);
     std::vector<float> theirs(ours.size());
@@ -113,10 +116,23 @@ TEST_F(LongGgml, QuickSuiteFindsOnlyTheKnownFaultsWhereverTheWeightsLie) {
              "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
 }
 
+/// Nor does an entry cover a sample that passes, where it could hide a new fault.
+void expect_only_known_faults(const Ran& ran) {
+  const Record summary = Record::parse(ran.out);
+  EXPECT_EQ(summary["exit"], 0) << summary;
+  EXPECT_GT(summary["known"], 0);
+  EXPECT_FALSE(summary.contains("too_wide") || summary.contains("no_longer_fails")) << summary;
+}
+
+constexpr const char* summary_with_known_faults =
+    " --known " SOURCE_DIR "/tolerances/known-ggml.toml --output jsonl | tail -n 1";
+
 TEST_F(LongGgml, DefaultSuiteFindsOnlyTheKnownFaults) {
-  const Ran ran = run(ggml + "-b CPU --known " SOURCE_DIR "/tolerances/known-ggml.toml");
-  EXPECT_EQ(ran.status, 0) << ran.out;
-  EXPECT_THAT(ran.out, HasSubstr(" known"));
+  expect_only_known_faults(run(ggml + "-b CPU" + summary_with_known_faults));
+}
+
+TEST_F(LongOldGgml, QuickSuiteFindsOnlyTheKnownFaults) {
+  expect_only_known_faults(run(ggml + "-b CPU -b BLAS --suite quick" + summary_with_known_faults));
 }
 
 }  // namespace test_ops

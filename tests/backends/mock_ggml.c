@@ -2,6 +2,8 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <ggml-backend.h>
+#include <ggml-cpu.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,15 @@
 static bool mocks(const char* name) {
   const char* wanted = getenv("MOCK");
   return wanted != NULL && strcmp(wanted, name) == 0;
+}
+
+/* For a mock such as "junk:SILU", or "junk:*" for every op. */
+static bool mocks_in(const char* fault, const struct ggml_tensor* node) {
+  char of_one[64];
+  char of_all[64];
+  snprintf(of_one, sizeof of_one, "%s:%s", fault, ggml_op_desc(node));
+  snprintf(of_all, sizeof of_all, "%s:*", fault);
+  return mocks(of_one) || mocks(of_all);
 }
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
@@ -26,7 +37,8 @@ void ggml_backend_load_all_from_path(const char* dir_path) {
 }
 
 const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
-  if (mocks("cuda-asserts") || mocks("cuda-errs")) return "CUDA";
+  const char* wanted = getenv("MOCK");
+  if (wanted != NULL && strncmp(wanted, "cuda-", strlen("cuda-")) == 0) return "CUDA";
   return mocks("reorders") ? "OpenCL" : REAL(ggml_backend_reg_name)(reg);
 }
 
@@ -42,16 +54,16 @@ struct ggml_tensor* ggml_view_4d(struct ggml_context* ctx, struct ggml_tensor* a
   return view;
 }
 
-#ifdef NEW_PRECISION
-void ggml_mul_mat_set_prec(struct ggml_tensor* a, enum ggml_prec prec) {
-  GGML_ABORT("deprecated: %s %d", a->name, prec);
+const char* ggml_version(void) {
+  if (mocks("unstamped")) return NULL;
+  return mocks("future") ? "1.7.0" : REAL(ggml_version)();
 }
 
-bool ggml_prec_set_acc(struct ggml_tensor* a, enum ggml_prec prec) {
-  a->op_params[a->op == GGML_OP_MUL_MAT ? 0 : 3] = prec;
-  return true;
+struct ggml_tensor* ggml_timestep_embedding(struct ggml_context* ctx, struct ggml_tensor* timesteps,
+                                            int dim, int max_period) {
+  return REAL(ggml_timestep_embedding)(ctx, timesteps, mocks("even-rows") ? dim + dim % 2 : dim,
+                                       max_period);
 }
-#endif
 
 struct ggml_tensor* ggml_flash_attn_ext(struct ggml_context* ctx, struct ggml_tensor* q,
                                         struct ggml_tensor* k, struct ggml_tensor* v,
@@ -86,14 +98,51 @@ static void add_in_f16(struct ggml_tensor* out) {
   }
 }
 
+static void spoil(struct ggml_tensor* node) {
+  if (node->type != GGML_TYPE_F32) {
+    memset(node->data, 0x85, ggml_type_size(node->type));
+    return;
+  }
+  for (int64_t i = 0; i < ggml_nelements(node); ++i) {
+    int64_t at[4];
+    ggml_unravel_index(node, i, &at[0], &at[1], &at[2], &at[3]);
+    size_t offset = 0;
+    for (int axis = 0; axis < 4; ++axis) offset += at[axis] * node->nb[axis];
+    *(float*)((char*)node->data + offset) = -12345;
+  }
+}
+
+static int aborts;
+
+static void after_computing(struct ggml_tensor* node) {
+  if (node->op == GGML_OP_VIEW || node->op == GGML_OP_RESHAPE) return;
+  static int later_nodes;
+  if (mocks_in("junk", node) || (aborts > 0 && mocks("cuda-damaged")) ||
+      (aborts > 0 && mocks("cuda-racy") && later_nodes++ == 0))
+    spoil(node);
+  if (mocks_in("segfault", node)) raise(SIGSEGV);
+  if (mocks_in("overrun", node)) memset((char*)node->data + ggml_nbytes(node), 0, 4);
+  if (mocks_in("far-overrun", node)) memset((char*)node->data + ggml_nbytes(node) + 4096, 0, 4096);
+  for (int64_t i = 0; mocks("future") && i < ggml_nelements(node); ++i)
+    ((float*)node->data)[i] = in_f16(((float*)node->data)[i]);
+  if (node->op != GGML_OP_MUL_MAT) return;
+  if (mocks("reorders")) reorder(ggml_set_name(node->src[0], "done"));
+  if (mocks("f16-sums") && node->src[0]->type == GGML_TYPE_F16) add_in_f16(node);
+}
+
 enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
   for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
     struct ggml_tensor* node = ggml_graph_node(cgraph, i);
     if (mocks("fuses-scales") && node->op == GGML_OP_RESHAPE)
       GGML_ASSERT(ggml_backend_buffer_get_usage(node->view_src->buffer) ==
                   GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
-    static int aborts;
-    if (mocks("cuda-asserts") && node->op == GGML_OP_SQR) GGML_ABORT("abort %d", ++aborts);
+    if ((mocks("cuda-asserts") || mocks("cuda-damaged") || mocks("cuda-racy") ||
+         mocks("cuda-stuck")) &&
+        node->op == GGML_OP_SQR)
+      GGML_ABORT("abort %d", ++aborts);
+    if (mocks("cuda-stuck") && aborts > 0) GGML_ABORT("abort %d", ++aborts);
+    if (mocks("wants-8-threads") && node->op == GGML_OP_POOL_2D)
+      GGML_ASSERT(REAL(ggml_graph_plan)(cgraph, 8, NULL).n_threads == 8);
     if (mocks("cuda-errs")) GGML_ABORT("abort %d: CUDA error", ++aborts);
     if (mocks("wants-f32") && node->op == GGML_OP_MUL_MAT && node->src[0]->type == GGML_TYPE_F32)
       GGML_ASSERT(node->op_params[0] == GGML_PREC_F32);
@@ -102,11 +151,6 @@ enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_
       reorder(node->src[0]);
   }
   const enum ggml_status status = REAL(ggml_backend_graph_compute)(backend, cgraph);
-  for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
-    struct ggml_tensor* node = ggml_graph_node(cgraph, i);
-    if (node->op != GGML_OP_MUL_MAT) continue;
-    if (mocks("reorders")) reorder(ggml_set_name(node->src[0], "done"));
-    if (mocks("f16-sums") && node->src[0]->type == GGML_TYPE_F16) add_in_f16(node);
-  }
+  for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) after_computing(ggml_graph_node(cgraph, i));
   return status;
 }

@@ -23,6 +23,26 @@ TEST_F(Expectations, AKnownFailureIsGreenAndAnyOtherIsRed) {
   expect_refusal("-b cpu" + known("mismach"), "did you mean 'mismatch'?");
 }
 
+TEST_F(Expectations, AnEntryIsReportedOnlyForWhatItsSamplesShow) {
+  const auto summary_with = [&](const std::string& backend,
+                                const std::vector<std::string>& entries) {
+    std::string text;
+    for (const std::string& keys : entries)
+      text += "[[known]]\nbackend = '*'\ncase = '*'\nreason = 'theirs'\n" + keys + "\n";
+    write("known.toml", text);
+    return jsonl("--known known.toml --seed 1 --case 'ARGMAX()' -b " + backend).first("summary");
+  };
+  const std::string exact = "kind = 'mismatch'\ndata = 'hard'";
+  for (const Record& quiet :
+       {summary_with("faulty:no-peak", {exact, exact}),
+        summary_with("faulty:no-peak", {"kind = 'crash'\ndata = 'hard'"}),
+        summary_with("cpu", {"kind = 'mismatch'\nsometimes = true"}),
+        summary_with("cpu", {"kind = 'mismatch'\nversions = { max = '0.21' }"})})
+    EXPECT_FALSE(quiet.contains("no_longer_fails") || quiet.contains("too_wide")) << quiet;
+  EXPECT_EQ(summary_with("faulty:no-peak", {"kind = 'mismatch'"})["too_wide"],
+            Json({{"known.toml:1: theirs", 2}}));
+}
+
 TEST_F(Expectations, AKnownFailureCanBeNarrowedByItsCaseAndItsOutputs) {
   const auto status_with = [&](const std::string& keys) {
     write("known.toml", "[[known]]\nbackend = '*'\nreason = 'theirs'\nkind = 'mismatch'\n" + keys);

@@ -87,6 +87,20 @@ TEST(Findings, JoinManyWaysToDieOnlyUnderOneCondition) {
   EXPECT_EQ(findings_if([](int64_t m) { return m % 7 == 1; }).size(), 5);
 }
 
+TEST(Findings, TakeACorruptHeapForTheStrayWriteThatCausedIt) {
+  Findings findings;
+  int64_t m = 0;
+  findings.add(made_up_result(MulMat{.m = ++m}, true));
+  for (const char* said : {"double free or corruption (!prev)", "corrupted size vs. prev_size",
+                           "free(): invalid next size (normal)", "malloc(): invalid size"}) {
+    Record result = made_up_result(MulMat{.m = ++m}, false);
+    result.update({{"status", "crash"}, {"kind", "crash"}, {"backend_output", said}});
+    findings.add(result);
+    findings.add(made_up_result(MulMat{.m = ++m}, false));
+  }
+  EXPECT_EQ(findings.entries().size(), 1);
+}
+
 TEST(Findings, LeaveOutWhatOnlyTheSmallestCaseShows) {
   Findings findings;
   for (const int64_t m : {2, 64, 65}) {

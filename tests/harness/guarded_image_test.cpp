@@ -13,13 +13,13 @@ TEST(GuardedImage, AnOpInPlaceOnAViewMayWriteOnlyThatView) {
   drawn.codecs.write_row(out, 0, std::array{1.F, 2.F});
   drawn.codecs.write_row(out, 1, std::array{3.F, 4.F});
   EXPECT_EQ(image.output(0, drawn.codecs), (Values{1, 2, 3, 4}));
-  EXPECT_FALSE(image.find_stray_write(0));
+  EXPECT_TRUE(image.stray_writes(0).empty());
   EXPECT_EQ(image.unwritten_outputs(0), 0);
 
   store<uint16_t>(out.row(1) + 2, poison >> 16);
   EXPECT_EQ(image.unwritten_outputs(0), 1);
   out.row(0)[4] = std::byte{0};
-  EXPECT_EQ(image.find_stray_write(0).value().reason, "changed input 'x' at byte 8");
+  EXPECT_EQ(image.stray_writes(0).at(0).reason, "changed input 'x' at byte 8");
 }
 
 TEST(GuardedImage, AnOverrunShowsThoughItComputesOnPoison) {
@@ -31,13 +31,13 @@ TEST(GuardedImage, AnOverrunShowsThoughItComputesOnPoison) {
                                 (in_place ? ",inplace=1)" : ")"));
         SCOPED_TRACE(case_text(drawn.subject));
         std::ranges::copy(drawn.image.before(1), drawn.image.after(1).begin());
-        ASSERT_FALSE(drawn.image.find_stray_write(0));
+        ASSERT_TRUE(drawn.image.stray_writes(0).empty());
         const Operands after = drawn.image.computed(0);
         const int64_t size = after.output().strides[0];
         std::byte* target = after.output().data + lane * size;
         std::memmove(target, after.inputs[0].data + lane * size, size);
         if (in_place) store<uint16_t>(target + size - 2, load<uint16_t>(target + size - 2) | quiet);
-        EXPECT_EQ(drawn.image.find_stray_write(0).value().kind, "stray-write");
+        EXPECT_EQ(drawn.image.stray_writes(0).at(0).kind, "stray-write");
       }
     }
   }
@@ -52,12 +52,12 @@ TEST(GuardedImage, AnOverrunIntoAGapShowsThoughItComputesOnPoison) {
       const DrawnSample drawn(fmt::format(fmt::runtime(text), type));
       SCOPED_TRACE(case_text(drawn.subject));
       std::ranges::copy(drawn.image.before(1), drawn.image.after(1).begin());
-      ASSERT_FALSE(drawn.image.find_stray_write(0));
+      ASSERT_TRUE(drawn.image.stray_writes(0).empty());
       const Tensor out = drawn.image.computed(0).output();
       const int64_t size = out.strides[0];
       std::byte* last_half = out.data + 38 * size - 2;
       store<uint16_t>(last_half, load<uint16_t>(last_half) | quiet);
-      EXPECT_EQ(drawn.image.find_stray_write(0).value().kind, kind);
+      EXPECT_EQ(drawn.image.stray_writes(0).at(0).kind, kind);
     }
   }
 }

@@ -92,5 +92,53 @@ TEST(BackendRules, KleidiAiMayRequantizeOnlyInItsOwnBuffer) {
   EXPECT_EQ(contracts_for("CPU", {"KLEIDIAI"}, "MUL_MAT(type_a=q8_0)"), "q8");
 }
 
+TEST(BackendRules, WhatGgml1RoundsFurtherIsAllowedOnlyThere) {
+  struct Change {
+    std::string family;
+    std::string feature;
+    std::string subject;
+    std::string contract;
+  };
+  for (const Change& change : std::vector<Change>{
+           {"CUDA", "cc=9.0", "CONV_2D(ne_input=[9,9,8,1],ne_kernel=[3,3,8,2])", "f16-operands"},
+           {"CUDA", "cc=8.9", "GATED_DELTA_NET(head_count=16,head_size=128,n_seq_tokens=64)",
+            "split-bf16"},
+           {"CUDA", "device=NVIDIA RTX A6000", "MUL_MAT(type_a=iq1_m,n=9,k=256)", "bf16"},
+           {"CPU", "buffer=CPU_KLEIDIAI", "MUL_MAT(type_a=q6_K,k=256)", "q8-whole-rows"},
+           {"SYCL", "", "MUL_MAT(type_a=q4_0,n=80)", "q8-f16-scales"}}) {
+    const auto under = [&](const char* version) {
+      return contracts_for(change.family, {change.feature, version}, change.subject);
+    };
+    EXPECT_THAT(under("ggml=1.0.0"), HasSubstr(change.contract)) << change.subject;
+    EXPECT_THAT(under("ggml=0.21.0"), Not(HasSubstr(change.contract))) << change.subject;
+  }
+  EXPECT_EQ(
+      contracts_for("CUDA", {"ggml=1.0.0"}, "CONV_2D(ne_input=[9,9,7,1],ne_kernel=[3,3,7,2])"),
+      "f32");
+  EXPECT_EQ(contracts_for("CUDA", {"ggml=1.0.0", "device=NVIDIA GeForce RTX 4090"},
+                          "MUL_MAT(type_a=iq1_m,n=9,k=256)"),
+            "f16-sums");
+  EXPECT_EQ(contracts_for("SYCL", {"ggml=1.0.0"}, "MUL_MAT(type_a=q4_0,n=81)"), "f32");
+}
+
+TEST(BackendRules, FusedNormsMayTakeTheVarianceInOnePass) {
+  for (const auto& [family, subject] : {std::pair{"SYCL", "NORM_MUL_ADD()"},
+                                        {"OpenCL", "NORM_MUL_ADD()"},
+                                        {"OpenCL", "GROUP_NORM_MUL_ADD()"}})
+    EXPECT_THAT(contracts_for(family, {}, subject), HasSubstr("one-pass-variance")) << subject;
+}
+
+TEST(BackendRules, AFusedGateIsAsCoarseAsItIsAlone) {
+  const auto has_table = [](const std::string& backend) {
+    return built_in_rules()
+        .find({backend, backend, {}}, parse_case("MUL_MAT_VEC_FUSION(type=f32,glu_op=1)"))
+        .contracts.at(0)
+        .approximations.f16_table;
+  };
+  EXPECT_TRUE(has_table("ggml:CPU"));
+  EXPECT_FALSE(has_table("ggml:CUDA"));
+  EXPECT_FALSE(has_table("cpu"));
+}
+
 }  // namespace
 }  // namespace test_ops

@@ -4,7 +4,6 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/faulty/node_faults.hpp"
 #include "ops/cases/suite.hpp"
-#include "ops/product/mul_mat_vec_fusion.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/judge.hpp"
 #include "tolerances/rules/rule_file.hpp"
@@ -44,20 +43,13 @@ struct ComputedSample {
   Tolerance tolerance;
 };
 
-/// The fusion's own model lets these two gates be as coarse as f16 under any contract.
-bool has_coarse_gate(const Case& subject) {
-  const auto* fusion = subject.get<MulMatVecFusion>();
-  return fusion != nullptr && (fusion->glu() == Glu::geglu || fusion->glu() == Glu::geglu_quick);
-}
-
 class EveryOpsLimits : public testing::TestWithParam<std::string> {
  protected:
   /// A few of the quick suite's, spread over it.
   static std::vector<Case> small_cases() {
     std::vector<Case> all = op_named(GetParam()).suite({SuiteSize::quick, Codecs().types()});
     std::erase_if(all, [](const Case& subject) {
-      return work_of(subject) > 3e7 || has_coarse_gate(subject) ||
-             !missing_variant(subject).empty() ||
+      return work_of(subject) > 3e7 || !missing_variant(subject).empty() ||
              (has_kernel(subject) && !missing_kernel(subject).empty());
     });
     std::vector<Case> few;

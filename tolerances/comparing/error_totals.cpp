@@ -27,6 +27,7 @@ TEST_OPS_VECTORIZED std::optional<OrdinaryRun> sum_if_ordinary(const double* got
   uint64_t above_limits = 0;
   for (size_t i = 0; i < count; ++i) {
     unusual |= std::abs(got[i] - expected[i]) <= limits[i] ? 0 : 1;
+    unusual |= limits[i] < INFINITY ? 0 : 1;
     unusual |= (std::bit_cast<uint64_t>(got[i]) ^ std::bit_cast<uint64_t>(expected[i])) & sign_bit;
     above_limits |= std::abs(expected[i]) <= limits[i] ? 0 : 1;
   }
@@ -47,8 +48,10 @@ double difference(double got, double expected, const Limits& limits, size_t inde
   if (got == expected)
     return limits.bit_for_bit && std::signbit(got) != std::signbit(expected) ? least_difference : 0;
   if (std::isnan(got) && std::isnan(expected)) return 0;
-  const bool unlimited = !limits.element.empty() && limits.element[index] == no_limit;
-  return unlimited && !std::isnan(got) ? 0 : std::abs(got - expected);
+  const double limit = limits.element.empty() ? 0 : limits.element[index];
+  const bool is_allowed =
+      limit == no_limit ? !std::isnan(got) : limit < 0 && (expected > 0 ? got : -got) >= -limit;
+  return is_allowed ? 0 : std::abs(got - expected);
 }
 
 void ErrorTotals::add_each(const Values& got, const Values& expected, const Limits& limits,
@@ -60,8 +63,12 @@ void ErrorTotals::add_each(const Values& got, const Values& expected, const Limi
       continue;
     }
     error_energy_ += square(error);
-    if (limits.element.empty() || limits.element[i] == no_limit) continue;
-    within_ = within_ && error <= limits.element[i];
+    if (limits.element.empty()) continue;
+    if (!is_limited(limits.element[i])) {
+      unlimited_ += got[i] == expected[i] ? 0 : 1;
+      continue;
+    }
+    within_ = within_ && error <= std::max(limits.element[i], 0.0);
     zero_within_ = zero_within_ && std::abs(expected[i]) <= limits.element[i];
   }
 }
@@ -97,7 +104,8 @@ Verdict ErrorTotals::verdict() const {
     verdict.nmse = undefined;
   } else if (!within_ || !(error_energy_ <= allowed_energy_)) {
     verdict.result = Verdict::Result::mismatch;
-  } else if (energy_ > 0 && energy_ <= allowed_energy_ && zero_within_) {
+  } else if (unlimited_ > 0 || (energy_ > 0 && energy_ <= allowed_energy_ && zero_within_)) {
+    verdict.unlimited = unlimited_;
     verdict.result = Verdict::Result::inconclusive;
   }
   return verdict;

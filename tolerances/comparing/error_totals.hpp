@@ -29,6 +29,7 @@ class ErrorTotals {
   double energy_ = 0;
   double allowed_energy_ = 0;
   double typical_energy_ = 0;
+  int64_t unlimited_ = 0;
   bool non_finite_ = false;
   bool within_ = true;
   bool zero_within_ = true;

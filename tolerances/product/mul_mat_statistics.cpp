@@ -47,8 +47,9 @@ TEST_OPS_VECTORIZED RowFacts read_operand_row(const Sample& sample, const Tensor
                                               std::span<float> values, std::span<float> squares) {
   sample.codecs.read_row(tensor, row, values.first(tensor.shape[0]));
   for (size_t i = 0; i < values.size(); ++i) squares[i] = values[i] * values[i];
-  return {format != f32_format && !format.holds_all<float>(values),
-          exact ? common_quantum(values) : 0};
+  return {
+      format == scaled_e4m3_format || (format != f32_format && !format.holds_all<float>(values)),
+      exact ? common_quantum(values) : 0};
 }
 
 /// The relative variance that rounded scales give a block's dot product.

@@ -172,9 +172,11 @@ TEST_OPS_VECTORIZED void add_all(const MulMat& op, const Contract& contract,
   if (facts.column.rounded) add_activation_rounding(contract, facts, errors);
   add_weight_rounding(op, contract, facts, errors);
   if (contract.requantized_rows) add_requantization(facts, errors);
-  // Under another choice of scale, 4-bit values of one sign may all lean by a fifth.
-  for (size_t i = 0; contract.has_4_bit_activations() && i < facts.count; ++i)
-    errors.bias[i] += facts.drift[i] / 5;
+  // Floats of so few bits round a run of values of one sign alike: 4-bit ones by up to a fifth.
+  const double lean = contract.has_4_bit_activations()             ? 0.2
+                      : contract.activations == scaled_e4m3_format ? scaled_e4m3_format.unit() / 2
+                                                                   : 0;
+  for (size_t i = 0; lean > 0 && i < facts.count; ++i) errors.bias[i] += lean * facts.drift[i];
   RunValues energy;
   find_term_energy(contract, facts, energy);
   add_f32_steps(op, contract, facts, energy, errors);

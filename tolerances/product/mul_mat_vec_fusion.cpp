@@ -2,6 +2,8 @@
 
 #include "tolerances/product/mul_mat_vec_fusion.hpp"
 
+#include "reference/bounded/functions.hpp"
+#include "reference/elementwise/gelu.hpp"
 #include "reference/product/mul_mat_vec_fusion.hpp"
 #include "tolerances/product/mul_mat_id.hpp"
 
@@ -27,6 +29,18 @@ std::vector<Estimate> branch_estimates(const Sample& sample, MulMatVecFusion::Br
   return values;
 }
 
+/// What the contract's approximations do to the two gates that have their own.
+double approximation_error(const MulMatVecFusion& op, Estimate gate, const Contract& contract) {
+  if (op.glu() != Glu::geglu && op.glu() != Glu::geglu_quick) return 0;
+  const Rounding rounding{.flushes_subnormals = contract.flushes_subnormals,
+                          .function_ulps = contract.exp_ulps,
+                          .approximations = contract.approximations};
+  const auto error_at = [&](double x) {
+    return looked_up({x, &rounding}, op.glu() == Glu::geglu ? gelu : gelu_quick).error();
+  };
+  return std::max(error_at(gate.value - gate.error), error_at(gate.value + gate.error));
+}
+
 Estimate gate_estimate(const MulMatVecFusion& op, Estimate gate, const Contract& contract) {
   const double value = gate_factor(op, gate.value);
   const auto change_at = [&](double x) { return std::abs(gate_factor(op, x) - value); };
@@ -34,13 +48,11 @@ Estimate gate_estimate(const MulMatVecFusion& op, Estimate gate, const Contract&
   // Each function rises but for one dip, which is less than 0.28 deep and curves by at most 2.
   if (gate.value - gate.error < 0 && gate.value + gate.error > -2)
     error += std::min(square(gate.error), 0.28);
-  // These two only approximate GELU, and backends take them from f16 tables or a fast tanh.
-  const bool coarse = op.glu() == Glu::geglu || op.glu() == Glu::geglu_quick;
-  const double unit = std::max(contract.exp_argument.unit(), coarse ? f16_format.unit() : 0);
+  const double unit = contract.exp_argument.unit();
   // 1 + erf and 1 + tanh cancel below zero, so the error follows the argument, not the result.
   const double size = std::abs(gate.value) + gate.error;
   return {value, error + (3 * unit + 2 * contract.exp_ulps * f32_format.unit()) * size +
-                     (coarse ? contract.underflow(f16_format) : 0)};
+                     approximation_error(op, gate, contract)};
 }
 
 }  // namespace

@@ -16,8 +16,10 @@ double single_product_error(const MulMat& op, const Contract& contract) {
   const double truncation = contract.truncated_dots ? 2.0 / 127 : 0;
   // A power of two as the scale of 4-bit floats makes 128 of it.
   const double activation = contract.has_4_bit_activations() ? 1.01 / 127 : 0;
-  return weight + activation + scales + truncation + 2 * contract.accumulator.worst_error() +
-         contract.output.worst_error() + static_cast<double>(op.o) * f32_format.unit();
+  const double scaled = contract.activations == scaled_e4m3_format ? scaled_e4m3_format.unit() : 0;
+  return weight + activation + scaled + scales + truncation +
+         2 * contract.accumulator.worst_error() + contract.output.worst_error() +
+         static_cast<double>(op.o) * f32_format.unit();
 }
 
 }  // namespace

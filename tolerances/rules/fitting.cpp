@@ -40,6 +40,7 @@ bool is_plausible(const Contract& contract, const Case& subject) {
   const bool quantized = std::ranges::any_of(
       graph.storages, [](const Storage& one) { return one.layout.type.quantized(); });
   if (contract.has_4_bit_activations()) return has_type({"*fp4"});
+  if (contract.activations == scaled_e4m3_format) return has_type({"f*8_e*"});
   // Only the rules of particular backends give these, and they would explain too much.
   if (contract.requantized_rows || contract.exp_floor > -INFINITY || contract.exp_ulps > 1000)
     return false;

@@ -4,12 +4,17 @@
 
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
+#include "tolerances/backends/ggml-cpu.toml.hpp"
+#include "tolerances/backends/ggml-cuda.toml.hpp"
+#include "tolerances/backends/ggml-hexagon.toml.hpp"
+#include "tolerances/backends/ggml-opencl.toml.hpp"
+#include "tolerances/backends/ggml-sycl.toml.hpp"
+#include "tolerances/backends/ggml-vulkan.toml.hpp"
+#include "tolerances/backends/own.toml.hpp"
 #include "tolerances/classic.toml.hpp"
 #include "tolerances/contracts.toml.hpp"
-#include "tolerances/default.toml.hpp"
 #include "tolerances/lenient.toml.hpp"
 #include "tolerances/rules/toml_table.hpp"
-#include "tolerances/unmeasured.toml.hpp"
 
 namespace test_ops {
 namespace {
@@ -23,16 +28,30 @@ std::optional<size_t> choice(const TomlTable& table, std::string_view key,
 }
 
 Approximations read_approximations(const TomlTable& table) {
-  using A = Approximations;
-  constexpr std::array flags = {&A::f16_table, &A::fast_tanh,         &A::fast_log, &A::fast_sine,
-                                &A::from_exp,  &A::one_pass_variance, &A::fast_erf};
-  const std::vector<std::string> names = {"f16-table", "fast-tanh",         "fast-log", "fast-sine",
-                                          "from-exp",  "one-pass-variance", "fast-erf"};
+  std::vector<std::string> names;
+  for (const auto& [name, flag] : approximation_flags) names.emplace_back(name);
   Approximations allowed;
-  for (const std::string& name : table.texts("approximations"))
-    allowed.*flags[at_place(table.place("approximations"),
-                            [&] { return index_of_name("approximation", name, names); })] = true;
+  for (const std::string& name : table.texts("approximations")) {
+    const size_t index = at_place(table.place("approximations"),
+                                  [&] { return index_of_name("approximation", name, names); });
+    allowed.*approximation_flags[index].second = true;
+  }
   return allowed;
+}
+
+void read_activations(const TomlTable& table, Contract& contract) {
+  constexpr std::array floats = {f32_format,  f16_format,        bf16_format,
+                                 tf32_format, split_bf16_format, scaled_e4m3_format};
+  const size_t chosen =
+      choice(table, "activations",
+             {"f32", "f16", "bf16", "tf32", "split-bf16", "scaled-e4m3", "q8", "q4"})
+          .value_or(0);
+  if (chosen < floats.size()) {
+    contract.activations = floats[chosen];
+  } else {
+    // The widest gap of a 4-bit float is a third of its largest value.
+    contract.activation_levels = chosen == floats.size() ? 127 : 3;
+  }
 }
 
 Contract read_contract(const TomlTable& table, const std::string& name) {
@@ -40,21 +59,14 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
                     "weight_scales", "scale_products", "truncated_dots", "accumulator",
                     "terms_per_rounding", "output", "exp_argument", "exp_ulps",
                     "flushes_subnormals", "asymmetric", "requantized_rows", "exp_floor",
-                    "approximations"});
+                    "approximations", "scan_chunk"});
   constexpr std::array formats = {f32_format, f16_format, bf16_format, tf32_format};
   const auto format = [&](std::string_view key, const std::vector<std::string>& names) {
     return formats[choice(table, key, names).value_or(0)];
   };
   Contract contract;
   contract.name = name;
-  const size_t activations =
-      choice(table, "activations", {"f32", "f16", "bf16", "tf32", "q8", "q4"}).value_or(0);
-  if (activations < formats.size()) {
-    contract.activations = formats[activations];
-  } else {
-    // The widest gap of a 4-bit float is a third of its largest value.
-    contract.activation_levels = activations == formats.size() ? 127 : 3;
-  }
+  read_activations(table, contract);
   contract.block = table.integer("block", group_size, 1 << 20).value_or(contract.block);
   require(contract.block % group_size == 0, "{}: block must be a multiple of {}",
           table.place("block"), group_size);
@@ -75,45 +87,32 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   contract.exp_ulps = table.number("exp_ulps", 0, 1e6).value_or(contract.exp_ulps);
   contract.exp_floor = table.number("exp_floor", -700, -10).value_or(contract.exp_floor);
   contract.approximations = read_approximations(table);
+  contract.scan_chunk = table.integer("scan_chunk", 1, 1 << 20).value_or(contract.scan_chunk);
   contract.flushes_subnormals = table.flag("flushes_subnormals").value_or(false);
   return contract;
 }
 
-std::vector<std::string> parameter_names(std::vector<Case> subjects) {
-  std::vector<std::string> names;
-  for (Case& subject : subjects) {
-    for (const Field& field : fields_of(subject)) {
-      names.emplace_back(field.name);
-      for (size_t i = 0, count = field.integers().size(); count > 1 && i < count; ++i)
-        names.push_back(fmt::format("{}[{}]", field.name, i));
-    }
+RuleScope read_scope(const TomlTable& table) {
+  RuleScope scope{table.texts("op"), {}};
+  for (const std::string& op : scope.ops) at_place(table.place("op"), [&] { default_case(op); });
+  for (const std::string& name : table.texts("family")) {
+    scope.families.push_back(static_cast<Family>(at_place(
+        table.place("family"), [&] { return index_of_name("family", name, family_names()); })));
   }
-  return names;
-}
-
-Condition read_condition(const TomlTable& where, const std::string& key) {
-  if (!where.is_table(key)) return {key, where.texts(key)};
-  const TomlTable range = where.table(key);
-  range.allow_keys({"min", "max"});
-  const int64_t min = range.integer("min", 0, INT64_MAX).value_or(0);
-  return {key, {}, min, range.integer("max", min, INT64_MAX).value_or(INT64_MAX)};
+  return scope;
 }
 
 Rule read_rule(const TomlTable& table, const Rules& rules) {
-  table.allow_keys(
-      {"backend", "feature", "op", "family", "where", "contract", "threshold", "lenient"});
-  Rule rule{table.texts("backend"), table.texts("feature"), table.texts("op"), {}, {}, {}};
-  for (const std::string& op : rule.ops) at_place(table.place("op"), [&] { default_case(op); });
-  for (const std::string& name : table.texts("family")) {
-    rule.families.push_back(static_cast<Family>(at_place(
-        table.place("family"), [&] { return index_of_name("family", name, family_names()); })));
-  }
+  table.allow_keys({"backend", "feature", "versions", "op", "family", "where", "when", "contract",
+                    "threshold", "lenient"});
+  const RuleScope scope = read_scope(table);
   std::vector<Case> subjects;
   for (const Case& subject : default_cases()) {
-    if (reaches(rule, subject.op()))
-      subjects.push_back(rule.ops.empty() ? inner_product_of(subject) : subject);
+    if (scope.reaches(subject.op()))
+      subjects.push_back(scope.ops.empty() ? inner_product_of(subject) : subject);
   }
-  rule.conditions = read_conditions(table.table("where"), subjects);
+  Rule rule{table.texts("backend"), BuildConditions(table), scope,
+            CaseConditions(table, std::move(subjects))};
   rule.tolerance.threshold = table.number("threshold", 0, 1);
   rule.tolerance.lenient = table.flag("lenient").value_or(false);
   for (const std::string& name : table.texts("contract")) {
@@ -140,24 +139,17 @@ void prepend_file(Rules& rules, std::string_view text, const std::string& file_n
 
 }  // namespace
 
-std::vector<Condition> read_conditions(const TomlTable& where, const std::vector<Case>& subjects) {
-  where.allow_keys(parameter_names(subjects));
-  std::vector<Condition> conditions;
-  for (const std::string& key : where.keys()) {
-    Condition& condition = conditions.emplace_back(read_condition(where, key));
-    if (!key.ends_with(']')) continue;
-    condition.index = key[key.size() - 2] - '0';
-    condition.key.resize(key.find('['));
-  }
-  return conditions;
-}
-
 Rules load_rules(std::string_view text, const std::string& file_name) {
   Rules rules;
   prepend_file(rules, embedded::contracts_toml, "contracts.toml");
   prepend_file(rules, embedded::lenient_toml, "lenient.toml");
-  prepend_file(rules, embedded::default_toml, "default.toml");
-  prepend_file(rules, embedded::unmeasured_toml, "unmeasured.toml");
+  prepend_file(rules, embedded::own_toml, "own.toml");
+  prepend_file(rules, embedded::ggml_cpu_toml, "ggml-cpu.toml");
+  prepend_file(rules, embedded::ggml_cuda_toml, "ggml-cuda.toml");
+  prepend_file(rules, embedded::ggml_vulkan_toml, "ggml-vulkan.toml");
+  prepend_file(rules, embedded::ggml_sycl_toml, "ggml-sycl.toml");
+  prepend_file(rules, embedded::ggml_opencl_toml, "ggml-opencl.toml");
+  prepend_file(rules, embedded::ggml_hexagon_toml, "ggml-hexagon.toml");
   prepend_file(rules, text, file_name);
   return rules;
 }

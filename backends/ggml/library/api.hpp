@@ -57,6 +57,7 @@ struct Feature {
   const char* value;
 };
 
+inline constexpr int type_f32 = 0;
 inline constexpr int type_i8 = 24;
 inline constexpr int precision_f32 = 10;
 inline constexpr int status_success = 0;
@@ -88,6 +89,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(quantize_chunk, size_t(int, const float*, void*, int64_t, int64_t, int64_t, const float*)) \
   X(new_tensor, Tensor*(Context*, int, int, const int64_t*)) \
   X(view_4d, Tensor*(Context*, Tensor*, int64_t, int64_t, int64_t, int64_t, size_t, size_t, size_t, size_t)) \
+  X(dup, Tensor*(Context*, Tensor*)) \
   X(permute, Tensor*(Context*, Tensor*, int, int, int, int)) \
   X(get_first_tensor, Tensor*(const Context*)) \
   X(get_next_tensor, Tensor*(const Context*, Tensor*)) \

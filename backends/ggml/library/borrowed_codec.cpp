@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/formats/fp8_codec.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops::ggml {
@@ -91,6 +92,11 @@ class CodebookCodec final : public LibraryCodec {
   int largest_level_;
 };
 
+/// Types that exist only as rounded activations are no weights, even if they can be decoded.
+bool is_for_weights(const Type& type) {
+  return !type.integer() && type.name != "f64" && type.name != "q8_1" && type.name != "q8_K";
+}
+
 }  // namespace
 
 std::shared_ptr<const Codec> borrow_codec(const Library& library, const Library::KnownType& type) {
@@ -101,6 +107,27 @@ std::shared_ptr<const Codec> borrow_codec(const Library& library, const Library:
   const auto codebook = largest_levels.find(type.type.name);
   if (codebook == largest_levels.end()) return std::make_shared<LibraryCodec>(library, type);
   return std::make_shared<CodebookCodec>(library, type, codebook->second);
+}
+
+void lend_codecs(const Library& library, Codecs& codecs) {
+  for (const Library::KnownType& known : library.types()) {
+    const Type& type = known.type;
+    if (type == type_named("f8_e4m3")) add_f8_codec(codecs);
+    // The error models work on whole groups.
+    const bool fits_models = !type.quantized() || type.block_size % group_size == 0;
+    if (is_for_weights(type) && fits_models && known.traits->to_float != nullptr)
+      codecs.add(type, borrow_codec(library, known));
+  }
+}
+
+std::vector<std::string> types_without_codec(const Library& library) {
+  Codecs codecs;
+  lend_codecs(library, codecs);
+  std::vector<std::string> names;
+  for (const Library::KnownType& known : library.types()) {
+    if (is_for_weights(known.type) && !codecs.has(known.type)) names.push_back(known.type.name);
+  }
+  return names;
 }
 
 }  // namespace test_ops::ggml

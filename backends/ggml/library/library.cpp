@@ -72,6 +72,12 @@ bool is_mapped(const void* address) {
   return dladdr(address, &info) != 0;
 }
 
+/// The oldest builds lack the function, and some programs' own builds leave its text out.
+std::string text_or_unknown(const char* (*function)()) {
+  const char* text = function != nullptr ? function() : nullptr;
+  return text != nullptr ? text : "unknown";
+}
+
 }  // namespace
 
 Library::Library(const std::string& folder) {
@@ -187,10 +193,12 @@ void* Library::symbol(const std::string& name) const {
   return dlsym(handle_, name.c_str());
 }
 
-bool Library::is_older_than(const std::array<int, 3>& release) const {
-  std::array<int, 3> own{};
-  if (version != nullptr) std::sscanf(version(), "%d.%d.%d", own.data(), &own[1], &own[2]);
-  return own < release;
+std::string Library::version_text() const {
+  return text_or_unknown(version);
+}
+
+bool Library::is_older_than(const Version& release) const {
+  return parse_version(version_text()) < release;
 }
 
 const Library::KnownType* Library::find(const Type& type) const {
@@ -211,10 +219,11 @@ std::vector<Device*> Library::devices() const {
 }
 
 std::map<std::string, std::string> Library::details() const {
-  const bool stamped = version != nullptr && commit != nullptr;
+  const bool stamped = version_text() != "unknown";
   std::map<std::string, std::string> facts = {
       {"libraries", fmt::format("{}", fmt::join(paths_, " "))},
-      {"version", stamped ? fmt::format("{} ({})", version(), commit()) : "unknown"}};
+      {"version",
+       stamped ? fmt::format("{} ({})", version_text(), text_or_unknown(commit)) : "unknown"}};
   if (!load_errors_.empty()) facts["not loaded"] = fmt::format("{}", fmt::join(load_errors_, "; "));
   return facts;
 }

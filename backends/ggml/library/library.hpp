@@ -8,6 +8,7 @@
 #include "backends/ggml/library/api.hpp"
 #include "backends/ggml/library/installation.hpp"
 #include "ops/tensor/type.hpp"
+#include "tolerances/rules/version.hpp"
 
 namespace test_ops::ggml {
 
@@ -26,8 +27,9 @@ class Library : public Api {
 
   /// Null if this version lacks it.
   void* symbol(const std::string& name) const;
-  /// By the three numbers of ggml_version(). The versions without that function are the oldest.
-  bool is_older_than(const std::array<int, 3>& release) const;
+  /// "unknown" for a build that does not say, which counts as the oldest.
+  std::string version_text() const;
+  bool is_older_than(const Version& release) const;
 
   /// Masks of attention needed whole tiles of queries until shortly before this function came.
   bool pads_masks() const { return backend_alloc_ctx_tensors_from_buft_size == nullptr; }

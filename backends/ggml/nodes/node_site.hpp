@@ -18,6 +18,8 @@ struct NodeSite {
   std::function<Tensor*(const View&)> tensor_of;
   /// Mostly null.
   Transcript* transcript;
+  /// Takes the name of the last constructor called, unless it is null.
+  std::string* constructor = nullptr;
 
   /// Calls ggml_NAME, whose parameters must have just the types of these arguments, but for a
   /// pointer in place of a span, and a number in place of a type.
@@ -26,6 +28,7 @@ struct NodeSite {
     auto* function = reinterpret_cast<Result (*)(decltype(as_passed(arguments))...)>(
         ggml.symbol("ggml_" + name));
     if (function == nullptr) throw Inexpressible("this ggml has no ggml_" + name);
+    if (std::is_same_v<Result, Tensor*> && constructor != nullptr) *constructor = "ggml_" + name;
     return call_and_note(transcript, name, function, arguments...);
   }
 

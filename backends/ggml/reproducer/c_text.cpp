@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ops/cases/field.hpp"
 #include "ops/composite/script.hpp"
 #include "reference/values.hpp"
 
@@ -44,7 +45,7 @@ std::string c_type_name(const Type& type) {
 }
 
 CArray c_array(const Type& type, std::span<const std::byte> bytes) {
-  if (type.quantized()) {
+  if (type.quantized() || type.minifloat()) {
     CArray array{"uint8_t", {}};
     for (const std::byte byte : bytes) array.elements.push_back(std::to_string(int(byte)));
     return array;

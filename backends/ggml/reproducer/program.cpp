@@ -64,7 +64,7 @@ class MainFunction {
   }
 
   void make_memory() {
-    const size_t tensors = most_tensors(arena_.graph) + 1;
+    const size_t tensors = most_tensors(arena_.graph) + 1 + AllThreadsNode::tensors;
     line("const size_t capacity = {};", tensors);
     line(
         "struct ggml_context * ctx = ggml_init((struct ggml_init_params){{capacity * "
@@ -89,6 +89,10 @@ class MainFunction {
     line("struct ggml_cgraph * graph = ggml_new_graph_custom(ctx, capacity, false);");
     for (const Tensor* root : tensors.roots)
       line("ggml_build_forward_expand(graph, {});", transcript.name_of(root));
+    if (target_.all_threads != nullptr && shown_.threads > 1) {
+      line("// As in a model's graph, another op asks for all the threads.");
+      line("ggml_build_forward_expand(graph, {});", AllThreadsNode::c_expression);
+    }
     place_tensors(graph, tensors, transcript);
 
     body_ += "\n";
