@@ -24,7 +24,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Cuda.cmake)
 
-embed_files(seeds/regressions.txt tolerances/classic.toml tolerances/contracts.toml
+embed_files(seeds/additions.txt seeds/regressions.txt
+            tolerances/classic.toml tolerances/contracts.toml
             tolerances/default.toml tolerances/unmeasured.toml tolerances/lenient.toml
             harness/report/html/page.html harness/report/html/elements.js
             harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)

@@ -4,6 +4,7 @@
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/covering/triples.hpp"
 #include "ops/cases/logs/case_log.hpp"
+#include "seeds/additions.txt.hpp"
 #include "seeds/regressions.txt.hpp"
 
 namespace test_ops {
@@ -27,11 +28,13 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wante
     std::ranges::move(op->suite(request), std::back_inserter(cases));
     if (is_large) std::ranges::move(combined_cases(*op, request), std::back_inserter(cases));
   }
-  if (is_large) {
-    for (const LoggedCase& logged : find_cases(embedded::regressions_txt)) {
+  const auto add_listed = [&](std::string_view list) {
+    for (const LoggedCase& logged : find_cases(list)) {
       if (wanted(op_named(logged.op))) cases.push_back(parse_case(logged.text));
     }
-  }
+  };
+  if (is_large) add_listed(embedded::regressions_txt);
+  if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
   return cases;
 }
 

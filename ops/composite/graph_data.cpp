@@ -7,6 +7,7 @@
 #include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/movement/movement.hpp"
+#include "ops/rope/rope.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/tensor/half.hpp"
 
@@ -59,8 +60,10 @@ void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input)
   const Tensor& tensor = sample.input(input);
   if (tensor.type.integer()) {
     // One that no op reads has no bound but its type's.
-    return draw_row_numbers(sample, input, use.role == OperandRole::values ? 100 : use.bound,
-                            use.role == OperandRole::distinct_row_numbers);
+    draw_row_numbers(sample, input, use.role == OperandRole::values ? 100 : use.bound,
+                     use.role == OperandRole::distinct_row_numbers);
+    if (use.shifts && use.role == OperandRole::positions) Rope::negate_most(tensor);
+    return;
   }
   if (use.multiplied && use.role == OperandRole::values && sample.draw.profile == Profile::exact)
     return draw_lossless_values(sample, input);

@@ -8,6 +8,7 @@
 #include "ops/composite/views.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
+#include "ops/rope/rope.hpp"
 
 namespace test_ops {
 namespace {
@@ -118,7 +119,8 @@ class Lowering {
       if (!operands[i]) continue;
       const OperandRole role = form.operands[i].role;
       if (role == OperandRole::destination) destination = operands[i];
-      const InputUse use{role, described.bound, i == 1 && node.op.starts_with("MUL_MAT")};
+      const InputUse use{role, described.bound, i == 1 && node.op.starts_with("MUL_MAT"),
+                         role == OperandRole::positions && node.as<Rope>().shift};
       at_place(statement.operands[i], [&] { note_use(*operands[i], use); });
     }
     if (node.op == "SQRT" || node.op == "LOG") require_no_negatives(operands[0].value());
@@ -204,6 +206,7 @@ class Lowering {
             "another op needs other data in it");
     known.role = std::max(known.role, use.role);
     known.multiplied = known.multiplied || use.multiplied;
+    known.shifts = known.shifts || use.shifts;
     if (is_index) known.bound = std::min(known.bound, use.bound);
     require(
         known.role != OperandRole::distinct_row_numbers || storage.layout.shape[0] <= known.bound,

@@ -11,6 +11,8 @@ struct InputUse {
   int64_t bound = INT32_MAX;
   /// Whether a product takes it as its activations, which a backend may round to 8 bits.
   bool multiplied = false;
+  /// Whether a ROPE takes it as the distances of a context shift.
+  bool shifts = false;
 };
 
 /// A script, understood.

@@ -96,7 +96,7 @@ void add_row_forms(NodeForms& forms) {
                     {OperandRole::positions, Strides::dense},
                     {OperandRole::positive, Strides::dense, true}},
                    {"n_dims", "mode", "n_ctx", "fs", "ef", "af", "n_offs", "freq_base",
-                    "n_ctx_orig", "beta_fast", "beta_slow", "sections", "inplace"},
+                    "n_ctx_orig", "beta_fast", "beta_slow", "sections", "shift", "inplace"},
                    derive_rope};
 }
 

@@ -73,16 +73,19 @@ struct RopeIntoCache {
   /// The last is how many times the tokens fit into the cache.
   Shape ne_a{128, 32, 1, 1};
   int64_t mode = Rope::normal;
+  bool shift = false;
 
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"type_idx", &type_idx},
             {"ne_a", ne_a, Shown::always},
-            choice_field("mode", mode, Rope::modes)};
+            choice_field("mode", mode, Rope::modes),
+            {"shift", &shift, Shown::never}};
   }
 
   Rope rope() const {
-    Rope op{.ne_a = {ne_a[0], ne_a[1], ne_a[2], 1}, .n_dims = ne_a[0], .mode = mode};
+    Rope op{
+        .ne_a = {ne_a[0], ne_a[1], ne_a[2], 1}, .n_dims = ne_a[0], .mode = mode, .shift = shift};
     if (op.has_sections()) std::tie(op.fs, op.ef, op.af) = std::tuple(1.4245F, 0.7465F, 1.4245F);
     return op;
   }
@@ -138,14 +141,18 @@ struct NormedRope {
   /// All rows have one weight, in place of b.
   bool broadcast = false;
   int64_t mode = Rope::normal;
+  bool shift = false;
 
   Fields fields() {
-    return {{"ne", ne, Shown::always}, {"eps", &eps},
-            {"multi_add", &multi_add}, {"set_rows", &set_rows},
-            {"broadcast", &broadcast}, choice_field("mode", mode, Rope::modes)};
+    return {{"ne", ne, Shown::always},      {"eps", &eps},
+            {"multi_add", &multi_add},      {"set_rows", &set_rows},
+            {"broadcast", &broadcast},      choice_field("mode", mode, Rope::modes),
+            {"shift", &shift, Shown::never}};
   }
 
-  Rope rope() const { return {.ne_a = {ne[0], ne[1], ne[2], 1}, .n_dims = ne[0], .mode = mode}; }
+  Rope rope() const {
+    return {.ne_a = {ne[0], ne[1], ne[2], 1}, .n_dims = ne[0], .mode = mode, .shift = shift};
+  }
 
   Graph graph() const {
     check_norm_parameters(name, Type{}, ne, eps);

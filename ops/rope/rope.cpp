@@ -58,7 +58,8 @@ Fields Rope::fields() {
           {"n_ctx_orig", &n_ctx_orig, Shown::never},
           {"beta_fast", &beta_fast, Shown::never},
           {"beta_slow", &beta_slow, Shown::never},
-          {"sections", sections, Shown::never}};
+          {"sections", sections, Shown::never},
+          {"shift", &shift, Shown::never}};
 }
 
 Graph Rope::graph() const {

@@ -43,6 +43,8 @@ struct Rope {
   /// In the modes with several positions for each token, the pairs that each position turns. Four
   /// zeros stand for those of test-backend-ops: three equal sections, or two for vision.
   Shape sections{};
+  /// The positions are distances, as in a context shift: most are negative, and above -n_ctx.
+  bool shift = false;
 
   Fields fields();
   Graph graph() const;
@@ -53,6 +55,9 @@ struct Rope {
 
   /// The inputs that follow the values.
   void add_angle_inputs(Graph& graph) const;
+
+  /// Gives drawn positions the signs of a context shift.
+  static void negate_most(const Tensor& drawn);
 
   Pair lanes_of(int64_t pair) const {
     return mode == normal ? Pair{n_offs + 2 * pair, n_offs + 2 * pair + 1}

@@ -20,6 +20,13 @@ int64_t draw_position(Stream& stream, Profile profile, int64_t token, int64_t co
 
 }  // namespace
 
+void Rope::negate_most(const Tensor& drawn) {
+  for (int64_t token = 0; token < drawn.shape[0]; ++token) {
+    std::byte* position = drawn.data + token * sizeof(int32_t);
+    if (token % 4 != 3) store(position, -load<int32_t>(position));
+  }
+}
+
 void Rope::generate(const Sample& sample) const {
   const Profile profile = sample.draw.profile;
   Stream stream = sample.stream(values);
@@ -39,6 +46,7 @@ void Rope::generate(const Sample& sample) const {
     store(sample.input(positions).data + token * sizeof(int32_t),
           static_cast<int32_t>(draw_position(places, profile, token, n_ctx)));
   }
+  if (shift) negate_most(sample.input(positions));
   if (!ff) return;
   Stream factors = sample.stream(frequency_factors);
   sample.fill_rows(frequency_factors, factors, [&](int64_t /*row*/, std::span<float> x) {

@@ -36,8 +36,8 @@ std::vector<Frequency> frequencies_of(const Rope& op, const Evaluation& at) {
     const double relative =
         unit * (allowed.function_ulps * (power + 2) + 6 * logarithm) + 4 * allowed.angles.unit();
     // YaRN's mix is rounded, and then weighs both frequencies.
-    const double mixing = op.ef == 0 ? 0 : 4 * unit * unscaled * (1 + op.fs);
-    frequencies.push_back({value, relative * value + mixing, section});
+    const double mixing = op.ef == 0 ? 0 : 4 * unit * std::abs(unscaled) * (1 + op.fs);
+    frequencies.push_back({value, relative * std::abs(value) + mixing, section});
   }
   return frequencies;
 }
@@ -91,7 +91,7 @@ void turn_rows(const Evaluation& at, double direction) {
         const double position = positions[frequency.section * at.output.shape[2] + place[2]].value;
         const double angle = direction * position * frequency.value;
         return Turn{magnitude * std::cos(angle), magnitude * std::sin(angle),
-                    position * frequency.error + arithmetic};
+                    std::abs(position) * frequency.error + arithmetic};
       });
     }
     at.inputs[Rope::values].read(row, x);
