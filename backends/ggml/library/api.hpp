@@ -101,10 +101,6 @@ using LogCallback = void (*)(int, const char*, void*);
   X(gallocr_new, Allocator*(BufferType*)) \
   X(gallocr_alloc_graph, bool(Allocator*, ComputeGraph*)) \
   X(gallocr_free, void(Allocator*)) \
-  X(backend_load_all_from_path, void(const char*)) \
-  X(backend_load, Registry*(const char*)) \
-  X(backend_dev_count, size_t()) \
-  X(backend_dev_get, Device*(size_t)) \
   X(backend_dev_name, const char*(Device*)) \
   X(backend_dev_description, const char*(Device*)) \
   X(backend_dev_backend_reg, Registry*(Device*)) \
@@ -151,10 +147,14 @@ using LogCallback = void (*)(int, const char*, void*);
   X(gguf_get_tensor_offset, size_t(const Gguf*, int64_t)) \
   X(gguf_get_tensor_size, size_t(const Gguf*, int64_t))
 
-// Missing from some versions, where they are null.
+// Null where they are missing: from some versions, or for the registry, without libggml.so.
 #define TEST_OPS_GGML_OPTIONAL_FUNCTIONS(X) \
   X(version, const char*()) \
   X(commit, const char*()) \
+  X(backend_load_all_from_path, void(const char*)) \
+  X(backend_load, Registry*(const char*)) \
+  X(backend_dev_count, size_t()) \
+  X(backend_dev_get, Device*(size_t)) \
   X(backend_alloc_ctx_tensors_from_buft_size, size_t(Context*, BufferType*))
 // clang-format on
 

@@ -37,6 +37,9 @@ std::vector<Path> modules_in(const Path& folder) {
 
 Path find_library(const Path& folder) {
   if (const auto found = libraries_in(folder); !found.empty()) return found[0];
+  // ollama has the rest of libggml.so inside its program.
+  const auto bases = entries_named(folder, "libggml-base.so");
+  if (!bases.empty() && !modules_in(folder).empty()) return bases[0];
   // The bin/ of an installation holds the programs and the modules, but not the library.
   for (const char* name : {"lib", "lib64"}) {
     const auto found = libraries_in(folder.parent_path() / name);

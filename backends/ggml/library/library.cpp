@@ -87,10 +87,12 @@ Library::Library(const std::string& folder) {
     throw Unavailable(fmt::format("cannot load {}: {}", path.string(), error));
   }
   bind_functions();
+  if (version != nullptr && (version() == nullptr || commit() == nullptr))
+    version = commit = nullptr;
   check_origins(files);
   check_tensor_layout();
   log_set(keep_log_line, nullptr);
-  load_modules(files);
+  backend_dev_count != nullptr ? load_modules(files) : open_best_modules(files);
   read_types();
 }
 
@@ -111,6 +113,32 @@ void Library::load_modules(const Installation& files) {
     void* handle = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle == nullptr) load_errors_.emplace_back(dlerror());
   }
+}
+
+/// A backend may come in variants, as libggml-cpu-haswell.so, each of which scores this machine.
+void Library::open_best_modules(const Installation& files) {
+  std::map<std::string, std::pair<int, fs::path>> best;
+  for (const fs::path& module : files.modules()) {
+    void* handle = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) {
+      load_errors_.emplace_back(dlerror());
+      continue;
+    }
+    auto* score = reinterpret_cast<int (*)()>(dlsym(handle, "ggml_backend_score"));
+    const std::string name = module.stem().string().substr(std::string_view("libggml-").size());
+    auto& leader = best[name.substr(0, name.find('-'))];
+    if (const int own = score != nullptr ? score() : 1; own > leader.first) leader = {own, module};
+    dlclose(handle);
+  }
+  for (const auto& [name, leader] : best) {
+    if (leader.first == 0) continue;
+    auto* start = reinterpret_cast<Registry* (*)()>(
+        dlsym(dlopen(leader.second.c_str(), RTLD_NOW | RTLD_LOCAL), "ggml_backend_init"));
+    Registry* registry = start != nullptr ? start() : nullptr;
+    for (size_t i = 0; registry != nullptr && i < backend_reg_dev_count(registry); ++i)
+      own_devices_.push_back(backend_reg_dev_get(registry, i));
+  }
+  check_origins(files);
 }
 
 void Library::bind_functions() {
@@ -205,6 +233,7 @@ const Type& Library::type_with_id(int id) const {
 }
 
 std::vector<Device*> Library::devices() const {
+  if (backend_dev_count == nullptr) return own_devices_;
   std::vector<Device*> result(backend_dev_count());
   for (size_t i = 0; i < result.size(); ++i) result[i] = backend_dev_get(i);
   return result;

@@ -56,9 +56,12 @@ class Library : public Api {
   void check_origins(const Installation& files);
   void check_tensor_layout() const;
   void load_modules(const Installation& files);
+  void open_best_modules(const Installation& files);
   void read_types();
 
   void* handle_ = nullptr;
+  /// Without ggml's registry, those of the modules.
+  std::vector<Device*> own_devices_;
   std::vector<std::string> paths_;
   std::vector<std::string> load_errors_;
   std::vector<KnownType> types_;
