@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "ops/plural.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -63,8 +65,8 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
   Diagnosis diagnosis{failed_check(got[verdict.worst], expected[verdict.worst], verdict), {}, {}};
   std::string& reason = diagnosis.reason;
   const bool within_threshold = reason.empty();
-  reason += fmt::format("{}{} of {} outputs wrong", within_threshold ? "" : "; ", wrong.size(),
-                        got.size());
+  reason += fmt::format("{}{} of {} wrong", within_threshold ? "" : "; ", wrong.size(),
+                        counted(got.size(), "output"));
   if (within_threshold && verdict.excess[verdict.worst] < 1e6)
     reason += fmt::format(" by up to {:.3g} times their limit", verdict.excess[verdict.worst]);
   if (wrong.empty())

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "ops/plural.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -33,18 +35,15 @@ class AxisPattern {
     }
     if (high == size_ - 1 && is_telling([&](int64_t place) { return place >= low; }))
       return Region{
-          2 * low >= size_ ? "the tail" : fmt::format("the {} after the first ones", plural()),
+          2 * low >= size_ ? "the tail" : fmt::format("the {} after the first ones", plural(noun_)),
           fmt::format("{}>={}", index_, low)};
     if (low == 0 && is_telling([&](int64_t place) { return place <= high; }))
-      return Region{fmt::format("the first {}", plural()), fmt::format("{}<={}", index_, high)};
+      return Region{fmt::format("the first {}", plural(noun_)),
+                    fmt::format("{}<={}", index_, high)};
     return periodic_region();
   }
 
  private:
-  std::string plural() const {
-    return fmt::format("{}{}s", noun_, noun_.ends_with("ch") ? "e" : "");
-  }
-
   /// Whether the wrong outputs fill a region, or else would hardly all lie in it by chance.
   bool is_telling(auto holds) const {
     const auto inside = static_cast<double>(std::ranges::count_if(judged_, holds));
@@ -65,7 +64,7 @@ class AxisPattern {
             return place % period >= first && place % period <= last;
           }))
         continue;
-      return Region{fmt::format("{} of every {} {}", last - first + 1, period, plural()),
+      return Region{fmt::format("{} of every {} {}", last - first + 1, period, plural(noun_)),
                     first == last
                         ? fmt::format("{}%{}={}", index_, period, first)
                         : fmt::format("{}%{} from {} to {}", index_, period, first, last)};

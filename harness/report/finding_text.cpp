@@ -1,13 +1,10 @@
 #include <fmt/format.h>
 
 #include "harness/report/text.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
-
-std::string counted(const Json& count, std::string_view noun) {
-  return fmt::format("{} {}{}", count.dump(), noun, count == 1 ? "" : "s");
-}
 
 std::string first_few(std::vector<std::string> names) {
   constexpr size_t most = 5;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "harness/report/text.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
@@ -54,8 +55,9 @@ std::string perf_table(const std::vector<Record>& timings) {
     }
   }
   for (const auto& [key, total] : log_ratios) {
-    text += fmt::format("{}: {} is {:.2f}x as fast as {} (geometric mean of {} cases)\n", key[0],
-                        key[1], std::exp(total.first / total.second), key[2], total.second);
+    text +=
+        fmt::format("{}: {} is {:.2f}x as fast as {} (geometric mean of {})\n", key[0], key[1],
+                    std::exp(total.first / total.second), key[2], counted(total.second, "case"));
   }
   return text;
 }

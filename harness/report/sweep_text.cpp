@@ -4,6 +4,7 @@
 
 #include "harness/report/text.hpp"
 #include "harness/search/histogram.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
@@ -67,8 +68,9 @@ std::string limit_lines(const Json& limit, int64_t samples) {
 }  // namespace
 
 std::string sweep_text(const Record& sweep) {
-  std::string text = fmt::format("SWEEP {}\n      {} samples, {} failed", title_text(sweep),
-                                 sweep.at("samples").dump(), sweep.at("failures").dump());
+  std::string text =
+      fmt::format("SWEEP {}\n      {}, {} failed", title_text(sweep),
+                  counted(sweep.at("samples"), "sample"), sweep.at("failures").dump());
   for (const char* status : {"known", "unsupported", "skipped", "inconclusive"}) {
     if (sweep["counts"].at(status) > 0)
       text += fmt::format(", {} {}", sweep["counts"][status].dump(), status);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "harness/report/text.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
@@ -52,8 +53,8 @@ std::string unreadable_text(const std::vector<Record>& records) {
   size_t shown = 0;
   for (const auto& [cause, group] : causes) {
     if (shown++ == most_unreadable_shown) {
-      return text + fmt::format("unreadable  {} more causes are in the records\n",
-                                causes.size() - most_unreadable_shown);
+      return text + fmt::format("unreadable  the records have {}\n",
+                                counted(causes.size() - most_unreadable_shown, "more cause"));
     }
     text += notice_text(*group.first);
     if (group.lines > 1)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ops/plural.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
@@ -159,12 +160,13 @@ std::optional<GuardedImage::Violation> GuardedImage::check_guard_before(int64_t 
   const auto at = first_difference(&before_[bytes(slot)], &after_[bytes(slot)], begin, end);
   if (!at) return std::nullopt;
   const bool nearer_next = next == 0 || (next < storages.size() && *at - begin > end - *at);
-  return Violation{"stray-write",
-                   nearer_next
-                       ? fmt::format("wrote {} bytes before '{}'", end - *at, storages[next].name)
-                       : fmt::format("wrote past the end of '{}', at byte {} of its guard band",
-                                     storages[next - 1].name, *at - begin),
-                   *at};
+  return Violation{
+      "stray-write",
+      nearer_next
+          ? fmt::format("wrote {} before '{}'", counted(end - *at, "byte"), storages[next].name)
+          : fmt::format("wrote past the end of '{}', at byte {} of its guard band",
+                        storages[next - 1].name, *at - begin),
+      *at};
 }
 
 std::optional<GuardedImage::Violation> GuardedImage::check_storage(int64_t slot,

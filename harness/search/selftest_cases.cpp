@@ -11,6 +11,7 @@
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/plural.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -87,8 +88,8 @@ ClassicCases classic_cases(const std::vector<std::string>& paths) {
   const std::string files = fmt::format("{}", fmt::join(paths, ", "));
   require(!reader.cases().empty(), "{} holds no case that the planted faults can run; {}", files,
           notes.back());
-  notes.insert(notes.begin(), fmt::format("the classic method runs on {} distinct cases from {}",
-                                          reader.cases().size(), files));
+  notes.insert(notes.begin(), fmt::format("the classic method runs on {} from {}",
+                                          counted(reader.cases().size(), "distinct case"), files));
   std::vector<Case> cases = reader.cases();
   std::ranges::move(gradient_cases(cases), std::back_inserter(cases));
   return {"file", cases, notes};

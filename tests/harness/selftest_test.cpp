@@ -140,7 +140,7 @@ TEST_F(Selftest, SaysWhichCasesTheClassicMethodGets) {
   ASSERT_EQ(listed.cases.size(), 1);
   EXPECT_EQ(case_text(listed.cases[0]), "ARGMAX(type=f32,ne=[33,2,1,1])");
   EXPECT_THAT(listed.notes,
-              testing::ElementsAre(HasSubstr("1 distinct cases from " + path("peer.log")),
+              testing::ElementsAre(HasSubstr("1 distinct case from " + path("peer.log")),
                                    HasSubstr("2 of ops that test-ops lacks, and 1 of types"),
                                    HasSubstr("peer.log:4")));
 

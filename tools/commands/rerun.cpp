@@ -7,6 +7,7 @@
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/plural.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
 #include "tools/commands/commands.hpp"
@@ -104,7 +105,7 @@ int rerun_command(const Options& options) {
           session.plan.baseline.add_failure(target, failure);
         }
         if (left_out > 0)
-          fmt::print(stderr, "test-ops: -o or -p leaves out {} failures\n", left_out);
+          fmt::print(stderr, "test-ops: -o or -p leaves out {}\n", counted(left_out, "failure"));
         rerun_failures(target, recorded, failures, session.plan, reports);
         const std::string unfinished = unfinished_part(recorded);
         if (&target == &session.targets.back() && !reports.stopped() && !unfinished.empty())

@@ -7,6 +7,7 @@
 #include "harness/report/text.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/field.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
@@ -161,8 +162,9 @@ class ConsoleReport final : public Report {
     if (!unreadable_.empty() && !is_listing()) print("\n" + unreadable_text(unreadable_));
     print_failures(summary.value("findings", Json::array()));
     if (command_ == "compare")
-      return print(fmt::format("{} changes, of which {} newly fail\n", summary["records"].dump(),
-                               summary["failed"].dump()));
+      return print(fmt::format("{}, of which {} newly {}\n", counted(summary["records"], "change"),
+                               summary["failed"].dump(),
+                               summary["failed"] == 1 ? "fails" : "fail"));
     if (is_listing()) return;
     print("\n");
     for (const std::string& warning : summary_warnings(summary)) print(warning + "\n");
