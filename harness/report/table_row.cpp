@@ -1,11 +1,28 @@
 #include "harness/report/table_row.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "harness/report/tally.hpp"
 #include "harness/report/text.hpp"
 
 namespace test_ops {
+namespace {
+
+/// Only for a run of which the other rows do not tell enough.
+Json summary_row(const Record& run, const Record& summary) {
+  if (!is_incomplete(summary) && !summary.contains("unjudged_nodes")) return {};
+  return {{"test_time", run.value("started", "")},
+          {"test_mode", run.value("command", "test")},
+          {"passed", 0},
+          {"error_message", fmt::format("{}", fmt::join(summary_warnings(summary), "; "))},
+          {"record", "summary"},
+          {"status", is_incomplete(summary) ? "fail" : "skipped"},
+          {"seed", run["seed"]}};
+}
+
+}  // namespace
 
 std::span<const Column> table_columns() {
   static constexpr auto columns = std::to_array<Column>({
@@ -48,6 +65,7 @@ std::span<const Column> peer_columns() {
 }
 
 Json table_row(const Record& run, const Record& record) {
+  if (record["type"] == "summary") return summary_row(run, record);
   if (!record.contains("case") && record["type"] != "fault") return {};
   const auto counts = status_counts(record);
   const auto has = [&](const char* status) {

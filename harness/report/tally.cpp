@@ -21,6 +21,11 @@ int64_t failure_count(const Record& record) {
   return failures;
 }
 
+bool is_incomplete(const Record& summary) {
+  return summary["exit"] == exit_nothing_tested || summary.contains("untested") ||
+         summary.contains("stopped") || summary.value("program_status", 0) != 0;
+}
+
 void Tally::add(const Record& record) {
   if (record["type"] == "run") {
     run_ = record;
@@ -83,6 +88,11 @@ Record Tally::summary(const std::string& stopped) const {
   }
   if (watched_.contains("problem")) summary["untested"]["watch"] = watched_["problem"];
   if (watched_.contains("program_status")) summary["program_status"] = watched_["program_status"];
+  if (watched_.contains("nodes") && watched_.at("judged") < watched_["nodes"]) {
+    summary["nodes"] = watched_["nodes"];
+    summary["unjudged_nodes"] =
+        watched_["nodes"].get<int64_t>() - watched_["judged"].get<int64_t>();
+  }
   if (!stopped.empty()) summary["stopped"] = stopped;
   summary["exit"] = exit_status(summary);
   return summary;

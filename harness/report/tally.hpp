@@ -16,6 +16,9 @@ inline constexpr int exit_nothing_tested = 3;
 /// How many samples of each status a record stands for.
 std::map<std::string, int64_t> status_counts(const Record& record);
 int64_t failure_count(const Record& record);
+/// Whether the run was stopped, tested nothing, or watched a program that failed. No result says
+/// so, and a report that lists only results would look green.
+bool is_incomplete(const Record& summary);
 
 /// Works out the summary from the other records alone, so that merged shards get the same one.
 class Tally {

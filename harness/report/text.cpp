@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "harness/report/tally.hpp"
+#include "ops/plural.hpp"
 
 namespace test_ops {
 namespace {
@@ -123,9 +124,9 @@ std::string notice_text(const Record& record) {
                        fmt::join(record.at("contracts").get<std::vector<std::string>>(), " or "));
   }
   if (type == "fuzz") {
-    return fmt::format("{}  {} random cases, {} likely causes of failure\n",
-                       text_of(record, "backend"), record.at("cases").dump(),
-                       record.at("causes").dump());
+    return fmt::format("{}  {}, {} of failure\n", text_of(record, "backend"),
+                       counted(record.at("cases"), "random case"),
+                       counted(record.at("causes"), "likely cause"));
   }
   return {};
 }
@@ -149,6 +150,7 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
+  if (summary.contains("unjudged_nodes")) lines.push_back(unjudged_text(summary));
   if (summary.value("program_status", 0) != 0)
     lines.push_back("the program ended with status " + summary["program_status"].dump());
   if (summary["exit"] == exit_bad_input && summary.contains("unreadable")) {

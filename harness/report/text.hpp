@@ -19,6 +19,8 @@ std::vector<std::string> finding_lines(const Json& finding);
 /// Where in a watched program a result lies.
 std::string node_text(const Json& place);
 std::string watch_text(const Record& watch);
+/// The share of a watched program's nodes that has no verdict.
+std::string unjudged_text(const Record& summary);
 std::string sweep_text(const Record& sweep);
 /// The cases down the side, the backends across.
 std::string perf_table(const std::vector<Record>& timings);

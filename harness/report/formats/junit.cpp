@@ -19,6 +19,7 @@ class JunitReport final : public Report {
 
   void add(const Record& record) override {
     if (record["type"] == "run") seed_ = record["seed"];
+    if (record["type"] == "watch") watched_ = watch_text(record);
     if (record["type"] == "summary") return finish(record);
     if (record["type"] == "unreadable") return add_unreadable(record);
     const auto counts = status_counts(record);
@@ -98,9 +99,11 @@ class JunitReport final : public Report {
   }
 
   void finish(const Record& summary) {
-    // A run that was stopped or tested nothing must not look green to what reads only this file.
-    if (summary["exit"] == exit_nothing_tested || summary.contains("untested") ||
-        summary.contains("stopped")) {
+    if (summary.contains("unjudged_nodes")) {
+      mark(add_test("test-ops", "", "every node is judged"), "skipped", unjudged_text(summary))
+          .text() = watched_.c_str();
+    }
+    if (is_incomplete(summary)) {
       mark(add_test("test-ops", "", "the run is complete"), "error",
            fmt::format("{}", fmt::join(summary_warnings(summary), "; ")));
     }
@@ -116,6 +119,7 @@ class JunitReport final : public Report {
   pugi::xml_document document_;
   pugi::xml_node root_;
   std::string seed_;
+  std::string watched_;
 };
 
 }  // namespace

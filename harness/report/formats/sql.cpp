@@ -19,8 +19,6 @@ class SqlReport final : public Report {
         items.push_back(fmt::format("{} {}", column.name, column.sql_type));
       out_.write(fmt::format("CREATE TABLE IF NOT EXISTS test_backend_ops (\n  {}\n);\nBEGIN;\n",
                              fmt::join(items, ",\n  ")));
-    } else if (record["type"] == "summary") {
-      out_.write("COMMIT;\n");
     } else if (const Json row = table_row(run_, record); row.is_object()) {
       for (const Column& column : table_columns()) {
         const Json value = row.value(std::string(column.name), Json());
@@ -31,6 +29,7 @@ class SqlReport final : public Report {
       out_.write(
           fmt::format("INSERT INTO test_backend_ops VALUES ({});\n", fmt::join(items, ", ")));
     }
+    if (record["type"] == "summary") out_.write("COMMIT;\n");
     out_.flush();
   }
 
