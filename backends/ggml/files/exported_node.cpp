@@ -174,6 +174,21 @@ std::optional<Case> exported_movement(std::string_view op, const std::vector<Lay
 
 }  // namespace
 
+bool is_misnumbered(std::string_view op, const ExportedNode& node) {
+  // Every model has a MUL_MAT. No op near it in ggml's list takes just its two factors.
+  constexpr auto neighbours =
+      std::to_array<std::string_view>({"GROUP_NORM", "L2_NORM", "MUL_MAT_ID"});
+  return std::ranges::count(neighbours, op) > 0 && node.sources.size() == 2;
+}
+
+std::string unknown_part(std::string_view op, const ExportedNode& node) {
+  if (std::ranges::count(op_names(), op) == 0 || node.sources.empty()) return {};
+  // The file leaves out the sources that are absent, so attention's list of rows may come early.
+  constexpr size_t with_row_list = 6;
+  const bool lists_rows = op == FlashAttnExt::name && node.sources.back().type.integer();
+  return unknown_part(op, node.parameters, lists_rows ? with_row_list : node.sources.size());
+}
+
 std::optional<Case> exported_case(std::string_view op, const ExportedNode& node) {
   const std::vector<Layout>& sources = node.sources;
   const auto is_empty = [](const Layout& layout) {
@@ -199,13 +214,15 @@ std::optional<Case> exported_case(std::string_view op, const ExportedNode& node)
                                              : exported_movement(op, sources);
 }
 
-std::vector<size_t> kept_parameters(std::string_view op) {
-  if (op == MulMat::name || op.ends_with("NORM")) return {0};
-  if (op == SoftMax::name) return {0, 1};
-  if (op == FlashAttnExt::name) return {0, 1, 2, 3};
-  if (op == Rope::name) return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  if (op_named(op).family == Family::elementwise) return {0, 1, 2, 3};
-  return {};
+bool loses_hints(std::string_view op, const ExportedNode& node) {
+  const std::vector<Word>& words = words_of(op);
+  for (size_t i = 0; i < words.size(); ++i) {
+    const int32_t number = node.parameters[i];
+    const bool is_kept =
+        words[i].values.empty() || (words[i].key == "prec" && number == precision_f32);
+    if (number != 0 && !is_kept) return true;
+  }
+  return false;
 }
 
 }  // namespace test_ops::ggml

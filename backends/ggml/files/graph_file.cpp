@@ -6,7 +6,6 @@
 
 #include "backends/ggml/files/exported_node.hpp"
 #include "backends/ggml/library/library.hpp"
-#include "ops/product/mul_mat.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml {
@@ -77,11 +76,7 @@ std::vector<std::string> lost_details(const ExportedNode& node, const Case& subj
   }
   std::vector<std::string> lost;
   if (!std::ranges::equal(layouts, node.sources, lies_alike)) lost.emplace_back("strides");
-  auto rest = node.parameters;
-  for (const size_t index : kept_parameters(op_name(subject))) rest[index] = 0;
-  const bool other_precision = subject.get<MulMat>() != nullptr && node.parameters[0] != 0 &&
-                               node.parameters[0] != precision_f32;
-  if (other_precision || rest != decltype(rest){}) lost.emplace_back("hints");
+  if (loses_hints(op_name(subject), node)) lost.emplace_back("hints");
   return lost;
 }
 
@@ -101,7 +96,14 @@ FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path)
     const ExportedNode node =
         at_place(fmt::format("{}:{}", path, number), [&] { return parse_node(library, line); });
     const std::string op = name_of(names, node);
-    if (const auto subject = exported_case(op, node); subject && is_valid(*subject)) {
+    require(!is_misnumbered(op, node),
+            "{}:{}: this ggml's op {} is {}, which does not take two operands; give the --ggml-dir "
+            "of the version that wrote the file",
+            path, number, node.op, op);
+    const std::optional<Case> subject = exported_case(op, node);
+    if (const std::string unknown = unknown_part(op, node); subject && !unknown.empty()) {
+      ++left_out[fmt::format("{} ({})", op, unknown)];
+    } else if (subject && is_valid(*subject)) {
       found.cases.push_back(*subject);
       for (const std::string& detail : lost_details(node, *subject))
         found.left_out.push_back(fmt::format("the {} of line {} ({})", detail, number, op));

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ops/cases/field.hpp"
 #include "ops/composite/script.hpp"
 #include "reference/values.hpp"
 
