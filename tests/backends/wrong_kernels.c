@@ -24,7 +24,10 @@ void ggml_vec_swiglu_f32(int count, float* out, const float* gate, const float* 
 }
 
 static void* original_of(const char* name) {
-  return dlsym(dlopen("libggml-cpu.so.0", RTLD_LAZY | RTLD_NOLOAD), name);
+  void* library = dlopen("libggml-cpu.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == NULL) library = dlopen("libggml-cpu.so.0", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == NULL) abort();
+  return dlsym(library, name);
 }
 
 void quantize_row_q8_0(const float* values, char* blocks, long count) {

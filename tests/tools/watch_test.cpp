@@ -52,10 +52,12 @@ std::string tiny_llama(float value_gain = 1, float gate_gain = 1) {
 
 class Watch : public GgmlTest {
  protected:
-  Watch() { write("m.gguf", tiny_llama()); }
+  explicit Watch(const std::string& installed = GGML_PREFIX) : GgmlTest(installed) {
+    write("m.gguf", tiny_llama());
+  }
 
-  static std::string completion(const std::string& options = "") {
-    return "'" GGML_PREFIX
+  std::string completion(const std::string& options = "") const {
+    return "'" + prefix +
            "/bin/llama-completion' -m m.gguf -p Hello -n 4 -t 2 --temp 0 -dev none "
            "--ignore-eos -no-cnv --no-warmup " +
            options;
@@ -84,8 +86,21 @@ class Watch : public GgmlTest {
   }
 };
 
+class OldWatch : public Watch {
+ protected:
+  OldWatch() : Watch(OLD_GGML_PREFIX) {}
+};
+
+TEST_F(OldWatch, JudgesEveryNodeWithFusionOn) {
+  const Ran ran = watch("--all", completion());
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_GT(ran.first("watch")["nodes"], 100);
+  EXPECT_EQ(ran.first("watch")["judged"], ran.first("watch")["nodes"]);
+  EXPECT_EQ(first_failure(watch("", completion(), "fused"))["node_ops"], Json({"RMS_NORM", "MUL"}));
+}
+
 TEST_F(Watch, JudgesEveryNodeAndLeavesTheTextAlone) {
-  shell("'" GGML_PREFIX "/bin/llama-quantize' --pure m.gguf q.gguf Q4_0");
+  shell("'" + prefix + "/bin/llama-quantize' --pure m.gguf q.gguf Q4_0");
   for (const char* options : {"-fa off", "-m q.gguf -fa on -ctk q8_0 -ctv q4_0"}) {
     const std::string saving = completion(options) + " --prompt-cache-all --prompt-cache saved";
     const std::string unwatched =
@@ -141,6 +156,8 @@ TEST_F(Watch, NamesAndKeepsTheNodeThatCrashes) {
   EXPECT_EQ(ran.status, 1);
   const Record failure = first_failure(ran);
   EXPECT_EQ(failure["status"], "crash");
+  EXPECT_LT(ran.first("watch")["judged"], ran.first("watch")["nodes"]);
+  EXPECT_THAT(ran.error, HasSubstr("nodes in 1 graph:"));
   EXPECT_EQ(failure["node"], "ffn_swiglu-0");
   EXPECT_EQ(shell(failure["replay"]).status, 0);
   EXPECT_THAT(shell(with_fault("crash") + failure["replay"].get<std::string>()).out,
@@ -160,6 +177,20 @@ TEST_F(Watch, TellsAWrongKernelFromAModelThatLeavesTheRange) {
   EXPECT_EQ(overflowing.first("summary")["failed"], 0);
 }
 
+TEST_F(Watch, TakesTheMasksOfASamplerForNoOverflow) {
+  const Ran ran = watch("--all", completion("--backend-sampling --temp 0.8 -n 2"));
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_THAT(ran.out, HasSubstr("top_p_bias"));
+  EXPECT_FALSE(ran.first("watch").contains("first_non_finite")) << ran.error;
+}
+
+TEST_F(Watch, PassesAContextShift) {
+  const Ran ran =
+      watch("--all", completion("--context-shift -c 256 -n 12 -p " + std::string(245, 'a')));
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_THAT(ran.out, HasSubstr("shift=1"));
+}
+
 TEST_F(Watch, WritesCasesThatRun) {
   watch("--write-cases seen.txt", completion());
   EXPECT_THAT(read("seen.txt"), testing::AllOf(HasSubstr("\nMUL_MAT("), HasSubstr("\nGRAPH(")));
@@ -175,6 +206,25 @@ TEST_F(Watch, IsNeverGreenWithoutEvidence) {
   EXPECT_THAT(failed.error, HasSubstr("the program failed before it ran a graph"));
   EXPECT_EQ(watch("", "sh -c \"" + completion() + "; exit 7\"").status, 7);
   expect_refusal("watch -- ./absent", "no such program");
+}
+
+TEST_F(Watch, EveryFormatSaysWhatWasNotJudgedAndHowTheProgramEnded) {
+  const std::vector<std::string> files = {"w.txt", "w.xml", "w.csv", "w.sql", "w.md", "w.html"};
+  std::string reports;
+  for (const std::string& file : files) reports += " --report " + file;
+  const Ran ran = watch(reports, "sh -c \"" + completion() + "; exit 7\"");
+  const Record summary = ran.first("summary");
+  const int64_t nodes = ran.first("watch")["nodes"];
+  const int64_t unjudged = nodes - ran.first("watch")["judged"].get<int64_t>();
+  EXPECT_EQ(summary["unjudged_nodes"], unjudged);
+  EXPECT_EQ(summary["program_status"], 7);
+  for (const std::string& file : files) {
+    EXPECT_THAT(read(file), HasSubstr(fmt::format("not judged: {} of {} nodes", unjudged, nodes)))
+        << file;
+    EXPECT_THAT(read(file), HasSubstr("the program ended with status 7")) << file;
+  }
+  EXPECT_THAT(read("w.xml"), HasSubstr("errors=\"1\""));
+  EXPECT_THAT(read("w.sql"), testing::EndsWith("COMMIT;\n"));
 }
 
 TEST_F(Watch, ACaptureShrinksDumpsAndRunsElsewhere) {

@@ -40,9 +40,8 @@ class WatchRun {
            if (!problem.empty()) overview_.refuse(library, problem);
          },
          [&](const std::string& library, const Window& window) { add_window(library, window); },
-         [&](const GraphTotals& totals, const std::vector<Peak>& peaks) {
-           overview_.add_graph(totals, peaks);
-         }});
+         [&](const GraphStart& start) { overview_.add_graph(start); },
+         [&](const std::vector<Peak>& peaks) { overview_.add_peaks(peaks); }});
     Record record = overview_.record(status);
     record.update({{"all", options_.watch.judges_all},
                    {"captures", saved_.recheck()},

@@ -30,8 +30,10 @@ Json place_fields(const Window& window) {
                  {"node_ops", ops_in(window)},
                  {"graph", place.graph}};
   if (place.layer != absent) fields["layer"] = place.layer;
-  if (place.first_token != absent) fields["token"] = place.first_token;
-  if (place.last_token != place.first_token) fields["last_token"] = place.last_token;
+  if (const auto [first, last] = place.positions; place.positions.are_tokens()) {
+    fields["token"] = first;
+    if (last != first) fields["last_token"] = last;
+  }
   for (const SeenTensor& seen : window.tensors) {
     if (seen.role == SeenTensor::Role::operand)
       fields["operands"].push_back(
@@ -40,9 +42,13 @@ Json place_fields(const Window& window) {
   return fields;
 }
 
-void Overview::add_graph(const GraphTotals& totals, const std::vector<Peak>& peaks) {
-  graphs_ += totals.graphs;
-  nodes_ += totals.nodes;
+void Overview::add_graph(const GraphStart& start) {
+  graphs_ += start.graphs;
+  nodes_ += start.nodes;
+  for (const Name& op : start.ops) ++not_judged_[{std::string(op.text()), start.problem}];
+}
+
+void Overview::add_peaks(const std::vector<Peak>& peaks) {
   for (const auto& [name, op, layer, size] : peaks) {
     Extreme& largest = sizes_[{std::string(name.text()), std::string(op.text())}];
     if (size > largest.value) largest = {size, layer, std::string(op.text())};
@@ -52,11 +58,10 @@ void Overview::add_graph(const GraphTotals& totals, const std::vector<Peak>& pea
 void Overview::add_window(const Window& window, const Judgement& judgement) {
   const std::vector<std::string> ops = ops_in(window);
   const std::string op = fmt::format("{}", fmt::join(ops, "+"));
-  // The graph that a crash ends is never reported.
-  if (window.place.signal != 0) add_graph({1, std::ssize(ops)}, {});
   if (judgement.non_finite && non_finite_.is_null()) {
     non_finite_ = place_fields(window);
     non_finite_.update({{"value", fmt::format("{}", std::abs(judgement.non_finite->first))},
+                        {"reference", fmt::format("{}", std::abs(judgement.non_finite->second))},
                         {"reference_has_it", !std::isfinite(judgement.non_finite->second)}});
   }
   if (!judgement.not_judged.empty()) {
@@ -108,8 +113,9 @@ std::string Overview::problem(int program_status) const {
   if (graphs_ == 0 && program_status != 0)
     return "the program failed before it ran a graph through a shared ggml";
   if (graphs_ == 0)
-    return "the program ran no graph through a shared ggml; one that is linked statically must be "
-           "built with -DBUILD_SHARED_LIBS=ON, and the command must not replace LD_PRELOAD";
+    return "the program ran no graph through a shared ggml; check that it got as far as computing, "
+           "that its ggml is not linked statically (build it with -DBUILD_SHARED_LIBS=ON), and "
+           "that the command does not replace LD_PRELOAD";
   return judged_ == 0 ? "no node could be judged" : "";
 }
 

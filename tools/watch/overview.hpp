@@ -11,7 +11,8 @@ Json place_fields(const Window& window);
 /// range and precision the nodes came.
 class Overview {
  public:
-  void add_graph(const GraphTotals& totals, const std::vector<Peak>& peaks);
+  void add_graph(const GraphStart& start);
+  void add_peaks(const std::vector<Peak>& peaks);
   void add_window(const Window& window, const Judgement& judgement);
   void refuse(const std::string& library, const std::string& problem);
   Record record(int program_status) const;

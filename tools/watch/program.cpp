@@ -125,15 +125,19 @@ bool Program::hear(int socket, const Listener& listener) {
     return true;
   }
   if (head.kind == MessageKind::graph) {
-    GraphTotals totals;
+    GraphStart start;
+    transfer_start(reader, start);
+    listener.graph(start);
+    return true;
+  }
+  if (head.kind == MessageKind::peaks) {
     std::vector<Peak> peaks;
-    reader(totals);
     reader.list(peaks);
-    listener.graph(totals, peaks);
+    listener.peaks(peaks);
     return true;
   }
   Window window;
-  transfer(reader, window);
+  transfer_window(reader, window);
   body = {};
   listener.window(libraries_[socket], window);
   return send_all(socket, std::array{std::byte{}});

@@ -15,7 +15,8 @@ namespace test_ops::watch {
 struct Listener {
   std::function<void(const std::string& library, const std::string& problem)> greeted;
   std::function<void(const std::string& library, Window&)> window;
-  std::function<void(const GraphTotals&, const std::vector<Peak>&)> graph;
+  std::function<void(const GraphStart&)> graph;
+  std::function<void(const std::vector<Peak>&)> peaks;
 };
 
 /// The watched program, which keeps our standard input and output.

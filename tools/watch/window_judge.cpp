@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "backends/ggml/nodes/op_params.hpp"
 #include "harness/stop.hpp"
+#include "ops/composite/node_forms.hpp"
 #include "ops/require.hpp"
 #include "tools/watch/node_statement.hpp"
 
@@ -16,7 +18,8 @@ std::string form_key(const Target& target, const Window& window) {
     key.append(reinterpret_cast<const char*>(&plain), sizeof plain);
   };
   add(window.place.shares_memory);
-  add(std::bit_width<uint64_t>(window.place.last_token));
+  add(window.place.positions.reach());
+  add(window.place.positions.lowest < 0);
   for (const SeenTensor& seen : window.tensors) {
     key.append(seen.type.text());
     add(seen.shape);
@@ -65,6 +68,35 @@ bool holds_non_finite(std::span<const std::byte> bytes, Bits infinity, bool may_
   return found != 0;
 }
 
+bool holds_non_finite(const Window& window, const Piece& piece, bool may_be_masked) {
+  const std::string_view type = window.tensors[piece.tensor].type.text();
+  if (type == "f32") return holds_non_finite<uint32_t>(piece.bytes, 0x7F800000, may_be_masked);
+  if (type == "f16") return holds_non_finite<uint16_t>(piece.bytes, 0x7C00, may_be_masked);
+  return type == "bf16" && holds_non_finite<uint16_t>(piece.bytes, 0x7F80, may_be_masked);
+}
+
+/// Whether a -inf in its result may be meant. A sampler masks tokens with the logarithm of zero,
+/// and whatever follows a mask hands it on.
+bool may_give_mask(const Window& window) {
+  const auto makes_mask = [](const SeenTensor& seen) {
+    const std::string_view op = seen.op.text();
+    return seen.role == SeenTensor::Role::node &&
+           (op == "LOG" || op == "FILL" || op == "DIAG_MASK_INF");
+  };
+  const SeenTensor& last = window.tensors.back();
+  // A cache is read once it has been written.
+  const int cache = last.op.text() == "SET_ROWS" ? last.sources[2] : absent;
+  const auto is_masked_operand = [&](const Piece& piece) {
+    return window.tensors[piece.tensor].role == SeenTensor::Role::operand &&
+           piece.tensor != cache && holds_non_finite(window, piece, false);
+  };
+  // Attention's mask does not reach its result.
+  if (last.op.text() == "FLASH_ATTN_EXT") return false;
+  return (takes_masked_values(last, 0) && cache == absent) ||
+         std::ranges::any_of(window.tensors, makes_mask) ||
+         std::ranges::any_of(window.pieces, is_masked_operand);
+}
+
 void require_finite_operands(const Window& window) {
   for (const SeenTensor& node : window.tensors) {
     for (size_t i = 0; node.role == SeenTensor::Role::node && i < node.sources.size(); ++i) {
@@ -73,14 +105,8 @@ void require_finite_operands(const Window& window) {
       if (piece == nullptr || window.tensors[piece->tensor].role != SeenTensor::Role::operand ||
           (node.op.text() == "SET_ROWS" && i == 2))
         continue;
-      const std::string_view type = window.tensors[piece->tensor].type.text();
-      const bool masked = takes_masked_values(node, i);
-      const bool found =
-          type == "f32" ? holds_non_finite<uint32_t>(piece->bytes, 0x7F800000, masked)
-          : type == "f16"
-              ? holds_non_finite<uint16_t>(piece->bytes, 0x7C00, masked)
-              : type == "bf16" && holds_non_finite<uint16_t>(piece->bytes, 0x7F80, masked);
-      require(!found, "an operand already holds a NaN or an infinity");
+      require(!holds_non_finite(window, *piece, takes_masked_values(node, i)),
+              "an operand already holds a NaN or an infinity");
     }
   }
 }
@@ -109,6 +135,26 @@ std::vector<int64_t> worst_lanes(const Verdict& verdict, int64_t lanes) {
   }
   std::ranges::sort(found);
   return verdict.excess[verdict.worst] > 1 ? found : std::vector<int64_t>{};
+}
+
+/// ggml's CPU backend ignores a product's precision. Any other may take bf16 where it is allowed.
+void allow_requested_precisions(const Rules& rules, const BackendTraits& traits,
+                                const Window& window, WindowCase& form) {
+  if (traits.family == "ggml:CPU" || form.tolerance.of_nodes.empty()) return;
+  const LoweredScript& lowered = form.real.lowered();
+  for (int index = 0; index < std::ssize(window.tensors); ++index) {
+    const SeenTensor& seen = window.tensors[index];
+    if (seen.role != SeenTensor::Role::node || !ggml::allows_bf16(seen.op.text(), seen.parameters))
+      continue;
+    const auto& nodes = lowered.graph.nodes;
+    const size_t node =
+        std::ranges::find(nodes, lowered.tensors.at(name_at(window, index)), &Node::output) -
+        nodes.begin();
+    NodeCase in_bf16{lowered.node_cases.at(node).value(), {}};
+    in_bf16.field("type_a").assign("bf16", known_types());
+    std::ranges::copy(rules.find(traits, in_bf16.subject).contracts,
+                      std::back_inserter(form.tolerance.of_nodes[node]));
+  }
 }
 
 /// A window's pieces, at the places that its graph has for them.
@@ -172,6 +218,7 @@ std::shared_ptr<const WindowCase> WindowJudge::case_of(const Target& target, con
   made.tolerance = rules_.find(traits, made.real);
   // A user's rule for the op may have a threshold, which a graph's nodes cannot.
   if (const Tolerance own = rules_.find(traits, made.shown); own.threshold) made.tolerance = own;
+  allow_requested_precisions(rules_, traits, window, made);
   return known = std::make_shared<const WindowCase>(std::move(made));
 }
 
@@ -193,8 +240,7 @@ void WindowJudge::judge_values(const Window& window, const Codecs& codecs,
   Assessment found = assess_values(
       {form.picked, form.tolerance, rules_.contracts, ReferenceMode::f32, pieces.parts}, sample,
       got);
-  const bool may_mask = takes_masked_values(window.tensors.back(), 0) &&
-                        window.tensors.back().op.text() != "SET_ROWS";
+  const bool may_mask = std::ranges::count(found.expected, -INFINITY) > 0 && may_give_mask(window);
   for (size_t i = 0; i < got.size() && !judgement.non_finite; ++i) {
     const bool masked = may_mask && got[i] == -INFINITY && found.expected[i] == -INFINITY;
     if (!std::isfinite(got[i]) && !masked) judgement.non_finite = {got[i], found.expected[i]};

@@ -37,7 +37,7 @@ class Connection {
   /// Waits for the verdict, so that the judge never competes with the program's threads.
   void submit(const Window& window) {
     Writer writer(MessageKind::window);
-    transfer(writer, window);
+    transfer_window(writer, window);
     tell(writer);
     std::byte judged{};
     open_ = open_ && receive_value(socket_, judged);

@@ -9,6 +9,14 @@ using Role = SeenTensor::Role;
 
 constexpr int64_t most_window_bytes = 256 << 20;
 
+/// Since ggml 1.0, a delta net that has more tokens than snapshots need write only the last.
+void require_defined_result(const Tensor* node) {
+  const int32_t snapshots = node->op_params[0];
+  if (op_of(node) == "GATED_DELTA_NET" && program_ggml().version[0] >= 1 && snapshots > 1 &&
+      node->src[2]->ne[2] > snapshots)
+    throw Unreadable("ggml leaves its earlier states undefined");
+}
+
 class Description {
  public:
   Description(Nodes graph, const Group& group) : graph_(graph), group_(group) {
@@ -16,6 +24,7 @@ class Description {
   }
 
   void add_values(const TensorBytes& bytes, const Sampling& sampling, Readable readable) {
+    std::ranges::for_each(group_.nodes, require_defined_result);
     std::map<const Tensor*, Piece> picked = sample_rows(group_, bytes, sampling);
     int64_t total = 0;
     for (size_t i = 0; i < described_.size(); ++i) {
@@ -24,14 +33,16 @@ class Description {
       if (!wanted || described_[i] == nullptr) continue;
       Piece piece = picked[described_[i]];
       piece.tensor = static_cast<int>(i);
+      const bool is_listed = listed_.contains(piece.tensor);
       // A mask may have more rows than there are queries.
-      if (piece.picks[1].empty() && seen.shape[1] < described_[i]->ne[1]) {
+      if (!is_listed && piece.picks[1].empty() && seen.shape[1] < described_[i]->ne[1]) {
         for (int64_t row = 0; row < seen.shape[1]; ++row) piece.picks[1].push_back(row);
       }
       const Shape shape = picked_shape(seen.shape, piece.picks);
       total += shape[0] / seen.block_size * seen.block_bytes * shape[1] * shape[2] * shape[3];
       if (total > most_window_bytes) throw Unreadable("its tensors are over 256 MiB");
-      piece.bytes = bytes.packed(described_[i], piece.picks);
+      piece.bytes = is_listed ? bytes.listed_rows(described_[i], listed_.at(piece.tensor))
+                              : bytes.packed(described_[i], piece.picks);
       window.pieces.push_back(std::move(piece));
     }
   }
@@ -72,12 +83,30 @@ class Description {
     return view;
   }
 
+  /// Attention over a list of the cache's rows for each sequence is plain attention over those
+  /// rows.
+  void gather_cache(const Tensor* lists, std::array<int, 10>& sources) {
+    for (const int cache : {sources[1], sources[2]}) {
+      SeenTensor& seen = window.tensors[cache];
+      seen.shape = {seen.shape[0], lists->ne[0], seen.shape[2], lists->ne[1]};
+      seen.strides = {seen.block_bytes, seen.shape[0] / seen.block_size * seen.block_bytes};
+      for (const size_t axis : {2, 3})
+        seen.strides[axis] = seen.strides[axis - 1] * seen.shape[axis - 1];
+      listed_[cache] = lists;
+    }
+  }
+
   void add_node(const Tensor* node) {
-    std::array<int, 10> sources{};
-    for (size_t i = 0; i < sources.size(); ++i)
-      sources[i] =
-          node->src[i] == nullptr || is_destination(node, i) ? absent : add_source(node->src[i]);
     const std::string_view op = op_of(node);
+    constexpr size_t kv_rows = 5;
+    const bool lists_rows = op == "FLASH_ATTN_EXT" && node->src[kv_rows] != nullptr;
+    std::array<int, 10> sources{};
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const bool is_read =
+          node->src[i] != nullptr && !is_destination(node, i) && !(lists_rows && i == kv_rows);
+      sources[i] = is_read ? add_source(node->src[i]) : absent;
+    }
+    if (lists_rows) gather_cache(node->src[kv_rows], sources);
     if (op == "SET_ROWS") sources[2] = add(cache_of(node), Role::operand);
     if (op == "CPY") {
       sources[1] = add(node, Role::operand);
@@ -108,6 +137,8 @@ class Description {
   const Group& group_;
   /// For each of the window's tensors; null for one whose values do not matter.
   std::vector<const Tensor*> described_;
+  /// The lists of rows of those that are gathered.
+  std::map<int, const Tensor*> listed_;
 };
 
 }  // namespace

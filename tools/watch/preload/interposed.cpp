@@ -19,6 +19,11 @@ Function* original(Function* /*own*/, const char* name) {
   return reinterpret_cast<Function*>(watch::original_function(name));
 }
 
+void note_upload(const ggml::Tensor* tensor, const void* data, size_t offset, size_t size) {
+  if (watch::program_ggml().problem.empty())
+    watch::remember_weights(tensor, {static_cast<const std::byte*>(data), size}, offset);
+}
+
 }  // namespace
 
 extern "C" {
@@ -48,7 +53,13 @@ int ggml_graph_compute(ggml::ComputeGraph* graph, Plan* plan) {
 void ggml_backend_tensor_set(ggml::Tensor* tensor, const void* data, size_t offset, size_t size) {
   static auto* const set = original(ggml_backend_tensor_set, __func__);
   set(tensor, data, offset, size);
-  if (watch::program_ggml().problem.empty() && watch::may_be_rearranged(tensor))
-    watch::remember_weights(tensor, {static_cast<const std::byte*>(data), size}, offset);
+  note_upload(tensor, data, offset, size);
+}
+
+void ggml_backend_tensor_set_async(ggml::Queue* backend, ggml::Tensor* tensor, const void* data,
+                                   size_t offset, size_t size) {
+  static auto* const set = original(ggml_backend_tensor_set_async, __func__);
+  set(backend, tensor, data, offset, size);
+  note_upload(tensor, data, offset, size);
 }
 }

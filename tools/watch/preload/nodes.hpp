@@ -41,6 +41,11 @@ inline const Tensor* origin_of(const Tensor* tensor) {
   return tensor;
 }
 
+/// The tensor that owns its memory.
+inline const Tensor* storage_of(const Tensor* tensor) {
+  return tensor->view_src != nullptr ? tensor->view_src : tensor;
+}
+
 inline bool reads(const Tensor* reader, const Tensor* node) {
   return std::ranges::any_of(reader->src, [&](const Tensor* source) {
     return source != nullptr && origin_of(source) == node;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/system/system.hpp"
+#include "tools/watch/preload/graph_slice.hpp"
 
 namespace test_ops::watch {
 namespace {
@@ -16,19 +17,18 @@ std::string library_of(const void* address) {
 }
 
 bool has_expected_layout(const ProgramGgml& found) {
-  constexpr size_t room = 1 << 20;
   constexpr int64_t length = 24;
   constexpr size_t offset = 5;
-  ggml::Context* context = found.init({room, nullptr, true});
+  // Zeroed, so that the padding in a graph is.
+  std::vector<std::max_align_t> room((1 << 20) / sizeof(std::max_align_t));
+  ggml::Context* context = found.init({room.size() * sizeof room[0], room.data(), true});
   Tensor* whole = found.new_tensor(context, ggml::type_i8, 1, &length);
   Tensor* part = found.view_1d(context, whole, 3, offset);
   ggml::ComputeGraph* graph = found.new_graph(context);
-  for (Tensor* node : {whole, part, whole}) found.graph_add_node(graph, node);
-  GraphView middle = found.graph_view(graph, 1, 2);
+  found.build_forward_expand(graph, part);
   const bool expected = part->type == ggml::type_i8 && part->ne[0] == 3 && part->src[0] == whole &&
                         part->view_src == whole && part->view_offs == offset &&
-                        found.graph_n_nodes(middle.graph()) == 1 &&
-                        found.graph_nodes(middle.graph())[0] == part;
+                        GraphSlice::fits(graph, {found.graph_nodes(graph), 1});
   found.free(context);
   return expected;
 }
@@ -43,7 +43,8 @@ ProgramGgml find_ggml() {
   TEST_OPS_WATCH_FUNCTIONS(TEST_OPS_BIND)
 #undef TEST_OPS_BIND
   found.path = library_of(original_function("ggml_backend_tensor_set"));
-  if (auto* version = reinterpret_cast<const char* (*)()>(original_function("ggml_version")))
+  auto* version = reinterpret_cast<const char* (*)()>(original_function("ggml_version"));
+  if (version != nullptr && version() != nullptr)
     std::sscanf(version(), "%d.%d.%d", found.version.data(), &found.version[1], &found.version[2]);
   if (found.problem.empty() && !has_expected_layout(found))
     found.problem = "its tensors or graphs are laid out otherwise than test-ops expects";

@@ -10,14 +10,6 @@ namespace test_ops::watch {
 
 using ggml::Tensor;
 
-/// Room for ggml's private struct of a graph. Any struct this large is returned through a pointer,
-/// so its true size does not matter.
-struct GraphView {
-  alignas(16) std::array<std::byte, 2048> bytes;
-
-  ggml::ComputeGraph* graph() { return reinterpret_cast<ggml::ComputeGraph*>(this); }
-};
-
 // clang-format off
 #define TEST_OPS_WATCH_FUNCTIONS(X) \
   X(init, ggml::Context*(ggml::InitParams)) \
@@ -25,10 +17,9 @@ struct GraphView {
   X(new_tensor, Tensor*(ggml::Context*, int, int, const int64_t*)) \
   X(view_1d, Tensor*(ggml::Context*, Tensor*, int64_t, size_t)) \
   X(new_graph, ggml::ComputeGraph*(ggml::Context*)) \
-  X(graph_add_node, void(ggml::ComputeGraph*, Tensor*)) \
+  X(build_forward_expand, void(ggml::ComputeGraph*, Tensor*)) \
   X(graph_n_nodes, int(ggml::ComputeGraph*)) \
   X(graph_nodes, Tensor**(ggml::ComputeGraph*)) \
-  X(graph_view, GraphView(ggml::ComputeGraph*, int, int)) \
   X(op_desc, const char*(const Tensor*)) \
   X(get_name, const char*(const Tensor*)) \
   X(get_type_traits, const ggml::TypeTraits*(int)) \
@@ -40,6 +31,7 @@ struct GraphView {
   X(backend_dev_buffer_type, ggml::BufferType*(ggml::Device*)) \
   X(backend_reg_name, const char*(ggml::Registry*)) \
   X(backend_buffer_get_type, ggml::BufferType*(ggml::Buffer*)) \
+  X(backend_buffer_get_usage, int(ggml::Buffer*)) \
   X(backend_buft_get_device, ggml::Device*(ggml::BufferType*)) \
   X(backend_buft_is_host, bool(ggml::BufferType*)) \
   X(backend_buft_name, const char*(ggml::BufferType*)) \

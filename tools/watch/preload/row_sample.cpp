@@ -62,6 +62,7 @@ class RowSample {
     if (!is_operand(table) || !is_operand(numbers)) return;
     const std::vector<int64_t> named = bytes_.integers(numbers);
     const std::set<int64_t> rows(named.begin(), named.end());
+    if (rows.contains(-1)) throw Unreadable("test-ops does not know the row number -1");
     if (rows.empty() || *rows.begin() < 0 || *rows.rbegin() >= table->ne[axis])
       throw Unreadable("its row numbers lie outside its table");
     pieces_[numbers].named_rows = pieces_[table].picks[axis] = {rows.begin(), rows.end()};

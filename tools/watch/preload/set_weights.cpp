@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "backends/system/system.hpp"
@@ -25,6 +26,7 @@ class SetWeights {
  public:
   void remember(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
     const std::lock_guard lock(mutex_);
+    if (overwritten_.contains(key_of(tensor))) return;
     const size_t whole = program_ggml().nbytes(tensor);
     if (const auto mapped = bytes.size() == whole ? mapped_place(bytes) : std::nullopt) {
       places_[key_of(tensor)] = *mapped;
@@ -50,6 +52,16 @@ class SetWeights {
                  static_cast<off_t>(found->second.offset + offset)) == std::ssize(room);
   }
 
+  bool holds(const Tensor* tensor) {
+    const std::lock_guard lock(mutex_);
+    return places_.contains(key_of(tensor));
+  }
+
+  void forget(const Tensor* tensor) {
+    const std::lock_guard lock(mutex_);
+    if (places_.erase(key_of(tensor)) > 0) overwritten_.insert(key_of(tensor));
+  }
+
  private:
   using Key = std::pair<const Tensor*, void*>;
 
@@ -70,6 +82,8 @@ class SetWeights {
 
   std::mutex mutex_;
   std::map<Key, FilePlace> places_;
+  /// These are no weights. A server would have us copy its cache again for each prompt.
+  std::set<Key> overwritten_;
   std::map<std::string, int> files_;
   int copies_ = -1;
   uint64_t copied_bytes_ = 0;
@@ -84,40 +98,86 @@ ggml::BufferType* buffer_type_of(const Tensor* tensor) {
   return program_ggml().backend_buffer_get_type(tensor->buffer);
 }
 
+ggml::Device* device_of(const Tensor* tensor) {
+  return program_ggml().backend_buft_get_device(buffer_type_of(tensor));
+}
+
+int usage_of(const Tensor* tensor) {
+  return program_ggml().backend_buffer_get_usage(tensor->buffer);
+}
+
+/// Whether it lies with a backend that may keep weights in a layout of its own. CANN, Hexagon,
+/// OpenCL and SYCL do, and behind RPC may be any of them. Reading a part of such a tensor may
+/// abort, or write all of it.
+bool has_own_layouts(const Tensor* tensor) {
+  if (is_on_host(tensor)) return false;
+  if (!special_buffer_of(tensor).empty()) return true;
+  const ProgramGgml& ggml = program_ggml();
+  if (is_tensor_parallel(device_of(tensor))) return false;
+  constexpr auto plain =
+      std::to_array<std::string_view>({"CUDA", "ROCm", "MUSA", "Vulkan", "MTL", "Metal", "WebGPU"});
+  const std::string_view family =
+      ggml.backend_reg_name(ggml.backend_dev_backend_reg(device_of(tensor)));
+  return std::ranges::count(plain, family) == 0;
+}
+
 }  // namespace
 
+bool is_tensor_parallel(ggml::Device* device) {
+  return device != nullptr && program_ggml().backend_dev_backend_reg(device) == nullptr;
+}
+
 bool is_on_host(const Tensor* tensor) {
-  return tensor->buffer == nullptr || program_ggml().backend_buft_is_host(buffer_type_of(tensor));
+  // Over several CPUs, the tensor-parallel device calls its memory the host's.
+  return tensor->buffer == nullptr ||
+         (program_ggml().backend_buft_is_host(buffer_type_of(tensor)) &&
+          !is_tensor_parallel(device_of(tensor)));
 }
 
 std::string special_buffer_of(const Tensor* tensor) {
   if (is_on_host(tensor)) return {};
   const ProgramGgml& ggml = program_ggml();
-  ggml::BufferType* type = buffer_type_of(tensor);
-  ggml::Device* device = ggml.backend_buft_get_device(type);
-  const std::string_view name = ggml.backend_buft_name(type);
+  ggml::Device* device = device_of(tensor);
+  const std::string_view name = ggml.backend_buft_name(buffer_type_of(tensor));
   const bool special = device == nullptr || name.ends_with("_Split") ||
                        std::string_view(ggml.backend_dev_name(device)) == "CPU";
   return special ? std::string(name) : "";
 }
 
 bool may_be_rearranged(const Tensor* tensor) {
-  if (is_on_host(tensor)) return false;
-  if (!special_buffer_of(tensor).empty()) return true;
-  const ProgramGgml& ggml = program_ggml();
-  const std::string_view family = ggml.backend_reg_name(
-      ggml.backend_dev_backend_reg(ggml.backend_buft_get_device(buffer_type_of(tensor))));
-  // SYCL reorders quantized weights at their first use.
-  return family == "SYCL" && type_of(tensor).is_quantized && tensor->view_src == nullptr;
+  return has_own_layouts(tensor) &&
+         (type_of(tensor).is_quantized || usage_of(tensor) == ggml::usage_weights ||
+          !special_buffer_of(tensor).empty());
+}
+
+bool can_be_read_back(const Tensor* tensor) {
+  if (is_on_host(tensor)) return true;
+  if (is_tensor_parallel(device_of(tensor)) || !special_buffer_of(tensor).empty()) return false;
+  // CANN and SYCL give back some weights as they have rearranged them.
+  return !may_be_rearranged(tensor) || usage_of(tensor) != ggml::usage_weights;
 }
 
 void remember_weights(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
+  // A program may call a buffer its weights only once it has filled it.
+  if (!has_own_layouts(tensor) ||
+      (usage_of(tensor) == ggml::usage_compute && !may_be_rearranged(tensor)))
+    return;
+  if (tensor->view_src != nullptr) return set_weights().forget(tensor->view_src);
   set_weights().remember(tensor, bytes, offset);
 }
 
+void forget_weights(std::span<Tensor* const> nodes) {
+  for (const Tensor* node : nodes) {
+    if (!is_view(node)) set_weights().forget(storage_of(node));
+  }
+}
+
+bool is_remembered(const Tensor* tensor) {
+  return set_weights().holds(storage_of(tensor));
+}
+
 bool recall_weights(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
-  if (tensor->view_src == nullptr) return set_weights().recall(tensor, room, offset);
-  return set_weights().recall(tensor->view_src, room, tensor->view_offs + offset);
+  return set_weights().recall(storage_of(tensor), room, tensor->view_offs + offset);
 }
 
 }  // namespace test_ops::watch

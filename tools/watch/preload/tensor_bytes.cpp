@@ -10,10 +10,19 @@
 namespace test_ops::watch {
 namespace {
 
+bool can_read_parts(const Tensor* tensor) {
+  return !may_be_rearranged(tensor) || is_remembered(tensor);
+}
+
 void copy_out(const Tensor* tensor, size_t offset, std::span<std::byte> room) {
-  if (may_be_rearranged(tensor) && recall_weights(tensor, room, offset)) return;
-  if (!special_buffer_of(tensor).empty()) throw Unreadable("its weights cannot be read back");
-  program_ggml().backend_tensor_get(tensor, room.data(), offset, room.size());
+  const ProgramGgml& ggml = program_ggml();
+  const bool rearranged = may_be_rearranged(tensor);
+  if (rearranged && recall_weights(tensor, room, offset)) return;
+  if (!can_be_read_back(tensor)) throw Unreadable("its weights cannot be read back");
+  if (!rearranged) return ggml.backend_tensor_get(tensor, room.data(), offset, room.size());
+  std::vector<std::byte> all(ggml.nbytes(storage_of(tensor)));
+  ggml.backend_tensor_get(storage_of(tensor), all.data(), 0, all.size());
+  std::copy_n(all.data() + tensor->view_offs + offset, room.size(), room.data());
 }
 
 /// Calls `action(offset)` for each picked row.
@@ -84,6 +93,7 @@ std::vector<std::byte> TensorBytes::packed(const Tensor* tensor, const Picks& pi
   // A read from a device or a file costs about as much as this many bytes more.
   constexpr size_t cost_of_read = 8192;
   const bool by_rows = !is_on_host(tensor) && !preserved_.contains(tensor) &&
+                       can_read_parts(tensor) &&
                        rows * (row_bytes + cost_of_read) < program_ggml().nbytes(tensor);
   std::vector<std::byte> room(by_rows ? (blocks - 1) * tensor->nb[0] + type.type_size : 0);
   const std::byte* data = by_rows ? nullptr : whole(tensor, room);
@@ -100,6 +110,21 @@ std::vector<std::byte> TensorBytes::packed(const Tensor* tensor, const Picks& pi
       next = std::copy_n(row + (picks[0].empty() ? i : picks[0][i]) * tensor->nb[0], type.type_size,
                          next);
   });
+  return result;
+}
+
+std::vector<std::byte> TensorBytes::listed_rows(const Tensor* tensor, const Tensor* lists) const {
+  const std::vector<int64_t> numbers = integers(lists);
+  if (std::ranges::max(numbers) >= tensor->ne[1])
+    throw Unreadable("its row numbers lie outside its table");
+  std::vector<std::byte> result;
+  for (auto list = numbers.begin(); list != numbers.end(); list += lists->ne[0]) {
+    Picks picks;
+    for (const int64_t row : std::span(list, lists->ne[0]))
+      picks[1].push_back(std::max<int64_t>(row, 0));
+    const std::vector<std::byte> rows = packed(tensor, picks);
+    result.insert(result.end(), rows.begin(), rows.end());
+  }
   return result;
 }
 

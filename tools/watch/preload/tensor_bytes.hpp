@@ -29,6 +29,8 @@ class TensorBytes {
   bool preserves_any() const { return !preserved_.empty(); }
 
   std::vector<std::byte> packed(const Tensor* tensor, const Picks& picks) const;
+  /// For each row of `lists`, a batch of the rows that it names. A negative number gives row 0.
+  std::vector<std::byte> listed_rows(const Tensor* tensor, const Tensor* lists) const;
   std::vector<int64_t> integers(const Tensor* tensor) const;
   /// Of an f32 or f16 tensor; any other gives an empty scan.
   Scan scan(const Tensor* tensor) const;

@@ -6,6 +6,7 @@
 
 #include "tools/watch/preload/connection.hpp"
 #include "tools/watch/preload/describe.hpp"
+#include "tools/watch/preload/graph_slice.hpp"
 #include "tools/watch/preload/last_words.hpp"
 #include "tools/watch/preload/schedule.hpp"
 #include "tools/watch/preload/set_weights.hpp"
@@ -18,7 +19,12 @@ using Choice = Schedule::Choice;
 constexpr double work_for_new_signature = 1 << 22;
 constexpr double work_for_sample = 1 << 16;
 /// The newest ggml whose CPU backend is known to fuse only RMS_NORM and MUL.
-constexpr std::array<int, 3> last_version_read = {0, 21, INT32_MAX};
+constexpr std::array<int, 3> last_version_read = {1, 0, INT32_MAX};
+
+/// A build that gives no version may be any fork.
+bool may_fuse_more(const std::array<int, 3>& version) {
+  return version > last_version_read || version == std::array{0, 0, 0};
+}
 
 thread_local bool inside_graph = false;
 std::atomic<int> cpu_threads = 0;
@@ -28,8 +34,7 @@ struct WholeGraph {
   Nodes nodes;
   /// 0 until its first part runs.
   int64_t number = 0;
-  int64_t first_token = absent;
-  int64_t last_token = absent;
+  Positions positions{};
 };
 
 thread_local WholeGraph* scheduled_graph = nullptr;
@@ -80,21 +85,35 @@ class WatchedGraph {
                                    : ggml_.backend_dev_name(ggml_.backend_get_device(backend))),
         on_host_(device_ == "CPU" || device_ == "BLAS"),
         groups_(groups_of(nodes_, !on_host_ || process.connection.orders().wide_groups ||
-                                      ggml_.version > last_version_read)) {}
+                                      may_fuse_more(ggml_.version))) {}
 
   int run() {
-    GraphTotals totals{whole_.number == 0 ? 1 : 0};
-    if (whole_.number == 0) whole_.number = ++process_.graphs;
+    const bool runs_whole =
+        backend_ != nullptr && is_tensor_parallel(ggml_.backend_get_device(backend_));
+    announce(runs_whole ? "watch cannot read the tensor-parallel device" : "");
+    if (runs_whole) return compute_(graph_);
+    forget_weights(nodes_);
     const int status = run_groups();
-    for (const Group& group : groups_) totals.nodes += std::ssize(group.nodes);
-    Writer writer(MessageKind::graph);
-    writer(totals);
+    Writer writer(MessageKind::peaks);
     writer.list(risen_);
     process_.connection.tell(writer);
     return status;
   }
 
  private:
+  void announce(const std::string& problem) {
+    GraphStart start{whole_.number == 0 ? 1 : 0, 0, problem};
+    if (whole_.number == 0) whole_.number = ++process_.graphs;
+    for (const Group& group : groups_) {
+      start.nodes += std::ssize(group.nodes);
+      if (problem.empty()) continue;
+      for (const Tensor* node : group.nodes) start.ops.emplace_back(op_of(node));
+    }
+    Writer writer(MessageKind::graph);
+    transfer_start(writer, start);
+    process_.connection.tell(writer);
+  }
+
   int run_groups() {
     std::vector<Choice> choices;
     for (const Group& group : groups_)
@@ -104,8 +123,8 @@ class WatchedGraph {
     if (!scans_all && std::ranges::count(choices, Choice::none) == std::ssize(choices))
       return compute_(graph_);
     wait();
-    note_tokens(nodes_, true);
-    note_tokens(whole_.nodes, false);
+    note_positions(nodes_, true);
+    note_positions(whole_.nodes, false);
     const LastWords last_words([this](int signal) {
       if (running_ != nullptr) submit(*running_, {}, signal, 0);
     });
@@ -126,15 +145,15 @@ class WatchedGraph {
 
   int run_nodes(size_t begin, size_t end) const {
     if (begin == end) return ggml::status_success;
-    GraphView view = ggml_.graph_view(graph_, static_cast<int>(begin), static_cast<int>(end));
-    const int status = compute_(view.graph());
+    GraphSlice slice(graph_, begin, end);
+    const int status = compute_(slice.graph());
     wait();
     return status;
   }
 
   /// Before the graph runs, since the positions' memory is used again.
-  void note_tokens(Nodes nodes, bool runs_now) {
-    if (whole_.first_token != absent) return;
+  void note_positions(Nodes nodes, bool runs_now) {
+    if (!whole_.positions.empty()) return;
     const auto rope = std::ranges::find_if(nodes, [](const Tensor* node) {
       return op_of(node) == "ROPE" && node->src[1]->op == 0 && node->ne[2] > 0;
     });
@@ -143,17 +162,17 @@ class WatchedGraph {
     const Tensor* given = (*rope)->src[1];
     if (!runs_now && std::string_view(ggml_.get_name(given)).find('#') != std::string_view::npos)
       return;
+    if (!can_be_read_back(given)) return;
     std::vector<int64_t> positions = TensorBytes().integers(given);
     positions.resize((*rope)->ne[2]);
-    whole_.first_token = std::ranges::min(positions);
-    whole_.last_token = std::ranges::max(positions);
+    whole_.positions = {std::ranges::min(positions), std::ranges::max(positions)};
   }
 
   int step(const Group& group, Choice choice) {
     bytes_ = {};
     for (const Tensor* operand : group.operands()) {
-      if (std::ranges::any_of(group.nodes,
-                              [&](const Tensor* node) { return overlap(node, operand); }))
+      const auto overwrites = [&](const Tensor* node) { return overlap(node, operand); };
+      if (std::ranges::any_of(group.nodes, overwrites) && can_be_read_back(operand))
         bytes_.preserve(operand);
     }
     running_ = &group;
@@ -186,12 +205,13 @@ class WatchedGraph {
   /// Notes the peak of its result, and returns the place of a NaN or an infinity.
   std::optional<std::pair<int64_t, int64_t>> scan(const Group& group) {
     const Tensor* node = group.nodes.back();
+    if (!can_be_read_back(node)) return std::nullopt;
     // Its result is a whole cache, so the rows that it writes are scanned in its place.
     if (op_of(node) == "SET_ROWS") {
       constexpr float f16_overflows = 65520;
-      const bool overflows = group.nodes.size() == 1 &&
-                             std::string_view(type_of(node).type_name) == "f16" &&
-                             bytes_.scan(node->src[0]).largest >= f16_overflows;
+      const bool overflows =
+          group.nodes.size() == 1 && std::string_view(type_of(node).type_name) == "f16" &&
+          can_be_read_back(node->src[0]) && bytes_.scan(node->src[0]).largest >= f16_overflows;
       return overflows ? std::optional(std::pair<int64_t, int64_t>()) : std::nullopt;
     }
     const Scan found = bytes_.scan(node);
@@ -213,8 +233,7 @@ class WatchedGraph {
     Place& place = window.place;
     place.graph = whole_.number;
     place.layer = layer_of(group.nodes.back(), whole_.nodes);
-    place.first_token = whole_.first_token;
-    place.last_token = whole_.last_token;
+    place.positions = whole_.positions;
     place.threads = device_ == "CPU" ? cpu_threads.load() : 0;
     place.device = device_;
     place.shares_memory = bytes_.preserves_any();

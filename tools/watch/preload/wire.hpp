@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <span>
 #include <stdexcept>
@@ -29,8 +30,10 @@ enum class MessageKind : int64_t {
   greeting,
   /// A Window, which test-ops answers with one byte once it has judged it.
   window,
-  /// A GraphTotals, and the Peaks that rose.
-  graph
+  /// A GraphStart, before the graph runs, since it may not come back.
+  graph,
+  /// The Peaks that rose in a graph.
+  peaks
 };
 
 struct MessageHead {
@@ -81,13 +84,25 @@ struct Piece {
   std::vector<std::byte> bytes{};
 };
 
+/// Those of a graph's ROPE; an empty range if it has none.
+struct Positions {
+  int64_t lowest = 0;
+  int64_t highest = -1;
+
+  bool empty() const { return highest < lowest; }
+  /// In a context shift they are distances, and negative.
+  bool are_tokens() const { return !empty() && lowest >= 0; }
+  /// A power of two above the size of each.
+  int64_t reach() const {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(-lowest, highest) + 1));
+  }
+};
+
 struct Place {
   /// Counts the graphs of a process, from 1.
   int64_t graph = 0;
   int64_t layer = absent;
-  /// The positions of the graph's tokens, where it has a ROPE.
-  int64_t first_token = absent;
-  int64_t last_token = absent;
+  Positions positions;
   int threads = 0;
   Name device;
   /// The buffer type of the weights, if it is not the device's own.
@@ -110,9 +125,12 @@ struct Window {
 };
 
 /// Of a graph, or of one of the parts that the scheduler splits it into.
-struct GraphTotals {
+struct GraphStart {
   int64_t graphs = 0;
   int64_t nodes = 0;
+  /// Why it runs unwatched, and then the op of each node.
+  std::string problem{};
+  std::vector<Name> ops{};
 };
 
 /// The largest finite size in a node's result so far.
@@ -189,8 +207,15 @@ class Reader {
   std::span<const std::byte> rest_;
 };
 
-/// Writes a window, or reads one.
-void transfer(auto& stream, auto& window) {
+/// These two write a message's body, or read one.
+void transfer_start(auto& stream, auto& start) {
+  stream(start.graphs);
+  stream(start.nodes);
+  stream.list(start.problem);
+  stream.list(start.ops);
+}
+
+void transfer_window(auto& stream, auto& window) {
   stream(window.place);
   stream.list(window.tensors);
   stream.list(window.problem);

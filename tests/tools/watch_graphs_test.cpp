@@ -1,0 +1,118 @@
+// `watch` on the small graphs of watched_graphs.c, and on the backends of other_backends.c.
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+class WatchGraph : public GgmlTest {
+ protected:
+  void SetUp() override {
+    GgmlTest::SetUp();
+    if (IsSkipped()) return;
+    const Ran ran = shell(fmt::format(R"(
+        set -e; mkdir lib; ln -s '{0}'/lib/libggml-{{base,cpu}}.so.? lib
+        build() {{
+          cc -I'{0}/include' "$@" -Wl,--no-as-needed,-rpath,$PWD/lib lib/libggml-*.so.? -lm
+        }}
+        build -shared -fPIC '{1}/other_backends.c' -o lib/libggml-base.so -Wl,-soname,libggml-base.so
+        ln -s libggml-base.so lib/libggml-cpu-any.so
+        build '{1}/watched_graphs.c' -o graphs -Wl,--no-as-needed lib/libggml-base.so)",
+                                      prefix, SOURCE_DIR "/tests/tools"));
+    ASSERT_EQ(ran.status, 0) << ran.error;
+  }
+
+  /// The records are in place of the program's output, which must be as it is unwatched.
+  Ran watch(const std::string& graph, const std::string& mock = "",
+            const std::string& options = "") const {
+    Ran ran = shell(fmt::format("MOCK={} test-ops watch --all --report w.jsonl {} -- ./graphs {}",
+                                mock, options, graph));
+    EXPECT_THAT(ran.out, HasSubstr("0x")) << graph << ran.error;
+    EXPECT_EQ(ran.out, shell(fmt::format("MOCK={} ./graphs {}", mock, graph)).out) << graph;
+    ran.out = read("w.jsonl");
+    return ran;
+  }
+
+  /// Its last node.
+  Record expect_judged(const std::string& graph, const std::string& mock = "") const {
+    const Ran ran = watch(graph, mock);
+    EXPECT_EQ(ran.status, 0) << graph << ran.error;
+    const std::vector<Record> results = ran.records("result");
+    EXPECT_FALSE(results.empty()) << graph << ran.error;
+    return results.empty() ? Record::object() : results.back();
+  }
+
+  void expect_unjudged(const std::string& graph, const std::string& reason) const {
+    const Ran ran = watch(graph);
+    EXPECT_EQ(ran.status, 3) << graph << ran.error;
+    EXPECT_THAT(ran.first("watch")["not_judged"].dump(), HasSubstr(reason)) << graph;
+  }
+};
+
+TEST_F(WatchGraph, TellsNegativePositionsFromTokens) {
+  const Record shifted = expect_judged("rope -1270");
+  EXPECT_THAT(shifted["case"], testing::AllOf(HasSubstr("n_ctx=2048"), HasSubstr("shift=1")));
+  EXPECT_FALSE(shifted.contains("token"));
+  EXPECT_EQ(expect_judged("rope 1270")["token"], 1270);
+}
+
+TEST_F(WatchGraph, JudgesNoNodeByAFormulaThatIgnoresAPartOfIt) {
+  expect_unjudged("untruncated 100", "op_params[3]");
+  expect_unjudged("accumulator 25", "op_params[0]");
+  expect_unjudged("hint 1", "op_params[2]");
+  expect_unjudged("activations 50", "op_params[3]");
+  expect_unjudged("sum-word", "op_params[0]");
+  expect_unjudged("copy-operand", "src[2]");
+  expect_unjudged("experts -1", "row number -1");
+  expect_unjudged("clamped-gate", "no reference");
+}
+
+TEST_F(WatchGraph, JudgesEveryPrecisionOfAProduct) {
+  for (const char* precision : {"10", "15", "20"})
+    EXPECT_EQ(expect_judged(fmt::format("accumulator {}", precision))["status"], "pass");
+  for (const char* precision : {"30", "40"})
+    EXPECT_EQ(expect_judged(fmt::format("activations {}", precision))["status"], "pass");
+}
+
+TEST_F(WatchGraph, AllowsBf16OnlyWhereTheNodeDoesAndTheBackendMay) {
+  EXPECT_EQ(expect_judged("accumulator 15", "CUDA")["contract"], "bf16");
+  EXPECT_EQ(watch("accumulator 0", "CUDA").status, 1);
+  EXPECT_EQ(watch("accumulator 15", "bf16").status, 1);
+}
+
+TEST_F(WatchGraph, JudgesAttentionOverTheListedRows) {
+  for (const char* graph : {"attention -1", "attention 20"}) {
+    const Record node = expect_judged(graph);
+    EXPECT_THAT(node["case"], testing::AllOf(HasSubstr("FLASH_ATTN_EXT"), HasSubstr("kv=8")));
+    EXPECT_EQ(node["status"], "pass");
+  }
+}
+
+TEST_F(WatchGraph, ClaimsNoOverflowForAMaskOrAnUndefinedResult) {
+  for (const char* options : {"", "--wide-groups"}) {
+    const Ran ran = watch("sampler", "", options);
+    EXPECT_EQ(ran.status, 0) << ran.error;
+    EXPECT_FALSE(ran.first("watch").contains("first_non_finite")) << ran.error;
+  }
+  EXPECT_THAT(watch("root").error,
+              testing::AllOf(HasSubstr("undefined for its operands"), Not(HasSubstr("the range"))));
+}
+
+TEST_F(WatchGraph, LeavesTheTensorParallelDeviceAlone) {
+  const Ran ran = watch("parallel");
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_EQ(ran.first("watch")["program_status"], 0);
+  EXPECT_THAT(ran.error, HasSubstr("1 x MUL_MAT, since watch cannot read the tensor-parallel"));
+}
+
+TEST_F(WatchGraph, ReadsNoPartOfWhatABackendRearranges) {
+  for (const char* graph : {"tall 0", "tall 1", "cache"})
+    EXPECT_EQ(expect_judged(graph, "CANN")["status"], "pass");
+}
+
+TEST_F(WatchGraph, NeedsNoVersionAndNoRegistry) {
+  EXPECT_EQ(expect_judged("rope", "ollama")["status"], "pass");
+  EXPECT_EQ(shell("MOCK=ollama test-ops --ggml-dir lib -b CPU" + small_case).status, 0);
+}
+
+}  // namespace
+}  // namespace test_ops

@@ -1,0 +1,137 @@
+/* A program for `watch`. It runs the small graph that its first argument names, and prints the sum
+   of the finite results. */
+#include <ggml-alloc.h>
+#include <ggml-backend.h>
+#include <ggml-cpu.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct ggml_context* context;
+static struct ggml_context* weights;
+static int argument;
+
+static struct ggml_tensor* floats(int64_t length, int64_t rows, int64_t batches) {
+  return ggml_new_tensor_3d(context, GGML_TYPE_F32, length, rows, batches);
+}
+
+static struct ggml_tensor* integers(int64_t length, int64_t rows) {
+  return ggml_new_tensor_2d(context, GGML_TYPE_I32, length, rows);
+}
+
+/* The integers are `argument` and the four that follow it. */
+static void fill(struct ggml_tensor* tensor) {
+  const int64_t count = ggml_nelements(tensor);
+  float* values = malloc(count * sizeof(float));
+  int32_t* bytes = malloc(ggml_nbytes(tensor));
+  for (int64_t i = 0; i < count; ++i) values[i] = 2 * (float)drand48() - 1;
+  if (tensor->type == GGML_TYPE_I32) {
+    for (int64_t i = 0; i < count; ++i) bytes[i] = argument + (int32_t)(i * 3 % 5);
+  } else {
+    ggml_quantize_chunk(tensor->type, values, bytes, 0, ggml_nrows(tensor), tensor->ne[0], NULL);
+  }
+  ggml_backend_tensor_set(tensor, bytes, 0, ggml_nbytes(tensor));
+  free(values);
+  free(bytes);
+}
+
+static struct ggml_tensor* rope(void) {
+  return ggml_rope_ext(context, floats(64, 1, 4), integers(4, 1), NULL, 64, 0, 4096, 1e4f, 0.25f, 1,
+                       1, 32, 1);
+}
+
+static struct ggml_tensor* product(enum ggml_type type, int64_t rows) {
+  return ggml_mul_mat(context, ggml_new_tensor_2d(weights, type, 32, rows), floats(32, 3, 1));
+}
+
+/* Two sequences, which each list 8 rows of a cache of 32. Row -1 is padding, and masked. */
+static struct ggml_tensor* attention(void) {
+  struct ggml_tensor* keys = ggml_new_tensor_3d(context, GGML_TYPE_F16, 32, 32, 2);
+  struct ggml_tensor* rows = integers(8, 2);
+  struct ggml_tensor* is_row =
+      ggml_step(context, ggml_scale_bias(context, ggml_cast(context, rows, GGML_TYPE_F32), 1, 1));
+  struct ggml_tensor* mask = ggml_cast(
+      context, ggml_reshape_4d(context, ggml_log(context, is_row), 8, 1, 1, 2), GGML_TYPE_F16);
+  return ggml_flash_attn_ext_rows(context, ggml_new_tensor_4d(context, GGML_TYPE_F32, 32, 1, 4, 2),
+                                  keys, ggml_dup_tensor(context, keys), mask, rows, 0.2f, 0, 0);
+}
+
+/* As llama.cpp's samplers drop tokens, and then apply a temperature. */
+static struct ggml_tensor* sampler(void) {
+  struct ggml_tensor* logits = floats(64, 1, 1);
+  struct ggml_tensor* bias = ggml_log(context, ggml_step(context, logits));
+  return ggml_soft_max(context, ggml_scale(context, ggml_add(context, logits, bias), 1.25f));
+}
+
+static struct ggml_tensor* with_word(struct ggml_tensor* node, int word, int32_t value) {
+  node->op_params[word] = value;
+  return node;
+}
+
+static struct ggml_tensor* with_operand(struct ggml_tensor* node, int source) {
+  node->src[source] = floats(4, 1, 1);
+  return node;
+}
+
+static struct ggml_tensor* build(const char* name) {
+#define GRAPH(known, result) \
+  if (strcmp(name, known) == 0) return result
+  GRAPH("rope", rope());
+  GRAPH("untruncated", ggml_rope_set_truncate(rope(), false));
+  GRAPH("accumulator", with_word(product(GGML_TYPE_F16, 256), 0, argument));
+  GRAPH("hint", with_word(product(GGML_TYPE_F16, 8), 2, argument));
+  GRAPH("activations", with_word(product(GGML_TYPE_Q8_0, 8), 3, argument));
+  GRAPH("sum-word", with_word(ggml_add(context, floats(4, 1, 1), floats(4, 1, 1)), 0, 1));
+  GRAPH("copy-operand", with_operand(ggml_cpy(context, floats(4, 1, 1), floats(4, 1, 1)), 2));
+  GRAPH("experts", ggml_mul_mat_id(context, floats(32, 4, 5), floats(32, 2, 1), integers(2, 1)));
+  GRAPH("clamped-gate", ggml_swiglu_clamp(context, floats(8, 1, 1), floats(8, 1, 1), 0.5f));
+  GRAPH("attention", attention());
+  GRAPH("sampler", sampler());
+  GRAPH("root", ggml_sqrt(context, floats(8, 1, 1)));
+  GRAPH("tall", product(argument == 0 ? GGML_TYPE_Q4_0 : GGML_TYPE_F16, 1 << 18));
+  GRAPH("cache", ggml_get_rows(context, ggml_new_tensor_2d(context, GGML_TYPE_Q8_0, 256, 1024),
+                               integers(2, 1)));
+  GRAPH("parallel", ggml_relu(context, product(GGML_TYPE_F32, 8)));
+  abort();
+}
+
+static struct ggml_backend_meta_split_state mirrored(const struct ggml_tensor* tensor, void* user) {
+  (void)tensor;
+  (void)user;
+  return (struct ggml_backend_meta_split_state){GGML_BACKEND_SPLIT_AXIS_MIRRORED, {0}, {1}, 1};
+}
+
+static void allocate(struct ggml_context* tensors, ggml_backend_t backend, bool are_weights) {
+  if (ggml_get_first_tensor(tensors) == NULL) return;
+  ggml_backend_buffer_t buffer = ggml_backend_alloc_ctx_tensors(tensors, backend);
+  if (are_weights) ggml_backend_buffer_set_usage(buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+  for (struct ggml_tensor* tensor = ggml_get_first_tensor(tensors); tensor != NULL;
+       tensor = ggml_get_next_tensor(tensors, tensor)) {
+    if (tensor->op == GGML_OP_NONE) fill(tensor);
+  }
+}
+
+int main(int count, char** words) {
+  argument = count > 2 ? atoi(words[2]) : 0;
+  context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
+  weights = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
+  ggml_backend_dev_t cpu = ggml_backend_reg_dev_get(ggml_backend_cpu_reg(), 0);
+  ggml_backend_dev_t pair[] = {cpu, cpu};
+  ggml_backend_t backend = ggml_backend_dev_init(
+      strcmp(words[1], "parallel") == 0 ? ggml_backend_meta_device(pair, 2, mirrored, NULL) : cpu,
+      NULL);
+  struct ggml_tensor* result = build(words[1]);
+  struct ggml_cgraph* graph = ggml_new_graph(context);
+  ggml_build_forward_expand(graph, result);
+  allocate(weights, backend, true);
+  allocate(context, backend, false);
+  if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) return 1;
+  float* values = malloc(ggml_nbytes(result));
+  ggml_backend_tensor_get(result, values, 0, ggml_nbytes(result));
+  double sum = 0;
+  for (int64_t i = 0; i < ggml_nelements(result); ++i) sum += isfinite(values[i]) ? values[i] : 0;
+  printf("%a\n", sum);
+  free(values);
+  return 0;
+}
