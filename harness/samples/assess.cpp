@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "ops/composite/graph_case.hpp"
-#include "ops/plural.hpp"
 #include "reference/reference.hpp"
 #include "reference/values.hpp"
 #include "tolerances/comparing/row_by_row.hpp"
@@ -181,9 +180,8 @@ Outcome assess(const Criteria& criteria, Sample sample, const GuardedImage& imag
     outcome.kind = "unwritten";
     outcome.extra.erase("explained_by");
     outcome.reason = fmt::format(
-        "{} of {} {} poison: never written, or computed from memory that is no input; {}",
-        unwritten, counted(graph_of(criteria.task.subject).output_elements(), "output"),
-        unwritten == 1 ? "holds" : "hold", outcome.reason);
+        "{} of {} outputs hold poison: never written, or computed from memory that is no input; {}",
+        unwritten, graph_of(criteria.task.subject).output_elements(), outcome.reason);
   }
   return outcome;
 }

@@ -1,6 +1,7 @@
 #include "tools/watch/preload/tensor_bytes.hpp"
 
 #include <bit>
+#include <limits>
 
 #include "ops/tensor/half.hpp"
 #include "ops/tensor/layout.hpp"
