@@ -79,20 +79,20 @@ TEST_F(ModelFile, IsRefusedIfCutOff) {
 }
 
 TEST_F(ModelFile, ExportedGraphsGiveTheOpsThatWeHave) {
-  // Op 29 is MUL_MAT and op 2 is ADD; type 2 is q4_0.
+  // Op 28 is MUL_MAT and op 2 is ADD; type 2 is q4_0.
   const std::string product =
-      "29 0 5 3 1 1 1 10 2 2 64 5 1 1 18 36 180 180 0 64 3 1 1 4 256 768 768 ffn\r\n";
+      "28 0 5 3 1 1 1 10 2 2 64 5 1 1 18 36 180 180 0 64 3 1 1 4 256 768 768 ffn\r\n";
   write("graph.txt", product + "2 0 1 1 1 1 0 1 0 1 1 1 1 4 4 4 4 -\n");
   const Ran ran = jsonl("-b cpu --test-file graph.txt" + ggml);
   EXPECT_EQ(ran.first("result")["case"], "MUL_MAT(type_a=q4_0,type_b=f32,m=5,n=3,k=64,prec=f32)");
   EXPECT_THAT(ran.first("run")["notes"][0].get<std::string>(), HasSubstr("1 x ADD"));
-  // Op 40 is GET_ROWS. Op 25 is RMS_NORM, and its parameter the bits of 0.5.
-  write("graph.txt", "25 0 8 2 1 1 1 1056964608 1 0 8 2 1 1 4 32 64 64 norm\n");
+  // Op 39 is GET_ROWS. Op 24 is RMS_NORM, and its parameter the bits of 0.5.
+  write("graph.txt", "24 0 8 2 1 1 1 1056964608 1 0 8 2 1 1 4 32 64 64 norm\n");
   EXPECT_EQ(run("list --test-file graph.txt" + ggml).out,
             "RMS_NORM(type=f32,ne=[8,2,1,1],eps=0.500000)\n");
   write("graph.txt",
         "2 0 8 6 1 1 0 2 0 8 6 1 1 4 32 192 192 0 8 1 1 1 4 32 32 32 sum\n"
-        "40 0 8 2 1 1 0 2 1 8 9 1 1 2 16 144 144 26 2 1 1 1 4 8 8 8 embeddings\n");
+        "39 0 8 2 1 1 0 2 1 8 9 1 1 2 16 144 144 26 2 1 1 1 4 8 8 8 embeddings\n");
   EXPECT_EQ(run("list --test-file graph.txt" + ggml).out,
             "ADD(type=f32,ne=[8,1,1,1],nr=[1,6,1,1])\nGET_ROWS(type=f16,n=8,m=9,r=2)\n");
   write("graph.txt", product + product.substr(0, 30));
@@ -101,7 +101,7 @@ TEST_F(ModelFile, ExportedGraphsGiveTheOpsThatWeHave) {
 
 TEST_F(ModelFile, ExportedGraphsKeepASliceAndNameWhatTheyLose) {
   const auto exported = [&](const std::string& parameters, const std::string& activations) {
-    write("graph.txt", "29 0 8 4 3 1 " + parameters + " 2 1 64 8 3 1 2 128 3072 9216 0 64 4 3 1 " +
+    write("graph.txt", "28 0 8 4 3 1 " + parameters + " 2 1 64 8 3 1 2 128 3072 9216 0 64 4 3 1 " +
                            activations + " kq\n");
     return jsonl("-b cpu --test-file graph.txt" + ggml);
   };

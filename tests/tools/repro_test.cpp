@@ -36,7 +36,7 @@ TEST_F(Repro, ShowsFaultsOfGgmlWithGgmlAlone) {
   }
   EXPECT_THAT(read("bug.md"),
               testing::AllOf(HasSubstr("# MUL_MAT gives a NaN or an infinity"),
-                             HasSubstr("ggml:     0.12.0"), HasSubstr("device:   ggml:CPU"),
+                             HasSubstr("ggml:     1.0.0"), HasSubstr("device:   ggml:CPU"),
                              HasSubstr(read("repro.c"))));
 }
 
@@ -68,8 +68,8 @@ TEST_F(Repro, KeepsAPathAsText) {
 TEST_F(Repro, RunsWithLibrariesThatHaveNoSearchPath) {
   const Ran ran = shell(fmt::format(
       "mkdir lib && ln -s '{0}/../include' . && ln -s '{0}'/*.so* lib && rm lib/libggml.so* && "
-      "sed 's|\\$ORIGIN|/absent|g' '{0}/libggml.so.0' >lib/libggml.so.0 && "
-      "ln -s libggml.so.0 lib/libggml.so && "
+      "sed 's|\\$ORIGIN|/absent|g' '{0}/libggml.so.1' >lib/libggml.so.1 && "
+      "ln -s libggml.so.1 lib/libggml.so && "
       "test-ops repro --ggml-dir lib -b CPU --case 'MUL_MAT_ID(type_b=f16)' >bug.md && "
       "eval \"$(grep -m1 '^cc ' bug.md)\"",
       library_folder));

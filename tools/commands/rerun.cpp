@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ops/cases/case_text.hpp"
+#include "ops/plural.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
 #include "tools/commands/commands.hpp"
@@ -77,7 +78,7 @@ int rerun_command(const Options& options) {
       failures.push_back(&failure);
       session.plan.baseline.add_failure(target, failure);
     }
-    if (left_out > 0) warn(fmt::format("-o or -p leaves out {} failures", left_out));
+    if (left_out > 0) warn(fmt::format("-o or -p leaves out {}", counted(left_out, "failure")));
     rerun_failures(target, recorded, failures, session.plan, reports);
     if (&target == &session.targets.back() && !reports.stopped() && !recorded.unfinished.empty())
       reports.stop(recorded.unfinished);
