@@ -118,14 +118,18 @@ Limits limits_by(const Method& method, const Case& subject, const Sample& sample
   Values element(expected.size());
   const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
+  Values decoded;
   evaluate_graph(
       graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
         for_each_stored_part(method, type, row, [&](size_t lane, const StoredBounds& part) {
           part.find_limits(expected_at(first + lane, part), &element[first + lane]);
         });
-        if (type.quantized())
-          quantizing.add_row(type, std::span(expected).subspan(first, row.size()),
-                             std::span(element).subspan(first, row.size()));
+        if (!type.quantized()) return;
+        const auto in_row = [&](auto& all) { return std::span(all).subspan(first, row.size()); };
+        quantizing.add_row(type, in_row(expected), in_row(element));
+        if (sample.computed == nullptr || !has_few_levels(type)) return;
+        if (decoded.empty()) decoded = read_outputs(sample.computed->outputs, sample.codecs);
+        limit_to_nearest_levels(in_row(expected), in_row(decoded), in_row(element));
       });
   Limits limits = worst_case_limits(std::move(element));
   if (quantizing.energy() > 0 && !graph.as_written)

@@ -41,4 +41,18 @@ void ArenaBuffer::protect_margins(int protection) const {
     mprotect(base_ + offset, margin_, protection);
 }
 
+ArenaBuffers::Loan ArenaBuffers::take(int64_t bytes, int usage) {
+  constexpr int64_t spare_bytes = 16 << 20;
+  const bool is_spare = reuses_ && bytes <= spare_bytes;
+  if (!is_spare || spare_.empty())
+    spare_.push_back(std::make_unique<ArenaBuffer>(ggml_, type_, is_spare ? spare_bytes : bytes));
+  Loan loan(spare_.back().release(), [this, is_spare](ArenaBuffer* returned) {
+    std::unique_ptr<ArenaBuffer> buffer(returned);
+    if (is_spare) spare_.push_back(std::move(buffer));
+  });
+  spare_.pop_back();
+  ggml_.backend_buffer_set_usage(loan->get(), usage);
+  return loan;
+}
+
 }  // namespace test_ops::ggml

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "backends/ggml/library/library.hpp"
 
 namespace test_ops::ggml {
@@ -27,6 +29,26 @@ class ArenaBuffer {
   char* base_;
   /// Of the lower margin, which starts at a page.
   int64_t start_ = 0;
+};
+
+/// Keeps the small buffers that earlier cases left, since making one is slow.
+class ArenaBuffers {
+ public:
+  /// It goes back when it is dropped, which must be before the pool is.
+  using Loan = std::unique_ptr<ArenaBuffer, std::function<void(ArenaBuffer*)>>;
+
+  /// `reuses` is false for a backend that needs a new buffer for each case.
+  ArenaBuffers(const Library& ggml, BufferType* type, bool reuses)
+      : ggml_(ggml), type_(type), reuses_(reuses) {}
+
+  /// Throws std::bad_alloc.
+  Loan take(int64_t bytes, int usage);
+
+ private:
+  const Library& ggml_;
+  BufferType* type_;
+  bool reuses_;
+  std::vector<std::unique_ptr<ArenaBuffer>> spare_;
 };
 
 }  // namespace test_ops::ggml

@@ -63,7 +63,7 @@ class GgmlBackend final : public Backend {
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
-    if (target_.keeps_bytes) target_.spare_buffers = &spare_buffers_;
+    target_.arena_buffers = &arena_buffers_.emplace(ggml_, target_.buffers, target_.keeps_bytes);
     if (family == "CPU") target_.all_threads = &all_threads_.emplace(ggml_, target_.buffers);
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
     // A new process needs half a second to start CUDA, and the suite meets over a thousand
@@ -309,7 +309,7 @@ class GgmlBackend final : public Backend {
   Target target_;
   BackendInfo info_;
   std::vector<BufferType*> special_buffers_;
-  std::vector<std::unique_ptr<ArenaBuffer>> spare_buffers_;
+  std::optional<ArenaBuffers> arena_buffers_;
   std::optional<AllThreadsNode> all_threads_;
   RecentContexts recent_contexts_;
   std::optional<PinnedMemory> pinned_;

@@ -150,6 +150,27 @@ void PlacedGraph::run_allocator() {
   ComputeGraph* graph = ggml_.new_graph_custom(context.get(), capacity, false);
   expand(graph, arena_.slots);
   if (!ggml_.gallocr_alloc_graph(memory_.allocator, graph)) throw std::bad_alloc();
+  if (target_.keeps_bytes && ggml_.backend_buft_is_host(target_.buffers)) move_between_margins();
+}
+
+/// The allocator's own buffer lies unprotected in the heap, so only its layout is kept.
+void PlacedGraph::move_between_margins() {
+  Buffer* original = nullptr;
+  for (size_t storage = 0; storage < graph_.storages.size() && original == nullptr; ++storage) {
+    if (is_allocated(storage)) original = slots_[0].storages[storage]->buffer;
+  }
+  if (original == nullptr) return;
+  const auto bytes = static_cast<int64_t>(ggml_.gallocr_get_buffer_size(memory_.allocator, 0));
+  allocated_ = target_.arena_buffers->take(bytes, usage_compute);
+  const auto* from = static_cast<char*>(ggml_.backend_buffer_get_base(original));
+  char* to = static_cast<char*>(ggml_.backend_buffer_get_base(allocated_->get())) +
+             allocated_->offset_for(bytes, 0);
+  for (Tensor* tensor = ggml_.get_first_tensor(memory_.context); tensor != nullptr;
+       tensor = ggml_.get_next_tensor(memory_.context, tensor)) {
+    if (tensor->buffer != original) continue;
+    tensor->buffer = allocated_->get();
+    tensor->data = to + (static_cast<char*>(tensor->data) - from);
+  }
 }
 
 void PlacedGraph::copy_by_itself(int64_t slot, size_t storage, bool readable) {

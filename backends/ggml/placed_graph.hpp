@@ -56,6 +56,7 @@ class PlacedGraph {
   bool is_padded(const Tensor* tensor, size_t storage) const;
   bool is_allocated(size_t storage) const;
   void run_allocator();
+  void move_between_margins();
   void copy_by_itself(int64_t slot, size_t storage, bool readable);
 
   const Target& target_;
@@ -65,6 +66,7 @@ class PlacedGraph {
   Memory memory_;
   WeightBuffers weight_buffers_;
   std::vector<Library::BufferPointer> buffers_;
+  ArenaBuffers::Loan allocated_;
   Tensor* whole_ = nullptr;
   std::vector<SampleTensors> slots_;
   std::vector<Copied> copied_;

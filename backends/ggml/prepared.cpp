@@ -28,7 +28,6 @@ class PreparedGraph final : public Prepared {
   }
 
   ~PreparedGraph() override {
-    if (uses_spare()) target_.spare_buffers->push_back(std::move(buffer_));
     if (target_.recent_contexts != nullptr) target_.recent_contexts->keep(std::move(context_));
   }
 
@@ -59,25 +58,8 @@ class PreparedGraph final : public Prepared {
   }
 
  private:
-  static constexpr int64_t spare_bytes = 16 << 20;
-
-  int64_t buffer_bytes() const { return target_.shift + arena_.bytes(); }
-
-  bool uses_spare() const {
-    return target_.spare_buffers != nullptr && buffer_bytes() <= spare_bytes;
-  }
-
-  std::unique_ptr<ArenaBuffer> arena_buffer() const {
-    std::unique_ptr<ArenaBuffer> buffer;
-    if (uses_spare() && !target_.spare_buffers->empty()) {
-      buffer = std::move(target_.spare_buffers->back());
-      target_.spare_buffers->pop_back();
-    } else {
-      buffer = std::make_unique<ArenaBuffer>(ggml_, target_.buffers,
-                                             uses_spare() ? spare_bytes : buffer_bytes());
-    }
-    ggml_.backend_buffer_set_usage(buffer->get(), target_.usage);
-    return buffer;
+  ArenaBuffers::Loan arena_buffer() const {
+    return target_.arena_buffers->take(target_.shift + arena_.bytes(), target_.usage);
   }
 
   /// Its tensors get the addresses that those of the last graph had.
@@ -114,7 +96,7 @@ class PreparedGraph final : public Prepared {
   const Library& ggml_;
   const Arena& arena_;
   Library::ContextPointer context_;
-  std::unique_ptr<ArenaBuffer> buffer_;
+  ArenaBuffers::Loan buffer_;
   std::unique_ptr<Allocator, void (*)(Allocator*)> allocator_;
   bool starts_afresh_;
   std::unique_ptr<PlacedGraph> placed_;

@@ -26,8 +26,7 @@ struct Target {
   bool separate_tensors = false;
   /// Where the arena starts in a buffer of a device.
   int64_t shift = 0;
-  /// Those that earlier cases left, since making one is slow; null if each case needs its own.
-  std::vector<std::unique_ptr<ArenaBuffer>>* spare_buffers = nullptr;
+  ArenaBuffers* arena_buffers = nullptr;
   /// Null for a backend that does not remember graphs.
   RecentContexts* recent_contexts = nullptr;
   /// For a backend that runs on host threads.

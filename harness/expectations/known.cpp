@@ -36,6 +36,7 @@ struct KnownFailures::SpeltCase {
   /// Null for a node that has no case of its own.
   const Case* subject = nullptr;
   std::vector<std::string> spellings{};
+  NodeOfGraph place{};
 
   /// The case, and then each node of a graph.
   static std::vector<SpeltCase> parts_of(const Case& whole) {
@@ -45,8 +46,10 @@ struct KnownFailures::SpeltCase {
     };
     std::vector<SpeltCase> parts = {spelt(whole)};
     if (const auto* written = whole.get<GraphCase>()) {
-      for (const std::optional<Case>& node : written->lowered().node_cases)
+      for (const std::optional<Case>& node : written->lowered().node_cases) {
         parts.push_back(node ? spelt(*node) : SpeltCase{});
+        parts.back().place = {&written->lowered().graph, parts.size() - 2};
+      }
     }
     return parts;
   }
@@ -55,7 +58,7 @@ struct KnownFailures::SpeltCase {
 struct KnownFailures::Cover {
   /// Null if it covers all of the case.
   const Graph* graph = nullptr;
-  /// The storages that the faulty nodes write.
+  /// The storages that the fault spoils first.
   std::vector<size_t> written{};
   /// A stray write may hit these too.
   std::vector<size_t> operands{};
@@ -102,7 +105,7 @@ bool KnownFailures::Entry::covers_backend(const Target& target) const {
 }
 
 bool KnownFailures::Entry::covers_case(const SpeltCase& one) const {
-  return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject);
+  return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject, one.place);
 }
 
 bool KnownFailures::Entry::explains(const Outcome& failure) const {
@@ -128,23 +131,28 @@ std::optional<KnownFailures::Cover> KnownFailures::cover_of(const Entry& entry,
   if (written == nullptr) return std::nullopt;
   const LoweredScript& lowered = written->lowered();
   Cover cover{&lowered.graph};
-  for (size_t i = 0; i < lowered.graph.nodes.size(); ++i) {
+  for (size_t i = 0; !names_it && i < lowered.graph.nodes.size(); ++i) {
+    if (!entry.covers_case(parts[i + 1])) continue;
     const Node& node = lowered.graph.nodes[i];
-    const bool is_faulty =
-        names_it ? matches_any(entry.tensors, lowered.graph.storages[node.output.storage].name)
-                 : entry.covers_case(parts[i + 1]);
-    if (!is_faulty) continue;
     cover.written.push_back(node.output.storage);
     for (const auto& input : node.inputs) {
       if (input) cover.operands.push_back(input->storage);
     }
   }
-  return cover.written.empty() ? std::nullopt : std::optional(cover);
+  if (!names_it && cover.written.empty()) return std::nullopt;
+  for (const auto& [name, view] : lowered.tensors) {
+    if (matches_any(entry.tensors, name)) cover.written.push_back(view.storage);
+  }
+  return cover;
 }
 
 void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   if (entries_.empty()) return;
   const std::vector<SpeltCase> parts = SpeltCase::parts_of(finished.task.subject);
+  std::set<std::string_view>& broken = broken_ops_[target.label()];
+  const bool has_other_fault = std::ranges::any_of(parts, [&](const SpeltCase& part) {
+    return part.subject != nullptr && broken.contains(op_name(*part.subject));
+  });
   for (const Entry& entry : entries_) {
     const auto cover = entry.covers_backend(target) ? cover_of(entry, parts) : std::nullopt;
     for (size_t i = 0; cover && i < finished.outcomes.size(); ++i) {
@@ -153,6 +161,7 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
       Outcome& outcome = finished.outcomes[i];
       outcome.extra["expected_to_fail"].push_back(entry.title);
       if (entry.sometimes) outcome.extra["may_pass"].push_back(entry.title);
+      if (entry.sometimes && has_other_fault) continue;
       if (is_failure(outcome.status) && entry.explains(outcome) &&
           cover->holds_what_is_wrong(outcome)) {
         outcome.status = Status::known;
@@ -160,6 +169,8 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
       }
     }
   }
+  if (std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
+    broken.insert(op_name(finished.task.subject));
 }
 
 }  // namespace test_ops

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,7 @@ class KnownFailures {
     std::vector<std::string> profiles;
     std::vector<std::string> kinds;
     std::vector<std::string> messages;
-    /// In a graph that `cases` names, those that the fault spoils; empty for all.
+    /// Those of a graph that the fault spoils, beside the results of the nodes that `cases` names.
     std::vector<std::string> tensors;
     /// Whether a sample that it covers may pass while the fault is still there.
     bool sometimes;
@@ -49,6 +50,9 @@ class KnownFailures {
   static std::optional<Cover> cover_of(const Entry& entry, const std::vector<SpeltCase>& parts);
 
   std::vector<Entry> entries_;
+  /// By backend, the ops that have failed so far in a way that no entry excuses. An entry whose
+  /// samples may pass cannot tell its own fault from that one, so it lapses for them.
+  mutable std::map<std::string, std::set<std::string_view>> broken_ops_;
 };
 
 }  // namespace test_ops

@@ -257,7 +257,6 @@ class Evaluator::TaskRun {
 
   void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
     use_threads(prepared);
-    if (earlier_) prepared.run_earlier(earlier_->before(1));
     prepared.upload(image.before(count));
     prepared.run(count, 1);
     prepared.download(image.after(count));
@@ -267,6 +266,10 @@ class Evaluator::TaskRun {
     with_backend(count, [&] {
       follows_abort_ = evaluator_.access_.has_aborted();
       if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
+      if (earlier_) {
+        use_threads(*prepared_);
+        prepared_->run_earlier(earlier_->before(1));
+      }
       run_on(*prepared_, image, count);
     });
   }

@@ -1,5 +1,7 @@
 // The FLASH_ATTN_EXT cases of each suite. Each rule hunts one kind of bug.
 
+#include <algorithm>
+
 #include "ops/attention/flash_attn_ext.hpp"
 
 namespace test_ops {
@@ -71,9 +73,14 @@ class AttentionRules {
     return add(op, op.logit_softcap > 0 ? 128 : 64, heads, kv, queries);
   }
 
+  const Type& type_called(std::string_view name) const {
+    const auto lent = std::ranges::find(request_.types, name, &Type::name);
+    return lent != request_.types.end() ? *lent : type_named(name);
+  }
+
   void cache_as(FlashAttnExt& op, std::string_view keys, std::string_view values) const {
-    op.type_k = type_named(keys, request_.types);
-    op.type_v = type_named(values, request_.types);
+    op.type_k = type_called(keys);
+    op.type_v = type_called(values);
   }
 
   /// One that only some backends have, such as f8_e4m3.

@@ -83,6 +83,8 @@ GraphCase GraphCase::with_intermediates() const {
   std::vector<size_t> all(graph.storages.size());
   std::iota(all.begin(), all.end(), 0);
   graph.outputs = judged_tensors(graph, all);
+  // An allocator would keep the earlier graph's layout, in which the intermediates overlap.
+  graph.earlier.reset();
   GraphCase result;
   result.contents_ = std::make_shared<const Contents>(std::move(kept));
   return result;

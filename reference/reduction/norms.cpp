@@ -42,7 +42,13 @@ void rms_norm(const Evaluation& at, BoundedRow& x) {
 
 void l2_norm(const Evaluation& at, BoundedRow& x) {
   const Bounded length = sqrt(mean_square(x) * static_cast<double>(x.size()));
-  divide(at, x, max(length, at.node.number(0)));
+  const Bounded divisor = max(length, at.node.number(0));
+  const FloatFormat format = StoredValue(at.inputs[0].type()).format();
+  if (format == f32_format) return divide(at, x, divisor);
+  // PyTorch stores the length in the row's type, where it rounds and may overflow.
+  Bounded stored = widened(untraced(divisor), row_sum_error(at, x));
+  stored.rounding = at.rounding;
+  divide(at, x, either(divisor, rounded_to(stored, format)));
 }
 
 void layer_norm(const Evaluation& at, BoundedRow& x) {

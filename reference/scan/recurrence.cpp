@@ -33,7 +33,8 @@ Recurrence::Recurrence(const BoundedRow& state, int64_t lanes, const Rounding* r
       rows_(std::ssize(state) / lanes),
       rounding_(rounding),
       state_(each_of(state, &Bounded::value)),
-      diagonal_(lanes) {
+      diagonal_(lanes),
+      logarithm_sums_(lanes) {
   widen_errors(std::sqrt(static_cast<double>(lanes)) *
                std::ranges::max(each_of(state, &Bounded::error)));
 }
@@ -46,23 +47,28 @@ Values Recurrence::dot_errors(const BoundedRow& x) const {
 
 /// Such a kernel takes the decay between two tokens as the exponential of a difference of two
 /// running sums of logarithms. Each sum is rounded at its own size, however small the difference.
-double Recurrence::chunk_decay_error(const Step& step) {
-  if (rounding_->scan_chunk == 1) return 0;
+void Recurrence::sum_logarithms(const Step& step) {
   // A decay of zero has no logarithm, so a kernel must raise it to a number such as this.
-  constexpr double least_decay = 0x1p-300;
-  const double strongest = std::ranges::min(each_of(step.decay, &Bounded::size));
-  recent_logarithms_.push_back(std::abs(std::log(std::max(strongest, least_decay))));
-  if (std::ssize(recent_logarithms_) > rounding_->scan_chunk) recent_logarithms_.pop_front();
-  return 2 * f32_format.unit() * std::reduce(recent_logarithms_.begin(), recent_logarithms_.end());
+  constexpr double in_place_of_zero = 0x1p-40;
+  recent_logarithms_.push_back(each_of(step.decay, [](const Bounded& decay) {
+    return std::abs(std::log(decay.value == 0 ? in_place_of_zero : std::abs(decay.value)));
+  }));
+  std::ranges::transform(logarithm_sums_, recent_logarithms_.back(), logarithm_sums_.begin(),
+                         std::plus());
+  if (std::ssize(recent_logarithms_) <= rounding_->scan_chunk) return;
+  std::ranges::transform(logarithm_sums_, recent_logarithms_.front(), logarithm_sums_.begin(),
+                         std::minus());
+  recent_logarithms_.pop_front();
 }
 
-double Recurrence::step_error(const Step& step, double decay_error) const {
+double Recurrence::step_error(const Step& step) const {
   // A term is rounded as a product, and in each of two additions.
   const auto error = [&](const Bounded& x) {
     return x.error() + 3 * rounding_->accumulator.worst_error() * x.size();
   };
-  const Values decay_errors =
-      each_of(step.decay, [&](const Bounded& x) { return error(x) + decay_error * x.size(); });
+  Values decay_errors = each_of(step.decay, error);
+  for (int64_t j = 0; j < lanes_; ++j)
+    decay_errors[j] += 2 * f32_format.unit() * std::abs(logarithm_sums_[j]) * step.decay[j].size();
   const Values probe = each_of(step.probe, &Bounded::value);
   const Values probe_errors = dot_errors(step.probe);
   const double key = length_of(each_of(step.key, &Bounded::size));
@@ -131,7 +137,8 @@ void Recurrence::widen_errors(double length) {
 
 void Recurrence::advance(const Step& step) {
   if (keeps_bounds()) {
-    const double length = step_error(step, chunk_decay_error(step));
+    if (rounding_->scan_chunk > 1) sum_logarithms(step);
+    const double length = step_error(step);
     map_errors(step);
     widen_errors(length);
   }

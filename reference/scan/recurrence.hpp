@@ -37,9 +37,8 @@ class Recurrence {
   /// For each lane, what a unit of the state adds to the error of its product with `x`.
   Values dot_errors(const BoundedRow& x) const;
   /// The length of the largest error that the step's own rounding gives a row.
-  double step_error(const Step& step, double decay_error) const;
-  /// The relative error that working on a chunk of tokens adds to this step's decay.
-  double chunk_decay_error(const Step& step);
+  double step_error(const Step& step) const;
+  void sum_logarithms(const Step& step);
   void map_errors(const Step& step);
   void widen_errors(double length);
   /// The matrix of the ellipsoid, times x.
@@ -53,8 +52,9 @@ class Recurrence {
   Values diagonal_;
   /// Empty until a step has feedback.
   Values coupled_;
-  /// For the tokens that may share a chunk with the next: the largest logarithm of a decay.
-  std::deque<double> recent_logarithms_;
+  /// The size of the logarithm of each lane's decay, for the tokens that may share a chunk.
+  std::deque<Values> recent_logarithms_;
+  Values logarithm_sums_;
 };
 
 }  // namespace test_ops

@@ -45,6 +45,15 @@ TEST_F(Colours, OutputsWithoutALimitDoNotPass) {
   EXPECT_EQ(mocking("junk:*", graph).status, 3);
 }
 
+TEST_F(Colours, AFewWrongCodesOfOneOrTwoBitsFail) {
+  for (const char* type : {"q1_0", "q2_0", "tq2_0", "q2_K"}) {
+    const std::string copy =
+        fmt::format("--data uniform --case 'CPY(type_dst={},ne_src=[256,64,1,1])'", type);
+    EXPECT_EQ(statuses("", copy), "pass") << type;
+    EXPECT_EQ(statuses("wrong-codes:CPY", copy), "fail") << type;
+  }
+}
+
 TEST_F(Colours, AnEntryExcusesOnlyWhatFollowsFromItsNode) {
   const auto with_entry = [&](const std::string& keys, const std::string& mock) {
     write("known.toml", "[[known]]\nbackend = '*'\nreason = 'theirs'\n" + keys);
@@ -65,6 +74,20 @@ TEST_F(Colours, ANewCrashInAnOpThatOnceHadOneIsRed) {
   const std::string sum = shipped_list + "--case 'SUM(ne=[5,1,6,1],permute=[1,0,2,3])'";
   EXPECT_EQ(statuses("", sum), "pass pass pass");
   EXPECT_EQ(statuses("segfault:SUM", sum), "crash crash crash");
+}
+
+TEST_F(Colours, ANewFaultInAnOpThatSometimesFailsIsRed) {
+  const std::string counts = shipped_list + "-o COUNT_EQUAL --data hard --seed 5";
+  const std::vector<Record> clean = mocking("", counts).records("result");
+  const std::vector<Record> planted = mocking("one-more:COUNT_EQUAL", counts).records("result");
+  ASSERT_EQ(planted.size(), clean.size());
+  int passed_by_luck = 0;
+  for (size_t i = 0; i < clean.size(); ++i) {
+    if (clean[i]["status"] != "pass") continue;
+    passed_by_luck += clean[i].contains("may_pass") ? 1 : 0;
+    EXPECT_NE(planted[i]["status"], "known") << clean[i]["case"];
+  }
+  EXPECT_GT(passed_by_luck, 0);
 }
 
 TEST_F(Colours, AConstructorThatReturnsAWrongShapeFails) {
@@ -93,6 +116,11 @@ TEST_F(Colours, ARaceAfterAnAbortIsNotTriedUntilItPasses) {
 TEST_F(Colours, AWriteFarPastTheOutputFailsItsOwnCaseAndNoOther) {
   EXPECT_EQ(statuses("far-overrun:NEG", "-j 1 --data uniform --case 'NEG()' --case 'ABS()'"),
             "crash pass");
+  EXPECT_EQ(
+      statuses(
+          "far-overrun:NEG",
+          "-j 1 --data uniform --case 'GRAPH(x=f32[9],y=neg[x],memory=reused)' --case 'ABS()'"),
+      "crash pass");
 }
 
 TEST_F(Colours, AGgmlNewerThanTheRulesIsSaidToBe) {
@@ -112,7 +140,9 @@ TEST_F(Colours, AGgmlWithoutAVersionIsTested) {
 }
 
 TEST_F(Colours, ATypeThatWeDoNotKnowIsTestedOrNamed) {
-  shell("sed -i 's/f8_e4m3\\x00/f8_e9m9\\x00/g; s/q8_K\\x00/q8_X\\x00/g' lib/libggml-base.so.1");
+  shell(
+      "sed -i 's/\\x00f8_e4m3\\x00/\\x00f8_e9m9\\x00/; s/\\x00q8_K\\x00/\\x00q8_X\\x00/' "
+      "lib/libggml-base.so.1");
   const Ran ran = mocking("", "--suite quick -p f8_e9m9 -o MUL_MAT,FLASH_ATTN_EXT,GET_ROWS");
   EXPECT_EQ(ran.status, 0) << ran.out;
   EXPECT_EQ(ran.first("result")["borrowed_decoder"], true);
@@ -122,7 +152,8 @@ TEST_F(Colours, ATypeThatWeDoNotKnowIsTestedOrNamed) {
 TEST_F(Colours, F8IsTestedAsWeightsAndAsACache) {
   for (const char* op :
        {"MUL_MAT", "MUL_MAT_ID", "FLASH_ATTN_EXT", "SET_ROWS", "GET_ROWS", "CPY"}) {
-    const std::string cases = fmt::format("--suite quick -p f8_e4m3 -o {}", op);
+    const std::string cases =
+        fmt::format("{} --seed 1 --data exact -p f8_e4m3 -o {}", shipped_list, op);
     EXPECT_EQ(mocking("", cases).status, 0) << op;
     EXPECT_EQ(mocking("junk:*", cases).first("summary")["passed"], 0) << op;
   }

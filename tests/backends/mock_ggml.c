@@ -120,6 +120,9 @@ static void after_computing(struct ggml_tensor* node) {
   if (mocks_in("junk", node) || (aborts > 0 && mocks("cuda-damaged")) ||
       (aborts > 0 && mocks("cuda-racy") && later_nodes++ == 0))
     spoil(node);
+  if (mocks_in("wrong-codes", node))
+    ((unsigned char*)node->data)[ggml_type_size(node->type) / 2] ^= 0xFF;
+  if (mocks_in("one-more", node)) ++*(int64_t*)node->data;
   if (mocks_in("segfault", node)) raise(SIGSEGV);
   if (mocks_in("overrun", node)) memset((char*)node->data + ggml_nbytes(node), 0, 4);
   if (mocks_in("far-overrun", node)) memset((char*)node->data + ggml_nbytes(node) + 4096, 0, 4096);

@@ -26,6 +26,25 @@ TEST(Conditions, AnExpressionReadsTheKeysOfACase) {
   EXPECT_TRUE(rule_applies(keys, "MUL_MAT(m=7,bs=[9,5],nr=[2,3])"));
   EXPECT_FALSE(rule_applies(keys, "MUL_MAT(m=8,bs=[9,5],nr=[2,3])"));
   EXPECT_FALSE(rule_applies(keys, "MUL_MAT(m=7,bs=[9,6],nr=[2,3])"));
+  const std::string gaps = "when = '!src0.contiguous && !src0.transposed && dst.contiguous'";
+  EXPECT_TRUE(rule_applies(gaps, "MUL_MAT(k=32,k_v=64)"));
+  EXPECT_FALSE(rule_applies(gaps, "MUL_MAT(k=32)"));
+  EXPECT_FALSE(rule_applies(gaps, "MUL_MAT(type_a=f32,k=32,per=[1,0,2,3])"));
+}
+
+TEST(Conditions, TheLayoutOfANodeIsThatInItsGraph) {
+  const Rules rules = load_rules(
+      "[[rules]]\nop = 'NEG'\nwhen = 'graph.reused && !src0.contiguous'\ncontract = 'bf16'",
+      "mine");
+  const auto contract_in = [&](const std::string& end) {
+    return rules.find({"cpu", "cpu", {}}, parse_case("GRAPH(x=f32[8,4],v=view[x,ne=[4,4]]," + end))
+        .of_nodes.at(0)
+        .at(0)
+        .name;
+  };
+  EXPECT_EQ(contract_in("y=neg[v],memory=reused)"), "bf16");
+  EXPECT_EQ(contract_in("y=neg[x],memory=reused)"), "f32");
+  EXPECT_EQ(contract_in("y=neg[v])"), "f32");
 }
 
 TEST(Conditions, AVersionIsComparedByItsNumbers) {

@@ -23,8 +23,14 @@ TEST(ScanLimits, AreASmallPartOfTheOutputsAfterThousandsOfTokens) {
       const Values expected = drawn.expected();
       double energy = 0;
       for (const double value : expected) energy += square(value);
-      EXPECT_LT(contract_limits(drawn.subject, drawn.sample, expected, {}).energy,
+      Contract by_token;
+      by_token.scan_chunk = 1;
+      EXPECT_LT(contract_limits(drawn.subject, drawn.sample, expected, by_token).energy,
                 square(per_token * 2048) * energy)
+          << text << profile_name(profile);
+      // In chunks, the sums of the decays' logarithms are rounded as well.
+      EXPECT_LT(contract_limits(drawn.subject, drawn.sample, expected, {}).energy,
+                square(2 * per_token * 2048) * energy)
           << text << profile_name(profile);
     }
   }

@@ -65,11 +65,13 @@ TEST_F(Repro, KeepsAPathAsText) {
       reproduce(R"(--case 'COUNT_EQUAL(type=i32,ne=[4,5,2,1])' --write 'a b;$(x)`.c')").status, 1);
 }
 
-TEST_F(Repro, RunsWithLibrariesThatHaveNoSearchPath) {
+using OldRepro = OldGgmlTest;
+
+TEST_F(OldRepro, RunsWithLibrariesThatHaveNoSearchPath) {
   const Ran ran = shell(fmt::format(
       "mkdir lib && ln -s '{0}/../include' . && ln -s '{0}'/*.so* lib && rm lib/libggml.so* && "
-      "sed 's|\\$ORIGIN|/absent|g' '{0}/libggml.so.1' >lib/libggml.so.1 && "
-      "ln -s libggml.so.1 lib/libggml.so && "
+      "sed 's|\\$ORIGIN|/absent|g' '{0}/libggml.so.0' >lib/libggml.so.0 && "
+      "ln -s libggml.so.0 lib/libggml.so && "
       "test-ops repro --ggml-dir lib -b CPU --case 'MUL_MAT_ID(type_b=f16)' >bug.md && "
       "eval \"$(grep -m1 '^cc ' bug.md)\"",
       library_folder));

@@ -66,6 +66,20 @@ void QuantizingLimits::add_row(const Type& type, std::span<const double> values,
   }
 }
 
+void limit_to_nearest_levels(std::span<const double> values, std::span<const double> decoded,
+                             std::span<double> limits) {
+  for (size_t start = 0; start < values.size(); start += group_size) {
+    const auto levels = decoded.subspan(start, group_size);
+    const auto size = [](double value) { return std::abs(value); };
+    // The codes may be chosen before the scales are rounded.
+    const double slack = std::abs(std::ranges::max(levels, {}, size)) / 16;
+    for (size_t i = start; i < start + group_size; ++i) {
+      for (const double level : levels)
+        limits[i] = std::min(limits[i], std::abs(level - values[i]) + slack);
+    }
+  }
+}
+
 double QuantizingLimits::energy() const {
   return square(energy_.norm());
 }

@@ -33,4 +33,15 @@ class QuantizingLimits {
   EnergyBound energy_;
 };
 
+/// With 1 or 2 bits a value, the limits above are too wide to show one wrong code.
+inline bool has_few_levels(const Type& type) {
+  return 8 * type.block_bytes < 3 * type.block_size;
+}
+
+/// Whatever scales an encoder of such a type chooses, it gives each value the nearest level. So
+/// this lowers each limit to about the distance to the nearest that the kernel's own group of
+/// values has.
+void limit_to_nearest_levels(std::span<const double> values, std::span<const double> decoded,
+                             std::span<double> limits);
+
 }  // namespace test_ops

@@ -7,6 +7,7 @@
 
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
+#include "tolerances/rules/layout_facts.hpp"
 
 namespace test_ops {
 namespace {
@@ -41,6 +42,15 @@ double size_of(const Field& field) {
   const auto list = field.integers();
   if (list.empty()) return field.number();
   return std::accumulate(list.begin(), list.end(), 1.0, std::multiplies<double>());
+}
+
+std::optional<double> fact_of(std::string_view name, const Case& subject,
+                              const NodeOfGraph& place) {
+  if (place.graph != nullptr)
+    return layout_fact(name, *place.graph, place.graph->nodes[place.index]);
+  const Graph own = graph_of(subject);
+  if (own.nodes.empty()) return std::nullopt;
+  return layout_fact(name, own, own.nodes[0]);
 }
 
 }  // namespace
@@ -90,7 +100,8 @@ CaseConditions::CaseConditions(const TomlTable& entry, std::vector<Case> subject
   const std::optional<std::string> when = entry.text("when");
   if (!when) return;
   at_place(entry.place("when"), [&] {
-    const std::vector<std::string> numbers = parameter_names(subjects, true);
+    std::vector<std::string> numbers = parameter_names(subjects, true);
+    numbers.insert(numbers.end(), layout_fact_names().begin(), layout_fact_names().end());
     for (const std::string& name : when_.emplace(*when).names())
       index_of_name("numeric key", name, numbers);
   });
@@ -110,7 +121,7 @@ bool CaseConditions::OnOneKey::holds(const Field& field) const {
   return matches_any_name(patterns, names);
 }
 
-bool CaseConditions::hold(const Case& subject) const {
+bool CaseConditions::hold(const Case& subject, const NodeOfGraph& place) const {
   if (where_.empty() && !when_) return true;
   Case copy = subject;
   const Fields fields = fields_of(copy);
@@ -121,9 +132,14 @@ bool CaseConditions::hold(const Case& subject) const {
   if (!when_) return true;
   std::vector<double> values;
   for (const std::string& name : when_->names()) {
-    const std::optional<Field> field = field_named(fields, name);
-    if (!field) return false;
-    values.push_back(size_of(*field));
+    std::optional<double> value;
+    if (const std::optional<Field> field = field_named(fields, name)) {
+      value = size_of(*field);
+    } else if (std::ranges::count(layout_fact_names(), name) > 0) {
+      value = fact_of(name, subject, place);
+    }
+    if (!value) return false;
+    values.push_back(*value);
   }
   return when_->holds(values);
 }

@@ -36,13 +36,19 @@ class BuildConditions {
   std::optional<VersionRange> versions_;
 };
 
-/// Its keys `where` and `when`.
+/// Where a case stands in a GRAPH; no graph for one that is run by itself.
+struct NodeOfGraph {
+  const Graph* graph = nullptr;
+  size_t index = 0;
+};
+
+/// An entry's keys `where` and `when`.
 class CaseConditions {
  public:
   /// They may name the parameters that any of `subjects` has. Throws std::invalid_argument.
   CaseConditions(const TomlTable& entry, std::vector<Case> subjects);
   /// False if the case lacks a parameter that they name.
-  bool hold(const Case& subject) const;
+  bool hold(const Case& subject, const NodeOfGraph& place = {}) const;
 
  private:
   struct OnOneKey {

@@ -9,18 +9,20 @@
 namespace test_ops {
 namespace {
 
-bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject) {
+bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject,
+             const NodeOfGraph& place) {
   return rule.scope.reaches(subject.op()) &&
          (rule.backends.empty() ||
           matches_any_name(rule.backends, {backend.name, backend.family})) &&
          rule.build.hold(backend) &&
-         rule.cases.hold(rule.scope.ops.empty() ? inner_product_of(subject) : subject);
+         rule.cases.hold(rule.scope.ops.empty() ? inner_product_of(subject) : subject, place);
 }
 
 Tolerance first_tolerance(const std::vector<Rule>& rules, const BackendTraits& backend,
-                          const Case& subject, bool takes_thresholds) {
+                          const Case& subject, bool takes_thresholds,
+                          const NodeOfGraph& place = {}) {
   for (const Rule& rule : rules) {
-    if ((takes_thresholds || !rule.tolerance.threshold) && applies(rule, backend, subject))
+    if ((takes_thresholds || !rule.tolerance.threshold) && applies(rule, backend, subject, place))
       return rule.tolerance;
   }
   // The built-in one, whatever a user's file calls by that name.
@@ -62,8 +64,9 @@ Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
   if (graph == nullptr || !tolerance.unruled) return tolerance;
   tolerance.unruled = false;
   for (const std::optional<Case>& node : graph->lowered().node_cases) {
+    const NodeOfGraph place{&graph->lowered().graph, tolerance.of_nodes.size()};
     // A threshold says nothing of the error that one node hands to the next.
-    const Tolerance own = node ? first_tolerance(rules, backend, *node, false) : Tolerance{};
+    const Tolerance own = node ? first_tolerance(rules, backend, *node, false, place) : Tolerance{};
     tolerance.of_nodes.push_back(own.contracts);
     tolerance.lenient = tolerance.lenient || own.lenient;
   }

@@ -102,6 +102,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(graph_node, Tensor*(ComputeGraph*, int)) \
   X(gallocr_new, Allocator*(BufferType*)) \
   X(gallocr_alloc_graph, bool(Allocator*, ComputeGraph*)) \
+  X(gallocr_get_buffer_size, size_t(Allocator*, int)) \
   X(gallocr_free, void(Allocator*)) \
   X(backend_dev_name, const char*(Device*)) \
   X(backend_dev_description, const char*(Device*)) \

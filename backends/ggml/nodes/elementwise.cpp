@@ -4,19 +4,33 @@
 namespace test_ops::ggml {
 namespace {
 
-/// The rows of a view had to be evenly spaced until February 2026.
+void need_even_rows_before(const NodeSite& site, const Version& release) {
+  for (const Tensor* input : site.inputs) {
+    refuse_if(input != nullptr && site.ggml.is_older_than(release) &&
+                  !site.call<bool>("is_contiguous_1", input),
+              "this ggml takes only evenly spaced rows");
+  }
+}
+
 NodeBuilder unary(const char* name) {
   return [name](const NodeSite& site) {
-    refuse_if(site.ggml.is_older_than({0, 9, 7}) &&
-                  !site.call<bool>("is_contiguous_1", static_cast<const Tensor*>(site.inputs[0])),
-              "this ggml takes only evenly spaced rows");
+    need_even_rows_before(site, {0, 9, 7});
     return direct<1>(name)(site);
   };
+}
+
+/// The gates still need even rows, but ggml once minded the strides of dimensions of 1 too.
+constexpr Version ignores_unused_strides = {0, 12, 0};
+
+Tensor* clamped_swiglu(const NodeSite& site) {
+  need_even_rows_before(site, ignores_unused_strides);
+  return direct<2, 2>("swiglu_oai")(site);
 }
 
 /// With one input, the gate is a half of each row, and the number says whether it is the second.
 NodeBuilder glu(const char* name) {
   return [name = std::string(name)](const NodeSite& site) {
+    need_even_rows_before(site, ignores_unused_strides);
     if (site.inputs[1] != nullptr)
       return site.construct(name + "_split", site.inputs[0], site.inputs[1]);
     return site.construct(site.node.number(0) != 0 ? name + "_swapped" : name, site.inputs[0]);
@@ -81,7 +95,7 @@ NodeBuilders elementwise_builders() {
       {"SWIGLU", glu("swiglu")},
       {"GEGLU_ERF", glu("geglu_erf")},
       {"GEGLU_QUICK", glu("geglu_quick")},
-      {"SWIGLU_OAI", direct<2, 2>("swiglu_oai")},
+      {"SWIGLU_OAI", clamped_swiglu},
       {"ADD", direct<2>("add")},
       {"ADD1", direct<2>("add1")},
       {"SUB", direct<2>("sub")},

@@ -11,6 +11,8 @@ Tensor* copy(const NodeSite& site) {
 Tensor* set_rows(const NodeSite& site) {
   refuse_if(site.node.inputs[0]->layout.type != Type{} && site.ggml.is_older_than({0, 16, 0}),
             "this ggml sets only f32 rows");
+  refuse_if(site.node.inputs[1]->layout.type.name != "i64" && site.ggml.is_older_than({0, 9, 3}),
+            "this ggml takes only i64 row numbers");
   return site.call("set_rows", site.context, site.inputs[2], site.inputs[0], site.inputs[1]);
 }
 

@@ -6,6 +6,7 @@ namespace {
 
 Tensor* selective_scan(const NodeSite& site) {
   if (!site.ggml.is_older_than({0, 20, 0})) return typed<7, int64_t>("ssm_scan")(site);
+  refuse_if(site.ggml.version == nullptr, "this ggml has only the scan of the first Mamba");
   refuse_if(site.node.integer(0) > 1, "this ggml keeps only the last state");
   return direct<7>("ssm_scan")(site);
 }

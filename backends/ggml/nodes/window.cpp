@@ -81,6 +81,10 @@ Tensor* pool(const NodeSite& site) {
 }
 
 Tensor* upscale(const NodeSite& site) {
+  constexpr int64_t mode_bits = 0xFF;
+  constexpr int64_t bicubic = 2;
+  refuse_if((site.node.integer(0) & mode_bits) == bicubic && site.ggml.is_older_than({0, 9, 4}),
+            "this ggml has no bicubic mode");
   const Shape& ne = site.node.output.layout.shape;
   return site.construct("interpolate", site.inputs[0], ne[0], ne[1], ne[2], ne[3],
                         static_cast<uint32_t>(site.node.integer(0)));

@@ -1,0 +1,27 @@
+#include "tolerances/rules/layout_facts.hpp"
+
+namespace test_ops {
+
+const std::vector<std::string>& layout_fact_names() {
+  static const std::vector<std::string> names = {
+      "src0.contiguous", "src0.transposed", "src0.weights", "src1.contiguous", "src1.transposed",
+      "dst.contiguous",  "dst.transposed",  "graph",        "graph.reused"};
+  return names;
+}
+
+std::optional<bool> layout_fact(std::string_view name, const Graph& graph, const Node& node) {
+  if (name == "graph") return graph.as_written;
+  if (name == "graph.reused") return graph.reuses_memory;
+  std::optional<View> view = node.output;
+  if (name.starts_with("src")) {
+    const size_t input = name[3] - '0';
+    view = input < node.inputs.size() ? node.inputs[input] : std::nullopt;
+  }
+  if (!view) return std::nullopt;
+  if (name.ends_with("weights")) return graph.holds_whole_weights(view->storage);
+  const Layout& layout = view->layout;
+  return name.ends_with("contiguous") ? layout.is_dense()
+                                      : layout.strides[0] != layout.type.block_bytes;
+}
+
+}  // namespace test_ops
