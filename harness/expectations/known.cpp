@@ -108,6 +108,10 @@ bool KnownFailures::Entry::covers_case(const SpeltCase& one) const {
   return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject, one.place);
 }
 
+bool KnownFailures::Entry::covers_data(Draw draw) const {
+  return profiles.empty() || matches_any(profiles, profile_name(draw.profile));
+}
+
 bool KnownFailures::Entry::explains(const Outcome& failure) const {
   return matches_any(kinds, failure.kind) &&
          (messages.empty() || matches_any(messages, all_said(failure)));
@@ -156,8 +160,7 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   for (const Entry& entry : entries_) {
     const auto cover = entry.covers_backend(target) ? cover_of(entry, parts) : std::nullopt;
     for (size_t i = 0; cover && i < finished.outcomes.size(); ++i) {
-      const std::string& profile = profile_name(finished.task.draws[i].profile);
-      if (!entry.profiles.empty() && !matches_any(entry.profiles, profile)) continue;
+      if (!entry.covers_data(finished.task.draws[i])) continue;
       Outcome& outcome = finished.outcomes[i];
       outcome.extra["expected_to_fail"].push_back(entry.title);
       if (entry.sometimes) outcome.extra["may_pass"].push_back(entry.title);
@@ -171,6 +174,16 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   }
   if (std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
     broken.insert(op_name(finished.task.subject));
+}
+
+bool KnownFailures::expects(const Target& target, const Case& subject, Draw draw,
+                            const Outcome& failure) const {
+  const std::vector<SpeltCase> parts = SpeltCase::parts_of(subject);
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    if (entry.sometimes || !entry.covers_backend(target) || !entry.covers_data(draw)) return false;
+    const auto cover = cover_of(entry, parts);
+    return cover && entry.explains(failure) && cover->holds_what_is_wrong(failure);
+  });
 }
 
 }  // namespace test_ops

@@ -17,6 +17,8 @@ class KnownFailures {
 
   /// Turns an expected failure into `known`, and notes on each sample the entries that cover it.
   void apply(const Target& target, FinishedTask& finished) const;
+  /// Whether an entry says that this sample always fails in this way.
+  bool expects(const Target& target, const Case& subject, Draw draw, const Outcome& failure) const;
 
  private:
   struct SpeltCase;
@@ -26,6 +28,7 @@ class KnownFailures {
 
     bool covers_backend(const Target& target) const;
     bool covers_case(const SpeltCase& one) const;
+    bool covers_data(Draw draw) const;
     /// Whether the fault has this symptom.
     bool explains(const Outcome& failure) const;
 

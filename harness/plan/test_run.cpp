@@ -40,7 +40,10 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                 .draws = plan_.draws(plan_.first_sample + skipped,
                                      std::min(samples_per_task, plan_.samples - skipped)),
                 .job = tries_for_support ? Job::judge_briefly : job,
-                .number = number};
+                .number = number,
+                .expects = [&](const Task& task, Draw draw, const Outcome& failure) {
+                  return plan_.known.expects(target, task.subject, draw, failure);
+                }};
   };
   target.runner->run(next, [&](FinishedTask& finished) {
     if (tries_for_support) keep_only_support(finished);

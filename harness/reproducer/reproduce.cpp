@@ -74,6 +74,8 @@ Reproduced reproduce(Target& target, uint64_t seed, const Failure& failure) {
   const InputPattern pattern =
       job == Job::reproduce_hang ? InputPattern{} : plainest_pattern(trials, failure);
   Outcome written = trials.run(failure.subject, pattern, job);
+  require(written.extra.contains("source") || written.kind != "error",
+          "the case fails before it has a graph that a program could run: {}", written.reason);
   require(written.extra.contains("source") && (job != Job::reproduce || is_failure(written.status)),
           "the failure did not come back in the same way; try --repeat 100");
   Reproducer program{written.extra["source"], written.extra["compiler"]};

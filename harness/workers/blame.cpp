@@ -126,6 +126,9 @@ bool Blame::doubts_failure_after_abort(PendingTask& pending, std::vector<Outcome
     if (cases.size() > 1 || cases.contains(case_text(subject))) return false;
   }
   if (suspect == nullptr) return false;
+  const Task& task = pending.task;
+  const Draw draw = task.draws[pending.outcomes.size() + (suspect - outcomes.data())];
+  if (task.expects && task.expects(task, draw, *suspect)) return false;
   pending.retry = Retry::after_abort;
   pending.alone = true;
   pending.first_try = *suspect;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,8 @@ inline bool is_timed(Job job) {
 }
 
 /// Some samples of one case, which run in order through one allocation.
+struct Outcome;
+
 struct Task {
   Case subject;
   uint64_t seed = 0;
@@ -58,6 +61,8 @@ struct Task {
   /// Where its result goes among those of a run, if tasks are not started in that order. The
   /// runner takes it away, so that a finished task can be run again.
   std::optional<int64_t> number{};
+  /// Whether a failure is sure to come, and so needs no second try. This stays within the program.
+  std::function<bool(const Task&, Draw, const Outcome&)> expects{};
 };
 
 struct Outcome {

@@ -18,15 +18,37 @@ std::vector<Case> combined_cases(const Op& op, SuiteRequest request) {
   return triples.empty() ? missing_pairs(op.suite(request)) : triples;
 }
 
+/// The types that every suite was laid out for.
+bool is_settled(const Type& type) {
+  return !type.minifloat() && std::ranges::count(known_types(), type) > 0;
+}
+
+bool has_later_type(Case subject) {
+  return std::ranges::any_of(fields_of(subject), [](const Field& field) {
+    const auto* type = std::get_if<Type*>(&field.value);
+    return type != nullptr && !is_settled(**type);
+  });
+}
+
 }  // namespace
 
 std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wanted) {
   const bool is_large = request.size == SuiteSize::standard || request.thorough();
+  const auto cases_of = [&](const Op& op, const SuiteRequest& asked) {
+    std::vector<Case> own = op.suite(asked);
+    if (is_large) std::ranges::move(combined_cases(op, asked), std::back_inserter(own));
+    return own;
+  };
+  // One more type would shift the combinations of all the others, and a baseline would miss its
+  // cases. So a later type only adds cases of its own.
+  SuiteRequest settled = request;
+  const bool has_later_types = std::erase_if(settled.types, std::not_fn(is_settled)) > 0;
   std::vector<Case> cases;
   for (const auto& op : all_ops()) {
     if (!wanted(*op)) continue;
-    std::ranges::move(op->suite(request), std::back_inserter(cases));
-    if (is_large) std::ranges::move(combined_cases(*op, request), std::back_inserter(cases));
+    std::ranges::move(cases_of(*op, settled), std::back_inserter(cases));
+    if (has_later_types && op->family != Family::graph)
+      std::ranges::copy_if(cases_of(*op, request), std::back_inserter(cases), has_later_type);
   }
   const auto add_listed = [&](std::string_view list) {
     for (const LoggedCase& logged : find_cases(list)) {

@@ -96,6 +96,11 @@ TEST_F(Colours, AConstructorThatReturnsAWrongShapeFails) {
   EXPECT_EQ(
       ran.first("result")["reason"],
       "ggml_timestep_embedding returns a tensor of f32[8,2,1,1], where f32[7,2,1,1] is right");
+  EXPECT_THAT(
+      shell(
+          "MOCK=even-rows test-ops repro --ggml-dir lib -b CPU --case 'TIMESTEP_EMBEDDING(dim=7)'")
+          .error,
+      HasSubstr("fails before it has a graph that a program could run: ggml_timestep_embedding"));
 }
 
 TEST_F(Colours, AnOpThatAsksForOneThreadGetsAllThatTheRecordSays) {
@@ -106,6 +111,15 @@ TEST_F(Colours, ABackendThatAnAbortHasDamagedIsReplaced) {
   const std::string cases = "-j 1 --case 'SQR()' --case 'NEG()' --case 'ABS()'";
   for (const char* mock : {"cuda-damaged", "cuda-stuck"})
     EXPECT_EQ(statuses(mock, cases), "crash crash crash pass pass pass pass pass pass") << mock;
+}
+
+TEST_F(Colours, OnlyAnExpectedFailureAfterAnAbortIsBelievedAtOnce) {
+  write("neg.toml",
+        "[[known]]\nbackend = '*'\ncase = 'NEG(*'\nkind = 'mismatch'\nreason = 'theirs'");
+  EXPECT_EQ(statuses("cuda-damaged",
+                     "-j 1 --data uniform --known neg.toml --case 'SQR()' --case 'NEG()' "
+                     "--case 'ABS()'"),
+            "crash known pass");
 }
 
 TEST_F(Colours, ARaceAfterAnAbortIsNotTriedUntilItPasses) {

@@ -40,18 +40,41 @@ TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
 
   // As `cpu` gets the suite, and as ggml's CPU and CUDA backends do.
   std::string missing;
+  std::set<std::string> dropped = pinned;
   for (const SuiteRequest& request : {SuiteRequest{SuiteSize::standard, Codecs().types()},
                                       {SuiteSize::standard, codecs.types(), 2},
                                       {SuiteSize::standard, codecs.types()}}) {
     for (const Case& subject : suite_cases(request)) {
-      if (cannot_judge(subject, codecs).empty() && pinned.insert(case_text(subject)).second)
+      const std::string text = case_text(subject);
+      dropped.erase(text);
+      if (cannot_judge(subject, codecs).empty() && pinned.insert(text).second)
         missing += pinned_line(subject, codecs) + "\n";
     }
   }
+  EXPECT_THAT(dropped, testing::IsEmpty());
   if (missing.empty()) return;
   std::ofstream(PROGRAM_DIR "/unpinned.txt") << missing;
   ADD_FAILURE() << "the suite has new cases; pin them with: gzip -9n <" PROGRAM_DIR
                    "/unpinned.txt >>tests/released/default-suite.txt.gz";
+}
+
+TEST(DefaultSuite, ALaterTypeOnlyAddsCases) {
+  const auto texts = [](const Types& types) {
+    std::set<std::string> all;
+    for (const Case& subject : suite_cases({SuiteSize::standard, types}, [](const Op& op) {
+           return op.name == "MUL_MAT_ID" || op.name == "SET_ROWS";
+         }))
+      all.insert(case_text(subject));
+    return all;
+  };
+  Types types = Codecs().types();
+  const std::set<std::string> before = texts(types);
+  for (const Type& later : {type_named("f8_e4m3"), Type{"q7_9", 32, 30}}) {
+    types.push_back(later);
+    const std::set<std::string> after = texts(types);
+    EXPECT_TRUE(std::ranges::includes(after, before)) << later.name;
+    EXPECT_THAT(after, testing::Contains(testing::HasSubstr(later.name)));
+  }
 }
 
 }  // namespace

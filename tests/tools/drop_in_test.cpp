@@ -9,6 +9,7 @@ using Coverage = ProgramTest;
 using GgmlCoverage = GgmlTest;
 using Grad = GgmlTest;
 using LongGrad = GgmlTest;
+using OldGrad = OldGgmlTest;
 
 TEST(PeerText, ComesBackAsItWasWritten) {
   for (const std::string text :
@@ -65,12 +66,14 @@ TEST_F(LongGrad, FindsOnlyTheKnownFaultsAndPassesEachOpThatThePeerChecks) {
     if (result["status"] == "pass") passed.insert(result["op"].get<std::string>());
   }
   for (const std::string_view op :
-       split_list("ABS,ACC,ADD,CONT,COS,CPY,CROSS_ENTROPY_LOSS,DIAG_MASK_INF,DIV,DUP,EXP,EXPM1,GET_"
-                  "ROWS,IM2COL,"
+       split_list("ABS,ACC,ADD,CONT,COS,CPY,CROSS_ENTROPY_LOSS,DIV,DUP,EXP,EXPM1,GET_ROWS,IM2COL,"
                   "LOG,MEAN,MUL,MUL_MAT,MUL_MAT_HADAMARD,NEG,POOL_2D,RELU,REPEAT,RMS_NORM,ROPE,"
-                  "SCALE,SET,SGN,"
-                  "SILU,SIN,SOFTPLUS,SOFT_MAX,SQR,SQRT,STEP,SUB,SUM,SUM_ROWS,SWIGLU"))
+                  "SCALE,SET,SGN,SILU,SIN,SOFTPLUS,SOFT_MAX,SQR,SQRT,STEP,SUB,SUM,SUM_ROWS,SWIGLU"))
     EXPECT_THAT(passed, testing::Contains(op));
+}
+
+TEST_F(OldGrad, PassesAnOpThatGgmlHasSinceDropped) {
+  expect_pass("grad -b CPU -o DIAG_MASK_INF" + ggml);
 }
 
 }  // namespace test_ops

@@ -49,7 +49,8 @@ bool is_plausible(const Contract& contract, const Case& subject) {
     return false;
   if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
   // Attention does both at once. In a product, allowing both would explain a wrong weight.
-  if (contract.activation_levels > 0 && contract.accumulator == f16_format &&
+  if (contract.activation_levels > 0 &&
+      (contract.accumulator == f16_format || contract.weights == bf16_format) &&
       subject.op().family == Family::product)
     return has_type({"iq1_m"});
   if (contract.activation_levels > 0) return quantized;
