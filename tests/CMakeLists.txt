@@ -35,7 +35,7 @@ string(JOIN : heavy
        Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* Coverage.TheManual*
        FirstRelease.APluginIsOffered* *Release.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
        Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
-       RoundedKernels.* ScanLimits.* LargeRecords.*)
+       RoundedKernels.* ScanLimits.* LargeRecords.* Colours.F8* Colours.ANewFaultInAnOp* DefaultSuite.*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)

@@ -45,8 +45,8 @@ Values Recurrence::dot_errors(const BoundedRow& x) const {
   return each_of(x, [&](const Bounded& one) { return one.error() + relative * one.size(); });
 }
 
-/// Such a kernel takes the decay between two tokens as the exponential of a difference of two
-/// running sums of logarithms. Each sum is rounded at its own size, however small the difference.
+/// In a chunk, the decay between two tokens is the exponential of a difference of two running sums
+/// of logarithms. Each sum is rounded at its own size, however small the difference.
 void Recurrence::sum_logarithms(const Step& step) {
   // A decay of zero has no logarithm, so a kernel must raise it to a number such as this.
   constexpr double in_place_of_zero = 0x1p-40;
