@@ -30,12 +30,14 @@ add_dependencies(test-ops-tests test-ops unruly wrong-kernels)
 
 include(GoogleTest)
 set(seeded ENVIRONMENT RC_PARAMS=seed=1)
-# These go through whole suites or large samples, which takes thirty times as long under the sanitizers.
+# These go through whole suites, large samples or many runs, which takes thirty times as long under the sanitizers.
 string(JOIN : heavy
        Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* Coverage.TheManual*
        FirstRelease.APluginIsOffered* *Release.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
        Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
-       RoundedKernels.* ScanLimits.* LargeRecords.* Colours.F8* Colours.ANewFaultInAnOp* DefaultSuite.*)
+       RoundedKernels.* ScanLimits.* LargeRecords.* Colours.F8* Colours.ANewFaultInAnOp* DefaultSuite.*
+       Replays.OfFailuresPast* Replays.*EarlierSamples Replays.OfASweep* Streams.EveryCommand*
+       Surroundings.AFailedWrite*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
