@@ -206,9 +206,8 @@ class GraphEvaluation {
     std::vector<Operand> inputs;
     for (const auto& view : node.inputs) inputs.push_back(operand(view, method.rounding));
     BoundedRow copied;
-    // What a written graph's nodes read is never the exact data that error models know.
-    const bool is_real = sample_.draw.profile == Profile::capture;
-    const Sample unshaped{{}, sample_.codecs, is_real ? sample_.draw : Draw{}};
+    // Earlier nodes make a written graph's operands, so those are neither exact nor independent.
+    const Sample unshaped{{}, sample_.codecs, {Profile::capture}};
     const Evaluation evaluation{
         node,
         std::move(inputs),

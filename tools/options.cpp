@@ -112,8 +112,8 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   Options options = defaults_for(command.name);
 
   CLI::App app(named ? std::string(command.summary)
-                     : "Checks inference kernels against a reference: a correct one never fails, a "
-                       "wrong one fails at once.",
+                     : "Checks inference kernels against a reference: a correct one should "
+                       "never fail, and a wrong one should on its first run.",
                named ? "test-ops " + options.command : "test-ops [COMMAND]");
   app.set_version_flag("--version", version_text());
   app.add_flag_callback(

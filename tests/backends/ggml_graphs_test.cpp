@@ -22,6 +22,25 @@ TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
   }
 }
 
+/// Hard tokens resemble each other, so the rounding of a query moves their scores together.
+TEST_F(GgmlGraphs, PassAttentionOverTokensThatAreAlike) {
+  expect_pass(
+      ggml +
+      "-b CPU --data hard --seed 0xec037ea8e42bdd51 --case '"
+      "GRAPH(x=f32[256,33],pos=i32[33],g1=f32[256],n1=rms_norm[x],a=mul[n1,g1],wq=bf16[256,256],"
+      "q0=mul_mat[wq,a],q1=reshape[q0,ne=[64,4,33]],gq=f32[64],q2=rms_norm[q1],q3=mul[q2,gq],"
+      "q=rope[q3,pos,mode=2],wk=bf16[256,128],k0=mul_mat[wk,a],k1=reshape[k0,ne=[64,2,33]],"
+      "gk=f32[64],k2=rms_norm[k1],k3=mul[k2,gk],k=rope[k3,pos,mode=2],wv=bf16[256,128],"
+      "v=mul_mat[wv,a],at=i64[33],kc=q8_0[128,256],vc=q8_0[128,256],kf=reshape[k,ne=[128,33],"
+      "view=1],ks=set_rows[kc,kf,at],vs=set_rows[vc,v,at],kh=reshape[ks,ne=[64,2,256],view=1],"
+      "vh=reshape[vs,ne=[64,2,256],view=1],qp=permute[q,axes=[0,2,1,3]],"
+      "kp=permute[kh,axes=[0,2,1,3]],vp=permute[vh,axes=[0,2,1,3]],mask=f16[256,33],"
+      "h=flash_attn_ext[qp,kp,vp,mask],hf=reshape[h,ne=[256,33]],wo=bf16[256,256],"
+      "o=mul_mat[wo,hf],r=add[o,x],g2=f32[256],n2=rms_norm[r],f=mul[n2,g2],wg=bf16[256,256],"
+      "wu=bf16[256,256],wd=bf16[256,256],g=mul_mat[wg,f],u=mul_mat[wu,f],s=swiglu[g,u],"
+      "d=mul_mat[wd,s],y=add[d,r],memory=reused)'");
+}
+
 TEST_F(GgmlGraphs, ThreadCountsVaryAndReplay) {
   std::set<int> counts;
   for (const Record& result : jsonl(ggml + "-b CPU --seed 1 -o RELU").records("result")) {

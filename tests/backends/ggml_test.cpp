@@ -110,10 +110,10 @@ TEST_F(Ggml, PassesRecurrencesWithHeadsOfOneLane) {
 }
 
 TEST_F(LongGgml, QuickSuiteFindsOnlyTheKnownFaultsWhereverTheWeightsLie) {
-  expect_pass(
-      ggml + "--known " SOURCE_DIR
-             "/tolerances/known-ggml.toml "
-             "--suite quick -b CPU -b BLAS -b CPU,weights=weight,threads=3 -b CPU,weights=compute");
+  expect_pass(ggml + "--known " SOURCE_DIR
+                     "/tolerances/known-ggml.toml "
+                     "--seed 1 --suite quick -b CPU -b BLAS "
+                     "-b CPU,weights=weight,threads=3 -b CPU,weights=compute");
 }
 
 /// Nor does an entry cover a sample that passes, where it could hide a new fault.
@@ -125,7 +125,7 @@ void expect_only_known_faults(const Ran& ran) {
 }
 
 constexpr const char* summary_with_known_faults =
-    " --known " SOURCE_DIR "/tolerances/known-ggml.toml --output jsonl | tail -n 1";
+    " --seed 1 --known " SOURCE_DIR "/tolerances/known-ggml.toml --output jsonl | tail -n 1";
 
 TEST_F(LongGgml, DefaultSuiteFindsOnlyTheKnownFaults) {
   expect_only_known_faults(run(ggml + "-b CPU" + summary_with_known_faults));

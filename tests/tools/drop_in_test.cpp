@@ -59,7 +59,8 @@ TEST_F(Grad, FailsAWrongGradientWhoseForwardPassIsRight) {
 }
 
 TEST_F(LongGrad, FindsOnlyTheKnownFaultsAndPassesEachOpThatThePeerChecks) {
-  const Ran ran = jsonl("grad -b CPU --known " SOURCE_DIR "/tolerances/known-ggml.toml" + ggml);
+  const Ran ran =
+      jsonl("grad -b CPU --seed 1 --known " SOURCE_DIR "/tolerances/known-ggml.toml" + ggml);
   EXPECT_EQ(ran.status, 0) << ran.first("summary");
   std::set<std::string> passed;
   for (const Record& result : ran.records("result")) {
