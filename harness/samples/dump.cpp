@@ -92,8 +92,7 @@ std::string dump_inputs(const std::string& root, const Case& subject, const Samp
   const std::vector<std::string> roles = roles_of(subject);
   for (size_t i = 0; i < sample.operands.inputs.size(); ++i) {
     if (sample.input(i).data == nullptr) continue;
-    for (const std::string& name : {fmt::format("input{}", i), roles[i]})
-      write_input(fmt::format("{}/{}", folder, name), sample.input(i), sample.codecs);
+    write_input(fmt::format("{}/{}", folder, roles[i]), sample.input(i), sample.codecs);
   }
   write_outputs(folder + "/reference", ".npy", sample.operands.outputs, expected);
   return folder;

@@ -29,7 +29,7 @@ TEST_F(ModelFile, GivesItsShapesAndItsWeights) {
   const Record result =
       jsonl("-b cpu --model m.gguf --data model --dump d -p m=4,n=1,k=8" + ggml).first("result");
   EXPECT_EQ(result["status"], "pass");
-  EXPECT_TRUE(read(result["dump"].get<std::string>() + "/input0.npy")
+  EXPECT_TRUE(read(result["dump"].get<std::string>() + "/weights.npy")
                   .ends_with(tiny_gguf({}, "w.weight").substr(96)));
   EXPECT_EQ(
       shell(result["replay"].get<std::string>() + " --output jsonl").first("result")["inputs"],

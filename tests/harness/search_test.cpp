@@ -103,10 +103,13 @@ TEST_F(Search, DumpsLoadInNumPy) {
       "-b cpu --case 'MUL_MAT(type_a=q4_0,m=3,n=2,k=64,bs=[2,3],per=[0,2,1,3])' --data exact "
       "--dump d");
   const Ran loaded = shell(R"(cd d/* && /usr/bin/python3 -c "from numpy import load, array_equal
-product = load('input1.npy') @ load('input0.npy').swapaxes(2, 3)
-print(array_equal(product, load('reference.npy')), array_equal(product, load('output.cpu.npy')), load('input0.packed.npy').shape)
+product = load('activations.npy') @ load('weights.npy').swapaxes(2, 3)
+print(array_equal(product, load('reference.npy')), array_equal(product, load('output.cpu.npy')), load('weights.packed.npy').shape)
 ")");
   EXPECT_EQ(loaded.out, "True True (3, 2, 3, 36)\n") << loaded.error;
+  EXPECT_EQ(shell("LC_ALL=C ls d/*").out,
+            "activations.npy\ncase.txt\noutput.cpu.npy\nreference.npy\nweights.npy\n"
+            "weights.packed.npy\n");
 }
 
 TEST_F(LongSearch, EveryPlantedFaultIsCaught) {

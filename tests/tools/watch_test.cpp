@@ -235,7 +235,7 @@ TEST_F(Watch, ACaptureShrinksDumpsAndRunsElsewhere) {
   EXPECT_EQ(shell(with_fault("tail") + "test-ops --bisect -b CPU" + ggml + capture).status, 1);
   const Record dumped = jsonl("-b faulty:none --dump d" + capture).first("result");
   EXPECT_EQ(dumped["status"], "pass");
-  EXPECT_FALSE(read(dumped["dump"].get<std::string>() + "/input0.npy").empty());
+  EXPECT_FALSE(read(dumped["dump"].get<std::string>() + "/gate.npy").empty());
 }
 
 TEST_F(Watch, ADamagedCaptureIsRefused) {
