@@ -1,27 +1,13 @@
 #pragma once
 
-#include <optional>
-
-// A backend in the program's own process can end it, even with status 0. Here such a thread is
-// halted instead, so that the main thread can finish the reports and choose the status.
+// A backend in the program's own process can end it, even with status 0, which CI takes for a pass.
 namespace test_ops {
 
-struct BackendExit {
-  /// The signal of a crash, or 0 for a call of exit, _exit, _Exit or quick_exit.
-  int signal = 0;
-  int status = 0;
-};
+/// From now on, a call of exit or quick_exit before `settle_exit_status` gives status 1. No handler
+/// runs for _exit, so that keeps its own status.
+void fail_on_early_exit();
 
-/// Call it on the main thread, before a backend is loaded on another.
-void intercept_backend_exits();
-
-/// Whether a thread has tried to end the process.
-std::optional<BackendExit> backend_exit();
-
-/// A thread is stuck in the backend, so the program must end without running destructors.
-void note_stuck_backend();
-
-/// The last call of `main`. From here on, no library's destructor can change the status.
+/// The last call of `main`, with the status that it returns.
 int settle_exit_status(int status);
 
 }  // namespace test_ops

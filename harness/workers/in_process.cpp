@@ -1,7 +1,5 @@
 #include "harness/workers/in_process.hpp"
 
-#include <fmt/core.h>
-
 #include <condition_variable>
 #include <future>
 #include <thread>
@@ -14,12 +12,7 @@
 namespace test_ops {
 namespace {
 
-std::string exit_text(const BackendExit& attempt) {
-  return attempt.signal != 0 ? "the backend " + killed_text(attempt.signal)
-                             : fmt::format("the backend exited with status {}", attempt.status);
-}
-
-/// The backend has a thread of its own, so that the main one can end the run whatever it does.
+/// The backend has a thread of its own, so that a stop signal ends the run even if a kernel hangs.
 /// The thread shares this object, since it may never return.
 class BackendThread final : public TaskObserver {
  public:
@@ -41,10 +34,8 @@ class BackendThread final : public TaskObserver {
     wake_.notify_one();
     while (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
       // A deadline must not end a debugger's session, so only a signal ends the wait.
-      stuck_ = backend_exit() || stop_signal() != 0;
-      if (!stuck_) continue;
-      note_stuck_backend();
-      return false;
+      stuck_ = stop_signal() != 0;
+      if (stuck_) return false;
     }
     result.get();
     return true;
@@ -98,8 +89,7 @@ class InProcessRunner final : public Runner {
     if (!thread_->call([&thread = *thread_, spec = spec_, settings = settings_] {
           thread.evaluator.emplace(spec, settings);
         })) {
-      const auto attempt = backend_exit();
-      throw Unavailable("while starting, " + (attempt ? exit_text(*attempt) : stop_reason()));
+      throw Unavailable("while starting, " + stop_reason());
     }
     profile_ = thread_->evaluator->profile();
   }
@@ -114,15 +104,8 @@ class InProcessRunner final : public Runner {
         throw std::logic_error("tasks in this process must come in their order");
       thread_->call([&thread = *thread_, own = *task] { thread.evaluator->run(own, thread); });
       FinishedTask finished{number, *task, thread_->take_outcomes(), {}};
-      const auto attempt = backend_exit();
-      if (attempt && finished.outcomes.size() < task->draws.size()) {
-        finished.outcomes.push_back(
-            {.status = Status::crash, .kind = "crash", .reason = exit_text(*attempt)});
-      }
-      if (!attempt) check_for_leak(finished);
-      const bool wanted = finished.outcomes.empty() || sink(finished);
-      if (attempt) throw std::runtime_error(exit_text(*attempt) + ", under --no-isolate");
-      if (!wanted) return;
+      check_for_leak(finished);
+      if (!finished.outcomes.empty() && !sink(finished)) return;
     }
   }
 
@@ -147,7 +130,7 @@ class InProcessRunner final : public Runner {
 }  // namespace
 
 std::unique_ptr<Runner> start_in_process(const BackendSpec& spec, const RunSettings& settings) {
-  intercept_backend_exits();
+  fail_on_early_exit();
   auto runner = std::make_unique<InProcessRunner>(spec, settings);
   try {
     runner->open();

@@ -125,11 +125,8 @@ WorkerEnd WorkerProcess::finish(double grace) {
   const int status = kill_child(std::exchange(pid_, -1));
   kill_orphans(Orphans::of_workers);
   if (!WIFSIGNALED(status)) return {fmt::format("exited with status {}", WEXITSTATUS(status))};
-  return {killed_text(WTERMSIG(status)), WTERMSIG(status)};
-}
-
-std::string killed_text(int signal) {
-  return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+  const int signal = WTERMSIG(status);
+  return {fmt::format("was killed by signal {} ({})", signal, strsignal(signal)), signal};
 }
 
 void throw_if_refusal(const Json& message) {

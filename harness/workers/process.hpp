@@ -40,9 +40,6 @@ class WorkerProcess {
   pid_t pid_ = -1;
 };
 
-/// "was killed by signal 6 (Aborted)"
-std::string killed_text(int signal);
-
 /// Throws what a worker's bad_input or unavailable message stands for.
 void throw_if_refusal(const Json& message);
 

@@ -1,5 +1,7 @@
 // Backends that leak, lose their device, exit, fork or change the state of the process.
 
+#include <csignal>
+
 #include "tests/harness/unruly.hpp"
 
 namespace test_ops {
@@ -69,16 +71,28 @@ TEST_F(Unruly, AnErrorThatAFreshWorkerDoesNotRepeatBelongsToTheCaseBefore) {
   EXPECT_EQ(shell("MODE=silent-loss " + failure["recheck"]["replay"].get<std::string>()).status, 1);
 }
 
-TEST_F(Unruly, AnExitWithoutIsolationIsACrashWithWholeReports) {
-  for (const char* mode : {"plain-exit", "raw-exit", "quick-exit", "aborts"}) {
-    const Ran ran = shell("ulimit -c 0; " + line(mode, "--no-isolate --report r.xml"));
-    EXPECT_NE(ran.status, 0) << mode;
-    EXPECT_EQ(ran.first("summary")["passed"], 9) << mode;
-    EXPECT_EQ(failures(ran).at(0)["case"], row(33));
-    EXPECT_THAT(read("r.xml"), HasSubstr("</testsuites>"));
+TEST_F(Unruly, AnExitWithoutIsolationIsRed) {
+  for (const char* mode : {"plain-exit", "quick-exit", "exit-at-load"}) {
+    const Ran ran = unruly(mode, "--no-isolate");
+    EXPECT_EQ(ran.status, 1) << mode;
+    EXPECT_THAT(ran.error, HasSubstr("the backend exited mid-run")) << mode;
   }
-  EXPECT_EQ(unruly("exit-at-load", "--no-isolate").status, 3);
   EXPECT_EQ(unruly("wrong,exit-at-unload", "--no-isolate").status, 1);
+}
+
+TEST_F(Unruly, ACrashWithoutIsolationEndsTheProgramByItsSignal) {
+  const Ran ran = shell("ulimit -c 0; " + line("aborts", "--no-isolate") + "; exit $?");
+  EXPECT_EQ(ran.status, 128 + SIGABRT);
+  EXPECT_EQ(ran.records("result").size(), 9U);
+}
+
+TEST_F(Unruly, AChildOfTheBackendKeepsItsExitStatus) {
+  EXPECT_EQ(unruly("child-exits", "--no-isolate").status, 0);
+}
+
+TEST_F(Unruly, EachKindOfExitIsACrashInAWorker) {
+  for (const char* mode : {"plain-exit", "raw-exit", "quick-exit"})
+    expect_failures_of_row_33(unruly(mode), 3, "crash");
 }
 
 TEST_F(Unruly, AFloatingPointModeStaysInTheBackend) {

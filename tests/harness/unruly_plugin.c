@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <test_ops_plugin.h>
 #include <unistd.h>
 #ifdef __x86_64__
@@ -26,7 +27,7 @@ static int number(const char* variable) {
 }
 
 __attribute__((constructor)) static void load(void) {
-  if (mode("exit-at-load")) _exit(0);
+  if (mode("exit-at-load")) exit(0);
   if (!mode("float-mode")) return;
   fesetround(FE_UPWARD);
 #ifdef __x86_64__
@@ -60,6 +61,13 @@ static void leave_a_daemon(void) {
   close(started[0]);
 }
 
+static void run_a_child(void) {
+  const pid_t child = fork();
+  if (child == 0) quick_exit(0);
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) abort();
+}
+
 static void misuse_sockets(void) {
   for (int descriptor = 3; descriptor < 100; ++descriptor) {
     struct stat status;
@@ -71,6 +79,7 @@ static void misuse_sockets(void) {
 
 static void misbehave(void) {
   if (mode("daemon")) leave_a_daemon();
+  if (mode("child-exits")) run_a_child();
   if (mode("aborts")) abort();
   if (mode("hangs")) sleep(100);
   if (mode("plain-exit")) exit(0);
