@@ -15,7 +15,7 @@ using LogLines = std::vector<std::string>;
 /// How far back from a parenthesis its name and margin are looked for.
 constexpr size_t longest_prefix = 400;
 
-struct LogPlace {
+struct LogPosition {
   size_t line = 0;
   size_t column = 0;
 };
@@ -25,16 +25,23 @@ struct Bracketed {
   std::string text;
   bool closed = false;
   /// Where to read on, if it is a case.
-  LogPlace end;
+  LogPosition end;
 };
+
+bool is_parameter_letter(char letter) {
+  return is_word_letter(letter) ||
+         std::string_view("=,.[]+-> ").find(letter) != std::string_view::npos;
+}
+
+bool is_blank_between_words(std::string_view text, size_t at) {
+  return text[at] == ' ' && !last_word(text.substr(0, at)).empty() &&
+         !first_word(trimmed(text.substr(at))).empty();
+}
 
 /// Whether `text` could be a piece of a case's parameters, which a sentence cannot.
 bool continues_parameters(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool between_words = text[i] == ' ' && !last_word(text.substr(0, i)).empty() &&
-                               !first_word(trimmed(text.substr(i))).empty();
-    const bool is_mark = std::string_view("=,.[]+-> ").find(text[i]) != std::string_view::npos;
-    if (between_words || (!is_mark && !is_word_letter(text[i]))) return false;
+    if (!is_parameter_letter(text[i]) || is_blank_between_words(text, i)) return false;
   }
   return true;
 }
@@ -45,29 +52,48 @@ std::string_view without_wrap_mark(std::string_view text) {
   return text.ends_with('\\') ? trimmed(text.substr(0, text.size() - 1)) : text;
 }
 
-Bracketed read_bracketed(const LogLines& lines, LogPlace open) {
+/// Joins the lines after `open` to `start`, if they lead to a closing parenthesis.
+std::optional<Bracketed> read_wrapped(const LogLines& lines, LogPosition open,
+                                      std::string_view start) {
+  const std::string_view prefix = std::string_view(lines[open.line]).substr(0, open.column);
+  std::string joined(without_wrap_mark(start));
+  const size_t last = std::min(lines.size(), open.line + longest_case_text);
+  for (size_t next = open.line + 1; next < last; ++next) {
+    const std::string_view more = without_wrap_mark(without_margin(lines[next], prefix));
+    const size_t close = more.find(')');
+    const std::string_view piece = more.substr(0, close);
+    joined += piece;
+    if (joined.size() >= longest_case_text || !continues_parameters(piece)) return std::nullopt;
+    if (close == std::string_view::npos) continue;
+    const auto column = static_cast<size_t>(&more[close] - lines[next].data());
+    return Bracketed{joined, true, {next, column + 1}};
+  }
+  return std::nullopt;
+}
+
+/// `text` follows the parenthesis at `open`, and nothing closes it.
+Bracketed unclosed_bracket(LogPosition open, std::string_view text) {
+  return {std::string(trimmed(text)), false, {open.line, open.column + 1 + text.size()}};
+}
+
+Bracketed read_bracketed(const LogLines& lines, LogPosition open) {
   const std::string_view line = lines[open.line];
   const std::string_view rest = line.substr(open.column + 1, longest_case_text);
   const size_t stop = rest.find_first_of("()");
-  if (stop != std::string_view::npos && rest[stop] == ')')
-    return {std::string(rest.substr(0, stop)), true, {open.line, open.column + stop + 2}};
-  const std::string start(without_wrap_mark(rest.substr(0, stop)));
-  std::string joined = start;
-  const size_t last = std::min(lines.size(), open.line + longest_case_text);
-  for (size_t next = open.line + 1; stop == std::string_view::npos && next < last; ++next) {
-    const std::string_view more =
-        without_wrap_mark(without_margin(lines[next], line.substr(0, open.column)));
-    const size_t close = more.find(')');
-    joined += more.substr(0, close);
-    if (joined.size() >= longest_case_text || !continues_parameters(more.substr(0, close))) break;
-    if (close != std::string_view::npos)
-      return {joined, true, {next, static_cast<size_t>(&more[close] - lines[next].data()) + 1}};
-  }
-  // Another case may begin where this one breaks off.
-  const size_t next_name = stop == std::string_view::npos ? 0 : last_word(start).size();
-  const size_t length = std::min(stop, rest.size()) - next_name;
-  return {
-      std::string(trimmed(rest.substr(0, length))), false, {open.line, open.column + 1 + length}};
+  if (stop == std::string_view::npos)
+    return read_wrapped(lines, open, rest).value_or(unclosed_bracket(open, rest));
+  const std::string_view inside = rest.substr(0, stop);
+  if (rest[stop] == ')') return {std::string(inside), true, {open.line, open.column + stop + 2}};
+  // Another case may begin where this one breaks off, so its name is left unread.
+  const std::string_view next_name = last_word(without_wrap_mark(inside));
+  return unclosed_bracket(open, inside.substr(0, stop - next_name.size()));
+}
+
+/// Whether a line break between the two is likely to be inside one name. ADD_ and RMS_NORM are one
+/// name, though the second is an op too.
+bool is_split_name(std::string_view start, std::string_view end) {
+  if (start != in_capitals(start)) return false;
+  return end.size() < 3 || end.starts_with('_') || start.ends_with('_');
 }
 
 /// The name that ends `head`, with its beginning if that was left on earlier lines.
@@ -77,15 +103,14 @@ std::string unwrapped_name(const LogLines& lines, size_t line, std::string_view 
   std::string joined = name;
   const size_t first = line - std::min(line, most_lines);
   for (std::string_view piece = name; line > first; --line) {
-    if (without_margin(head, lines[line - 1]).size() > piece.size()) break;
+    const bool starts_its_line = without_margin(head, lines[line - 1]).size() <= piece.size();
+    if (!starts_its_line) break;
     head = without_wrap_mark(lines[line - 1]);
     piece = last_word(head);
     if (piece.empty()) break;
-    // ADD_ and RMS_NORM are one name, though the second is an op too.
-    const bool unfinished = name.size() < 3 || name[0] == '_' || piece.ends_with('_');
-    const bool extends = unfinished && name == joined && piece == in_capitals(piece);
+    const bool extends_name = name == joined && is_split_name(piece, name);
     joined.insert(0, piece);
-    if (extends || is_op(joined)) name = joined;
+    if (extends_name || is_op(joined)) name = joined;
   }
   return name;
 }
@@ -103,35 +128,67 @@ bool is_op_but_for_underscores(std::string name) {
   });
 }
 
-/// Tells a case from a call in source code and from a remark in parentheses. `adjacent` is whether
-/// the parenthesis follows the name at once, and `alone` whether the line holds nothing else.
-bool looks_like_case(std::string_view name, std::string_view parameters, bool adjacent,
-                     bool alone) {
+/// A name and a parenthesis: a case, a call in source code, or a word before a remark.
+struct CaseCandidate {
+  std::string_view name;
+  std::string_view parameters;
+  /// The parenthesis follows the name at once.
+  bool adjacent = false;
+  /// The line holds nothing else.
+  bool alone = false;
+  /// The name follows `.` or `::`.
+  bool qualified = false;
+};
+
+/// Any sign will do, so that a malformed case is reported and not passed over.
+bool is_case_of_known_op(const CaseCandidate& candidate) {
+  const std::string op = in_capitals(candidate.name);
+  if (candidate.adjacent && candidate.name == op) return true;
+  if (candidate.alone && candidate.parameters.empty()) return true;
+  if (!first_key(candidate.parameters).empty()) return true;
+  return names_a_parameter(op, first_word(trimmed(candidate.parameters)));
+}
+
+/// A name in capitals may be an op that we lack, or a macro.
+bool is_case_of_unknown_op(const CaseCandidate& candidate) {
+  if (starts_like_a_case(candidate.parameters)) return true;
+  if (candidate.name.size() < 3 || candidate.name.starts_with("GGML_")) return false;
+  if (!candidate.adjacent || !starts_with_pair(candidate.parameters)) return false;
+  // A lone KEY=value is more likely a setting.
+  return !is_in_capitals(first_key(candidate.parameters)) ||
+         has_several_pairs(candidate.parameters);
+}
+
+/// Any other name is mostly a function's, but may be an op as someone typed it.
+bool is_case_of_misspelled_op(const CaseCandidate& candidate) {
+  if (is_op_but_for_underscores(in_capitals(candidate.name))) return true;
+  if (!candidate.adjacent || !starts_like_a_case(candidate.parameters)) return false;
+  // Many functions take a `type`, so a shape must follow that.
+  return first_key(candidate.parameters) != "type" ||
+         candidate.parameters.find(",ne") != std::string_view::npos;
+}
+
+bool is_method_call(const CaseCandidate& candidate) {
+  return candidate.qualified && !is_in_capitals(candidate.name) &&
+         !starts_like_a_case(candidate.parameters);
+}
+
+bool looks_like_case(const CaseCandidate& candidate) {
   // The peer's support mode and our docs abbreviate a case as OP(...).
-  if (parameters == "...") return false;
-  const std::string op = in_capitals(name);
-  const std::string_view key = first_key(parameters);
-  if (is_op(op)) {
-    return (adjacent && name == op) || !key.empty() || (alone && parameters.empty()) ||
-           names_a_parameter(op, first_word(trimmed(parameters)));
-  }
-  if (key.empty() || name.empty()) return false;
-  const bool typical = starts_like_a_case(parameters);
-  if (is_in_capitals(name)) {
-    const bool tight =
-        starts_with_pair(parameters) && (!is_in_capitals(key) || has_several_pairs(parameters));
-    return typical || (adjacent && tight && name.size() >= 3 && !name.starts_with("GGML_"));
-  }
-  const bool has_shape = key != "type" || parameters.find(",ne") != std::string_view::npos;
-  return is_op_but_for_underscores(op) || (adjacent && typical && has_shape);
+  if (candidate.parameters == "..." || is_method_call(candidate)) return false;
+  if (is_op(candidate.name)) return is_case_of_known_op(candidate);
+  if (first_key(candidate.parameters).empty()) return false;
+  if (is_in_capitals(candidate.name)) return is_case_of_unknown_op(candidate);
+  return is_case_of_misspelled_op(candidate);
 }
 
 /// Sheds what clings to a name: Markdown's emphasis, or the end of a torn colour code.
 std::string_view bare_name(std::string_view name) {
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  const size_t small = name.find_last_of("abcdefghijklmnopqrstuvwxyz");
-  if (small == std::string_view::npos || is_op(name)) return name;
-  return is_op(name.substr(small + 1)) ? name.substr(small + 1) : name;
+  const size_t last_lowercase = name.find_last_of("abcdefghijklmnopqrstuvwxyz");
+  if (last_lowercase == std::string_view::npos || is_op(name)) return name;
+  const std::string_view suffix = name.substr(last_lowercase + 1);
+  return is_op(suffix) ? suffix : name;
 }
 
 class CaseFinder {
@@ -162,26 +219,31 @@ class CaseFinder {
     const std::string_view head = text.substr(0, text.find_last_not_of(" \t*`") + 1);
     // Where a line wraps just before the parenthesis, that word is the end of a time stamp.
     const std::string_view word = last_word(head);
-    return starts_line(open) && !is_in_capitals(word) && !is_op(word) ? text : head;
+    const bool is_margin = starts_line(open) && !is_in_capitals(word) && !is_op(word);
+    return is_margin ? text : head;
   }
 
+  /// Takes the case whose parenthesis is at `open`, if there is one, and any rows before it.
   bool take_case(size_t open) {
     const std::string_view line = lines_[at_.line];
     const std::string_view head = text_before(open);
-    if (last_word(head).empty() && !starts_line(open)) return false;
-    const size_t head_end = head.end() - line.begin();
+    const std::string_view word = last_word(head);
+    if (word.empty() && !starts_line(open)) return false;
     const std::string whole_name = unwrapped_name(lines_, at_.line, head);
     const std::string_view name = bare_name(whole_name);
-    const std::string_view lead = head.substr(0, head.size() - last_word(head).size());
-    const bool is_method = !is_in_capitals(name) && (lead.ends_with('.') || lead.ends_with("::"));
     if (name.empty()) return false;
 
+    const size_t word_end = head.end() - line.begin();
+    const std::string_view lead = head.substr(0, head.size() - word.size());
     const Bracketed parameters = read_bracketed(lines_, {at_.line, open});
-    if (is_method && !starts_like_a_case(parameters.text)) return false;
-    const bool alone = trimmed(lead).empty() && trimmed(line).ends_with(')');
-    const bool adjacent = head_end == open || last_word(head).empty();
-    if (!looks_like_case(name, parameters.text, adjacent, alone)) return false;
-    take_rows(std::max(head_end - last_word(head).size(), at_.column));
+    const CaseCandidate candidate{.name = name,
+                                  .parameters = parameters.text,
+                                  .adjacent = word_end == open || word.empty(),
+                                  .alone = trimmed(lead).empty() && trimmed(line).ends_with(')'),
+                                  .qualified = lead.ends_with('.') || lead.ends_with("::")};
+    if (!looks_like_case(candidate)) return false;
+
+    take_rows(std::max(word_end - word.size(), at_.column));
     const std::string op = in_capitals(name);
     found_.push_back(
         {at_.line + 1, op, op + "(" + parameters.text + (parameters.closed ? ")" : "")});
@@ -199,8 +261,8 @@ class CaseFinder {
   }
 
   LogLines lines_;
-  /// All before this place has been read.
-  LogPlace at_;
+  /// All before this position has been read.
+  LogPosition at_;
   std::vector<LoggedCase> found_;
 };
 

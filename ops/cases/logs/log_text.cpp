@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <optional>
 
 #include "ops/cases/field.hpp"
 
@@ -36,7 +37,6 @@ Escape spelled_escape(std::string_view text) {
 Escape numbered_escape(std::string_view text) {
   static constexpr std::string_view marks = " \"'(),.=[]_|";
   const bool hex = text.starts_with("&#x") || text.starts_with("&#X");
-  if (!text.starts_with("&#")) return {};
   unsigned char code = 0;
   const char* end =
       std::from_chars(text.begin() + (hex ? 3 : 2), text.end(), code, hex ? 16 : 10).ptr;
@@ -53,26 +53,48 @@ Escape tag_escape(std::string_view text) {
   const size_t end = text.find_first_of("<>", 1);
   if (end == std::string_view::npos || text[end] != '>') return {};
   if (name == "td" || name == "th") return {end + 1, "\t"};
-  return {std::ranges::count(styles, name) > 0 ? end + 1 : 0, ""};
+  if (std::ranges::count(styles, name) > 0) return {end + 1, ""};
+  return {};
 }
 
-/// Colour codes begin with an escape, or with what a viewer that dropped or showed it left behind.
-Escape colour_escape(std::string_view text) {
-  const bool escaped = text.starts_with("\x1b[");
-  const size_t end = text.find_first_not_of("0123456789;", escaped ? 2 : 1);
-  const bool is_code =
-      end != std::string_view::npos && (escaped || (text[0] == '[' && text[end] == 'm'));
-  return {is_code ? end + 1 : 0, ""};
+/// The index of the letter that ends a terminal's code whose numbers begin at `from`.
+size_t final_byte_index(std::string_view text, size_t from) {
+  return text.find_first_not_of("0123456789;", from);
+}
+
+/// Such as ESC[1;32m or ESC[K
+Escape terminal_escape(std::string_view text) {
+  const size_t end = final_byte_index(text, 2);
+  if (end == std::string_view::npos) return {};
+  return {end + 1, ""};
+}
+
+/// Such as [1;32m, which is left when a viewer drops the ESC or spells it out.
+Escape bare_colour_escape(std::string_view text) {
+  const size_t end = final_byte_index(text, 1);
+  if (end == std::string_view::npos || text[end] != 'm') return {};
+  return {end + 1, ""};
+}
+
+bool starts_with_markdown_escape(std::string_view text) {
+  return text.size() > 1 && text[0] == '\\' &&
+         std::ispunct(static_cast<unsigned char>(text[1])) != 0;
+}
+
+/// Spares most characters the search through the spellings.
+bool may_start_spelled_escape(char letter) {
+  const bool printable = letter >= ' ' && letter <= '~';
+  return !printable || letter == '&' || letter == '\\';
 }
 
 Escape escape_at(std::string_view text) {
-  if (text[0] == '[' || text.starts_with("\x1b[")) return colour_escape(text);
-  if (text[0] == '<') return tag_escape(text);
+  if (text.starts_with("\x1b[")) return terminal_escape(text);
+  if (text.starts_with('[')) return bare_colour_escape(text);
+  if (text.starts_with('<')) return tag_escape(text);
   if (text.starts_with("&#")) return numbered_escape(text);
-  if (text[0] == '\\' && text.size() > 1 && std::ispunct(static_cast<unsigned char>(text[1])) != 0)
-    return {2, text.substr(1, 1)};
-  const bool ordinary = text[0] >= ' ' && text[0] <= '~' && text[0] != '&' && text[0] != '\\';
-  return ordinary ? Escape{} : spelled_escape(text);
+  if (starts_with_markdown_escape(text)) return {2, text.substr(1, 1)};
+  if (may_start_spelled_escape(text[0])) return spelled_escape(text);
+  return {};
 }
 
 std::string plain_line(std::string_view line) {
@@ -82,7 +104,36 @@ std::string plain_line(std::string_view line) {
     plain += escape.length == 0 ? line.substr(0, 1) : escape.meaning;
     line.remove_prefix(std::max<size_t>(escape.length, 1));
   }
-  return trimmed(plain).starts_with("# ") ? "" : plain;
+  const bool is_comment = trimmed(plain).starts_with("# ");
+  return is_comment ? "" : plain;
+}
+
+/// How many characters at the start of `text` are among `letters`.
+size_t leading_count(std::string_view text, std::string_view letters) {
+  return std::min(text.find_first_not_of(letters), text.size());
+}
+
+/// Removes the next character or number from `text`. Numbers differ from line to line, and so do
+/// the blanks that align them, so every number is the token '0' and blanks are none.
+std::optional<char> take_margin_token(std::string_view& text) {
+  text.remove_prefix(leading_count(text, " \t"));
+  if (text.empty()) return std::nullopt;
+  const size_t digits = leading_count(text, "0123456789");
+  const char token = digits > 0 ? '0' : text[0];
+  text.remove_prefix(std::max<size_t>(digits, 1));
+  return token;
+}
+
+bool may_end_margin(char token, std::string_view rest) {
+  if (token == '>' || token == '|') return true;
+  // Only the last colon, since the others may be inside a time stamp.
+  if (token == ':' && rest.find(':') == std::string_view::npos) return true;
+  return rest.starts_with(' ') || rest.starts_with('\t');
+}
+
+/// With `=`, and not with the comparison `==`.
+bool starts_with_assignment(std::string_view text) {
+  return text.starts_with('=') && !text.starts_with("==");
 }
 
 }  // namespace
@@ -102,21 +153,10 @@ std::vector<std::string> plain_lines(std::string_view text) {
 }
 
 std::string_view without_margin(std::string_view line, std::string_view neighbour) {
-  // Numbers differ from line to line, and so do the blanks that align them.
-  const auto take_token = [](std::string_view& text) {
-    text = text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
-    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    const char token = text.empty() ? '\n' : digits > 0 ? '0' : text[0];
-    text.remove_prefix(std::min(std::max<size_t>(digits, 1), text.size()));
-    return token;
-  };
   for (std::string_view rest = line; !rest.empty();) {
-    const char token = take_token(rest);
-    if (token != take_token(neighbour) || token == '\n') break;
-    const bool ends_margin = token == '>' || token == '|' || rest.starts_with(' ') ||
-                             rest.starts_with('\t') ||
-                             (token == ':' && rest.find(':') == std::string_view::npos);
-    if (ends_margin) line = rest;
+    const std::optional<char> token = take_margin_token(rest);
+    if (!token || token != take_margin_token(neighbour)) break;
+    if (may_end_margin(*token, rest)) line = rest;
   }
   return trimmed(line);
 }
@@ -141,15 +181,16 @@ std::string_view first_key(std::string_view text) {
   text = trimmed(text);
   const std::string_view key = first_word(text);
   const std::string_view rest = trimmed(text.substr(key.size()));
-  return rest.starts_with('=') && !rest.starts_with("==") ? key : "";
+  return starts_with_assignment(rest) ? key : "";
 }
 
 bool starts_with_pair(std::string_view text) {
   const std::string_view key = first_word(text);
+  if (key.empty() || std::isalpha(key[0]) == 0) return false;
   const std::string_view rest = text.substr(key.size());
+  // In CSV, the quote after an empty value closes the cell.
   const bool is_xml_attribute = rest.starts_with("=\"") && !rest.starts_with("=\",");
-  return !key.empty() && std::isalpha(key[0]) != 0 && !is_xml_attribute && rest.starts_with('=') &&
-         !rest.starts_with("==");
+  return starts_with_assignment(rest) && !is_xml_attribute;
 }
 
 bool has_several_pairs(std::string_view text) {
