@@ -43,14 +43,14 @@ target_compile_options(layer_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tre
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit")
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit|ggml/watch/")
 else()
   add_layer(cuda SOURCES cuda/plan.cpp)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend")
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend|ggml/watch/")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2 ZLIB::ZLIB version)
-add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|preload|python")
+add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|python")
 # These two mostly move JSON about, and take twice as long to compile at -O3.
 if(NOT TEST_OPS_SANITIZE)
   target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)

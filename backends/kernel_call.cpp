@@ -6,7 +6,6 @@
 #include <numbers>
 
 #include "ops/attention/flash_attn_ext.hpp"
-#include "ops/graph/narrow_forms.hpp"
 #include "ops/product/mul_mat_id.hpp"
 #include "ops/product/mul_mat_vec_fusion.hpp"
 #include "ops/reduction/rms_norm.hpp"
@@ -217,16 +216,18 @@ bool has_kernel(const Op& op) {
 
 bool has_kernel(const Case& subject) {
   if (const auto* rope = subject.get<Rope>(); rope != nullptr && rope->has_sections()) return false;
-  return has_kernel(subject.op()) && !subject.gradient;
+  return has_kernel(subject.op()) && !subject.gradient && subject.further_settings().empty();
 }
 
 std::string missing_kernel(const Case& subject) {
   if (!has_kernel(subject.op())) return "no kernel for this op";
+  if (const Settings further = subject.further_settings(); !further.empty())
+    return "no kernel for " + std::string(further[0].name);
   if (!has_kernel(subject))
     return subject.gradient ? "no kernel for gradients" : "no kernel for M-RoPE";
   if (has_quantized_activations(subject)) return "no kernel for quantized activations";
   const Graph graph = graph_of(subject);
-  if (const std::string form = narrow_form(graph); !form.empty()) return "no kernel for " + form;
+  if (const std::string form = graph.uncommon_type(); !form.empty()) return "no kernel for " + form;
   for (const Storage& storage : graph.storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && std::ranges::count(format_names, type.name) == 0)

@@ -8,11 +8,14 @@ namespace test_ops {
 /// `first` is the place of its first element among all the outputs'.
 using RowSink = std::function<void(const Type& type, int64_t first, const BoundedRow& values)>;
 
+/// For each node, the methods of which a backend may keep any one.
+using NodeMethods = std::vector<std::vector<Method>>;
+
 /// Runs the formulas of a graph's nodes on a sample, each on the bounds of those before it.
-void evaluate_graph(const Graph& graph, const Sample& sample, const Method& method,
+void evaluate_graph(const Graph& graph, const Sample& sample, const NodeMethods& methods,
                     const RowSink& sink);
 
-/// The same for what the outputs then hold.
+/// What the outputs hold if each node has this method.
 Values evaluate_outputs(const Graph& graph, const Sample& sample, const Method& method);
 
 }  // namespace test_ops

@@ -11,6 +11,7 @@ Formulas rearranging_formulas();
 Formulas patch_formulas();
 Formulas norm_formulas();
 Formulas sum_formulas();
+Formulas soft_max_formulas();
 Formulas rope_formulas();
 Formulas ranking_formulas();
 Formulas product_formulas();

@@ -28,7 +28,7 @@ void Operand::read_exactly(int64_t row, BoundedRow& values) const {
     return;
   }
   stored_.resize(length);
-  read_values(*codecs_, tensor_, row, stored_);
+  test_ops::read_values(*codecs_, tensor_, row, stored_);
   for (int64_t i = 0; i < length; ++i) values[i] = {stored_[i], rounding_};
 }
 
@@ -38,6 +38,18 @@ void Operand::read(int64_t row, BoundedRow& values) const {
       !needs_rounding(rounding_->arithmetic, stored_))
     return;
   for (Bounded& value : values) value = rounded(value);
+}
+
+void Operand::read_values(int64_t row, Values& values, Values* errors) const {
+  values.resize(shape()[0]);
+  if (errors != nullptr) errors->clear();
+  if (computed_ == nullptr) return test_ops::read_values(*codecs_, tensor_, row, values);
+  const auto [first, step] = place_in_storage(view_, row);
+  for (int64_t i = 0; i < shape()[0]; ++i) {
+    const Bounded& element = (*computed_)[first + i * step];
+    values[i] = element.value;
+    if (errors != nullptr) errors->push_back(element.error());
+  }
 }
 
 BoundedRow Operand::read_all_exactly() const {
@@ -70,16 +82,11 @@ double Evaluation::lowest(int64_t index, double usual) const {
   return !answer.empty() && answer[index] <= -f32_format.largest() ? answer[index] : usual;
 }
 
-bool has_several_answers(const Node& node) {
-  return node.op == "ARGSORT" || node.op == "TOP_K" || node.op == "DIAG_MASK_INF" ||
-         node.op.starts_with("POOL_");
-}
-
 bool allows_for_storing(const Node& node) {
-  return (node.op == "ROPE" || node.op == "ROPE_BACK") && node.output.layout.type.name == "f16";
+  return node.op->family == Family::rope && node.output.layout.type.name == "f16";
 }
 
-const Formula& formula_of(std::string_view op) {
+const Formula& formula_of(const Operator& op) {
   static const Formulas formulas = [] {
     Formulas all;
     for (const auto of_family :
@@ -87,11 +94,11 @@ const Formula& formula_of(std::string_view op) {
           norm_formulas, sum_formulas, rope_formulas, ranking_formulas, product_formulas,
           indexer_formulas, convolution_formulas, mixing_formulas, window_formulas,
           resampling_formulas, scan_formulas, triangular_formulas, training_formulas,
-          attention_formulas})
+          attention_formulas, soft_max_formulas})
       all.merge(of_family());
     return all;
   }();
-  return formulas.at(op);
+  return formulas.at(&op);
 }
 
 }  // namespace test_ops

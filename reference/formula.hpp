@@ -36,7 +36,11 @@ class Operand {
   void read_exactly(int64_t row, BoundedRow& values) const;
   /// The same as arithmetic takes it, which may round its inputs.
   void read(int64_t row, BoundedRow& values) const;
-  /// The same two for all rows, one after another.
+  /// Only the true values of a row, and how far off each may be if an earlier node gave it.
+  void read_values(int64_t row, Values& values, Values* errors = nullptr) const;
+  /// Whether a gradient flows to it.
+  bool is_traced() const { return computed_ != nullptr && computed_->front().step != 0; }
+  /// The first two for all rows, one after another.
   BoundedRow read_all_exactly() const;
   BoundedRow read_all() const;
 
@@ -53,7 +57,7 @@ struct Evaluation;
 
 /// What an op computes, written once over Bounded.
 using Formula = std::function<void(const Evaluation&)>;
-using Formulas = std::map<std::string_view, Formula>;
+using Formulas = std::map<const Operator*, Formula>;
 
 /// How a graph's formulas are evaluated.
 struct Method {
@@ -73,8 +77,6 @@ struct Method {
   Formulas replaced{};
   /// What a result may be rounded to, whatever its type.
   FloatFormat output{};
-  /// For each node, methods of which a backend may keep any one; empty if all nodes have this one.
-  std::vector<std::vector<Method>> of_nodes{};
 };
 
 /// One evaluation of a node. Shapes come from here, and only the attributes from the node.
@@ -96,22 +98,18 @@ struct Evaluation {
   /// What the method's answer has for the start of each row of the output; otherwise empty.
   std::span<const double> answer{};
 
-  /// One of the node's Numbers.
-  Bounded number(size_t index) const { return {node.as<Numbers>().at(index), rounding}; }
+  /// An attribute of the node that is a float.
+  Bounded real(std::string_view name) const { return {node.real(name), rounding}; }
   /// Takes all rows of the output.
   void write_all(const BoundedRow& values) const;
   /// Stands for minus infinity at an element: it is -FLT_MAX in some kernels, and -inf in others.
   double lowest(int64_t index, double usual) const;
 };
 
-/// Whether a node has several right answers, so that its formula looks at the backend's.
-bool has_several_answers(const Node& node);
-
 /// Whether a node's bounds already allow for the rounding of its output, so that the output is
 /// compared with the true value as it is.
 bool allows_for_storing(const Node& node);
 
-/// Throws std::out_of_range for an op that has a model of its own in place of a formula.
-const Formula& formula_of(std::string_view op);
+const Formula& formula_of(const Operator& op);
 
 }  // namespace test_ops

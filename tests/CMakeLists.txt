@@ -32,8 +32,8 @@ include(GoogleTest)
 set(seeded ENVIRONMENT RC_PARAMS=seed=1)
 # These go through whole suites, large samples or many runs, which takes thirty times as long under the sanitizers.
 string(JOIN : heavy
-       Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* Coverage.TheManual*
-       FirstRelease.APluginIsOffered* *Release.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
+       Baselines.*OnAnySeed CaseText.EverySuiteCase* CommandLine.TheQuickSuite* OpsPage.*
+       EveryOperator.* *Release.SeedsGive* GgmlGraphs.ThreadCounts* Grad.FailsAWrong*
        Isolation.TellsSteady* Products.TheDefaultSuite* Reporting.FourShards* Reruns.Run*EarlierSamples*
        RoundedKernels.* ScanLimits.* LargeRecords.* Colours.F8* Colours.ANewFaultInAnOp* DefaultSuite.*
        Replays.OfFailuresPast* Replays.*EarlierSamples Replays.OfASweep* Streams.EveryCommand*

@@ -46,8 +46,8 @@ struct Contract {
 
   /// What it allows in the steps of a formula.
   Rounding rounding() const {
-    return {activations,        flushes_subnormals, exp_ulps,     accumulator,
-            terms_per_rounding, approximations,     exp_argument, scan_chunk};
+    return {activations,    flushes_subnormals, exp_ulps,   accumulator, terms_per_rounding,
+            approximations, exp_argument,       scan_chunk, exp_floor};
   }
 
   /// The largest absolute error of rounding a value below the format's normal range.

@@ -44,6 +44,13 @@ class StoredBounds {
   std::array<double, most> values_, lows_, highs_;
 };
 
+/// A case of one node also runs on kernels of any design. A graph is built as ggml's are.
+Rounding rounding_in(const Graph& graph, const Contract& contract) {
+  Rounding rounding = contract.rounding();
+  rounding.rounds_whole_logits = graph.sole_node() != nullptr;
+  return rounding;
+}
+
 /// Holds what the methods of contracts refer to.
 class ContractMethods {
  public:
@@ -51,8 +58,8 @@ class ContractMethods {
       : expected_(expected), products_(expected.size()) {}
 
   /// The contract must outlive the method.
-  Method of(const Contract& contract) {
-    return {.rounding = &roundings_.emplace_back(contract.rounding()),
+  Method of(const Graph& graph, const Contract& contract) {
+    return {.rounding = &roundings_.emplace_back(rounding_in(graph, contract)),
             .product_limits =
                 [this, &contract](const MulMat& op, const Sample& part, const Values& product) {
                   return products_.add(op, part, product, contract);
@@ -77,13 +84,7 @@ class ContractMethods {
 
 /// Calls `action(first lane, StoredBounds)` for each part of a row of an output.
 template <typename Action>
-void for_each_stored_part(const Method& method, const Type& type, const BoundedRow& given,
-                          Action action) {
-  const bool narrows = method.output != f32_format && !type.integer() && !type.quantized();
-  BoundedRow narrowed;
-  for (size_t i = 0; narrows && i < given.size(); ++i)
-    narrowed.push_back(rounded_to(given[i], method.output));
-  const std::span<const Bounded> row = narrows ? narrowed : given;
+void for_each_stored_part(const Type& type, std::span<const Bounded> row, Action action) {
   const StoredValue stored(type);
   for (size_t lane = 0; lane < row.size(); lane += StoredBounds::most) {
     const auto part = row.subspan(lane, std::min(StoredBounds::most, row.size() - lane));
@@ -105,23 +106,27 @@ ExpectedValues true_values_into(Values& outputs) {
   };
 }
 
-bool is_compared_bit_for_bit(const Case& subject, const Graph& graph) {
+bool is_compared_bit_for_bit(const Graph& graph) {
   // Decoders differ in the sign of a zero.
   const auto has_blocks = [](const Storage& storage) { return storage.layout.type.quantized(); };
-  return subject.op().family == Family::movement && !subject.gradient &&
+  return graph.sole_node() != nullptr && graph.sole_node()->op->family == Family::movement &&
          std::ranges::none_of(graph.storages, has_blocks);
 }
 
-Limits limits_by(const Method& method, const Case& subject, const Sample& sample,
-                 const ExpectedValues& expected_at) {
-  const Values& expected = *method.answer;
+Limits limits_by(const Graph& graph, const Sample& sample, const NodeContracts& contracts,
+                 const Values& expected, const ExpectedValues& expected_at) {
+  ContractMethods made(expected);
+  NodeMethods methods(contracts.size());
+  for (size_t node = 0; node < contracts.size(); ++node) {
+    for (const Contract& contract : contracts[node])
+      methods[node].push_back(made.of(graph, contract));
+  }
   Values element(expected.size());
-  const Graph graph = graph_of(subject);
   QuantizingLimits quantizing(sample.codecs);
   Values decoded;
   evaluate_graph(
-      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
-        for_each_stored_part(method, type, row, [&](size_t lane, const StoredBounds& part) {
+      graph, sample, methods, [&](const Type& type, int64_t first, const BoundedRow& row) {
+        for_each_stored_part(type, row, [&](size_t lane, const StoredBounds& part) {
           part.find_limits(expected_at(first + lane, part), &element[first + lane]);
         });
         if (!type.quantized()) return;
@@ -134,66 +139,56 @@ Limits limits_by(const Method& method, const Case& subject, const Sample& sample
   Limits limits = worst_case_limits(std::move(element));
   if (quantizing.energy() > 0 && !graph.as_written)
     limits.energy = std::min(limits.energy, quantizing.energy());
-  limits.bit_for_bit = is_compared_bit_for_bit(subject, graph);
+  limits.bit_for_bit = is_compared_bit_for_bit(graph);
   return limits;
-}
-
-Limits limits_by(const std::vector<std::vector<Contract>>& of_nodes, const Case& subject,
-                 const Sample& sample, const Values& expected, const ExpectedValues& expected_at) {
-  ContractMethods methods(expected);
-  Method whole{.answer = &expected};
-  for (const std::vector<Contract>& contracts : of_nodes) {
-    std::vector<Method>& own = whole.of_nodes.emplace_back();
-    for (const Contract& contract : contracts) own.push_back(methods.of(contract));
-  }
-  return limits_by(whole, subject, sample, expected_at);
 }
 
 }  // namespace
 
-Limits formula_limits(const Case& subject, const Sample& sample, const Values& expected,
-                      const Contract& contract) {
-  ContractMethods methods(expected);
-  return limits_by(methods.of(contract), subject, sample, read_from(expected));
+NodeContracts for_all_nodes(const Graph& graph, const Contract& contract) {
+  NodeContracts all;
+  for (const Node& node : graph.nodes) {
+    Contract own = contract;
+    if (graph.rounds_only_products && node.op->family != Family::product) {
+      own.activations = contract.exp_argument;
+      own.accumulator = f32_format;
+    }
+    const bool rounds_its_result =
+        graph.holds_output(node.output.storage) || node.op->family == Family::product;
+    if (!rounds_its_result) own.output = f32_format;
+    all.push_back({std::move(own)});
+  }
+  return all;
 }
 
-Limits node_by_node_limits(const Case& subject, const Sample& sample, const Values& expected,
-                           const std::vector<std::vector<Contract>>& of_nodes) {
-  return limits_by(of_nodes, subject, sample, expected, read_from(expected));
+Limits formula_limits(const Graph& graph, const Sample& sample, const Values& expected,
+                      const NodeContracts& contracts) {
+  return limits_by(graph, sample, contracts, expected, read_from(expected));
 }
 
-Expectation expect_by_formulas(const Case& subject, const Sample& sample,
-                               const Contract& contract) {
-  Values outputs(graph_of(subject).output_elements());
-  ContractMethods methods(outputs);
-  Limits limits = limits_by(methods.of(contract), subject, sample, true_values_into(outputs));
+Expectation expect_by_formulas(const Graph& graph, const Sample& sample,
+                               const NodeContracts& contracts) {
+  Values outputs(graph.output_elements());
+  Limits limits = limits_by(graph, sample, contracts, outputs, true_values_into(outputs));
   return {std::move(outputs), std::move(limits)};
 }
 
-Expectation expect_node_by_node(const Case& subject, const Sample& sample,
-                                const std::vector<std::vector<Contract>>& of_nodes) {
-  Values outputs(graph_of(subject).output_elements());
-  Limits limits = limits_by(of_nodes, subject, sample, outputs, true_values_into(outputs));
-  return {std::move(outputs), std::move(limits)};
-}
-
-void expect_rows_by_formulas(const Case& subject, const Sample& sample, const Contract& contract,
-                             const ExpectationSink& sink) {
-  const Graph graph = graph_of(subject);
-  const Rounding rounding = contract.rounding();
+void expect_each_row(const Graph& graph, const Sample& sample, const Contract& contract,
+                     const ExpectationSink& sink) {
+  const Rounding rounding = rounding_in(graph, contract);
   const Method method{.rounding = &rounding, .output = contract.output};
-  Expectation own{{}, {.element = {}, .bit_for_bit = is_compared_bit_for_bit(subject, graph)}};
+  Expectation own{{}, {.element = {}, .bit_for_bit = is_compared_bit_for_bit(graph)}};
   const ExpectedValues expected_at = true_values_into(own.outputs);
-  evaluate_graph(
-      graph, sample, method, [&](const Type& type, int64_t first, const BoundedRow& row) {
-        own.outputs.resize(row.size());
-        own.limits.element.resize(row.size());
-        for_each_stored_part(method, type, row, [&](size_t lane, const StoredBounds& part) {
-          part.find_limits(expected_at(lane, part), &own.limits.element[lane]);
-        });
-        own.limits.energy = worst_case_energy(own.limits.element);
-        sink(first, own);
-      });
+  evaluate_graph(graph, sample, {{method}},
+                 [&](const Type& type, int64_t first, const BoundedRow& row) {
+                   own.outputs.resize(row.size());
+                   own.limits.element.resize(row.size());
+                   for_each_stored_part(type, row, [&](size_t lane, const StoredBounds& part) {
+                     part.find_limits(expected_at(lane, part), &own.limits.element[lane]);
+                   });
+                   own.limits.energy = worst_case_energy(own.limits.element);
+                   sink(first, own);
+                 });
 }
 
 }  // namespace test_ops

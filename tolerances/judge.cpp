@@ -111,9 +111,10 @@ Verdict judge(const Case& subject, const Sample& sample, const Values& got, cons
   if (const auto threshold = tolerance.threshold)
     return with_fixed_threshold(compare(got, expected, {{}, *threshold * finite_energy(expected)}),
                                 *threshold);
-  const Limits limits = tolerance.of_nodes.empty()
-                            ? contract_limits(subject, sample, expected, tolerance.contracts.at(0))
-                            : node_by_node_limits(subject, sample, expected, tolerance.of_nodes);
+  const Limits limits =
+      tolerance.of_nodes.empty()
+          ? contract_limits(subject, sample, expected, tolerance.contracts.at(0))
+          : formula_limits(graph_of(subject), sample, expected, tolerance.of_nodes);
   return best_verdict(subject, sample, got, expected, tolerance, limits);
 }
 
@@ -126,7 +127,7 @@ Judgement find_and_judge(const Case& subject, const Sample& sample, const Values
   }
   auto [expected, limits] = tolerance.of_nodes.empty()
                                 ? expect(subject, sample, tolerance.contracts.at(0))
-                                : expect_node_by_node(subject, sample, tolerance.of_nodes);
+                                : expect_by_formulas(graph_of(subject), sample, tolerance.of_nodes);
   Verdict verdict = best_verdict(subject, sample, got, expected, tolerance, limits);
   return {std::move(expected), std::move(verdict)};
 }

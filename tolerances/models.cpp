@@ -7,55 +7,38 @@
 #include "tolerances/formula_limits.hpp"
 #include "tolerances/product/mul_mat.hpp"
 #include "tolerances/product/mul_mat_id.hpp"
-#include "tolerances/product/mul_mat_vec_fusion.hpp"
-#include "tolerances/reduction/soft_max.hpp"
 
 namespace test_ops {
 namespace {
 
-/// An op's own error model. Only `limits` is needed; the others save work.
-struct OwnModel {
-  Limits (*limits)(const Case&, const Sample&, const Values&, const Contract&);
-  Expectation (*expect)(const Case&, const Sample&, const Contract&) = nullptr;
-  void (*expect_each_row)(const Case&, const Sample&, const Contract&,
-                          const ExpectationSink&) = nullptr;
+struct StatisticalModel {
+  Limits (*limits)(const Graph&, const Sample&, const Values& expected, const Contract&);
+  /// For a model that finds the true values on its way.
+  Expectation (*expect)(const Graph&, const Sample&, const Contract&) = nullptr;
 };
 
-template <Parameters P>
-Limits limits_of(const Case& subject, const Sample& sample, const Values& expected,
-                 const Contract& contract) {
-  return error_limits(*subject.get<P>(), sample, expected, contract);
-}
-
-template <Parameters P>
-Expectation expectation_of(const Case& subject, const Sample& sample, const Contract& contract) {
-  return expect(*subject.get<P>(), sample, contract);
-}
-
-template <Parameters P>
-void each_row_of(const Case& subject, const Sample& sample, const Contract& contract,
-                 const ExpectationSink& sink) {
-  expect_each_row(*subject.get<P>(), sample, contract, sink);
-}
-
-/// No contract lets a position or a count round.
-Limits no_error(const Case& /*subject*/, const Sample& /*sample*/, const Values& expected,
-                const Contract& /*contract*/) {
-  return {.element = Values(expected.size())};
+const StatisticalModel* model_of(const Operator* op) {
+  using G = const Graph&;
+  using S = const Sample&;
+  using C = const Contract&;
+  static const std::map<const Operator*, StatisticalModel> models = {
+      {&ops::mul_mat,
+       {[](G g, S s, const Values& out, C c) { return error_limits(MulMat::of(g), s, out, c); }}},
+      {&ops::mul_mat_id, {[](G /*g*/, S s, const Values& out, C c) {
+         return error_limits(MulMatId::routed(s), out, c);
+       }}},
+      {&ops::flash_attn_ext,
+       {[](G g, S s, const Values& out, C c) {
+          return error_limits(FlashAttnExt::of(g.nodes[0]), s, out, c);
+        },
+        [](G g, S s, C c) { return expect(FlashAttnExt::of(g.nodes[0]), s, c); }}}};
+  const auto found = models.find(op);
+  return found == models.end() ? nullptr : &found->second;
 }
 
 /// Null if the limits come from the formulas.
-const OwnModel* own_model(const Case& subject) {
-  static const std::map<std::string_view, OwnModel> models = {
-      {MulMat::name, {limits_of<MulMat>}},
-      {MulMatId::name, {limits_of<MulMatId>}},
-      {MulMatVecFusion::name, {limits_of<MulMatVecFusion>}},
-      {FlashAttnExt::name, {limits_of<FlashAttnExt>, expectation_of<FlashAttnExt>}},
-      {SoftMax::name, {.limits = limits_of<SoftMax>, .expect_each_row = each_row_of<SoftMax>}},
-      {"ARGMAX", {no_error}},
-      {"COUNT_EQUAL", {no_error}}};
-  const auto found = models.find(op_name(subject));
-  return found == models.end() || subject.gradient ? nullptr : &found->second;
+const StatisticalModel* model_of(const Graph& graph) {
+  return graph.sole_node() == nullptr ? nullptr : model_of(graph.sole_node()->op);
 }
 
 /// An output of 16 bits rounds, whatever the contract.
@@ -70,34 +53,28 @@ Contract with_stored_output(Contract contract, const Sample& sample) {
 
 }  // namespace
 
-bool has_own_model(const Case& subject) {
-  return own_model(subject) != nullptr;
+bool has_own_limits_alone(const Operator& op) {
+  return model_of(&op) != nullptr || &op == &ops::soft_max;
 }
 
 Limits contract_limits(const Case& subject, const Sample& sample, const Values& expected,
                        const Contract& contract) {
-  const OwnModel* model = own_model(subject);
-  if (model == nullptr) return formula_limits(subject, sample, expected, contract);
-  return model->limits(subject, sample, expected, with_stored_output(contract, sample));
+  const Graph graph = graph_of(subject);
+  const StatisticalModel* model = model_of(graph);
+  if (model == nullptr)
+    return formula_limits(graph, sample, expected, for_all_nodes(graph, contract));
+  return model->limits(graph, sample, expected, with_stored_output(contract, sample));
 }
 
 Expectation expect(const Case& subject, const Sample& sample, const Contract& contract) {
-  const OwnModel* model = own_model(subject);
-  if (model == nullptr) return expect_by_formulas(subject, sample, contract);
-  if (model->expect != nullptr)
-    return model->expect(subject, sample, with_stored_output(contract, sample));
+  const Graph graph = graph_of(subject);
+  const StatisticalModel* model = model_of(graph);
+  if (model == nullptr) return expect_by_formulas(graph, sample, for_all_nodes(graph, contract));
+  const Contract stored = with_stored_output(contract, sample);
+  if (model->expect != nullptr) return model->expect(graph, sample, stored);
   Values outputs = reference_output(subject, sample, ReferenceMode::f32);
-  Limits limits = contract_limits(subject, sample, outputs, contract);
+  Limits limits = model->limits(graph, sample, outputs, stored);
   return {std::move(outputs), std::move(limits)};
-}
-
-void expect_each_row(const Case& subject, const Sample& sample, const Contract& contract,
-                     const ExpectationSink& sink) {
-  const OwnModel* model = own_model(subject);
-  if (model == nullptr) return expect_rows_by_formulas(subject, sample, contract, sink);
-  if (model->expect_each_row == nullptr)
-    throw std::logic_error("the model of this op cannot judge one row at a time");
-  model->expect_each_row(subject, sample, with_stored_output(contract, sample), sink);
 }
 
 }  // namespace test_ops

@@ -35,7 +35,7 @@ const Codecs& host_codecs() {
 }
 
 void compute(const NodeCall& call) {
-  compute(call, formula_of(call.node.op));
+  compute(call, formula_of(*call.node.op));
 }
 
 void compute(const NodeCall& call, const Formula& formula) {
@@ -72,13 +72,13 @@ void compute_graph(const Graph& graph, const Operands& operands) {
   for (const NodeCall& call : node_calls(graph, operands)) compute(call);
 }
 
-void NodeFaultList::add_to_gradient(std::string name, std::string description, std::string_view op,
+void NodeFaultList::add_to_gradient(std::string name, std::string description, const Operator& op,
                                     const Formula& formula) {
-  const auto strikes = [op](const Case& subject, const Operands& /*operands*/) {
-    return subject.gradient && op_name(subject) == op;
+  const auto strikes = [&op](const Case& subject, const Operands& /*operands*/) {
+    return subject.gradient && op_name(subject) == op.name;
   };
-  const auto run = [op, formula](const Case& subject, const Operands& operands) {
-    compute_gradients(graph_of(subject), operands, {{op, formula}});
+  const auto run = [&op, formula](const Case& subject, const Operands& operands) {
+    compute_gradients(graph_of(subject), operands, {{&op, formula}});
   };
   faults_.push_back(
       {std::move(name), "gradient", std::move(description), wrong_numbers, strikes, run, false});
@@ -111,8 +111,15 @@ NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& chan
       change(values);
       at.write(row, values);
     };
-    formula_of(at.node.op)(changed);
+    formula_of (*at.node.op)(changed);
   });
+}
+
+NodeFaultList::Kernel misreading(void (*change)(Node&)) {
+  return [change](NodeCall call) {
+    change(call.node);
+    compute(call);
+  };
 }
 
 NodeFaultList::Kernel changing_input(size_t input,
@@ -132,8 +139,8 @@ NodeFaultList::Kernel changing_input(size_t input,
   };
 }
 
-NodeFaultList::Trigger node_is(std::string_view op) {
-  return [op](const NodeCall& call) { return call.node.op == op; };
+NodeFaultList::Trigger node_is(const Operator& op) {
+  return [&op](const NodeCall& call) { return call.node.is(op); };
 }
 
 }  // namespace test_ops

@@ -33,7 +33,7 @@ class NodeFaultList {
   void add(std::string name, std::string kind, std::string description, Symptoms symptoms,
            const Trigger& strikes, const Kernel& run);
   /// A wrong backward pass: that of a formula which has the op's values, and other slopes.
-  void add_to_gradient(std::string name, std::string description, std::string_view op,
+  void add_to_gradient(std::string name, std::string description, const Operator& op,
                        const Formula& formula);
 
  private:
@@ -47,17 +47,11 @@ NodeFaultList::Kernel computing(const Formula& formula);
 /// A kernel that has its node's formula, and changes each row before it is stored.
 NodeFaultList::Kernel changing_rows(const std::function<void(BoundedRow&)>& change);
 /// A kernel that is given other attributes than its node has.
-template <typename Attributes>
-NodeFaultList::Kernel misreading(void (*change)(Attributes&)) {
-  return [change](NodeCall call) {
-    change(std::any_cast<Attributes&>(call.node.attributes));
-    compute(call);
-  };
-}
+NodeFaultList::Kernel misreading(void (*change)(Node&));
 /// A kernel that reads the rows of one input with a change.
 NodeFaultList::Kernel changing_input(size_t input,
                                      const std::function<void(int64_t row, Values&)>& change);
 /// Strikes each node of this op.
-NodeFaultList::Trigger node_is(std::string_view op);
+NodeFaultList::Trigger node_is(const Operator& op);
 
 }  // namespace test_ops

@@ -1,14 +1,11 @@
 #pragma once
 
-#include "backends/ggml/nodes/node_site.hpp"
+#include "backends/ggml/tensor_table.hpp"
 
 namespace test_ops::ggml {
 
-/// Throws Inexpressible if ggml would abort while it builds the backward pass of this graph.
-void check_backward_pass(const Graph& graph);
-
-/// Has ggml build the backward pass of a GRADIENT node, in a graph with room for `capacity` nodes.
-/// Returns the gradient of each trained input.
-std::vector<Tensor*> build_gradients(const NodeSite& site, size_t capacity);
+/// Adds the nodes of a graph that computes gradients, and ggml's backward pass for them. Throws
+/// Inexpressible where that pass would abort.
+void add_both_passes(const Graph& graph, TensorTable& table);
 
 }  // namespace test_ops::ggml

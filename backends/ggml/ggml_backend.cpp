@@ -13,7 +13,6 @@
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/reproducer/program.hpp"
 #include "ops/graph/gradient.hpp"
-#include "ops/graph/narrow_forms.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -88,7 +87,8 @@ class GgmlBackend final : public Backend {
   std::string unsupported(const Case& subject) override {
     try {
       const Graph graph = graph_of(subject);
-      if (const std::string form = narrow_form(graph); !form.empty()) return "ggml has no " + form;
+      if (const std::string form = graph.uncommon_type(); !form.empty())
+        return "ggml has no " + form;
       const WeightBuffers buffers = weight_buffers_of(graph);
       if (wants_special_weights(subject) &&
           std::ranges::count(buffers, nullptr) == std::ssize(buffers))
@@ -259,7 +259,7 @@ class GgmlBackend final : public Backend {
     for (size_t storage = 0; storage < buffers.size(); ++storage) {
       const bool split_experts =
           !options_.shares.empty() && std::ranges::any_of(graph.nodes, [&](const Node& node) {
-            return node.op == "MUL_MAT_ID" && node.reads(storage);
+            return node.is(ops::mul_mat_id) && node.reads(storage);
           });
       if (!graph.holds_whole_weights(storage) || split_experts) continue;
       const auto takes_them = [&](BufferType* type) {

@@ -18,10 +18,10 @@ namespace {
 /// A test_ops_call and all that it points to.
 class PluginCall {
  public:
-  PluginCall(Case subject, const Operands& operands, uint32_t version) {
+  PluginCall(Case subject, const Operands& operands, const PluginOps& ops) {
     for (const Tensor& tensor : operands.outputs) outputs_.push_back(describe(tensor));
     for (const Tensor& tensor : operands.inputs) inputs_.push_back(describe(tensor));
-    for (const Field& field : plugin_fields(subject, version)) {
+    for (const Field& field : ops.fields(subject)) {
       parameters_.push_back({keep(field.name), keep(field.text()), field.number()});
     }
     call_ = {keep(op_name(subject)), inputs_.data(),     inputs_.size(),  outputs_.front(),
@@ -66,8 +66,8 @@ test_ops_plugin with_host_memory(test_ops_plugin plugin) {
 
 class PluginPrepared final : public Prepared {
  public:
-  PluginPrepared(const test_ops_plugin& plugin, const Case& subject, const Arena& arena,
-                 bool separate_tensors)
+  PluginPrepared(const test_ops_plugin& plugin, const PluginOps& ops, const Case& subject,
+                 const Arena& arena, bool separate_tensors)
       : plugin_(plugin), base_(allocate(arena.bytes())) {
     for (int64_t slot = 0; slot < arena.slots; ++slot) {
       std::vector<std::byte*> addresses;
@@ -77,7 +77,7 @@ class PluginPrepared final : public Prepared {
         if (separate_tensors)
           separate_.push_back({addresses.back(), offset, arena.claimed[storage]});
       }
-      calls_.emplace_back(subject, bind_operands(arena.graph, addresses), plugin.version);
+      calls_.emplace_back(subject, bind_operands(arena.graph, addresses), ops);
     }
   }
 
@@ -125,42 +125,39 @@ class PluginBackend final : public Backend {
   PluginBackend(const BackendSpec& spec, const test_ops_plugin& plugin,
                 const BackendSettings& settings)
       : plugin_(plugin.allocate == nullptr ? with_host_memory(plugin) : plugin),
+        ops_(plugin.ops),
         info_{.traits = {spec.name(), "plugin", {}},
               .description = plugin.description == nullptr ? "" : plugin.description,
               .details = {{"libraries", std::filesystem::canonical(spec.device)}},
               .on_host = plugin.allocate == nullptr},
         separate_tensors_(settings.separate_tensors) {
-    for (const std::string_view op : split_list(plugin.ops)) info_.ops.emplace_back(op);
+    info_.ops = ops_.names();
   }
 
   BackendInfo info() const override { return info_; }
 
-  void lend_codecs(Codecs& codecs) const override {
-    if (plugin_.version > 1) add_fp8_codecs(codecs);
-  }
+  void lend_codecs(Codecs& codecs) const override { add_fp8_codecs(codecs); }
 
   std::string unsupported(const Case& subject) override {
-    if (std::ranges::count(info_.ops, op_name(subject)) == 0)
-      return "the plugin does not list this op";
-    if (std::string reason = beyond_plugin(subject, plugin_.version); !reason.empty())
-      return reason;
+    if (std::string reason = ops_.refusal(subject); !reason.empty()) return reason;
     return declared_contract(subject).empty() ? "the plugin declines it" : "";
   }
 
   std::string declared_contract(const Case& subject) override {
     const Graph graph = graph_of(subject);
     const std::vector<std::byte*> nowhere(graph.storages.size());
-    const PluginCall call(subject, bind_operands(graph, nowhere), plugin_.version);
+    const PluginCall call(subject, bind_operands(graph, nowhere), ops_);
     const char* name = plugin_.contract(call.get());
     return name == nullptr ? "" : name;
   }
 
   std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
-    return std::make_unique<PluginPrepared>(plugin_, subject, arena, separate_tensors_);
+    return std::make_unique<PluginPrepared>(plugin_, ops_, subject, arena, separate_tensors_);
   }
 
  private:
   test_ops_plugin plugin_;
+  PluginOps ops_;
   BackendInfo info_;
   bool separate_tensors_;
 };
@@ -185,9 +182,10 @@ std::unique_ptr<Backend> open_plugin(const BackendSpec& spec, const BackendSetti
   require(get_plugin != nullptr, "{} lacks the symbol test_ops_get_plugin", path);
   const test_ops_plugin* plugin = get_plugin();
   if (plugin == nullptr) throw Unavailable("the plugin says that it cannot start");
-  require(plugin->version >= 1 && plugin->version <= TEST_OPS_PLUGIN_VERSION,
-          "{} is for plugin version {}, and this test-ops knows up to {}", path, plugin->version,
-          TEST_OPS_PLUGIN_VERSION);
+  require(plugin->version == TEST_OPS_PLUGIN_VERSION,
+          "{} is for version {} of the plugin header; build it again with this test-ops' header, "
+          "which is version {}",
+          path, plugin->version, TEST_OPS_PLUGIN_VERSION);
   require(plugin->ops != nullptr && plugin->contract != nullptr && plugin->run != nullptr,
           "{} must set ops, contract and run", path);
   require(plugin->allocate == nullptr || (plugin->release != nullptr && plugin->upload != nullptr &&

@@ -1,16 +1,29 @@
-// A plugin knows only the ops and parameters that there were in its version of the header.
 #pragma once
 
-#include <string>
+#include <map>
 
 #include "ops/cases/case.hpp"
 
 namespace test_ops {
 
-/// The fields of `subject` that a plugin of this version is shown.
-Fields plugin_fields(Case& subject, uint32_t version);
+/// A plugin's list of ops, such as "MUL_MAT,ROPE(truncate)".
+class PluginOps {
+ public:
+  /// Throws std::invalid_argument.
+  explicit PluginOps(std::string_view list);
 
-/// Why a plugin of this version would compute another case than this; empty if it would not.
-std::string beyond_plugin(Case subject, uint32_t version);
+  std::vector<std::string> names() const { return names_; }
+  /// The parameters that the plugin is given.
+  Fields fields(Case& subject) const;
+  /// Why it is not offered this case; empty if it is.
+  std::string refusal(Case subject) const;
+
+ private:
+  bool is_given(const Case& subject, const Field& field) const;
+
+  std::vector<std::string> names_;
+  /// For each op, the parameters that it asks for by name.
+  std::map<std::string, std::vector<std::string>, std::less<>> requests_;
+};
 
 }  // namespace test_ops

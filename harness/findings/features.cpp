@@ -75,13 +75,15 @@ void add_tensors(Features& features, const Graph& graph) {
 void add_links(Features& features, const Graph& graph) {
   bool shared = false;
   for (const Node& node : graph.nodes) {
-    add_fact(features, fmt::format("it has {}", node.op), "", true, false);
+    add_fact(features, fmt::format("it has {}", node.op->name), "", true, false);
     int readers = 0;
     for (const Node& reader : graph.nodes) {
       for (size_t i = 0; &reader > &node && i < reader.inputs.size(); ++i) {
         if (!reader.inputs[i] || reader.inputs[i]->storage != node.output.storage) continue;
-        add_fact(features, fmt::format("{} reads {}", reader.op, node.op), "", true, false);
-        add_fact(features, fmt::format("operand {} of {} is {}", i + 1, reader.op, node.op), "",
+        add_fact(features, fmt::format("{} reads {}", reader.op->name, node.op->name), "", true,
+                 false);
+        add_fact(features,
+                 fmt::format("operand {} of {} is {}", i + 1, reader.op->name, node.op->name), "",
                  true);
         ++readers;
       }

@@ -79,7 +79,9 @@ class Grouping {
         return is_its_op(op_name(node)) && other.condition.holds(features_of(node));
       };
       if (written != nullptr ? std::ranges::any_of(written->node_cases(), meets_it)
-                             : std::ranges::any_of(graph.nodes, is_its_op, &Node::op)) {
+                             : std::ranges::any_of(graph.nodes, is_its_op, [](const Node& node) {
+                                 return node.op->name;
+                               })) {
         other.holders.push_back(text);
         return true;
       }

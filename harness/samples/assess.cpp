@@ -7,6 +7,7 @@
 #include "reference/values.hpp"
 #include "tolerances/comparing/row_by_row.hpp"
 #include "tolerances/diagnosis.hpp"
+#include "tolerances/models.hpp"
 
 namespace test_ops {
 namespace {
@@ -188,7 +189,8 @@ Outcome stray_write_outcome(const Criteria& criteria, const Sample& sample,
 Assessment assess_values(const Criteria& criteria, const Sample& sample, const Values& got) {
   const auto* graph = criteria.task.subject.get<GraphCase>();
   if (sample.draw.profile != Profile::capture || graph == nullptr ||
-      criteria.tolerance.of_nodes.size() != 1 || !has_own_model(*graph->lowered().node_cases[0]))
+      criteria.tolerance.of_nodes.size() != 1 ||
+      !has_own_limits_alone(*graph->lowered().graph.nodes[0].op))
     return assess_case(criteria, sample, got);
   // The op's own model also limits the total error, which a graph's bounds cannot.
   const LoweredScript& lowered = graph->lowered();

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "ops/cases/case_text.hpp"
+#include "ops/composite/node_keys.hpp"
+#include "ops/composite/statements.hpp"
 #include "ops/require.hpp"
 #include "reference/values.hpp"
 
@@ -76,25 +78,27 @@ void Capture::check() const {
 
 std::optional<std::vector<const CapturedTensor*>> Capture::inputs_of(const Statement& node) const {
   std::vector<const CapturedTensor*> inputs;
-  for (const std::string& operand : node.operands) {
-    const bool is_destination = node.head == "cpy" && !inputs.empty();
+  const Operator& op = operator_of(node.head);
+  for (const std::string& operand : operand_names(node, op)) {
+    const bool is_destination = op.operands[inputs.size()].role == OperandRole::destination;
     inputs.push_back(find(operand));
     if (inputs.back() == nullptr && operand != no_operand && !is_destination && !tensors.empty())
       return std::nullopt;
   }
-  if (node.head == "set_rows") std::rotate(inputs.begin(), inputs.begin() + 1, inputs.end());
   return inputs;
 }
 
 std::vector<Case> Capture::single_nodes() const {
   const GraphCase whole = graph();
-  const std::vector<Case> cases = whole.node_cases();
+  const LoweredScript& lowered = whole.lowered();
   std::vector<Case> found;
-  size_t next = 0;
+  size_t index = 0;
   for (const Statement& statement : whole.script().statements) {
-    if (!node_forms().contains(in_small_letters(statement.head))) continue;
-    if (inputs_of(statement)) found.push_back(cases.at(next));
-    ++next;
+    if (statement.is_input() || find_operator(in_capitals(statement.head)) == nullptr) continue;
+    while (!lowered.node_cases[index]) ++index;
+    const Case& own = lowered.node_cases[index].value();
+    if (inputs_of(statement) && is_case_of(own, lowered.graph.nodes[index])) found.push_back(own);
+    ++index;
   }
   return found;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <map>
 
 #include "harness/files.hpp"
 #include "ops/cases/case_text.hpp"
@@ -49,20 +48,18 @@ void write_input(const std::string& stem, const Tensor& tensor, const Codecs& co
 
 /// A file name for each input, which no other file of a dump has.
 std::vector<std::string> roles_of(const Case& subject) {
-  static const std::map<std::string_view, std::vector<std::string>> spelled_out = {
-      {"MUL_MAT", {"weights", "activations"}},
-      {"MUL_MAT_ID", {"weights", "activations", "experts"}},
-      {"FLASH_ATTN_EXT", {"queries", "keys", "values", "mask", "sinks"}}};
   const Graph graph = graph_of(subject);
-  const auto own = spelled_out.find(op_name(subject));
-  std::vector<std::string> roles =
-      own == spelled_out.end() ? std::vector<std::string>{} : own->second;
+  std::vector<std::string> roles;
+  // Two operands of a product or of attention may lie in one storage.
+  const Operator* op = subject.op().own_operator;
+  if (op != nullptr && op->has(Trait::needs_stored_operands)) {
+    for (const OperandSchema& operand : op->operands) roles.emplace_back(operand.name);
+  }
   for (size_t i = roles.size(); i < graph.inputs.size(); ++i) {
     std::string name = graph.inputs[i] ? graph.storages[graph.inputs[i]->storage].name : "";
     std::ranges::replace_if(
         name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-    const bool taken = std::ranges::count(roles, name) > 0 || name.starts_with("input") ||
-                       name.starts_with("reference");
+    const bool taken = std::ranges::count(roles, name) > 0 || name.starts_with("reference");
     roles.push_back(taken ? fmt::format("{}-{}", name, i) : name);
   }
   return roles;

@@ -8,7 +8,6 @@
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/composite/generated/random_graphs.hpp"
-#include "ops/graph/narrow_forms.hpp"
 #include "ops/near_miss.hpp"
 
 namespace test_ops {
@@ -135,7 +134,7 @@ Case CaseFuzzer::make(uint64_t number) const {
     Case changed = subject;
     mutate(stream.pick(fields_of(changed)), stream);
     if (is_valid(changed) && missing_variant(changed).empty() &&
-        narrow_form(graph_of(changed)) == narrow_form(graph_of(subject)) &&
+        graph_of(changed).uncommon_type() == graph_of(subject).uncommon_type() &&
         work_of(changed) <= std::max(most_fuzz_work, work_of(subject)))
       subject = changed;
   }

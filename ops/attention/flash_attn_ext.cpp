@@ -7,23 +7,12 @@
 namespace test_ops {
 namespace {
 
-constexpr int64_t longest_head = 4096;
-
 void check_attention_parameters(const FlashAttnExt& op) {
-  require(std::min(op.hsk, op.hsv) >= 1 && std::max(op.hsk, op.hsv) <= longest_head,
-          "hsk and hsv must be from 1 to {}", longest_head);
+  check_head_sizes(op.hsk, op.hsv);
   require_positive("nh", {&op.nh, 1});
   require_positive("nr23", op.nr23);
   require_positive("kv", {&op.kv, 1});
   require_positive("nb", {&op.nb, 1});
-  require_floats("type_Q", op.type_q);
-  require(!op.type_k.integer() && !op.type_v.integer(), "keys and values cannot be integers");
-  require(op.max_bias >= 0 && op.max_bias <= 64, "max_bias must be from 0 to 64");
-  require(op.mask || op.max_bias == 0, "max_bias needs mask=1");
-  require(op.logit_softcap == 0 || (op.logit_softcap >= 0.01F && op.logit_softcap <= 1e4F),
-          "logit_softcap must be 0, or from 0.01 to 1e4");
-  require(op.own_scale == 0 || (op.own_scale >= 0.004F && op.own_scale <= 2),
-          "scale must be from 0.004 to 2, or 0 for 1 / sqrt(hsk)");
   const std::array<Shape, 4> swaps = {{{0, 1, 2, 3}, {0, 2, 1, 3}, {0, 1, 3, 2}, {0, 3, 2, 1}}};
   require(std::ranges::count(swaps, op.permute) > 0,
           "permute must start with 0, and swap at most two dimensions");
@@ -94,9 +83,30 @@ Graph FlashAttnExt::graph() const {
     result.inputs[mask_values] =
         result.add_storage("mask", type_named("f16"), {kv, nb, 1, nr23[1]});
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {all_heads, 1, 1, 1});
-  result.set_single_node(
-      name, result.add_storage("out", type_q, {value_size(), all_heads, nb, nr23[1]}), *this);
-  return result;
+  return single_node(ops::flash_attn_ext, std::move(result), *this, {{"scale", scale()}});
+}
+
+FlashAttnExt FlashAttnExt::of(const Node& node) {
+  const auto [size, context, caches, batches] = node.shape(keys);
+  return {
+      .hsk = size,
+      .hsv = node.shape(values)[0],
+      .nh = caches,
+      .nr23 = {node.shape(queries)[2] / caches, batches},
+      .kv = context,
+      .nb = node.shape(queries)[1],
+      .mask = node.has(mask_values),
+      .sinks = node.has(sink_values),
+      .max_bias = node.real("max_bias"),
+      .logit_softcap = node.real("logit_softcap"),
+      .prec = node.get<Precision>("prec"),
+      .type_k = node.type(keys),
+      .type_v = node.type(values),
+      .v_is_view_of_k = node.inputs[values].value().storage == node.inputs[keys].value().storage &&
+                        node.inputs[values].value().offset == node.inputs[keys].value().offset &&
+                        node.shape(values)[0] <= size,
+      .own_scale = node.real("scale"),
+      .type_q = node.type(queries)};
 }
 
 double FlashAttnExt::work() const {

@@ -68,9 +68,14 @@ struct FlashAttnExt {
   void generate(const Sample& sample) const;
   static std::vector<FlashAttnExt> suite(const SuiteRequest& request);
 
+  /// The keys of a node's types, sizes and attributes.
+  static FlashAttnExt of(const Node& node);
+
   int64_t key_size() const { return whole_blocks(type_k, hsk); }
   int64_t value_size() const { return whole_blocks(type_v, hsv); }
-  float scale() const { return own_scale > 0 ? own_scale : 1 / std::sqrt(static_cast<float>(hsk)); }
+  float scale() const {
+    return own_scale != 0 ? own_scale : 1 / std::sqrt(static_cast<float>(hsk));
+  }
   int64_t heads() const { return nh * nr23[0]; }
 
   // Rows of queries are counted through the queries, heads and batches.
@@ -81,5 +86,8 @@ struct FlashAttnExt {
   int64_t mask_row(int64_t row) const { return row / nb / heads() * nb + row % nb; }
   int64_t output_row(int64_t row) const { return mask_row(row) * heads() + head_of(row); }
 };
+
+/// Throws std::invalid_argument.
+void check_head_sizes(int64_t of_keys, int64_t of_values);
 
 }  // namespace test_ops

@@ -7,6 +7,52 @@
 #include "ops/require.hpp"
 
 namespace test_ops {
+namespace {
+
+void apply_further_settings(const Case& subject, Graph& graph) {
+  const Settings settings = subject.further_settings();
+  for (Node& node : graph.nodes) {
+    if (settings.empty() || node.op != subject.op().own_operator) continue;
+    for (const Setting& setting : settings) node.set(setting.name, setting.value);
+    const Layout result = node.infer_result();
+    if (result.shape == node.output.layout.shape) continue;
+    require(graph.nodes.size() == 1 && !graph.holds_input(node.output.storage),
+            "{} changes the shape of the result, which this case has fixed", settings[0].name);
+    graph.storages[node.output.storage].layout = node.output.layout = result;
+    if (node.op->parts != nullptr) node.parts = node.op->parts(node);
+    graph.outputs = node.written();
+  }
+}
+
+Graph forward_graph(const Case& subject) {
+  Graph graph = subject.op().graph(subject.parameters());
+  apply_further_settings(subject, graph);
+  return graph;
+}
+
+}  // namespace
+
+Case::Case(const Op& op, std::any parameters) : op_(&op), parameters_(std::move(parameters)) {
+  for (const Attribute& attribute : op.further_attributes) further_.push_back(attribute.value);
+}
+
+Fields Case::fields() {
+  Fields all = op_->fields(parameters_);
+  for (size_t i = 0; i < further_.size(); ++i) {
+    all.push_back(field_of(op_->further_attributes[i], further_[i]));
+    all.back().on_request = true;
+  }
+  return all;
+}
+
+Settings Case::further_settings() const {
+  Settings settings;
+  for (size_t i = 0; i < further_.size(); ++i) {
+    const Attribute& attribute = op_->further_attributes[i];
+    if (further_[i] != attribute.value) settings.push_back({attribute.name, further_[i]});
+  }
+  return settings;
+}
 
 const std::vector<Case>& default_cases() {
   static const auto cases = [] {
@@ -23,10 +69,6 @@ Case default_case(std::string_view op) {
 
 std::string_view op_name(const Case& subject) {
   return subject.op().name;
-}
-
-Fields fields_of(Case& subject) {
-  return subject.op().fields(subject.parameters());
 }
 
 double work_of(const Case& subject) {
@@ -75,7 +117,7 @@ bool has_quantized_activations(const Case& subject) {
 }
 
 Graph graph_of(const Case& subject) {
-  Graph graph = subject.op().graph(subject.parameters());
+  Graph graph = forward_graph(subject);
   if (subject.gradient && missing_gradient(graph).empty()) graph = with_gradients(std::move(graph));
   require(graph.bytes() <= max_case_bytes,
           "tensors of {} GiB are over the memory limit of {} GiB a case", graph.bytes() >> 30,
@@ -94,8 +136,10 @@ bool is_valid(const Case& subject) {
 
 std::string missing_variant(const Case& subject) {
   std::string variant = subject.op().missing_variant(subject.parameters());
-  if (!variant.empty() || !subject.gradient) return variant;
-  return missing_gradient(subject.op().graph(subject.parameters()));
+  if (!variant.empty()) return variant;
+  const Graph graph = forward_graph(subject);
+  variant = graph.missing_variant();
+  return variant.empty() && subject.gradient ? missing_gradient(graph) : variant;
 }
 
 std::string cannot_judge(const Case& subject, const Codecs& codecs) {

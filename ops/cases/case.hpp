@@ -9,9 +9,9 @@ class Case {
  public:
   Case() : Case(*all_ops().front()) {}
   /// With each at its default.
-  explicit Case(const Op& op) : op_(&op), parameters_(op.defaults) {}
+  explicit Case(const Op& op) : Case(op, op.defaults) {}
   template <Parameters P>
-  Case(const P& parameters) : op_(&op_named(parameters.name)), parameters_(parameters) {}
+  Case(const P& parameters) : Case(op_named(parameters.name), parameters) {}
 
   const Op& op() const { return *op_; }
   std::any& parameters() { return parameters_; }
@@ -26,12 +26,20 @@ class Case {
     return std::any_cast<P>(&parameters_);
   }
 
+  /// The op's own keys, and then its further attributes.
+  Fields fields();
+  /// Those further attributes that are not at their defaults.
+  Settings further_settings() const;
+
   /// Whether the case is of the op's gradients, and not of its result.
   bool gradient = false;
 
  private:
+  Case(const Op& op, std::any parameters);
+
   const Op* op_;
   std::any parameters_;
+  std::vector<AttributeValue> further_;
 };
 
 /// Each op with its parameters at their defaults.
@@ -40,7 +48,9 @@ const std::vector<Case>& default_cases();
 Case default_case(std::string_view op);
 
 std::string_view op_name(const Case& subject);
-Fields fields_of(Case& subject);
+inline Fields fields_of(Case& subject) {
+  return subject.fields();
+}
 double work_of(const Case& subject);
 double flops_of(const Case& subject);
 /// What a kernel must read and write.

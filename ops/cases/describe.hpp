@@ -24,16 +24,27 @@ template <Parameters P>
 class DescribedOp final : public Op {
  public:
   DescribedOp(Family own_family, const P& own_defaults, const Extras<P>& extras)
-      : Op(own_defaults.name, own_family, P::axes, own_defaults), extras_(extras) {}
+      : Op(own_defaults.name, own_family, P::axes, own_defaults, P(own_defaults).fields()),
+        extras_(extras) {}
 
   Fields fields(std::any& parameters) const override {
     return std::any_cast<P&>(parameters).fields();
   }
   Graph graph(const std::any& parameters) const override { return of(parameters).graph(); }
   std::string missing_variant(const std::any& parameters) const override {
-    return of(parameters).missing_variant();
+    if constexpr (requires(const P keys) { keys.missing_variant(); }) {
+      return of(parameters).missing_variant();
+    } else {
+      return {};
+    }
   }
-  double work(const std::any& parameters) const override { return of(parameters).work(); }
+  double work(const std::any& parameters) const override {
+    if constexpr (requires(const P keys) { keys.work(); }) {
+      return of(parameters).work();
+    } else {
+      return elementwise_work(of(parameters).graph());
+    }
+  }
   void generate(const std::any& parameters, const Sample& sample) const override {
     of(parameters).generate(sample);
   }

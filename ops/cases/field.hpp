@@ -40,6 +40,8 @@ struct Field {
   std::span<const Choice> choices{};
   /// For the enumerations that test-backend-ops prints by name.
   bool printed_by_name = false;
+  /// A plugin gets it only if it asks for it by name, since older ones do not know it.
+  bool on_request = false;
 
   /// As test-backend-ops prints it.
   std::string text() const;

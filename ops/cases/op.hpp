@@ -1,28 +1,11 @@
 #pragma once
 
+#include <any>
 #include <memory>
 
 #include "ops/cases/parameters.hpp"
 
 namespace test_ops {
-
-/// Ops that share their shapes, data, suite rules and planted faults.
-enum class Family {
-  product,
-  attention,
-  rope,
-  reduction,
-  selection,
-  elementwise,
-  movement,
-  window,
-  scan,
-  training,
-  graph
-};
-
-/// In the order of Family, as tolerance rules name them.
-const std::vector<std::string>& family_names();
 
 class Case;
 
@@ -30,14 +13,19 @@ class Case;
 /// makes one from a struct of parameters.
 class Op {
  public:
-  Op(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults)
-      : name(own_name), family(own_family), axes(own_axes), defaults(std::move(own_defaults)) {}
+  /// Only the names of the `keys` are read.
+  Op(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults,
+     const Fields& keys);
   virtual ~Op() = default;
 
   const std::string_view name;
   const Family family;
   const Axes axes;
   const std::any defaults;
+  /// The operator of its name; null for a fusion.
+  const Operator* const own_operator;
+  /// The attributes of that operator which it does not set. They are further keys of its cases.
+  const std::vector<Attribute> further_attributes;
 
   // As in the concept Parameters.
   virtual Fields fields(std::any& parameters) const = 0;

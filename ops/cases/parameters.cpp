@@ -6,27 +6,6 @@
 
 namespace test_ops {
 
-void require_positive(std::string_view name, std::span<const int64_t> sizes) {
-  for (const int64_t size : sizes) require(size >= 1, "{} must be at least 1, not {}", name, size);
-}
-
-void require_counts(std::string_view names, std::initializer_list<int64_t> counts, int64_t least) {
-  for (const int64_t count : counts) {
-    require(count >= least && count <= largest_count, "{} must be from {} to 2^30, not {}", names,
-            least, count);
-  }
-}
-
-void require_floats(std::string_view op, const Type& type) {
-  require(!type.quantized() && !type.integer(), "{} does not take type={}", op, type.name);
-}
-
-Shape scaled_shape(const Shape& shape, const Shape& factors) {
-  Shape result{};
-  for (size_t i = 0; i < result.size(); ++i) result[i] = checked_product({shape[i], factors[i]});
-  return result;
-}
-
 double elementwise_work(const Shape& shape) {
   return 200 * static_cast<double>((shape[0] + 4) * shape[1] * shape[2] * shape[3]);
 }
@@ -39,6 +18,33 @@ double elementwise_work(const Graph& graph) {
 
 std::string unless_one_of(const Type& type, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, type.name) > 0 ? "" : type.name + " tensors";
+}
+
+Settings settings_for(const Operator& op, const Fields& keys) {
+  Settings settings;
+  for (const Attribute& attribute : op.attributes) {
+    const auto key = std::ranges::find(keys, attribute.name, &Field::name);
+    if (key != keys.end()) settings.push_back({attribute.name, value_of(*key)});
+  }
+  return settings;
+}
+
+Graph dense_inputs(const Operator& op, std::initializer_list<DenseInput> inputs) {
+  Graph graph;
+  for (const auto& [type, shape] : inputs)
+    graph.add_input(std::string(op.operands[graph.inputs.size()].name), type, shape);
+  return graph;
+}
+
+Graph with_single_node(const Operator& op, Graph graph, const Fields& keys,
+                       const Settings& others) {
+  Settings settings = settings_for(op, keys);
+  settings.insert(settings.end(), others.begin(), others.end());
+  const auto in_place = std::ranges::find(keys, "inplace", &Field::name);
+  graph.apply("out", {op, graph.inputs, settings},
+              in_place != keys.end() && in_place->number() != 0);
+  graph.outputs = graph.nodes[0].written();
+  return graph;
 }
 
 }  // namespace test_ops

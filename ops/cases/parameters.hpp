@@ -6,6 +6,8 @@
 #include "ops/cases/field.hpp"
 #include "ops/cases/suite_rules.hpp"
 #include "ops/data/sample.hpp"
+#include "ops/graph/checks.hpp"
+#include "ops/graph/operators.hpp"
 
 namespace test_ops {
 
@@ -26,7 +28,9 @@ inline constexpr Axes row_axes = {
 inline constexpr Axes image_axes = {
     {{"column", "i0"}, {"row", "i1"}, {"channel", "i2"}, {"batch", "i3"}}};
 
-/// The parameters of a case, as a struct. The members of a family may share one.
+/// The keys of a recipe, as a struct. The members of a family may share one. It may also have
+/// `work()`, roughly the operations in one sample, and `missing_variant()`, which names keys that
+/// parse but that we cannot judge.
 template <typename T>
 concept Parameters = requires(T op, const Sample& sample, const SuiteRequest& request) {
   { op.name } -> std::convertible_to<std::string_view>;
@@ -34,34 +38,42 @@ concept Parameters = requires(T op, const Sample& sample, const SuiteRequest& re
   { op.fields() } -> std::same_as<Fields>;
   // Throws std::invalid_argument if the parameters make no sense together.
   { op.graph() } -> std::same_as<Graph>;
-  // Names a variant that parses but that we cannot judge; empty otherwise.
-  { op.missing_variant() } -> std::same_as<std::string>;
-  // Roughly the operations in one sample.
-  { op.work() } -> std::same_as<double>;
   op.generate(sample);
   { op.suite(request) } -> std::same_as<std::vector<T>>;
 };
 
-/// Throws std::invalid_argument unless each is at least 1.
-void require_positive(std::string_view name, std::span<const int64_t> sizes);
-/// The most that a count, a stride or a padding may be, since ggml keeps them in an int.
-inline constexpr int64_t largest_count = int64_t{1} << 30;
-/// Throws std::invalid_argument unless each is from `least` to `largest_count`.
-void require_counts(std::string_view names, std::initializer_list<int64_t> counts,
-                    int64_t least = 1);
-/// Throws std::invalid_argument for a quantized or integer type.
-void require_floats(std::string_view op, const Type& type);
-
-/// Throws std::invalid_argument if it overflows.
-Shape scaled_shape(const Shape& shape, const Shape& factors);
 /// The work of an op that spends about as much on each element of a tensor as a formula does.
 double elementwise_work(const Shape& shape);
 /// The same, for each tensor of a graph.
 double elementwise_work(const Graph& graph);
-/// The missing variant of an op that ggml defines only for these types.
+/// The missing variant of a fusion that is defined only for these types.
 std::string unless_one_of(const Type& type, std::initializer_list<std::string_view> names);
-inline std::string unless_f32(const Type& type) {
-  return unless_one_of(type, {"f32"});
+
+/// Those of the keys that are attributes of the operator.
+Settings settings_for(const Operator& op, const Fields& keys);
+
+struct DenseInput {
+  Type type;
+  Shape shape;
+};
+
+/// A graph without nodes, whose inputs have the names of the operator's operands.
+Graph dense_inputs(const Operator& op, std::initializer_list<DenseInput> inputs);
+/// Applies the operator to all inputs. It takes `inplace` and its attributes from the keys of those
+/// names, and then from `others`.
+Graph with_single_node(const Operator& op, Graph graph, const Fields& keys, const Settings& others);
+
+template <typename Keys>
+Graph single_node(const Operator& op, Graph graph, Keys keys, const Settings& others = {}) {
+  return with_single_node(op, std::move(graph), keys.fields(), others);
+}
+
+/// The same for the operator that has the recipe's name, on dense inputs.
+template <typename Keys>
+Graph single_node(const Keys& keys, std::initializer_list<DenseInput> inputs,
+                  const Settings& others = {}) {
+  const Operator& op = operator_named(keys.name);
+  return single_node(op, dense_inputs(op, inputs), keys, others);
 }
 
 }  // namespace test_ops

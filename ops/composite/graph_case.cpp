@@ -6,18 +6,28 @@
 #include "ops/cases/logs/case_log.hpp"
 #include "ops/composite/graph_data.hpp"
 #include "ops/composite/judged_tensors.hpp"
-#include "ops/graph/narrow_forms.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
 namespace {
 
 std::string first_missing_variant(const LoweredScript& lowered) {
-  for (const auto& node : lowered.node_cases) {
-    const std::string variant = node ? missing_variant(*node) : "";
-    if (!variant.empty()) return fmt::format("{} in {}", variant, op_name(*node));
+  const std::string variant = lowered.graph.missing_variant();
+  return variant.empty() ? lowered.graph.uncommon_type() : variant;
+}
+
+/// The measure of each node that a case can stand for.
+template <typename Number>
+std::vector<Number> measures(const std::vector<Case>& nodes, Number (*measure)(const Case&)) {
+  std::vector<Number> all = {0};
+  for (const Case& node : nodes) {
+    if (is_valid(node)) all.push_back(measure(node));
   }
-  return narrow_form(lowered.graph);
+  return all;
+}
+
+double total(const std::vector<double>& all) {
+  return std::accumulate(all.begin(), all.end(), 0.0);
 }
 
 }  // namespace
@@ -97,15 +107,11 @@ std::string GraphCase::missing_variant() const {
 }
 
 double GraphCase::work() const {
-  double total = 0;
-  for (const Case& node : node_cases()) total += work_of(node);
-  return total;
+  return total(measures(node_cases(), work_of));
 }
 
 double GraphCase::flops() const {
-  double total = 0;
-  for (const Case& node : node_cases()) total += flops_of(node);
-  return total;
+  return total(measures(node_cases(), flops_of));
 }
 
 int64_t GraphCase::scratch_bytes() const {
@@ -113,8 +119,7 @@ int64_t GraphCase::scratch_bytes() const {
   int64_t bounds = 0;
   for (const Node& node : lowered().graph.nodes)
     bounds += 80 * lowered().graph.storages[node.output.storage].layout.elements();
-  int64_t largest = 0;
-  for (const Case& node : node_cases()) largest = std::max(largest, test_ops::scratch_bytes(node));
+  const int64_t largest = std::ranges::max(measures(node_cases(), test_ops::scratch_bytes));
   const auto& earlier = contents().earlier;
   return bounds + largest + (earlier ? 3 * earlier->graph.bytes() : 0);
 }

@@ -7,6 +7,7 @@
 #include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/movement/movement.hpp"
+#include "ops/product/mul_mat_data.hpp"
 #include "ops/rope/rope.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/tensor/half.hpp"
@@ -76,6 +77,10 @@ void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input)
       return draw_decays(sample, input, true);
     case OperandRole::unit_rows:
       return draw_unit_rows(sample, input);
+    case OperandRole::hadamard_matrix:
+      return write_hadamard_matrix(sample, input);
+    case OperandRole::lower_triangle:
+      return draw_lower_triangles(sample, input);
     case OperandRole::mask:
       return draw_graph_mask(sample, input);
     default:

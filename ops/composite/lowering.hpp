@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/composite/node_forms.hpp"
+#include "ops/cases/case.hpp"
 #include "ops/composite/script.hpp"
 
 namespace test_ops {
@@ -18,7 +18,7 @@ struct InputUse {
 /// A script, understood.
 struct LoweredScript {
   Graph graph;
-  /// For each node, the case of its op alone; none for a RESHAPE.
+  /// For each node, its keys; none for a RESHAPE.
   std::vector<std::optional<Case>> node_cases;
   /// For each input.
   std::vector<InputUse> uses;

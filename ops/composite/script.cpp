@@ -138,15 +138,4 @@ std::vector<std::string> bracketed_items(std::string_view list) {
   return {items.begin(), items.end()};
 }
 
-std::vector<std::string> shape_words(const Shape& shape) {
-  std::vector<std::string> words;
-  for (const int64_t size : shape) words.push_back(std::to_string(size));
-  while (words.size() > 1 && words.back() == "1") words.pop_back();
-  return words;
-}
-
-std::string shape_list(const Shape& shape) {
-  return fmt::format("[{}]", fmt::join(shape_words(shape), ","));
-}
-
 }  // namespace test_ops

@@ -47,8 +47,5 @@ std::string one_side(std::string_view text, bool earlier);
 Shape parse_shape(const std::vector<std::string>& numbers, int64_t missing = 1);
 /// The items of "[a,b]".
 std::vector<std::string> bracketed_items(std::string_view list);
-/// Without the ones at its end.
-std::vector<std::string> shape_words(const Shape& shape);
-std::string shape_list(const Shape& shape);
 
 }  // namespace test_ops

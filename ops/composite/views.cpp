@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/movement/movement.hpp"
+#include "ops/graph/checks.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -49,7 +49,7 @@ View reshaped(const Statement& statement, const View& source, Graph& graph) {
   if (statement.parameters.contains("view"))
     Field{"view", &as_view}.assign(statement.parameters.at("view"), {});
   return as_view ? View{source.storage, Layout::dense(source.layout.type, ne), source.offset}
-                 : graph.add_reshape(source, ne);
+                 : graph.reshape(source, ne);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ops/composite/node_forms.hpp"
 #include "ops/composite/script.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace test_ops {
 

@@ -14,7 +14,6 @@ constexpr int64_t longest_chain = 16;
 void check_binary_parameters(const Binary& op) {
   require_positive("ne", op.ne);
   require_positive("nr", op.nr);
-  require_floats(op.name, op.type);
   require(op.nf >= 1 && op.nf <= longest_chain, "nf must be from 1 to {}", longest_chain);
   require(!op.inplace || op.nf == 1, "inplace=1 needs nf=1");
   require(!op.src_overlap || (op.ne[3] >= 3 && op.nf == 1 && !op.perm1 && !op.inplace),
@@ -24,7 +23,7 @@ void check_binary_parameters(const Binary& op) {
 /// Operands that no chain and no quotient carries out of f16's range.
 void draw_moderate_operand(const Binary& op, const Sample& sample, uint16_t input) {
   Stream stream = sample.stream(input);
-  const bool factor = op.name == "MUL" || op.name == "DIV";
+  const bool factor = op.name == ops::mul.name || op.name == ops::div.name;
   sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> values) {
     for (float& value : values) {
       if (factor) value = std::copysign(0.75F, value) + value / 2;
@@ -59,9 +58,8 @@ Graph Binary::graph() const {
                                           perm1 ? Shape{1, 2, 0, 3} : Shape{0, 1, 2, 3}));
   }
   for (int64_t i = 1; i <= nf; ++i) {
-    const Inputs operands = {value, result.inputs[i]};
-    value = inplace ? result.add_node({name, operands, value})
-                    : result.add_step(i == nf ? "out" : "partial result", name, operands);
+    value = result.apply(i == nf ? "out" : "partial result",
+                         {operator_named(name), {value, result.inputs[i]}}, inplace);
   }
   result.outputs = {value};
   return result;
@@ -77,7 +75,7 @@ void Binary::generate(const Sample& sample) const {
       draw_moderate_operand(*this, sample, input);
       continue;
     }
-    if (input == 1 && name == "ADD") arguments.edges.push_back(masked);
+    if (input == 1 && name == ops::add.name) arguments.edges.push_back(masked);
     draw_arguments(sample, input, arguments, 1);
   }
 }

@@ -27,7 +27,6 @@ struct Binary {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return static_cast<double>(nf) * elementwise_work(scaled_shape(ne, nr)); }
   void generate(const Sample& sample) const;
   std::vector<Binary> suite(const SuiteRequest& request) const;

@@ -30,13 +30,12 @@ struct ReluSquare {
 
   Graph graph() const {
     Graph result;
-    const View relu = result.add_step("relu", "RELU", {result.add_input("x", type, ne)});
-    result.outputs = {result.add_step("out", "SQR", {relu})};
+    const View relu = result.apply("relu", ops::relu, {result.add_input("x", type, ne)});
+    result.outputs = {result.apply("out", ops::sqr, {relu})};
     return result;
   }
 
   std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_arguments(sample, 0, {}, 8); }
   static std::vector<ReluSquare> suite(const SuiteRequest& request) {
     return in_dense_forms(ReluSquare{}, request, true);
@@ -60,14 +59,13 @@ struct Softcap {
     require(softcap >= 0.01F && softcap <= 1e4F, "softcap must be from 0.01 to 1e4");
     Graph result;
     const View x = result.add_input("x", type, ne);
-    const View scaled = result.add_step("scaled", "SCALE", {x}, {1 / softcap, 0});
-    const View capped = result.add_step("tanh", "TANH", {scaled});
-    result.outputs = {result.add_step("out", "SCALE", {capped}, {softcap, 0})};
+    const View scaled = result.apply("scaled", ops::scale, {x}, {{"scale", 1 / softcap}});
+    const View capped = result.apply("tanh", ops::tanh, {scaled});
+    result.outputs = {result.apply("out", ops::scale, {capped}, {{"scale", softcap}})};
     return result;
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
+  std::string missing_variant() const { return unless_one_of(type, {"f32"}); }
   void generate(const Sample& sample) const {
     draw_arguments(sample, 0, {{softcap, -softcap}}, 3 * softcap);
   }
@@ -87,21 +85,17 @@ struct Snake {
   Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
 
   Graph graph() const {
-    require_floats(name, type);
     Graph result;
     const View x = result.add_input("x", type, ne);
     const View a = result.add_input("a", Type{}, {1, ne[1], 1, 1});
     const View b = result.add_input("b", Type{}, {1, ne[1], 1, 1});
-    View wave = result.add_step("angle", "MUL", {x, a});
-    wave = result.add_step("sine", "SIN", {wave});
-    wave = result.add_step("square", "SQR", {wave});
-    wave = result.add_step("wave", "MUL", {wave, b});
-    result.outputs = {result.add_step("out", "ADD", {x, wave})};
+    View wave = result.apply("angle", ops::mul, {x, a});
+    wave = result.apply("sine", ops::sin, {wave});
+    wave = result.apply("square", ops::sqr, {wave});
+    wave = result.apply("wave", ops::mul, {wave, b});
+    result.outputs = {result.apply("out", ops::add, {x, wave})};
     return result;
   }
-
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
 
   static void generate(const Sample& sample) {
     draw_terms(sample, 0);
@@ -170,17 +164,16 @@ struct UnaryProduct {
     Graph result;
     add_operands(result);
     const View b = result.inputs[1].value();
-    const View active =
-        result.add_step("activation", name.substr(0, name.find('_')), {result.inputs[0]});
-    View out = result.add_step("product", "MUL",
-                               swap && layout != bcast ? Inputs{b, active} : Inputs{active, b});
-    if (tail != nothing) out = result.add_step("sum", "ADD", {out, tail == reuse ? active : b});
+    const View active = result.apply("activation", operator_named(name.substr(0, name.find('_'))),
+                                     {result.inputs[0]});
+    View out = result.apply("product", ops::mul,
+                            swap && layout != bcast ? Inputs{b, active} : Inputs{active, b});
+    if (tail != nothing) out = result.apply("sum", ops::add, {out, tail == reuse ? active : b});
     result.outputs = {out};
     return result;
   }
 
   std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
-  double work() const { return elementwise_work(graph()); }
 
   static void generate(const Sample& sample) {
     draw_arguments(sample, 0, {{20, -20, 88.72F, -88.72F}}, 8);

@@ -21,22 +21,13 @@ Fields Gated::fields() {
 
 Graph Gated::graph() const {
   require_positive("ne_a", ne_a);
-  require_floats(name, type);
-  require(has_two_tensors() || ne_a[0] >= 2,
-          "a row must hold a gate and a value, so ne_a must start with 2 or more");
-  require(!split || !swapped, "swapped=1 is about the halves of one tensor, so it excludes split");
-  require(alpha > 0 && alpha <= 16 && limit > 0,
-          "alpha must be above 0 and at most 16, and limit above 0");
   Graph result;
   const auto add = [&](const char* label) {
     return add_rows(result, label, type, ne_a, v, {3, 1, 1, 1});
   };
   result.inputs = {add(has_two_tensors() ? "gate" : "x"), std::nullopt};
   if (has_two_tensors()) result.inputs[1] = add("up");
-  const Shape shape = {has_two_tensors() ? ne_a[0] : ne_a[0] / 2, ne_a[1], ne_a[2], ne_a[3]};
-  result.set_single_node(name, result.add_storage("out", type, shape),
-                         clamped() ? Numbers{alpha, limit} : numbers(swapped));
-  return result;
+  return single_node(operator_named(name), std::move(result), *this);
 }
 
 // Stored seeds depend on every draw here, and on their order.

@@ -23,12 +23,11 @@ struct Gated {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(ne_a); }
   void generate(const Sample& sample) const;
   std::vector<Gated> suite(const SuiteRequest& request) const;
 
-  bool clamped() const { return name == "SWIGLU_OAI"; }
+  bool clamped() const { return name == ops::swiglu_oai.name; }
   bool has_two_tensors() const { return split || clamped(); }
 };
 

@@ -25,19 +25,9 @@ struct Arange {
             {"step", &step, Shown::always}};
   }
 
-  Graph graph() const {
-    // In f32, as ggml counts them.
-    const float count = std::ceil((stop - start) / step);
-    require(step > 0 && count >= 1 && count <= 0x1p30F,
-            "the range must have from 1 to 2^30 rising steps");
-    Graph result;
-    result.set_single_node(name, Type{}, {static_cast<int64_t>(count), 1, 1, 1},
-                           numbers(start, stop, step));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
+  std::string missing_variant() const { return unless_one_of(type, {"f32"}); }
   static void generate(const Sample& /*sample*/) {}
 
   static std::vector<Arange> suite(const SuiteRequest& request) {
@@ -66,16 +56,7 @@ struct TimestepEmbedding {
             {"max_period", &max_period}};
   }
 
-  Graph graph() const {
-    require_counts("dim and max_period", {dim, max_period}, 2);
-    Graph result;
-    require(result.add_input("times", type, ne_a).layout.rows() == 1, "the times must be one row");
-    result.set_single_node(name, Type{}, {dim, ne_a[0], 1, 1}, numbers(dim, max_period));
-    return result;
-  }
-
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
+  Graph graph() const { return single_node(*this, {{type, ne_a}}); }
 
   static void generate(const Sample& sample) {
     // An angle's rounding grows with the time, and hides nothing at a small one.
@@ -114,17 +95,11 @@ struct AddId {
   }
 
   Graph graph() const {
-    check_routing(n_experts, n_experts_used);
-    Graph result;
-    const View x = result.add_input("x", type_a, {n_embd, n_experts_used, n_token, 1});
-    result.add_input("biases", type_b, {n_embd, n_experts, 1, 1});
+    Graph result = dense_inputs(ops::add_id, {{type_a, {n_embd, n_experts_used, n_token, 1}},
+                                              {type_b, {n_embd, n_experts, 1, 1}}});
     result.inputs.emplace_back(add_routing(result, n_experts, n_experts_used, n_token));
-    result.set_single_node(name, type_a, x.layout.shape);
-    return result;
+    return single_node(ops::add_id, std::move(result), *this);
   }
-
-  std::string missing_variant() const { return unless_f32(type_a == Type{} ? type_b : type_a); }
-  double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_terms(sample, input);
@@ -158,16 +133,9 @@ struct AddOne {
   }
 
   Graph graph() const {
-    require_floats(name, type);
-    Graph result;
-    result.add_input("x", type, ne);
-    result.add_input("number", wide ? Type{} : type, {1, 1, 1, 1});
-    result.set_single_node(name, type, ne);
-    return result;
+    return single_node(*this, {{type, ne}, {wide ? Type{} : type, {1, 1, 1, 1}}});
   }
 
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_all_terms(sample); }
 
   static std::vector<AddOne> suite(const SuiteRequest& request) {

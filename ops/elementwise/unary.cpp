@@ -4,17 +4,20 @@
 
 namespace test_ops {
 
-Unary::Unary(const Member& own) : member(&own), name(own.name), inplace(own.in_place) {
-  for (const Constant& constant : own.constants) constants.push_back(constant.value);
+Unary::Unary(const Member& own)
+    : member(&own), name(own.op.name), inplace(own.op.in_place == InPlace::by_default) {
+  for (const Attribute& constant : own.op.attributes)
+    constants.push_back(std::get<float>(constant.value));
 }
 
 Fields Unary::fields() {
-  const bool peer_prints_v = member->takes_views && member->shape_key == "ne_a";
+  const bool peer_prints_v =
+      member->op.operands[0].strides != Strides::dense && member->shape_key == "ne_a";
   Fields result = {{"type", &type, Shown::always},
                    {member->shape_key, ne, Shown::always},
                    row_layout_field(v, peer_prints_v ? Shown::in_peer_text : Shown::never)};
   for (size_t i = 0; i < constants.size(); ++i)
-    result.push_back({member->constants[i].name, &constants[i], member->constants[i].shown});
+    result.push_back({member->op.attributes[i].name, &constants[i], member->constants_shown});
   result.push_back({"inplace", &inplace, member->in_place_shown});
   return result;
 }
@@ -27,14 +30,9 @@ bool Unary::assign_alias(std::string_view key, std::string_view value) {
 
 Graph Unary::graph() const {
   require_positive(member->shape_key, ne);
-  require_floats(name, type);
-  require(name != "CLAMP" || constants[0] <= constants[1], "min must not be above max");
   Graph result;
-  const View x = add_rows(result, "x", type, ne, v, {3, 2, 5, 4});
-  result.inputs = {x};
-  result.set_single_node(name, inplace ? x : result.add_storage("out", type, ne),
-                         Numbers(constants.begin(), constants.end()));
-  return result;
+  result.inputs = {add_rows(result, "x", type, ne, v, {3, 2, 5, 4})};
+  return single_node(member->op, std::move(result), *this);
 }
 
 void Unary::generate(const Sample& sample) const {
@@ -52,13 +50,10 @@ std::vector<Unary> Unary::suite(const SuiteRequest& request) const {
     op.inplace = inplace || form.in_place;
     // The constants take their other values together, in turn with the usual ones. A kernel that
     // works in place may be another, so it gets them all.
-    const size_t sets = constants.empty() || request.size == SuiteSize::classic
-                            ? 1
-                            : member->constants[0].others.size() + 1;
+    const size_t sets = request.size == SuiteSize::classic ? 1 : member->other_constants.size() + 1;
     for (size_t left = form.in_place ? sets : 1; left > 0; --left) {
       const size_t turn = cases.size() % sets;
-      for (size_t i = 0; i < constants.size(); ++i)
-        op.constants[i] = turn == 0 ? constants[i] : member->constants[i].others.at(turn - 1);
+      op.constants = turn == 0 ? constants : member->other_constants[turn - 1];
       cases.push_back(op);
     }
   }

@@ -6,26 +6,16 @@ namespace test_ops {
 
 /// A function of each element.
 struct Unary {
-  struct Constant {
-    std::string_view name;
-    float value;
-    /// Others for the suite to try.
-    std::vector<float> others{};
-    Shown shown = Shown::in_peer_text;
-  };
-
   /// What sets one op apart.
   struct Member {
-    std::string_view name;
+    const Operator& op;
     Arguments arguments{};
     /// What test-backend-ops calls the shape.
     std::string_view shape_key = "ne_a";
-    std::vector<Constant> constants{};
-    /// Whether ggml takes views, and so test-backend-ops may print `v`.
-    bool takes_views = true;
+    /// Further values of the operator's attributes for the suite to try, a set at a time.
+    std::vector<std::vector<float>> other_constants{};
+    Shown constants_shown = Shown::in_peer_text;
     bool takes_f16 = true;
-    /// Whether test-backend-ops runs it in place, and whether it prints that.
-    bool in_place = false;
     Shown in_place_shown = Shown::never;
   };
 
@@ -45,7 +35,6 @@ struct Unary {
   /// test-backend-ops has two tests of some ops, which name the shape differently.
   bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(ne); }
   void generate(const Sample& sample) const;
   std::vector<Unary> suite(const SuiteRequest& request) const;

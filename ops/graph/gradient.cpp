@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 namespace test_ops {
@@ -11,31 +10,10 @@ namespace {
 /// Each step of a formula is recorded, so this bounds the memory of a derivative.
 constexpr int64_t most_recorded_steps = 4'000'000;
 
-using Positions = std::vector<size_t>;
-
-/// The inputs that a gradient flows to, for each op that ggml can train through; otherwise null.
-const Positions* trained_inputs(const Node& node) {
-  static const auto table = [] {
-    std::map<std::string_view, Positions> ops = {{"IM2COL", {1}}, {"MUL_MAT_HADAMARD", {1}}};
-    for (const char* op : {"ADD", "SUB", "MUL", "DIV", "ACC", "SET", "MUL_MAT", "SWIGLU"})
-      ops[op] = {0, 1};
-    for (const char* op :
-         {"ABS",    "SGN",         "NEG",      "STEP",          "RELU",    "SILU",
-          "EXP",    "EXPM1",       "SOFTPLUS", "SQR",           "SQRT",    "LOG",
-          "SIN",    "COS",         "SCALE",    "DUP",           "CPY",     "CONT",
-          "REPEAT", "REPEAT_BACK", "GET_ROWS", "DIAG_MASK_INF", "SUM",     "SUM_ROWS",
-          "MEAN",   "RMS_NORM",    "SOFT_MAX", "ROPE",          "POOL_2D", "CROSS_ENTROPY_LOSS"})
-      ops[op] = {0};
-    return ops;
-  }();
-  const auto found = table.find(node.op);
-  return found == table.end() ? nullptr : &found->second;
-}
-
 std::set<size_t> trained_storages(const Graph& graph) {
   std::set<size_t> storages;
   for (const Node& node : graph.nodes) {
-    for (const size_t position : *trained_inputs(node)) {
+    for (const size_t position : node.op->trained) {
       const auto& view = node.inputs.at(position);
       if (view && graph.holds_input(view->storage)) storages.insert(view->storage);
     }
@@ -48,7 +26,7 @@ double recorded_steps(const Graph& graph) {
   for (const Storage& storage : graph.storages)
     steps += 8 * static_cast<double>(storage.layout.elements());
   for (const Node& node : graph.nodes) {
-    if (node.op.starts_with("MUL_MAT"))
+    if (node.op->family == Family::product)
       steps += 2 * static_cast<double>(node.output.layout.elements()) *
                static_cast<double>(node.inputs[0].value().layout.shape[0]);
   }
@@ -60,7 +38,7 @@ double recorded_steps(const Graph& graph) {
 std::string missing_gradient(const Graph& forward) {
   if (forward.as_written) return "the gradient of a GRAPH";
   for (const Node& node : forward.nodes) {
-    if (trained_inputs(node) == nullptr) return "the gradient of " + std::string(node.op);
+    if (node.op->trained.empty()) return "the gradient of " + std::string(node.op->name);
     if (forward.holds_input(node.output.storage)) return "the gradient of an op in place";
     if (!node.output.layout.is_dense()) return "the gradient of a result with gaps";
   }
@@ -79,10 +57,8 @@ Graph with_gradients(Graph forward) {
   const View output = forward.outputs[0];
   const View weights = forward.add_input("loss weights", Type{}, output.layout.shape);
   const View one = forward.add_input("gradient of the loss", Type{}, {1, 1, 1, 1});
-  const View terms = forward.add_step("terms of the loss", "MUL", {output, weights});
-  const View loss =
-      forward.add_node({"SUM", {terms}, forward.add_storage("loss", Type{}, {1, 1, 1, 1})});
-  Node node{gradient_node, {loss, one}, {}};
+  const View terms = forward.apply("terms of the loss", ops::mul, {output, weights});
+  Node node(ops::gradient, {forward.apply("loss", ops::sum, {terms}), one});
   for (const size_t index : trained) {
     const Storage storage = forward.storages[index];
     node.inputs.emplace_back(View{index, storage.layout});
@@ -91,7 +67,8 @@ Graph with_gradients(Graph forward) {
   }
   node.output = node.parts[0];
   forward.outputs = node.parts;
-  forward.add_node(std::move(node));
+  forward.copies = 1;
+  forward.nodes.push_back(std::move(node));
   return forward;
 }
 

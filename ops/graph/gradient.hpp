@@ -1,12 +1,9 @@
 #pragma once
 
 #include "ops/data/sample.hpp"
+#include "ops/graph/operators.hpp"
 
 namespace test_ops {
-
-/// The last node of a graph that computes gradients. It reads a loss, the loss's own gradient of 1,
-/// and the tensors that are trained. Its parts are their gradients.
-inline constexpr std::string_view gradient_node = "GRADIENT";
 
 /// Why no gradient of this graph can be judged; empty if one can.
 std::string missing_gradient(const Graph& forward);
@@ -19,7 +16,7 @@ Graph with_gradients(Graph forward);
 void draw_loss_inputs(const Graph& graph, const Sample& sample);
 
 inline bool has_gradients(const Graph& graph) {
-  return graph.nodes.back().op == gradient_node;
+  return graph.nodes.back().is(ops::gradient);
 }
 
 }  // namespace test_ops

@@ -2,33 +2,22 @@
 
 #include <algorithm>
 
+#include "ops/graph/operators.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
+namespace {
 
-View permuted(const View& view, const Shape& places) {
-  if (places == Shape{}) return view;
-  require(std::ranges::is_permutation(places, Shape{0, 1, 2, 3}),
-          "a permutation must hold 0, 1, 2 and 3, or only zeros");
-  require(places[0] == 0 || !view.layout.type.quantized(),
-          "the rows of a block type cannot be permuted into columns");
-  View result = view;
-  for (size_t i = 0; i < places.size(); ++i) {
-    result.layout.shape[places[i]] = view.layout.shape[i];
-    result.layout.strides[places[i]] = view.layout.strides[i];
-  }
-  return result;
+/// Its sizes, from the innermost in memory on.
+Shape in_memory_order(const Layout& layout) {
+  Shape order{0, 1, 2, 3};
+  if (!std::ranges::is_sorted(layout.strides))
+    std::ranges::stable_sort(order, {}, [&](int64_t axis) { return layout.strides[axis]; });
+  for (int64_t& axis : order) axis = layout.shape[axis];
+  return order;
 }
 
-bool Node::reads(size_t storage) const {
-  return std::ranges::any_of(inputs,
-                             [&](const auto& view) { return view && view->storage == storage; });
-}
-
-std::vector<View> Node::written() const {
-  if (op == "RESHAPE") return {};
-  return parts.empty() ? std::vector{output} : parts;
-}
+}  // namespace
 
 View Graph::add_storage(std::string name, const Type& type, const Shape& shape) {
   storages.push_back({std::move(name), Layout::dense(type, shape)});
@@ -66,29 +55,47 @@ View Graph::add_input(const std::string& name, const Type& type, const Shape& sh
   return view;
 }
 
-View Graph::add_node(Node node) {
+View Graph::apply(std::string name, Node node, bool in_place) {
+  const Operator& op = *node.op;
+  const Layout result = node.infer_result();
+  require(!in_place || op.in_place != InPlace::never, "{} does not work in place", op.name);
+  const auto cache = op.operand_with(OperandRole::cache);
+  const auto destination = op.operand_with(OperandRole::destination);
+  if (in_place || op.in_place == InPlace::always || cache) {
+    node.output = node.inputs[cache.value_or(0)].value();
+  } else if (destination && node.has(*destination)) {
+    node.output = node.inputs[*destination].value();
+  } else {
+    node.output = {add_storage(std::move(name), result.type, in_memory_order(result)).storage,
+                   result};
+  }
+  if (destination) node.inputs.resize(*destination);
+  if (op.parts != nullptr) node.parts = op.parts(node);
   return nodes.emplace_back(std::move(node)).output;
 }
 
-View Graph::add_step(std::string name, std::string_view op, const Inputs& operands,
-                     Numbers numbers) {
-  const Layout& first = operands.at(0).value().layout;
-  return add_node(
-      {op, operands, add_storage(std::move(name), first.type, first.shape), std::move(numbers)});
+View Graph::apply(std::string name, const Operator& op, Inputs operands, const Settings& settings) {
+  return apply(std::move(name), Node(op, std::move(operands), settings));
 }
 
-void Graph::set_single_node(std::string_view op, const View& output, std::any attributes) {
-  outputs = {add_node({op, inputs, output, std::move(attributes)})};
+View Graph::reshape(const View& dense, const Shape& shape) {
+  Node& node = nodes.emplace_back(ops::reshape, Inputs{dense}, Settings{{"ne", shape}});
+  return node.output = {dense.storage, node.infer_result(), dense.offset};
 }
 
-void Graph::set_single_node(std::string_view op, const Type& type, const Shape& shape,
-                            std::any attributes) {
-  set_single_node(op, add_storage("out", type, shape), std::move(attributes));
+std::string Graph::missing_variant() const {
+  for (const Node& node : nodes) {
+    if (std::string variant = node.missing_variant(); !variant.empty())
+      return as_written ? fmt::format("{} in {}", variant, node.op->name) : variant;
+  }
+  return {};
 }
 
-View Graph::add_reshape(const View& dense, const Shape& shape) {
-  return add_node(
-      {"RESHAPE", {dense}, {dense.storage, Layout::dense(dense.layout.type, shape), dense.offset}});
+std::string Graph::uncommon_type() const {
+  for (const Node& node : nodes) {
+    if (std::string type = node.uncommon_type(); !type.empty()) return type;
+  }
+  return {};
 }
 
 bool Graph::holds_input(size_t storage) const {
@@ -122,7 +129,7 @@ bool Graph::holds_whole_weights(size_t storage) const {
   const auto takes_as_weights = [&](const Node& node) {
     const Layout& whole = storages[storage].layout;
     const bool multiplies =
-        node.op == "MUL_MAT_ID" || (node.op == "MUL_MAT" && whole.rows() == whole.shape[1]);
+        node.is(ops::mul_mat_id) || (node.is(ops::mul_mat) && whole.rows() == whole.shape[1]);
     return multiplies && node.inputs[0] == View{storage, whole} &&
            node.inputs[1].value().storage != storage;
   };

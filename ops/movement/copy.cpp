@@ -44,17 +44,9 @@ Graph Cpy::graph() const {
             "dst_alloc must be at least as large as the copy");
     out.layout.shape = shape;
   }
-  require(out.layout.elements() == source.layout.elements(),
-          "ne_dst must hold as many elements as ne_src");
   result.inputs = {source};
-  result.set_single_node(name, permuted(out, permute_dst));
+  result.outputs = {result.apply("out", ops::cpy, {source, permuted(out, permute_dst)})};
   return result;
-}
-
-std::string Cpy::missing_variant() const {
-  if (type_dst.quantized() && type_src == type_dst && ne_dst != unused && ne_dst[0] != ne_src[0])
-    return "copying blocks into rows of another length";
-  return missing_conversion(type_src, type_dst);
 }
 
 Fields DenseCopy::fields() {
@@ -65,7 +57,6 @@ Fields DenseCopy::fields() {
 }
 
 Graph DenseCopy::graph() const {
-  require(!type.quantized(), "{} takes no block types; CPY does", name);
   Graph result;
   View source = permuted(whole_tensor(result, "source", type, ne), permute);
   if (permute == unused && use_view_slice) {
@@ -76,8 +67,7 @@ Graph DenseCopy::graph() const {
     source = permuted(source, transposition);
   }
   result.inputs = {source};
-  result.set_single_node(name, result.add_storage("out", type, source.layout.shape));
-  return result;
+  return single_node(operator_named(name), std::move(result), *this);
 }
 
 }  // namespace test_ops

@@ -24,7 +24,6 @@ struct Cpy {
   /// Older logs call the source's shape `ne`.
   bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
-  std::string missing_variant() const;
   double work() const { return elementwise_work(ne_src); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type_dst); }
   static std::vector<Cpy> suite(const SuiteRequest& request);
@@ -43,12 +42,11 @@ struct DenseCopy {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(ne); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
   std::vector<DenseCopy> suite(const SuiteRequest& request) const;
 
-  bool is_cont() const { return name == "CONT"; }
+  bool is_cont() const { return name == ops::cont.name; }
 };
 
 }  // namespace test_ops

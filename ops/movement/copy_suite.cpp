@@ -1,6 +1,7 @@
 // The cases of CPY, CONT and DUP. Each rule hunts one kind of bug.
 #include <algorithm>
 
+#include "ops/cases/case.hpp"
 #include "ops/movement/copy.hpp"
 
 namespace test_ops {
@@ -40,7 +41,7 @@ void add_conversions(const Type& one, const Type& other, const Cpy& like, std::v
     Cpy op = like;
     op.type_src = from;
     op.type_dst = to;
-    if (op.missing_variant().empty()) cases.push_back(op);
+    if (missing_variant(op).empty()) cases.push_back(op);
   }
 }
 

@@ -24,14 +24,11 @@ Graph GetRows::graph() const {
   require_positive("n, m, be1, be2 and the rows that are picked",
                    std::array{n, m, be1, be2, picked});
   require_whole_blocks(type, n);
-  require(m <= INT32_MAX, "m must be below 2^31");
   Graph result;
   result.inputs = {
       result.add_storage("table", type, {n, m, be1, be2}),
       result.add_corner("numbers", type_named("i32"), {r, be1, be2, 1}, {picked, be1, be2, 1})};
-  result.set_single_node(
-      name, result.add_storage("out", type.integer() ? type : Type{}, {n, picked, be1, be2}));
-  return result;
+  return single_node(ops::get_rows, std::move(result), *this);
 }
 
 void GetRows::generate(const Sample& sample) const {

@@ -24,9 +24,6 @@ struct GetRows {
   /// Older logs have one count of batches, `b`.
   bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
-  std::string missing_variant() const {
-    return type.integer() && type.name != "i32" ? "tables of " + type.name : "";
-  }
   double work() const { return elementwise_work({n, r + m / 8, be1, be2}); }
   void generate(const Sample& sample) const;
   static std::vector<GetRows> suite(const SuiteRequest& request);

@@ -7,14 +7,8 @@
 namespace test_ops {
 namespace {
 
-/// The node of a view of the first input that has these strides.
-void set_inserting_node(Graph& graph, std::string_view op, const Shape& strides, int64_t offset,
-                        bool in_place) {
-  const View whole = graph.inputs[0].value();
-  require(whole.layout.extent() <= largest_count, "{} takes tensors of up to 1 GiB", op);
-  graph.set_single_node(
-      op, in_place ? whole : graph.add_storage("out", whole.layout.type, whole.layout.shape),
-      numbers(strides[1], strides[2], strides[3], offset));
+Settings view_settings(const Shape& strides, int64_t offset) {
+  return {{"nb1", strides[1]}, {"nb2", strides[2]}, {"nb3", strides[3]}, {"offset", offset}};
 }
 
 struct Set {
@@ -48,14 +42,9 @@ struct Set {
     const Layout from = result.add_input("source", type_src, ne).layout;
     int64_t offset = 0;
     for (int64_t i = 0; i < dim; ++i) offset += ne[i] / 2 * to.strides[i];
-    set_inserting_node(result, name, strided ? to.strides : from.strides, offset, inplace);
-    return result;
+    return single_node(ops::set, std::move(result), *this,
+                       view_settings(strided ? to.strides : from.strides, offset));
   }
-
-  std::string missing_variant() const {
-    return type_src == type_dst ? unless_one_of(type_src, {"f32", "i32"}) : "tensors of two types";
-  }
-  double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_moved_values(sample, input, type_dst);
@@ -110,12 +99,9 @@ struct Accumulate {
     View b = result.add_input("b", type, stored, ne_b);
     if (stride_dim > 0) b.offset = b.layout.strides[1];
     result.inputs[1] = b;
-    set_inserting_node(result, name, a.strides, offset, inplace);
-    return result;
+    return single_node(ops::acc, std::move(result), *this, view_settings(a.strides, offset));
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_all_terms(sample); }
 
   static std::vector<Accumulate> suite(const SuiteRequest& request) {

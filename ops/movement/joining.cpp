@@ -35,17 +35,12 @@ struct Concat {
     Graph result;
     result.add_input("a", type, scaled_shape(ne_a, growth(1, {2, 4, 3, 1}, {1, 1, 2, 4})), ne_a);
     result.add_input("b", type, scaled_shape(ne, growth(2, {3, 2, 4, 1}, {1, 1, 3, 2})), ne);
-    ne[dim] += ne_a[dim];
-    result.set_single_node(name, type, ne, numbers(dim));
-    return result;
+    return single_node(ops::concat, std::move(result), *this);
   }
 
   Shape growth(int64_t flag, const Shape& of_rows, const Shape& of_batches) const {
     return (v & flag) != 0 ? of_rows : (v & 4 * flag) != 0 ? of_batches : Shape{1, 1, 1, 1};
   }
-
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_moved_values(sample, input, type);
@@ -81,18 +76,8 @@ struct Repeat {
     return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}, {"nr", nr, Shown::always}};
   }
 
-  Graph graph() const {
-    require_positive("nr", nr);
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type, scaled_shape(ne, nr));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const {
-    return unless_one_of(type, {"f32", "f16", "bf16", "i16", "i32"});
-  }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<Repeat> suite(const SuiteRequest& request) {

@@ -19,9 +19,6 @@ struct Triangle {
   static constexpr std::string_view name = "TRI";
   static constexpr Axes axes = row_axes;
 
-  static constexpr std::array<Choice, 4> kinds = {
-      {{"upper_diag", 0}, {"upper", 1}, {"lower_diag", 2}, {"lower", 3}}};
-
   Type type{};
   Shape ne{10, 10, 4, 3};
   /// The part that is kept.
@@ -30,25 +27,16 @@ struct Triangle {
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne", ne, Shown::always},
-            choice_field("tri_type", tri_type, kinds)};
+            choice_field("tri_type", tri_type, triangle_kinds)};
   }
 
-  Graph graph() const {
-    require_choice("tri_type", tri_type, kinds);
-    require(ne[0] == ne[1], "the matrices must be square");
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type, ne, numbers(tri_type));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<Triangle> suite(const SuiteRequest& request) {
     SuiteCases<Triangle> cases;
-    for (const Choice& kind : kinds) cases.quick.push_back({.tri_type = kind.number});
+    for (const Choice& kind : triangle_kinds) cases.quick.push_back({.tri_type = kind.number});
     RoundRobin<int64_t> turns({0, 1, 2, 3});
     for (const Shape& shape : square_shapes(request))
       cases.standard.push_back({Type{}, shape, turns.next()});
@@ -66,16 +54,8 @@ struct Diagonal {
 
   Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
 
-  Graph graph() const {
-    require(ne[1] == 1, "the second dimension must be 1");
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type, {ne[0], ne[0], ne[2], ne[3]});
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<Diagonal> suite(const SuiteRequest& request) {
@@ -99,16 +79,8 @@ struct CausalMask {
     return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}, {"n_past", &n_past}};
   }
 
-  Graph graph() const {
-    require_counts("n_past", {n_past}, 0);
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type, ne, numbers(n_past));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_terms(sample, 0); }
 
   static std::vector<CausalMask> suite(const SuiteRequest& request) {
@@ -135,15 +107,8 @@ struct Fill {
             {"inplace", &inplace, Shown::never}};
   }
 
-  Graph graph() const {
-    Graph result;
-    const View x = result.add_input("x", type, ne);
-    result.set_single_node(name, inplace ? x : result.add_storage("out", type, ne), numbers(c));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<Fill> suite(const SuiteRequest& request) {

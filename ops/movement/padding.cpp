@@ -26,7 +26,6 @@ struct Pad {
   int64_t pad_1 = 0;
 
   Fields fields() {
-    static constexpr std::array keys = {"lp0", "rp0", "lp1", "rp1", "lp2", "rp2", "lp3", "rp3"};
     const bool brief = sides == decltype(sides){} && tfrm == whole;
     const Shown if_brief = brief ? Shown::in_peer_text : Shown::never;
     const Shown if_full = brief ? Shown::never : Shown::in_peer_text;
@@ -34,7 +33,8 @@ struct Pad {
                      {"ne_a", ne_a, Shown::always},
                      {"pad_0", &pad_0, if_brief},
                      {"pad_1", &pad_1, if_brief}};
-    for (size_t i = 0; i < sides.size(); ++i) result.push_back({keys[i], &sides[i], if_full});
+    for (size_t i = 0; i < sides.size(); ++i)
+      result.push_back({padding_names[i], &sides[i], if_full});
     result.push_back({"tfrm", &tfrm, if_full, false, transforms});
     result.push_back({"circular", &circular});
     return result;
@@ -42,26 +42,16 @@ struct Pad {
 
   Graph graph() const {
     require_choice("tfrm", tfrm, transforms);
-    require_counts("each padding", {std::ranges::min(sides), std::ranges::max(sides), pad_0, pad_1},
-                   0);
+    require_counts("each padding", {sides[1], sides[3], pad_0, pad_1}, 0);
     Graph result;
     View x = result.add_input("x", type, ne_a);
     if (tfrm == transposed) x = permuted(x, {2, 1, 0, 3});
     for (int64_t& size : x.layout.shape) size = tfrm == halved ? (size + 1) / 2 : size;
     result.inputs = {x};
-    auto all = sides;
-    all[1] += pad_0;
-    all[3] += pad_1;
-    Shape ne = x.layout.shape;
-    for (size_t i = 0; i < all.size(); ++i) ne[i / 2] += all[i];
-    Numbers attributes(all.begin(), all.end());
-    attributes.push_back(circular ? 1 : 0);
-    result.set_single_node(name, type, ne, attributes);
-    return result;
+    return single_node(ops::pad, std::move(result), *this,
+                       {{"rp0", sides[1] + pad_0}, {"rp1", sides[3] + pad_1}});
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<Pad> suite(const SuiteRequest& request) {
@@ -99,18 +89,8 @@ struct PadReflect {
             {"pad_1", &pad_1}};
   }
 
-  Graph graph() const {
-    require_counts("each padding", {pad_0, pad_1}, 0);
-    require(std::max(pad_0, pad_1) < ne_a[0], "each padding must be shorter than a row");
-    Graph result;
-    result.add_input("x", type, ne_a);
-    result.set_single_node(name, type, {ne_a[0] + pad_0 + pad_1, ne_a[1], ne_a[2], ne_a[3]},
-                           numbers(pad_0, pad_1));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne_a}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
   static std::vector<PadReflect> suite(const SuiteRequest& request) {
@@ -142,20 +122,11 @@ struct Roll {
   }
 
   Graph graph() const {
-    Graph result;
-    const View x =
-        permuted(result.add_input("x", Type{}, ne), permute ? Shape{0, 2, 1, 3} : Shape{});
-    result.inputs = {x};
-    for (size_t i = 0; i < shifts.size(); ++i) {
-      require(shifts[i] < x.layout.shape[i] && shifts[i] > -x.layout.shape[i],
-              "each shift must be smaller than its dimension");
-    }
-    result.set_single_node(name, Type{}, x.layout.shape, Numbers(shifts.begin(), shifts.end()));
-    return result;
+    Graph result = dense_inputs(ops::roll, {{Type{}, ne}});
+    if (permute) result.inputs[0] = permuted(result.inputs[0].value(), {0, 2, 1, 3});
+    return single_node(ops::roll, std::move(result), *this);
   }
 
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_moved_values(sample, 0, Type{}); }
 
   static std::vector<Roll> suite(const SuiteRequest& request) {

@@ -20,19 +20,10 @@ struct Windows {
   Fields fields() { return {{"ne", ne, Shown::always}, {"w", &w, Shown::always}}; }
 
   Graph graph() const {
-    require_counts("w and each size", {w, ne[0], ne[1], ne[2]});
-    require(ne[3] == 1, "ne must be one image, with a last dimension of 1");
-    const Shape windows{ne[0], w, w, windows_across(ne[1], w) * windows_across(ne[2], w)};
-    const bool cuts = name == "WIN_PART";
-    Graph result;
-    result.add_input("x", Type{}, cuts ? ne : windows);
-    result.set_single_node(name, Type{}, cuts ? windows : ne,
-                           cuts ? numbers(w) : numbers(ne[1], ne[2], w));
-    return result;
+    if (name == ops::win_part.name) return single_node(*this, {{Type{}, ne}});
+    return single_node(*this, {{Type{}, windows_of(ne, w)}}, {{"w0", ne[1]}, {"h0", ne[2]}});
   }
 
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_moved_values(sample, 0, Type{}); }
 
   std::vector<Windows> suite(const SuiteRequest& request) const {
@@ -59,14 +50,9 @@ struct RelativePositions {
 
   Graph graph() const {
     require_counts("channels and side", {channels, side});
-    Graph result;
-    result.add_input("table", type_named("f16"), {channels, 2 * side - 1, 1, 1});
-    result.set_single_node(name, type_named("f16"), {channels, side, side, 1}, numbers(side, side));
-    return result;
+    return single_node(*this, {{type_named("f16"), {channels, 2 * side - 1, 1, 1}}});
   }
 
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_moved_values(sample, 0, type_named("f16")); }
 
   static std::vector<RelativePositions> suite(const SuiteRequest& request) {
@@ -91,16 +77,9 @@ struct PositionBias {
 
   Graph graph() const {
     require_counts("each size", {ne[0], ne[1], ne[2], ne[3]});
-    Graph result;
-    const View x = result.add_input("x", Type{}, {ne[0] * ne[0], ne[1] * ne[2], ne[3], 1});
-    result.add_input("by column", Type{}, ne);
-    result.add_input("by row", Type{}, ne);
-    result.set_single_node(name, inplace ? x : result.add_storage("out", Type{}, x.layout.shape));
-    return result;
+    return single_node(
+        *this, {{Type{}, {ne[0] * ne[0], ne[1] * ne[2], ne[3], 1}}, {Type{}, ne}, {Type{}, ne}});
   }
-
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
 
   static void generate(const Sample& sample) { draw_all_terms(sample); }
 

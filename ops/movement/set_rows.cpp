@@ -16,9 +16,7 @@ Fields SetRows::fields() {
 
 Graph SetRows::graph() const {
   require_positive("ne, nr23 and r", std::array{ne[0], ne[1], ne[2], ne[3], nr23[0], nr23[1], r});
-  require(type_src.name == "f32" || type_src.name == "f16", "type_src must be f32 or f16");
-  require(type_idx.name == "i32" || type_idx.name == "i64", "type_idx must be i32 or i64");
-  require(r <= ne[1] && ne[1] <= INT32_MAX, "the cache must have r rows or more, and under 2^31");
+  require(r <= ne[1], "the cache must have r rows or more");
   require_whole_blocks(type_dst, ne[0]);
   const Shape cache = scaled_shape(ne, {1, 1, nr23[0], nr23[1]});
   const int64_t used = v ? std::max<int64_t>(r / 2, 1) : r;
@@ -28,8 +26,7 @@ Graph SetRows::graph() const {
                         {ne[0], used, cache[2], cache[3]}),
       result.add_corner("places", type_idx, {r, ne[2], ne[3], 1}, {used, ne[2], ne[3], 1}),
       result.add_storage("cache", type_dst, cache)};
-  result.set_single_node(name, result.inputs[2].value());
-  return result;
+  return single_node(ops::set_rows, std::move(result), *this);
 }
 
 void SetRows::generate(const Sample& sample) const {

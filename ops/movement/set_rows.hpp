@@ -21,9 +21,7 @@ struct SetRows {
 
   Fields fields();
   Graph graph() const;
-  std::string missing_variant() const {
-    return v && r == 1 ? "writing no rows" : missing_conversion(type_src, type_dst);
-  }
+  std::string missing_variant() const { return v && r == 1 ? "writing no rows" : ""; }
   double work() const { return elementwise_work(scaled_shape(ne, {1, 1, nr23[0], nr23[1]})); }
   void generate(const Sample& sample) const;
   static std::vector<SetRows> suite(const SuiteRequest& request);

@@ -29,9 +29,4 @@ Types encodable_types(const SuiteRequest& request) {
   return types;
 }
 
-void require_whole_blocks(const Type& type, int64_t length) {
-  require(length % type.block_size == 0, "rows of {} must be whole blocks of {}", type.name,
-          type.block_size);
-}
-
 }  // namespace test_ops

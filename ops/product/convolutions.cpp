@@ -16,15 +16,6 @@ MulMat product_of_patches(const Window& window, const Type& kernel, int64_t filt
           .k = window.taps() * channels};
 }
 
-/// Also checks the parameters.
-Window image_window(const Shape& input, const Shape& kernel, const Slide& across,
-                    const Slide& down) {
-  const Window window{
-      {sized(across, input[0], kernel[0]), sized(down, input[1], kernel[1])}, input[2], input[3]};
-  window.check();
-  return window;
-}
-
 Shape image_order(bool channels_first) {
   return channels_first ? Shape{2, 0, 1, 3} : Shape{0, 1, 2, 3};
 }
@@ -67,10 +58,7 @@ struct Convolution {
   static constexpr Axes axes = image_axes;
 
   const P& self() const { return static_cast<const P&>(*this); }
-  Window window() const { return self().graph().nodes[0].template as<Window>(); }
-  std::string missing_variant() const {
-    return unless_one_of(self().product().type_a, {"f32", "f16"});
-  }
+  Window window() const { return window_of(self().graph().nodes[0]); }
   double flops() const { return self().product().flops(); }
   /// Each batch is a product of its own, however small.
   double work() const {
@@ -110,12 +98,7 @@ struct Convolution2d : Convolution<Convolution2d> {
   }
 
   Graph graph() const {
-    require(ne_kernel[2] == ne_input[2], "the kernel must have the input's channels");
-    const Window slid = image_window(ne_input, ne_kernel, across, down);
-    Graph result = image_graph(type_kernel, ne_kernel, ne_input, cwhn);
-    result.set_single_node(name, Type{},
-                           {slid.places(0), slid.places(1), ne_kernel[3], ne_input[3]}, slid);
-    return result;
+    return single_node(ops::conv_2d, image_graph(type_kernel, ne_kernel, ne_input, cwhn), *this);
   }
 
   MulMat product() const {
@@ -166,16 +149,15 @@ struct DepthwiseConvolution : Convolution<DepthwiseConvolution> {
   }
 
   Graph graph() const {
-    require(ne_kernel[2] == 1 && ne_kernel[3] == ne_input[2],
-            "ne_kernel must end in 1 and the input's channels");
     require(!cwhn || std::min(ne_input[0], ne_input[2]) > 1,
             "cwhn=1 needs a width and channels of 2 or more");
-    const Window slid = image_window(ne_input, ne_kernel, slide, slide);
-    Graph result = image_graph(type_kernel, ne_kernel, ne_input, cwhn);
-    const Shape shape = {slid.places(0), slid.places(1), ne_input[2], ne_input[3]};
-    result.set_single_node(
-        name, result.add_permuted("out", Type{}, shape, shape, image_order(cwhn)), slid);
-    return result;
+    return single_node(ops::conv_2d_dw, image_graph(type_kernel, ne_kernel, ne_input, cwhn), *this,
+                       {{"stride0", slide.stride},
+                        {"stride1", slide.stride},
+                        {"padding0", slide.padding},
+                        {"padding1", slide.padding},
+                        {"dilation0", slide.dilation},
+                        {"dilation1", slide.dilation}});
   }
 
   MulMat product() const {
@@ -226,15 +208,10 @@ struct Convolution3d : Convolution<Convolution3d> {
 
   Graph graph() const {
     require_counts("N, IC and OC", {form.batches, form.channels, filters});
-    form.check();
     const auto& [x, y, z] = form.slides;
-    Graph result;
-    result.add_input("kernel", type_kernel, {x.taps, y.taps, z.taps, form.channels * filters});
-    result.add_input("x", Type{}, {x.length, y.length, z.length, form.channels * form.batches});
-    result.set_single_node(name, Type{},
-                           {form.places(0), form.places(1), form.places(2), filters * form.batches},
-                           form);
-    return result;
+    return single_node(*this,
+                       {{type_kernel, {x.taps, y.taps, z.taps, form.channels * filters}},
+                        {Type{}, {x.length, y.length, z.length, form.channels * form.batches}}});
   }
 
   MulMat product() const { return product_of_patches(form, type_kernel, filters, form.channels); }
@@ -259,7 +236,7 @@ struct TransposedConvolution : Convolution<TransposedConvolution> {
   Type kernel_type{};
   Slide slide{};
 
-  size_t dimensions() const { return name == "CONV_TRANSPOSE_1D" ? 1 : 2; }
+  size_t dimensions() const { return name == ops::conv_transpose_1d.name ? 1 : 2; }
 
   Fields fields() {
     if (dimensions() == 2)
@@ -276,18 +253,8 @@ struct TransposedConvolution : Convolution<TransposedConvolution> {
   }
 
   Graph graph() const {
-    const size_t after = dimensions();
-    require(ne_kernel[after + 1] == ne_input[after], "the kernel must have the input's channels");
-    require(after == 2 || (ne_input[2] == 1 && ne_input[3] == 1 && ne_kernel[3] == 1),
-            "the input must have two dimensions, and the kernel three");
-    Window spread{{}, ne_input[after], ne_input[3], true};
-    for (size_t i = 0; i < after; ++i) spread.slides[i] = sized(slide, ne_input[i], ne_kernel[i]);
-    spread.check();
-    Graph result = image_graph(kernel_type, ne_kernel, ne_input, false);
-    Shape shape = {spread.places(0), spread.places(1), 1, spread.batches};
-    shape[after] = ne_kernel[after];
-    result.set_single_node(name, Type{}, shape, spread);
-    return result;
+    return single_node(operator_named(name), image_graph(kernel_type, ne_kernel, ne_input, false),
+                       *this);
   }
 
   MulMat product() const {

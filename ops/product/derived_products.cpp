@@ -39,21 +39,17 @@ struct OuterProduct {
   }
 
   Graph graph() const {
-    require(!type_a.integer(), "a product does not take {} tensors", type_a.name);
-    require_floats(name, type_b);
     Graph result;
     result.add_input("a", type_a, {m, k, bs[0], bs[1]});
     const Shape shape = scaled_shape({m, n, bs[0], bs[1]}, {1, 1, nr[0], nr[1]});
     const View b =
         result.add_input("b", type_b, {trans_b ? k : n, trans_b ? n : k, shape[2], shape[3]});
     result.inputs[1] = permuted(b, trans_b ? Shape{1, 0, 2, 3} : Shape{});
-    result.set_single_node(name, Type{}, shape);
-    return result;
+    return single_node(ops::out_prod, std::move(result), *this);
   }
 
   /// The weights are decoded before they are multiplied.
   MulMat product() const { return {.m = m, .n = n, .k = k, .bs = bs, .nr = nr}; }
-  static std::string missing_variant() { return {}; }
   double work() const { return product().work() + elementwise_work(graph()) / 4; }
   double flops() const { return product().flops(); }
   static void generate(const Sample& sample) { draw_factors(sample, 0, 1); }
@@ -85,26 +81,15 @@ struct Hadamard : MulMat {
   static constexpr std::string_view name = "MUL_MAT_HADAMARD";
 
   Graph graph() const {
-    Graph result = MulMat::graph();
-    require(m == k && std::has_single_bit(static_cast<uint64_t>(k)),
-            "m and k must be one power of two");
     require(type_a == Type{} && o == 1 && !src_overlap,
             "{} needs type_a=f32, o=1 and src_overlap=0", name);
-    result.nodes[0].op = name;
-    return result;
+    return single_node(ops::mul_mat_hadamard, factors(), *this);
   }
 
   MulMat product() const { return *this; }
-  std::string missing_variant() const { return unless_f32(type_b) + MulMat::missing_variant(); }
 
   void generate(const Sample& sample) const {
-    const float size = 1 / std::sqrt(static_cast<float>(k));
-    std::vector<float> row(k);
-    for (int64_t i = 0; i < sample.input(weights).rows(); ++i) {
-      for (int64_t j = 0; j < k; ++j)
-        row[j] = std::popcount(static_cast<uint64_t>(i & j)) % 2 == 0 ? size : -size;
-      sample.codecs.write_row(sample.input(weights), i, row);
-    }
+    write_hadamard_matrix(sample, weights);
     // Where the weight is no power of two, nothing is exact, and its multiples all round alike.
     Sample drawn = sample;
     if (drawn.draw.profile == Profile::exact && std::countr_zero(static_cast<uint64_t>(k)) % 2 == 1)
@@ -153,17 +138,15 @@ struct ExpertChain {
     for (int64_t i = 1; i < experts.o; ++i) {
       product.inputs[MulMatId::weights] =
           result.add_input(fmt::format("as {}", i), matrices.type, matrices.shape);
-      product.output = result.add_storage("product", Type{}, shape);
-      out = result.add_step("sum", "ADD", {out, result.add_node(product)});
+      out = result.apply("sum", ops::add, {out, result.apply("product", product)});
     }
     if (mul)
-      out = result.add_step("weighted", "MUL",
-                            {out, result.add_input("shares", Type{}, {1, shape[1], shape[2], 1})});
+      out = result.apply("weighted", ops::mul,
+                         {out, result.add_input("shares", Type{}, {1, shape[1], shape[2], 1})});
     return result;
   }
 
   MulMat product() const { return experts.product(); }
-  static std::string missing_variant() { return {}; }
   double work() const { return static_cast<double>(experts.o) * experts.work(); }
 
   void generate(const Sample& sample) const {
@@ -213,20 +196,14 @@ struct LightningIndexer {
   }
 
   Graph graph() const {
-    require(!type_k.integer(), "a product does not take {} tensors", type_k.name);
-    Graph result;
-    result.add_input("q", Type{}, {hsk, nh, nb, ns});
-    result.add_input("k", type_k, {hsk, 1, kv, ns});
-    result.add_input("weights", Type{}, {nh, nb, 1, ns});
-    result.add_input("mask", type_named("f16"), {kv, nb, 1, nm});
-    require(ns % nm == 0, "ns must be a multiple of nm");
-    result.set_single_node(name, Type{}, {kv, nb, 1, ns});
-    return result;
+    return single_node(*this, {{Type{}, {hsk, nh, nb, ns}},
+                               {type_k, {hsk, 1, kv, ns}},
+                               {Type{}, {nh, nb, 1, ns}},
+                               {type_named("f16"), {kv, nb, 1, nm}}});
   }
 
   /// The keys are decoded before they are multiplied.
   MulMat product() const { return {.m = kv, .n = nh, .k = hsk, .bs = {nb, ns}}; }
-  static std::string missing_variant() { return {}; }
   double work() const { return 2 * product().work(); }
   double flops() const { return product().flops(); }
 

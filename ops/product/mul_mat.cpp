@@ -11,7 +11,6 @@ constexpr Shape unpermuted = {0, 1, 2, 3};
 constexpr int64_t max_repeats = 64;
 
 void check_operand_type(const MulMat& op, const Type& type) {
-  require(!type.integer(), "a product does not take {} tensors", type.name);
   require(op.k % type.block_size == 0, "k={} is not a multiple of {}'s block of {}; try k={}", op.k,
           type.name, type.block_size,
           std::max<int64_t>(op.k / type.block_size, 1) * type.block_size);
@@ -72,7 +71,7 @@ bool MulMat::assign_alias(std::string_view key, std::string_view value) {
   return true;
 }
 
-Graph MulMat::graph() const {
+Graph MulMat::factors() const {
   check_parameters(*this);
   const Shape a_shape = {k, m, bs[0], bs[1]};
   const Shape b_shape = {k, n, checked_product({bs[0], nr[0]}), checked_product({bs[1], nr[1]})};
@@ -89,18 +88,40 @@ Graph MulMat::graph() const {
     result.inputs = {add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v)),
                      add_operand(result, *this, "b", type_b, b_shape, n)};
   }
-  const View out = result.add_storage("out", Type{}, {m, n, b_shape[2], b_shape[3]});
-  const auto place = [&](bool last, const char* label) {
-    return last ? out : result.add_storage(label, Type{}, out.layout.shape);
-  };
-  const auto product = [&] {
-    return result.add_node({name, result.inputs, place(o == 1, "product"), *this});
-  };
-  View sum = product();
-  for (int64_t i = 2; i <= o; ++i)
-    sum = result.add_node({"ADD", {sum, product()}, place(i == o, "sum")});
-  result.outputs = {out};
+  result.storages[result.inputs[activations].value().storage].one_hot = one_hot;
   return result;
+}
+
+Graph MulMat::graph() const {
+  Graph result = factors();
+  const Node product(ops::mul_mat, result.inputs, {{"prec", prec}});
+  View sum = result.apply(o == 1 ? "out" : "product", product);
+  for (int64_t i = 2; i <= o; ++i)
+    sum = result.apply(i == o ? "out" : "sum", ops::add, {sum, result.apply("product", product)});
+  result.outputs = {sum};
+  result.copies = o;
+  return result;
+}
+
+MulMat MulMat::of(const Node& node) {
+  const auto [k, m, batches, outer] = node.shape(weights);
+  const Shape& columns = node.shape(activations);
+  return {.type_a = node.type(weights),
+          .type_b = node.type(activations),
+          .m = m,
+          .n = columns[1],
+          .k = k,
+          .bs = {batches, outer},
+          .nr = {columns[2] / batches, columns[3] / outer},
+          .prec = node.get<Precision>("prec")};
+}
+
+MulMat MulMat::of(const Graph& graph) {
+  const Node& node = graph.nodes[0];
+  MulMat op = of(node);
+  op.o = graph.copies;
+  op.one_hot = graph.storages[node.inputs[activations].value().storage].one_hot;
+  return op;
 }
 
 std::string MulMat::missing_variant() const {

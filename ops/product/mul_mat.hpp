@@ -48,6 +48,13 @@ struct MulMat {
   void generate(const Sample& sample) const;
   static std::vector<MulMat> suite(const SuiteRequest& request);
 
+  /// A graph that has only the two inputs.
+  Graph factors() const;
+  /// The keys of a node's types, sizes and attributes.
+  static MulMat of(const Node& node);
+  /// The same for the first node of a case's graph, with `o` and `one_hot`.
+  static MulMat of(const Graph& graph);
+
   int64_t batches() const { return bs[0] * nr[0] * bs[1] * nr[1]; }
   /// The batch of weights that serves a batch of activations, both counted through i2 and i3.
   int64_t weight_batch(int64_t batch) const;

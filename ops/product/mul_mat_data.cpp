@@ -226,4 +226,15 @@ void MulMat::generate(const Sample& sample) const {
   generate_activations(*this, sample, activations);
 }
 
+void write_hadamard_matrix(const Sample& sample, uint16_t input) {
+  const Tensor& matrix = sample.input(input);
+  std::vector<float> row(matrix.shape[0]);
+  const float size = 1 / std::sqrt(static_cast<float>(row.size()));
+  for (int64_t i = 0; i < matrix.rows(); ++i) {
+    for (int64_t j = 0; j < matrix.shape[0]; ++j)
+      row[j] = std::popcount(static_cast<uint64_t>(i & j)) % 2 == 0 ? size : -size;
+    sample.codecs.write_row(matrix, i, row);
+  }
+}
+
 }  // namespace test_ops

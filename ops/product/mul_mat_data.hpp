@@ -13,4 +13,7 @@ void generate_activations(const MulMat& op, const Sample& sample, uint16_t input
 /// Both, with the types and row lengths of the two inputs.
 void draw_factors(const Sample& sample, uint16_t weights, uint16_t activations);
 
+/// Fills an input with the orthonormal Hadamard matrix.
+void write_hadamard_matrix(const Sample& sample, uint16_t input);
+
 }  // namespace test_ops

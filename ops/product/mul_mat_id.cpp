@@ -21,7 +21,7 @@ Fields MulMatId::fields() {
 }
 
 Graph MulMatId::graph() const {
-  product().graph();
+  product().factors();
   check_routing(n_mats, n_used);
   const float most = type_b.name == "f16" ? 65504 : 1e9F;
   require(amax >= 0.01F && amax <= most, "amax must be from 0.01 to {} for {}", most, type_b.name);
@@ -30,8 +30,7 @@ Graph MulMatId::graph() const {
       result.add_corner("as", type_a, {k, std::max(m, m_v), n_mats, 1}, {k, m, n_mats, 1}),
       result.add_storage("b", type_b, {k, b ? 1 : n_used, n, 1}),
       add_routing(result, n_mats, n_used, n)};
-  result.set_single_node(name, result.add_storage("out", Type{}, {m, n_used, n, 1}));
-  return result;
+  return single_node(ops::mul_mat_id, std::move(result), *this);
 }
 
 std::string MulMatId::missing_variant() const {

@@ -22,15 +22,11 @@ constexpr std::array<Choice, 6> gate_functions = {{{"REGLU", 0},
 View add_expert_scales(Graph& graph, const MulMatVecFusion& op, View scales,
                        const std::string& label) {
   graph.storages[scales.storage].constant = true;
-  scales = graph.add_reshape(scales, {1, op.n_mats, 1, 1});
-  scales = graph.add_node(
-      {"REPEAT",
-       {scales},
-       graph.add_storage(label + " scales of tokens", Type{}, {1, op.n_mats, op.m, 1})});
-  return graph.add_node(
-      {"GET_ROWS",
-       {scales, graph.inputs[MulMatVecFusion::ids]},
-       graph.add_storage(label + " scales of columns", Type{}, {1, op.n_used, op.m, 1})});
+  scales = graph.reshape(scales, {1, op.n_mats, 1, 1});
+  scales = graph.apply(label + " scales of tokens", ops::repeat, {scales},
+                       {{"nr", Shape{1, 1, op.m, 1}}});
+  return graph.apply(label + " scales of columns", ops::get_rows,
+                     {scales, graph.inputs[MulMatVecFusion::ids]});
 }
 
 View add_branch(Graph& graph, const MulMatVecFusion& op, MulMatVecFusion::Branch branch) {
@@ -41,16 +37,15 @@ View add_branch(Graph& graph, const MulMatVecFusion& op, MulMatVecFusion::Branch
   };
   const auto x = graph.inputs[activations];
   const auto routing = graph.inputs[ids];
-  View value = graph.add_storage(label + " product", Type{}, graph.outputs[0].layout.shape);
-  graph.add_node(op.use_id ? Node{MulMatId::name, {own(up_weights), x, routing}, value}
-                           : Node{MulMat::name, {own(up_weights), x}, value, op.product()});
+  View value = op.use_id
+                   ? graph.apply(label + " product", ops::mul_mat_id, {own(up_weights), x, routing})
+                   : graph.apply(label + " product", ops::mul_mat, {own(up_weights), x});
   if (const auto scale = own(up_scale))
-    value =
-        graph.add_step(label + " scaled", "MUL",
-                       {value, op.use_id ? add_expert_scales(graph, op, *scale, label) : *scale});
+    value = graph.apply(label + " scaled", ops::mul,
+                        {value, op.use_id ? add_expert_scales(graph, op, *scale, label) : *scale});
   if (!op.with_bias) return value;
-  return op.use_id ? graph.add_step(label + " biased", "ADD_ID", {value, own(up_bias), routing})
-                   : graph.add_step(label + " biased", "ADD", {value, own(up_bias)});
+  return op.use_id ? graph.apply(label + " biased", ops::add_id, {value, own(up_bias), routing})
+                   : graph.apply(label + " biased", ops::add, {value, own(up_bias)});
 }
 
 /// The nodes are the ones that llama.cpp builds, since backends look for just those.
@@ -58,11 +53,12 @@ void add_fusion_nodes(Graph& graph, const MulMatVecFusion& op) {
   View value = add_branch(graph, op, MulMatVecFusion::up);
   if (op.with_gate) {
     const View gate = add_branch(graph, op, MulMatVecFusion::gate);
-    value = graph.add_step("gated", op.gate_op(), {gate, value},
-                           op.glu() == Glu::swiglu_oai ? Numbers{op.alpha, op.limit} : Numbers{});
+    const Operator& gating = operator_named(op.gate_op());
+    MulMatVecFusion keys = op;
+    value = graph.apply("gated", gating, {gate, value}, settings_for(gating, keys.fields()));
   }
-  graph.add_node(
-      {op.use_id ? "MUL" : "ADD", {value, graph.inputs[MulMatVecFusion::last]}, graph.outputs[0]});
+  graph.outputs = {graph.apply("out", op.use_id ? ops::mul : ops::add,
+                               {value, graph.inputs[MulMatVecFusion::last]})};
 }
 
 }  // namespace
@@ -102,6 +98,7 @@ Graph MulMatVecFusion::graph() const {
   const Shape out = branch.outputs[0].layout.shape;
   const Shape bias = use_id ? Shape{n, n_mats, 1, 1} : Shape{n, 1, out[2], out[3]};
   Graph result;
+  result.rounds_only_products = true;
   result.inputs.resize(last + 1);
   const auto add = [&](size_t input, const std::string& label, const Shape& shape) {
     result.inputs[input] = result.add_storage(label, input <= gate_weights ? type : Type{}, shape);
@@ -116,8 +113,11 @@ Graph MulMatVecFusion::graph() const {
   add(activations, "x", branch.storages[1].layout.shape);
   if (use_id) result.inputs[ids] = add_routing(result, n_mats, n_used, m);
   add(last, "last", use_id ? Shape{1, n_used, m, 1} : bias);
-  result.outputs = {result.add_storage("out", Type{}, out)};
-  if (missing_variant().empty()) add_fusion_nodes(result, *this);
+  if (missing_variant().empty()) {
+    add_fusion_nodes(result, *this);
+  } else {
+    result.outputs = {result.add_storage("out", Type{}, out)};
+  }
   return result;
 }
 

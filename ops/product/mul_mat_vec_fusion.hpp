@@ -65,10 +65,6 @@ struct MulMatVecFusion {
   /// That of one branch; with experts, of one that every token uses.
   MulMat product() const { return {type, Type{}, n, m, k, use_id ? Pair{1, 1} : batch_dims}; }
   static size_t input_of(Branch branch, Input of_up) { return static_cast<size_t>(of_up) + branch; }
-  static RoutedProduct routed(const Sample& sample, Branch branch) {
-    return {sample, sample.input(input_of(branch, up_weights)), sample.input(activations),
-            sample.input(ids)};
-  }
 };
 
 }  // namespace test_ops

@@ -21,19 +21,15 @@ struct StreamMix {
   }
 
   Graph graph() const {
-    const bool after = name == "DSV4_HC_POST";
-    const Shape one = {n_embd, n_tokens, 1, 1};
-    const Shape all = {n_embd, residual_streams, n_tokens, 1};
-    Graph result;
-    if (after) result.add_input("x", Type{}, one);
-    result.add_input("streams", Type{}, all);
-    result.add_input("weights", Type{}, {residual_streams, n_tokens, 1, 1});
-    if (after) result.add_input("mixes", Type{}, {residual_streams, residual_streams, n_tokens, 1});
-    result.set_single_node(name, Type{}, after ? all : one);
-    return result;
+    const DenseInput streams{Type{}, {n_embd, residual_streams, n_tokens, 1}};
+    const DenseInput weights{Type{}, {residual_streams, n_tokens, 1, 1}};
+    if (name == ops::dsv4_hc_pre.name) return single_node(*this, {streams, weights});
+    return single_node(*this, {{Type{}, {n_embd, n_tokens, 1, 1}},
+                               streams,
+                               weights,
+                               {Type{}, {residual_streams, residual_streams, n_tokens, 1}}});
   }
 
-  static std::string missing_variant() { return {}; }
   double work() const { return 3 * elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_all_terms(sample); }
 
@@ -61,19 +57,12 @@ struct MixingMatrices {
   }
 
   Graph graph() const {
-    require(n_iter >= 1 && n_iter <= 1000, "n_iter must be from 1 to 1000");
-    require(eps >= 1e-12F && eps <= 1, "eps must be from 1e-12 to 1");
     constexpr int64_t length = (2 + residual_streams) * residual_streams;
-    Graph result;
-    result.add_input("mixes", Type{}, {length, n_tokens, 1, 1});
-    result.add_input("scales", Type{}, {3, 1, 1, 1});
-    result.add_input("base", Type{}, {length, 1, 1, 1});
-    result.set_single_node(name, Type{}, {residual_streams, residual_streams, n_tokens, 1},
-                           numbers(eps, n_iter));
-    return result;
+    return single_node(
+        *this,
+        {{Type{}, {length, n_tokens, 1, 1}}, {Type{}, {3, 1, 1, 1}}, {Type{}, {length, 1, 1, 1}}});
   }
 
-  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work({64 + n_iter, n_tokens, 1, 1}); }
 
   static void generate(const Sample& sample) {

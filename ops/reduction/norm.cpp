@@ -7,12 +7,6 @@
 
 namespace test_ops {
 
-void check_norm_parameters(std::string_view name, const Type& type, const Shape& ne, float eps) {
-  require_positive("ne", ne);
-  require_floats(name, type);
-  require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
-}
-
 Fields Norm::fields() {
   Fields result = {{"type", &type, Shown::always},
                    {"ne", ne, Shown::always},
@@ -26,7 +20,7 @@ Fields Norm::fields() {
 }
 
 Graph Norm::graph() const {
-  check_norm_parameters(name, type, ne, eps);
+  require_positive("ne", ne);
   require(!v || std::ranges::min(ne) >= 2, "v=1 halves each dimension, so each must be 2 or more");
   require(!v || !noncontig_rows, "v=1 excludes noncontig_rows=1");
   const Shape shape = v ? Shape{ne[0] / 2, ne[1] / 2, ne[2] / 2, ne[3] / 2} : ne;
@@ -34,8 +28,7 @@ Graph Norm::graph() const {
   const View x = result.add_permuted("x", type, ne, shape,
                                      noncontig_rows ? Shape{1, 0, 2, 3} : Shape{0, 1, 2, 3});
   result.inputs = {x};
-  result.set_single_node(name, inplace ? x : result.add_storage("out", type, shape), Numbers{eps});
-  return result;
+  return single_node(operator_named(name), std::move(result), *this);
 }
 
 void Norm::generate(const Sample& sample) const {

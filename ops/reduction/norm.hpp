@@ -4,9 +4,6 @@
 
 namespace test_ops {
 
-/// What every norm asks of its parameters. Throws std::invalid_argument.
-void check_norm_parameters(std::string_view name, const Type& type, const Shape& ne, float eps);
-
 /// Along each row. NORM: (x - mean) / sqrt(variance + eps). L2_NORM: x / max(length, eps).
 struct Norm {
   static constexpr Axes axes = row_axes;
@@ -23,12 +20,11 @@ struct Norm {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return elementwise_work(ne); }
   void generate(const Sample& sample) const;
   std::vector<Norm> suite(const SuiteRequest& request) const;
 
-  bool centres() const { return name == "NORM"; }
+  bool centres() const { return name == ops::norm.name; }
 };
 
 }  // namespace test_ops

@@ -1,7 +1,6 @@
 // GROUP_NORM, and the chains around a norm that backends fuse.
 #include "ops/cases/groups.hpp"
 #include "ops/data/terms.hpp"
-#include "ops/reduction/norm.hpp"
 #include "ops/reduction/norm_data.hpp"
 #include "ops/reduction/rms_norm_mul_add.hpp"
 
@@ -9,8 +8,8 @@ namespace test_ops {
 namespace {
 
 View add_weight_and_bias(Graph& graph, const View& norm) {
-  const View scaled = graph.add_step("scaled norm", "MUL", {norm, graph.inputs[1]});
-  return graph.add_step("out", "ADD", {scaled, graph.inputs[2]});
+  const View scaled = graph.apply("scaled norm", ops::mul, {norm, graph.inputs[1]});
+  return graph.apply("out", ops::add, {scaled, graph.inputs[2]});
 }
 
 /// NORM_MUL_ADD is norm(a + b + c) * b + c, and ADD_RMS_NORM is rms_norm(a + b).
@@ -34,20 +33,18 @@ struct NormChain {
   }
 
   Graph graph() const {
-    check_norm_parameters(name, type, ne, eps);
     const Shape growth = centres() ? Shape{1, 2, 2, 2} : Shape{2, 3, 3, 4};
     Graph result;
     const View a = result.add_input("a", type, broadcast ? scaled_shape(ne, growth) : ne);
-    View sum = result.add_step("sum with b", "ADD", {a, result.add_input("b", type, ne)});
+    View sum = result.apply("sum with b", ops::add, {a, result.add_input("b", type, ne)});
     if (centres())
-      sum = result.add_step("sum with c", "ADD", {sum, result.add_input("c", type, ne)});
-    const View norm = result.add_step("norm", centres() ? "NORM" : "RMS_NORM", {sum}, {eps});
+      sum = result.apply("sum with c", ops::add, {sum, result.add_input("c", type, ne)});
+    const View norm =
+        result.apply("norm", centres() ? ops::norm : ops::rms_norm, {sum}, {{"eps", eps}});
     result.outputs = {centres() ? add_weight_and_bias(result, norm) : norm};
     return result;
   }
 
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_norm_chain(sample, {eps, centres()}); }
 
   std::vector<NormChain> suite(const SuiteRequest& request) const {
@@ -72,7 +69,7 @@ struct GroupNorm {
   int64_t num_groups = 32;
   float eps = 1e-6F;
 
-  bool is_chain() const { return name != "GROUP_NORM"; }
+  bool is_chain() const { return name != ops::group_norm.name; }
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne", ne, Shown::always},
@@ -81,19 +78,15 @@ struct GroupNorm {
   }
 
   Graph graph() const {
-    check_norm_parameters(name, type, ne, eps);
-    require_counts("num_groups", {num_groups});
     Graph result;
     const View x = result.add_input("x", type, ne);
-    result.outputs = {result.add_step("norm", "GROUP_NORM", {x}, numbers(eps, num_groups))};
+    result.outputs = {
+        result.apply("norm", ops::group_norm, {x}, {{"num_groups", num_groups}, {"eps", eps}})};
     if (!is_chain()) return result;
     for (const char* label : {"weight", "bias"}) result.add_input(label, type, ne);
     result.outputs = {add_weight_and_bias(result, result.outputs[0])};
     return result;
   }
-
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     draw_norm_rows(sample, {eps, true});

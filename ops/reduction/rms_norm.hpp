@@ -20,7 +20,6 @@ struct RmsNorm {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return 60 * static_cast<double>((ne[0] + 8) * ne[1] * ne[2] * ne[3]); }
   void generate(const Sample& sample) const { draw_norm_rows(sample, {eps}); }
   static std::vector<RmsNorm> suite(const SuiteRequest& request);

@@ -1,6 +1,5 @@
 #include "ops/reduction/rms_norm_mul_add.hpp"
 
-#include "ops/reduction/norm.hpp"
 #include "ops/reduction/norm_data.hpp"
 
 namespace test_ops {
@@ -15,19 +14,19 @@ Fields RmsNormMulAdd::fields() {
 }
 
 Graph RmsNormMulAdd::graph() const {
-  check_norm_parameters(name, type, ne, eps);
+  require_positive("ne", ne);
   Graph result;
   View sum = result.add_storage("a", type, shape_of_a());
   const View b = result.add_storage("b", type, ne);
   const View c = result.add_storage("c", type, ne);
   result.inputs = {sum, b, c};
   for (int count = multi_add ? 2 : 1; count > 0; --count) {
-    sum = result.add_step("sum with b", "ADD", {sum, b});
-    sum = result.add_step("sum with c", "ADD", {sum, c});
+    sum = result.apply("sum with b", ops::add, {sum, b});
+    sum = result.apply("sum with c", ops::add, {sum, c});
   }
-  const View norm = result.add_step("norm", "RMS_NORM", {sum}, {eps});
-  const View scaled = result.add_step("scaled norm", "MUL", {norm, b});
-  result.outputs = {result.add_step("out", "ADD", {scaled, c})};
+  const View norm = result.apply("norm", ops::rms_norm, {sum}, {{"eps", eps}});
+  const View scaled = result.apply("scaled norm", ops::mul, {norm, b});
+  result.outputs = {result.apply("out", ops::add, {scaled, c})};
   if (keep_norm) result.outputs.push_back(norm);
   return result;
 }

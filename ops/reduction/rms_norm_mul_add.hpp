@@ -22,7 +22,6 @@ struct RmsNormMulAdd {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const { return 6 * elementwise_work(shape_of_a()); }
   void generate(const Sample& sample) const;
   static std::vector<RmsNormMulAdd> suite(const SuiteRequest& request);

@@ -19,11 +19,7 @@ Fields SoftMax::fields() {
 Graph SoftMax::graph() const {
   require_positive("ne", ne);
   require_positive("nr23", nr23);
-  require_floats(name, type);
   require(m_prec.name == "f32" || m_prec.name == "f16", "m_prec must be f32 or f16");
-  require(max_bias >= 0 && max_bias <= 64, "max_bias must be from 0 to 64");
-  require(mask || max_bias == 0, "max_bias needs mask=1");
-  require(scale >= -1e6F && scale <= 1e6F, "scale must be from -1e6 to 1e6");
   const Shape shape = {ne[0], ne[1], checked_product({ne[2], nr23[0]}),
                        checked_product({ne[3], nr23[1]})};
   Graph result;
@@ -32,8 +28,21 @@ Graph SoftMax::graph() const {
   result.inputs[logits] = x;
   if (mask) result.inputs[mask_values] = result.add_storage("mask", m_prec, ne);
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {heads(), 1, 1, 1});
-  result.set_single_node(name, inplace ? x : result.add_storage("out", type, shape), *this);
-  return result;
+  return single_node(ops::soft_max, std::move(result), *this);
+}
+
+SoftMax SoftMax::of(const Node& node) {
+  const Shape& x = node.shape(logits);
+  const Layout masks = node.has(mask_values) ? node.layout(mask_values) : Layout{Type{}, x};
+  return {node.type(logits),
+          masks.shape,
+          node.has(mask_values),
+          node.has(sink_values),
+          masks.type,
+          {x[2] / masks.shape[2], x[3] / masks.shape[3]},
+          node.real("scale"),
+          node.real("max_bias"),
+          node.in_place()};
 }
 
 double SoftMax::work() const {

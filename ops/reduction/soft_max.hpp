@@ -26,10 +26,11 @@ struct SoftMax {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const;
   void generate(const Sample& sample) const;
   static std::vector<SoftMax> suite(const SuiteRequest& request);
+
+  static SoftMax of(const Node& node);
 
   int64_t heads() const { return ne[2] * nr23[0]; }
   int64_t head_of(int64_t row) const { return row / ne[1] % heads(); }

@@ -36,12 +36,9 @@ struct SumOfAll {
   Graph graph() const {
     Graph result;
     result.inputs = {permuted(result.add_input("x", type, ne), permute)};
-    result.set_single_node(name, type, {1, 1, 1, 1});
-    return result;
+    return single_node(ops::sum, std::move(result), *this);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_summands(sample); }
 
   static std::vector<SumOfAll> suite(const SuiteRequest& request) {
@@ -66,7 +63,8 @@ struct RowSums {
   bool slice = false;
 
   Fields fields() {
-    if (name != "SUM_ROWS") return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
+    if (name != ops::sum_rows.name)
+      return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
     return {{"type", &type, Shown::always},
             {"ne", ne, Shown::always},
             {"permute", &permute},
@@ -85,21 +83,16 @@ struct RowSums {
     }
     if (permute) x = permuted(x, {0, 2, 3, 1});
     result.inputs = {x};
-    Shape shape = x.layout.shape;
-    if (name != "CUMSUM") shape[0] = 1;
-    result.set_single_node(name, type, shape);
-    return result;
+    return single_node(operator_named(name), std::move(result), *this);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_summands(sample); }
 
   std::vector<RowSums> suite(const SuiteRequest& request) const {
     SuiteCases<RowSums> cases{{{name}, {name, Type{}, {133, 3, 1, 1}}}};
     for (const Shape& shape : shapes_to_sum(request))
       cases.standard.push_back({name, Type{}, shape});
-    for (int form = 1; form < 4 && name == "SUM_ROWS"; ++form)
+    for (int form = 1; form < 4 && name == ops::sum_rows.name; ++form)
       cases.standard.push_back({name, Type{}, {11, 5, 6, 3}, form % 2 == 1, form >= 2});
     return cases.of(request);
   }

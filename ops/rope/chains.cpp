@@ -2,7 +2,6 @@
 #include "ops/cases/groups.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/movement/movement.hpp"
-#include "ops/reduction/norm.hpp"
 #include "ops/reduction/norm_data.hpp"
 #include "ops/require.hpp"
 #include "ops/rope/rope.hpp"
@@ -14,12 +13,7 @@ namespace {
 struct RopeBack : Rope {
   static constexpr std::string_view name = "ROPE_BACK";
 
-  Graph graph() const {
-    require(!inplace, "{} does not work in place", name);
-    Graph result = Rope::graph();
-    result.nodes[0].op = name;
-    return result;
-  }
+  Graph graph() const { return single_node(ops::rope_back, inputs(), *this); }
 
   static std::vector<RopeBack> suite(const SuiteRequest& request) {
     std::vector<RopeBack> cases;
@@ -31,23 +25,21 @@ struct RopeBack : Rope {
 };
 
 /// The first three inputs must be ROPE's.
-View add_rotation(Graph& graph, const View& x, const Rope& rope) {
-  return graph.add_node({Rope::name,
-                         {x, graph.inputs[Rope::positions], graph.inputs[Rope::frequency_factors]},
-                         graph.add_storage("turned", Type{}, rope.ne_a),
-                         rope});
+View add_rotation(Graph& graph, const View& x, Rope rope) {
+  return graph.apply("turned", ops::rope,
+                     {x, graph.inputs[Rope::positions], graph.inputs[Rope::frequency_factors]},
+                     settings_for(ops::rope, rope.fields()));
 }
 
 /// Adds two inputs, and puts the heads of each token in one row of a cache, as llama.cpp does.
 View add_cache_write(Graph& graph, const View& turned, const Type& type, const Type& index_type,
                      int64_t capacity) {
-  require(index_type.name == "i32" || index_type.name == "i64", "type_idx must be i32 or i64");
   const auto [lanes, heads, tokens, one] = turned.layout.shape;
   const View places = graph.add_input("places", index_type, {tokens, 1, 1, 1});
   const View cache =
       graph.add_input("cache", type, {lanes * heads, checked_product({tokens, capacity}), 1, 1});
   const View rows{turned.storage, Layout::dense(Type{}, {lanes * heads, tokens, 1, 1})};
-  return graph.add_node({"SET_ROWS", {rows, places, cache}, cache});
+  return graph.apply("cache", ops::set_rows, {rows, places, cache});
 }
 
 void draw_cache(const Sample& sample) {
@@ -79,7 +71,7 @@ struct RopeIntoCache {
     return {{"type", &type, Shown::always},
             {"type_idx", &type_idx},
             {"ne_a", ne_a, Shown::always},
-            choice_field("mode", mode, Rope::modes),
+            choice_field("mode", mode, Rotation::modes),
             {"shift", &shift, Shown::never}};
   }
 
@@ -99,10 +91,7 @@ struct RopeIntoCache {
     return result;
   }
 
-  std::string missing_variant() const {
-    return unless_one_of(type, {"f32", "f16"}) + rope().missing_variant();
-  }
-  double work() const { return elementwise_work(graph()); }
+  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
 
   void generate(const Sample& sample) const {
     rope().generate(sample);
@@ -112,7 +101,7 @@ struct RopeIntoCache {
   static std::vector<RopeIntoCache> suite(const SuiteRequest& request) {
     SuiteCases<RopeIntoCache> cases;
     std::vector<RopeIntoCache> kernels;
-    for (const Choice& kind : Rope::modes) {
+    for (const Choice& kind : Rotation::modes) {
       for (const Type& each : {Type{}, type_named("f16")}) {
         cases.quick.push_back({each, type_named("i64"), {40, 3, 5, 2}, kind.number});
         cases.standard.push_back({each, type_named("i32"), {40, 3, 5, 2}, kind.number});
@@ -146,7 +135,7 @@ struct NormedRope {
   Fields fields() {
     return {{"ne", ne, Shown::always},      {"eps", &eps},
             {"multi_add", &multi_add},      {"set_rows", &set_rows},
-            {"broadcast", &broadcast},      choice_field("mode", mode, Rope::modes),
+            {"broadcast", &broadcast},      choice_field("mode", mode, Rotation::modes),
             {"shift", &shift, Shown::never}};
   }
 
@@ -155,7 +144,7 @@ struct NormedRope {
   }
 
   Graph graph() const {
-    check_norm_parameters(name, Type{}, ne, eps);
+    require_positive("ne", ne);
     const Shape shape = rope().ne_a;
     Graph result;
     View x = result.add_input("a", Type{}, shape);
@@ -164,17 +153,14 @@ struct NormedRope {
     const View c = result.add_input("c", Type{}, shape);
     const View row = result.add_input("weight", Type{}, {ne[0], 1, 1, 1});
     if (multi_add)
-      x = result.add_step("sum", "ADD", {result.add_step("sum with b", "ADD", {x, b}), c});
-    x = result.add_step("norm", "RMS_NORM", {x}, {eps});
-    x = add_rotation(result, result.add_step("scaled norm", "MUL", {x, broadcast ? row : b}),
+      x = result.apply("sum", ops::add, {result.apply("sum with b", ops::add, {x, b}), c});
+    x = result.apply("norm", ops::rms_norm, {x}, {{"eps", eps}});
+    x = add_rotation(result, result.apply("scaled norm", ops::mul, {x, broadcast ? row : b}),
                      rope());
     result.outputs = {
         set_rows ? add_cache_write(result, x, type_named("f16"), type_named("i64"), ne[3]) : x};
     return result;
   }
-
-  std::string missing_variant() const { return rope().missing_variant(); }
-  double work() const { return elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     rope().generate(sample);

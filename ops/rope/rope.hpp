@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/cases/parameters.hpp"
+#include "ops/rope/rotation.hpp"
 
 namespace test_ops {
 
@@ -9,13 +10,7 @@ struct Rope {
   static constexpr std::string_view name = "ROPE";
   static constexpr Axes axes = {{{"lane", "i0"}, {"head", "i1"}, {"token", "i2"}, {"batch", "i3"}}};
   enum Input { values, positions, frequency_factors };
-  /// Under ggml's numbers.
-  enum Mode { normal = 0, neox = 2, multi = 8, vision = 24, interleaved_multi = 40 };
-  static constexpr std::array<Choice, 5> modes = {{{"normal", normal},
-                                                   {"neox", neox},
-                                                   {"multi", multi},
-                                                   {"vision", vision},
-                                                   {"interleaved_multi", interleaved_multi}}};
+  using enum Rotation::Mode;
   /// The input is all of its storage, a corner of a larger one, or the second half of each row.
   enum Part { dense, corner, second_half };
 
@@ -47,30 +42,20 @@ struct Rope {
   bool shift = false;
 
   Fields fields();
-  Graph graph() const;
-  std::string missing_variant() const;
+  Graph graph() const { return single_node(ops::rope, inputs(), *this); }
   double work() const;
   void generate(const Sample& sample) const;
   static std::vector<Rope> suite(const SuiteRequest& request);
 
+  /// A graph without nodes.
+  Graph inputs() const;
   /// The inputs that follow the values.
   void add_angle_inputs(Graph& graph) const;
 
   /// Gives drawn positions the signs of a context shift.
   static void negate_most(const Tensor& drawn);
 
-  Pair lanes_of(int64_t pair) const {
-    return mode == normal ? Pair{n_offs + 2 * pair, n_offs + 2 * pair + 1}
-                          : Pair{n_offs + pair, n_offs + pair + n_dims / 2};
-  }
-  bool has_sections() const { return (mode & multi) != 0; }
-  Shape section_sizes() const;
-  /// Which of its token's positions turns a pair, and the power of the base in its frequency.
-  Pair section_of(int64_t pair) const;
-  /// The lanes over which frequencies fall from 1 to 1 / freq_base: ggml's n_dims.
-  int64_t period() const { return mode == vision ? n_dims / 2 : n_dims; }
-  /// The pair, as a real number, that makes this many turns over n_ctx_orig positions.
-  double pair_that_turns(double turns) const;
+  bool has_sections() const { return Rotation::has_sections(mode); }
 };
 
 }  // namespace test_ops

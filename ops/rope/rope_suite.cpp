@@ -35,7 +35,7 @@ RopeCases rope_scalings(bool classic) {
 RopeCases rope_kernels(const RopeCases& scalings) {
   RopeCases combinations;
   for (const char* type : {"f32", "f16"}) {
-    for (const Rope::Mode mode : {Rope::normal, Rope::neox}) {
+    for (const Rotation::Mode mode : {Rope::normal, Rope::neox}) {
       for (Rope op : scalings) {
         op.type = type_named(type);
         op.mode = mode;
@@ -74,7 +74,7 @@ void add_rope_sections(RopeCases& cases, const RopeCases& kernels) {
       {Rope::dense, Rope::corner, Rope::dense, Rope::second_half, Rope::dense});
   for (Rope op : kernels) {
     const bool own_sections = op.mode == Rope::neox;
-    for (const Rope::Mode mode : {Rope::multi, Rope::interleaved_multi, Rope::vision}) {
+    for (const Rotation::Mode mode : {Rope::multi, Rope::interleaved_multi, Rope::vision}) {
       op.mode = mode;
       op.v = views.next();
       op.sections = !own_sections          ? Shape{}

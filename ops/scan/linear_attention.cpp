@@ -28,35 +28,28 @@ struct LinearAttention {
             {"n_seqs", &n_seqs, Shown::always}};
   }
 
-  /// But for the state, which comes last.
-  std::vector<std::string> input_names() const {
-    if (name == "RWKV_WKV6") return {"k", "v", "r", "bonus", "decay"};
-    if (name == "RWKV_WKV7") return {"r", "decay", "k", "v", "a", "b"};
-    return {"k", "v", "q", "decay"};
-  }
-
   Graph graph() const {
     require_counts("each size", {head_count, head_size, n_seq_tokens, n_seqs});
+    const Operator& op = operator_named(name);
     Graph result;
-    for (const std::string& label : input_names())
-      result.add_input(label, type,
-                       {head_size, head_count, label == "bonus" ? 1 : n_seq_tokens * n_seqs, 1});
+    for (const OperandSchema& operand : std::span(op.operands).first(op.operands.size() - 1))
+      result.add_input(
+          std::string(operand.name), type,
+          {head_size, head_count, operand.name == "bonus" ? 1 : n_seq_tokens * n_seqs, 1});
     result.add_input("state", type,
                      {checked_product({head_size, head_size, head_count}), n_seqs, 1, 1});
-    set_scan_node(result, name, {head_size, head_count, n_seq_tokens, n_seqs}, head_size, 1,
-                  head_size * head_count, numbers(1 / std::sqrt(static_cast<float>(head_size))));
-    return result;
+    const Settings scale = {{"scale", 1 / std::sqrt(static_cast<float>(head_size))}};
+    return single_node(op, std::move(result), *this, op.attributes.empty() ? Settings{} : scale);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return scan_work(graph()); }
 
   // Stored seeds depend on every draw here, and on their order.
   void generate(const Sample& sample) const {
     draw_all_terms(sample);
-    const std::vector<std::string> labels = input_names();
-    draw_decays(sample, static_cast<uint16_t>(std::ranges::find(labels, "decay") - labels.begin()));
-    if (name != "RWKV_WKV7") return;
+    draw_decays(sample, static_cast<uint16_t>(
+                            operator_named(name).operand_with(OperandRole::fractions).value()));
+    if (name != ops::rwkv_wkv7.name) return;
     // As in the model, b takes a part of what a finds out of the state, which so stays bounded.
     draw_unit_rows(sample, 4);
     std::vector<float> a(head_size);
@@ -123,11 +116,9 @@ struct GatedDeltaNet {
     result.add_input("gate", type, {kda ? head_size : 1, heads, n_seq_tokens, n_seqs});
     result.add_input("beta", type, {1, heads, n_seq_tokens, n_seqs});
     result.add_input("state", type, {head_size, head_size, heads, n_seqs});
-    set_scan_node(result, name, values, head_size, slots, head_size * heads, numbers(slots));
-    return result;
+    return single_node(ops::gated_delta_net, std::move(result), *this);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return 2 * scan_work(graph()); }
 
   static void generate(const Sample& sample) {

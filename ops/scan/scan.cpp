@@ -6,23 +6,9 @@
 
 #include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
-#include "ops/require.hpp"
+#include "ops/tensor/half.hpp"
 
 namespace test_ops {
-
-void set_scan_node(Graph& graph, std::string_view op, const Shape& outputs, int64_t state_lanes,
-                   int64_t slots, int64_t row_length, Numbers attributes) {
-  require(slots >= 1 && slots <= 1024, "K must be from 1 to 1024");
-  const auto [rows, heads, tokens, sequences] = outputs;
-  const Layout first = Layout::dense(Type{}, outputs);
-  Layout states = Layout::dense(Type{}, {state_lanes, rows, heads, slots * sequences});
-  const int64_t all = first.elements() + states.elements();
-  states.shape[3] = std::min(slots, tokens) * sequences;
-  const int64_t length = row_length > 0 ? row_length : all;
-  graph.set_single_node(op, Type{}, {length, all / length, 1, 1}, std::move(attributes));
-  const size_t storage = graph.outputs[0].storage;
-  graph.outputs = graph.nodes.back().parts = {{storage, first}, {storage, states, first.extent()}};
-}
 
 double scan_work(const Graph& graph) {
   const int64_t lanes = graph.outputs[1].layout.shape[0];
@@ -52,6 +38,23 @@ void draw_unit_rows(const Sample& sample, uint16_t input) {
   sample.fill_rows(input, stream, [&](int64_t /*row*/, std::span<float> x) {
     if (sample.draw.profile == Profile::hard) x[edge_biased_lane(stream, std::ssize(x))] = 4;
     rescale(x, 1 / std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0x1p-40F)));
+  });
+}
+
+void draw_lower_triangles(const Sample& sample, uint16_t input) {
+  const Profile profile = sample.draw.profile;
+  Stream stream = sample.stream(input);
+  sample.fill_rows(input, stream, [&](int64_t row, std::span<float> a) {
+    const int64_t diagonal = row % std::ssize(a);
+    const float pivot = stream.sign() * (1 + std::abs(a[diagonal]));
+    // With larger entries the solution grows without bound, and f32 says nothing about it.
+    rescale(a, 1 / std::sqrt(static_cast<float>(diagonal + 1)));
+    // An exact row leans on one other, so that a term which is dropped shows however long it is.
+    if (profile == Profile::exact)
+      a[edge_biased_lane(stream, std::max<int64_t>(diagonal, 1))] = stream.sign();
+    std::ranges::fill(a.subspan(diagonal), 0);
+    a[diagonal] = pivot;
+    if (profile == Profile::hard) rescale(a, power_of_two(stream.between(-4, 4)));
   });
 }
 

@@ -14,11 +14,6 @@ struct ScanSize {
   int64_t sequences;
 };
 
-/// ggml packs the outputs of all tokens, which have the shape `outputs`, and `slots` states of each
-/// sequence into rows of `row_length`. The first slot has the last state, and the next the one
-/// before it. Slots beyond the count of tokens are not written.
-void set_scan_node(Graph& graph, std::string_view op, const Shape& outputs, int64_t state_lanes,
-                   int64_t slots, int64_t row_length, Numbers attributes = {});
 double scan_work(const Graph& graph);
 
 /// Fills an input with the factors by which a state decays, or with their logarithms. Exact ones
@@ -26,6 +21,8 @@ double scan_work(const Graph& graph);
 void draw_decays(const Sample& sample, uint16_t input, bool logarithms = false);
 /// Fills an input with rows of length 1.
 void draw_unit_rows(const Sample& sample, uint16_t input);
+/// Fills an input with lower triangular matrices whose systems f32 can solve.
+void draw_lower_triangles(const Sample& sample, uint16_t input);
 
 /// Beyond the quick suite's: sequences around the lengths of chunks, and many heads or sequences.
 std::vector<ScanSize> scan_sizes(const SuiteRequest& request);

@@ -1,11 +1,7 @@
 // SOLVE_TRI: the X of A X = B, for a lower triangular A.
-#include <cmath>
-
 #include "ops/cases/groups.hpp"
-#include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
-#include "ops/require.hpp"
-#include "ops/tensor/half.hpp"
+#include "ops/scan/scan.hpp"
 
 namespace test_ops {
 namespace {
@@ -24,37 +20,14 @@ struct TriangularSolve {
             {"ne_rhs", ne_rhs, Shown::always}};
   }
 
-  Graph graph() const {
-    require(ne_lhs == Shape{ne_rhs[1], ne_rhs[1], ne_rhs[2], ne_rhs[3]},
-            "ne_lhs must be square, with the rows and batches of ne_rhs");
-    Graph result;
-    result.add_input("A", type, ne_lhs);
-    result.add_input("B", type, ne_rhs);
-    result.set_single_node(name, type, ne_rhs);
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne_lhs}, {type, ne_rhs}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const {
     return elementwise_work(graph()) * (1 + static_cast<double>(ne_lhs[0]) / 64);
   }
 
-  // Stored seeds depend on every draw here, and on their order.
-  void generate(const Sample& sample) const {
-    const Profile profile = sample.draw.profile;
-    Stream stream = sample.stream(0);
-    sample.fill_rows(0, stream, [&](int64_t row, std::span<float> a) {
-      const int64_t diagonal = row % ne_lhs[1];
-      const float pivot = stream.sign() * (1 + std::abs(a[diagonal]));
-      // With larger entries the solution grows without bound, and f32 says nothing about it.
-      rescale(a, 1 / std::sqrt(static_cast<float>(diagonal + 1)));
-      // An exact row leans on one other, so that a term which is dropped shows however long it is.
-      if (profile == Profile::exact)
-        a[edge_biased_lane(stream, std::max<int64_t>(diagonal, 1))] = stream.sign();
-      std::ranges::fill(a.subspan(diagonal), 0);
-      a[diagonal] = pivot;
-      if (profile == Profile::hard) rescale(a, power_of_two(stream.between(-4, 4)));
-    });
+  static void generate(const Sample& sample) {
+    draw_lower_triangles(sample, 0);
     draw_terms(sample, 1);
   }
 

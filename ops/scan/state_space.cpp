@@ -31,7 +31,7 @@ struct SelectiveScan {
   /// The last states that are kept.
   int64_t slots = 1;
 
-  bool is_rollback() const { return name != "SSM_SCAN"; }
+  bool is_rollback() const { return name != ops::ssm_scan.name; }
 
   Fields fields() {
     return {{"type", &type, Shown::always},
@@ -73,8 +73,6 @@ struct SelectiveScan {
     require_counts("each size", {d_state, head_dim, n_head, n_group, n_seq_tokens, n_seqs});
     require_floats(name, type);
     require_choice("xbc_overlap", xbc_overlap, sharings);
-    require(n_head % n_group == 0, "n_head must be a multiple of n_group");
-    require(slots == 1 || head_dim > 1, "K above 1 needs head_dim above 1");
     Graph result;
     result.add_input("state", type, {d_state, head_dim, n_head, n_seqs});
     const auto [x, b, c] = add_x_b_and_c(result);
@@ -83,11 +81,9 @@ struct SelectiveScan {
     result.add_input("A", type, {head_dim > 1 ? 1 : d_state, n_head, 1, 1});
     result.inputs.insert(result.inputs.end(), {b, c});
     result.add_input("ids", type_named("i32"), {n_seqs, 1, 1, 1});
-    set_scan_node(result, "SSM_SCAN", x.layout.shape, d_state, slots, 0, numbers(slots));
-    return result;
+    return single_node(ops::ssm_scan, std::move(result), *this);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return scan_work(graph()); }
 
   void generate(const Sample& sample) const {

@@ -15,7 +15,6 @@ struct Argmax {
 
   Fields fields();
   Graph graph() const;
-  std::string missing_variant() const { return type.name == "f32" ? "" : type.name + " rows"; }
   double work() const { return 30 * static_cast<double>((ne[0] + 16) * ne[1]); }
   void generate(const Sample& sample) const;
   static std::vector<Argmax> suite(const SuiteRequest& request);

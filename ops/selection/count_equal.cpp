@@ -14,17 +14,13 @@ Graph CountEqual::graph() const {
   require(!compares_argmax() || (ne[2] == 1 && ne[3] == 1 && ne[0] <= INT32_MAX),
           "type=f32 compares the argmax of 2-D tensors with rows below 2^31; use type=i32 for "
           "other shapes");
-  Graph result;
-  result.inputs = {result.add_storage("a", type, ne), result.add_storage("b", type, ne)};
-  const View out = result.add_storage("out", type_named("i64"), {1, 1, 1, 1});
+  Graph result = dense_inputs(ops::count_equal, {{type, ne}, {type, ne}});
   const auto compared = [&](Input side, const char* label) {
-    if (!compares_argmax()) return *result.inputs[side];
-    return result.add_node({"ARGMAX",
-                            {result.inputs[side]},
-                            result.add_storage(label, type_named("i32"), {ne[1], 1, 1, 1})});
+    return compares_argmax() ? result.apply(label, ops::argmax, {result.inputs[side]})
+                             : result.inputs[side];
   };
-  result.outputs = {result.add_node(
-      {name, {compared(left, "argmax of a"), compared(right, "argmax of b")}, out})};
+  result.outputs = {result.apply("out", ops::count_equal,
+                                 {compared(left, "argmax of a"), compared(right, "argmax of b")})};
   return result;
 }
 

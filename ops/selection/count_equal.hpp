@@ -16,7 +16,6 @@ struct CountEqual {
 
   Fields fields();
   Graph graph() const;
-  static std::string missing_variant() { return {}; }
   double work() const;
   void generate(const Sample& sample) const;
   static std::vector<CountEqual> suite(const SuiteRequest& request);

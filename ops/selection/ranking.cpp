@@ -5,7 +5,6 @@
 #include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/product/routing.hpp"
-#include "ops/reduction/soft_max.hpp"
 #include "ops/require.hpp"
 #include "ops/tensor/half.hpp"
 
@@ -50,8 +49,6 @@ struct Argsort {
   static constexpr std::string_view name = "ARGSORT";
   static constexpr Axes axes = row_axes;
 
-  static constexpr std::array<Choice, 2> orders = {{{"ascending", 0}, {"descending", 1}}};
-
   Type type{};
   Shape ne{16, 10, 10, 10};
   int64_t order = 0;
@@ -59,20 +56,11 @@ struct Argsort {
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne", ne, Shown::always},
-            choice_field("order", order, orders)};
+            choice_field("order", order, ops::argsort.attributes[0].choices)};
   }
 
-  Graph graph() const {
-    require_choice("order", order, orders);
-    require_counts("the length of a row", {ne[0]});
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type_named("i32"), ne, numbers(order));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_keys(sample, false); }
 
   static std::vector<Argsort> suite(const SuiteRequest& request) {
@@ -104,17 +92,8 @@ struct TopK {
             {"ties", &ties}};
   }
 
-  Graph graph() const {
-    require_counts("k and the length of a row", {k, ne[0]});
-    require(k <= ne[0], "k must not be above the length of a row");
-    Graph result;
-    result.add_input("x", type, ne);
-    result.set_single_node(name, type_named("i32"), {k, ne[1], ne[2], ne[3]}, numbers(k));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_keys(sample, ties); }
 
   static std::vector<TopK> suite(const SuiteRequest& request) {
@@ -161,28 +140,18 @@ struct Router {
             {"scale_w", &scale_w}};
   }
 
-  static View add_soft_max(Graph& graph, const View& x) {
-    return graph.add_node({SoftMax::name,
-                           {x, std::nullopt, std::nullopt},
-                           graph.add_storage("soft max", Type{}, x.layout.shape),
-                           SoftMax{.ne = x.layout.shape}});
-  }
-
   View add_scores(Graph& graph, const View& logits) const {
-    if (gating_func == softmax) return add_soft_max(graph, logits);
-    if (gating_func == sigmoid) return graph.add_step("scores", "SIGMOID", {logits});
+    if (gating_func == softmax) return graph.apply("soft max", ops::soft_max, {logits});
+    if (gating_func == sigmoid) return graph.apply("scores", ops::sigmoid, {logits});
     if (gating_func == softmax_weight) return logits;
-    return graph.add_step("scores", "SQRT", {graph.add_step("softplus", "SOFTPLUS", {logits})});
+    return graph.apply("scores", ops::sqrt, {graph.apply("softplus", ops::softplus, {logits})});
   }
 
   static View add_normalized(Graph& graph, const View& weights) {
-    const View sum =
-        graph.add_node({"SUM_ROWS",
-                        {weights},
-                        graph.add_storage("sum", Type{}, {1, weights.layout.shape[1], 1, 1})});
+    const View sum = graph.apply("sum", ops::sum_rows, {weights});
     // The least normal f16.
-    graph.add_node({"CLAMP", {sum}, sum, Numbers{0x1p-14, INFINITY}});
-    return graph.add_step("normalized", "DIV", {weights, sum});
+    graph.apply("sum", {ops::clamp, {sum}, {{"min", 0x1p-14F}, {"max", INFINITY}}}, true);
+    return graph.apply("normalized", ops::div, {weights, sum});
   }
 
   Graph graph() const {
@@ -194,30 +163,25 @@ struct Router {
     Graph result;
     const View scores = add_scores(result, result.add_input("logits", Type{}, ne));
     const View keys =
-        bias_probs ? result.add_step("biased scores", "ADD",
-                                     {scores, result.add_input("bias", Type{}, {ne[0], 1, 1, 1})})
+        bias_probs ? result.apply("biased scores", ops::add,
+                                  {scores, result.add_input("bias", Type{}, {ne[0], 1, 1, 1})})
                    : scores;
-    View chosen = result.add_node(
-        {"ARGSORT", {keys}, result.add_storage("ranking", type_named("i32"), ne), numbers(1)});
+    View chosen = result.apply("ranking", ops::argsort, {keys}, {{"order", 1}});
     chosen.layout.shape = rows;
-    const View table = result.add_reshape(scores, {1, ne[0], ne[1], 1});
-    View weights = result.add_node(
-        {"GET_ROWS", {table, chosen}, result.add_storage("weights", Type{}, columns)});
+    const View table = result.reshape(scores, {1, ne[0], ne[1], 1});
+    View weights = result.apply("weights", ops::get_rows, {table, chosen});
     if (gating_func == softmax_weight)
-      weights =
-          result.add_reshape(add_soft_max(result, result.add_reshape(weights, rows)), columns);
+      weights = result.reshape(
+          result.apply("soft max", ops::soft_max, {result.reshape(weights, rows)}), columns);
     if (with_norm)
-      weights =
-          result.add_reshape(add_normalized(result, result.add_reshape(weights, rows)), columns);
-    if (scale_w != 0) weights = result.add_step("scaled weights", "SCALE", {weights}, {scale_w, 0});
+      weights = result.reshape(add_normalized(result, result.reshape(weights, rows)), columns);
+    if (scale_w != 0)
+      weights = result.apply("scaled weights", ops::scale, {weights}, {{"scale", scale_w}});
     // No model ends here, and ggml's CUDA backend looks at the next node even if there is none.
-    if (with_norm && scale_w == 0) weights = result.add_step("copy", "CONT", {weights});
+    if (with_norm && scale_w == 0) weights = result.apply("copy", ops::cont, {weights});
     result.outputs = {weights, chosen};
     return result;
   }
-
-  static std::string missing_variant() { return {}; }
-  double work() const { return elementwise_work(graph()); }
 
   // Stored seeds depend on every draw here, and on their order.
   void generate(const Sample& sample) const {

@@ -1,5 +1,7 @@
 #include "ops/tensor/layout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "ops/require.hpp"
@@ -51,6 +53,17 @@ Shape coordinates(const Shape& shape, int64_t index) {
     index /= shape[axis];
   }
   return result;
+}
+
+std::vector<std::string> shape_words(const Shape& shape) {
+  std::vector<std::string> words;
+  for (const int64_t size : shape) words.push_back(std::to_string(size));
+  while (words.size() > 1 && words.back() == "1") words.pop_back();
+  return words;
+}
+
+std::string shape_list(const Shape& shape) {
+  return fmt::format("[{}]", fmt::join(shape_words(shape), ","));
 }
 
 }  // namespace test_ops

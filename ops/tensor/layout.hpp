@@ -49,6 +49,9 @@ struct Layout {
 };
 
 Shape coordinates(const Shape& shape, int64_t index);
+/// Without the ones at its end.
+std::vector<std::string> shape_words(const Shape& shape);
+std::string shape_list(const Shape& shape);
 
 /// A layout at an address, on the host or on a device. Absent inputs have no address.
 struct Tensor : Layout {

@@ -3,7 +3,6 @@
 #include "ops/data/terms.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/movement/movement.hpp"
-#include "ops/reduction/norm.hpp"
 
 namespace test_ops {
 namespace {
@@ -21,7 +20,7 @@ struct RowGradient {
   /// It has no effect on the gradient, and some backends refuse it.
   float max_bias = 0;
 
-  bool of_soft_max() const { return name == "SOFT_MAX_BACK"; }
+  bool of_soft_max() const { return name == ops::soft_max_back.name; }
 
   Fields fields() {
     if (of_soft_max())
@@ -32,22 +31,14 @@ struct RowGradient {
     return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}, {"eps", &eps}};
   }
 
-  Graph graph() const {
-    check_norm_parameters(name, type, ne, eps);
-    Graph result;
-    result.add_input("gradient", type, ne);
-    result.add_input(of_soft_max() ? "probabilities" : "x", type, ne);
-    result.set_single_node(name, type, ne, of_soft_max() ? numbers(scale, max_bias) : numbers(eps));
-    return result;
-  }
+  Graph graph() const { return single_node(*this, {{type, ne}, {type, ne}}); }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return 2 * elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
     draw_terms(sample, 0);
     if (of_soft_max()) return draw_probabilities(sample, 1);
-    if (name == "RMS_NORM_BACK") return draw_terms(sample, 1);
+    if (name == ops::rms_norm_back.name) return draw_terms(sample, 1);
     // SILU has its lowest point near -1.278.
     draw_arguments(sample, 1, {{-1.2784645F, 17, 88.72F, -88.72F}}, 8);
   }
@@ -57,7 +48,7 @@ struct RowGradient {
     RoundRobin<float> epsilons({1e-6F, 0, 0.1F, 1e-4F});
     RoundRobin<float> scales({1, 0.125F, 3});
     // Over one or two lanes, a norm or a soft max has next to no gradient.
-    for (const Shape& shape : edge_shapes(request, name == "SILU_BACK" ? 1 : 3))
+    for (const Shape& shape : edge_shapes(request, name == ops::silu_back.name ? 1 : 3))
       cases.standard.push_back({name, Type{}, shape, epsilons.next(), scales.next()});
     return cases.of(request);
   }
@@ -88,12 +79,9 @@ struct RepeatBack {
     for (int64_t& count : taken) count = v ? std::max<int64_t>(count / 2, 1) : count;
     Graph result;
     result.add_input("gradient", type, scaled_shape(ne, nr), scaled_shape(ne, taken));
-    result.set_single_node(name, type, ne);
-    return result;
+    return single_node(ops::repeat_back, std::move(result), *this);
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
-  double work() const { return elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_terms(sample, 0, 0.25F); }
 
   static std::vector<RepeatBack> suite(const SuiteRequest& request) {
@@ -133,18 +121,13 @@ struct GetRowsBack {
   }
 
   Graph graph() const {
-    require_counts("m", {m});
     Graph result;
     result.add_input("gradient", type, {n, r, 1, 1});
     result.add_input("numbers", type_named("i32"), {r, 1, 1, 1}, {v ? r / 2 : r, 1, 1, 1});
-    result.set_single_node(name, Type{}, {n, m, 1, 1});
-    return result;
+    return single_node(ops::get_rows_back, std::move(result), *this);
   }
 
-  std::string missing_variant() const {
-    return b == 1 ? unless_one_of(type, {"f32", "f16"}) : "batches";
-  }
-  double work() const { return elementwise_work(graph()); }
+  std::string missing_variant() const { return b == 1 ? "" : "batches"; }
 
   void generate(const Sample& sample) const {
     draw_terms(sample, 0);

@@ -18,16 +18,10 @@ struct CrossEntropy {
   Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
 
   Graph graph() const {
-    const Shape scalar = {1, 1, 1, 1};
-    Graph result;
-    if (backward()) result.add_input("gradient", Type{}, scalar);
-    result.add_input("logits", type, ne);
-    result.add_input("labels", type, ne);
-    result.set_single_node(name, type, backward() ? ne : scalar);
-    return result;
+    if (!backward()) return single_node(*this, {{type, ne}, {type, ne}});
+    return single_node(*this, {{Type{}, {1, 1, 1, 1}}, {type, ne}, {type, ne}});
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return 2 * elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {
@@ -55,24 +49,15 @@ struct OptimizerStep {
   Type type{};
   Shape ne{10, 5, 4, 3};
 
-  bool is_adam() const { return name == "OPT_STEP_ADAMW"; }
+  bool is_adam() const { return name == ops::opt_step_adamw.name; }
   Fields fields() { return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}}; }
 
   Graph graph() const {
-    Graph result;
-    std::vector<View> updated = {result.add_input("weights", type, ne)};
-    result.add_input("gradient", type, ne);
-    if (is_adam()) {
-      for (const char* label : {"mean", "mean square"})
-        updated.push_back(result.add_input(label, type, ne));
-    }
-    result.add_input("settings", Type{}, {is_adam() ? 7 : 2, 1, 1, 1});
-    result.set_single_node(name, updated[0]);
-    result.outputs = result.nodes[0].parts = updated;
-    return result;
+    const DenseInput each{type, ne};
+    if (!is_adam()) return single_node(*this, {each, each, {Type{}, {2, 1, 1, 1}}});
+    return single_node(*this, {each, each, each, each, {Type{}, {7, 1, 1, 1}}});
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return 2 * elementwise_work(graph()); }
 
   void generate(const Sample& sample) const {

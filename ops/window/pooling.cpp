@@ -9,7 +9,6 @@ namespace {
 
 struct Pool {
   static constexpr Axes axes = image_axes;
-  static constexpr std::array<Choice, 2> kinds = {{{"max", 0}, {"avg", 1}}};
 
   std::string_view name;
   int64_t pool_type = 1;
@@ -19,10 +18,10 @@ struct Pool {
   Slide across{.taps = 3};
   Slide down{.taps = 3};
 
-  bool is_flat() const { return name == "POOL_1D"; }
+  bool is_flat() const { return name == ops::pool_1d.name; }
 
   Fields fields() {
-    Fields result = {named_field("pool_type", pool_type, kinds),
+    Fields result = {named_field("pool_type", pool_type, pooling_kinds),
                      {"type_input", &type_input},
                      {"ne_input", ne_input, Shown::always},
                      {"k0", &across.taps, Shown::always},
@@ -36,30 +35,11 @@ struct Pool {
     return result;
   }
 
-  Window window() const {
-    return {.slides = {sized(across, ne_input[0], across.taps),
-                       is_flat() ? Slide{} : sized(down, ne_input[1], down.taps)},
-            .dimensions = is_flat() ? 1U : 2U};
-  }
+  Graph graph() const { return single_node(*this, {{type_input, ne_input}}); }
 
-  Graph graph() const {
-    require_choice("pool_type", pool_type, kinds);
-    const Window pooled = window();
-    pooled.check();
-    for (const Slide& slide : pooled.slides)
-      require(slide.taps <= slide.length + 2 * slide.padding, "the window does not fit the input");
-    Graph result;
-    result.add_input("x", type_input, ne_input);
-    result.set_single_node(
-        name, Type{},
-        {pooled.places(0), is_flat() ? ne_input[1] : pooled.places(1), ne_input[2], ne_input[3]},
-        Pooling{pooled, pool_type == 1});
-    return result;
-  }
-
-  std::string missing_variant() const { return unless_one_of(type_input, {"f32", "f16"}); }
   double work() const {
-    return elementwise_work(graph()) * (1 + static_cast<double>(window().taps()) / 4);
+    const Graph own = graph();
+    return elementwise_work(own) * (1 + static_cast<double>(window_of(own.nodes[0]).taps()) / 4);
   }
   static void generate(const Sample& sample) { draw_terms(sample, 0); }
 
@@ -70,7 +50,8 @@ struct Pool {
       auto& [x, y, z] = form.slides;
       x.dilation = y.dilation = 1;
       const Shape ne = {x.length, is_flat() ? 3 : y.length, form.channels, form.batches};
-      for (const Choice& kind : kinds) cases.push_back({name, kind.number, types.next(), ne, x, y});
+      for (const Choice& kind : pooling_kinds)
+        cases.push_back({name, kind.number, types.next(), ne, x, y});
     }
     return cases;
   }
@@ -88,7 +69,7 @@ struct ChannelConvolution {
   Shape ne_b{3, 10, 1, 1};
   bool fuse_bias = false;
 
-  bool is_chain() const { return name != "SSM_CONV"; }
+  bool is_chain() const { return name != ops::ssm_conv.name; }
 
   Fields fields() {
     Fields result = {{"type", &type, Shown::always},
@@ -99,22 +80,16 @@ struct ChannelConvolution {
   }
 
   Graph graph() const {
-    require(ne_a[3] == 1 && ne_b == Shape{ne_b[0], ne_a[1], 1, 1} && ne_b[0] <= ne_a[0],
-            "ne_a must be [length,channels,sequences,1], and ne_b [taps,channels,1,1] with no more "
-            "taps");
-    Graph result;
-    result.add_input("x", type, ne_a);
-    result.add_input("kernel", type, ne_b);
-    result.set_single_node("SSM_CONV", Type{}, {ne_a[1], ne_a[0] - ne_b[0] + 1, ne_a[2], 1});
+    Graph result = single_node(ops::ssm_conv,
+                               dense_inputs(ops::ssm_conv, {{type, ne_a}, {type, ne_b}}), *this);
     View& out = result.outputs[0];
     if (fuse_bias)
-      out = result.add_step("biased", "ADD",
-                            {out, result.add_input("bias", type, {ne_a[1], 1, 1, 1})});
-    if (is_chain()) out = result.add_step("activation", "SILU", {out});
+      out = result.apply("biased", ops::add,
+                         {out, result.add_input("bias", type, {ne_a[1], 1, 1, 1})});
+    if (is_chain()) out = result.apply("activation", ops::silu, {out});
     return result;
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return elementwise_work(graph()) * (1 + static_cast<double>(ne_b[0]) / 4); }
   static void generate(const Sample& sample) { draw_all_terms(sample); }
 

@@ -13,11 +13,6 @@ void draw_unfolded(const Sample& sample, const Type& destination) {
   draw_moved_values(sample, 1, destination);
 }
 
-std::string missing_unfolding(const Type& input, const Type& kernel, const Type& destination) {
-  return unless_f32(input) + unless_one_of(kernel, {"f32", "f16"}) +
-         unless_one_of(destination, {"f32", "f16"});
-}
-
 RoundRobin<std::array<Type, 2>> kernel_and_result_types() {
   return RoundRobin<std::array<Type, 2>>(
       {{Type{}, Type{}}, {type_named("f16"), type_named("f16")}, {type_named("f16"), Type{}}});
@@ -54,27 +49,9 @@ struct Unfold {
   }
 
   Graph graph() const {
-    const size_t channels = two_dimensions ? 2 : 1;
-    require(ne_input[channels] == ne_kernel[channels], "the kernel must have the input's channels");
-    require(two_dimensions || ne_input[3] == 1, "with is_2D=0, the last dimension must be 1");
-    Window window{
-        {sized(across, ne_input[0], ne_kernel[0])}, ne_input[channels], ne_input[channels + 1]};
-    if (two_dimensions) window.slides[1] = sized(down, ne_input[1], ne_kernel[1]);
-    window.dimensions = channels;
-    window.check();
-    Graph result;
-    result.add_input("kernel", type_kernel, ne_kernel);
-    result.add_input("x", type_input, ne_input);
-    Shape shape = {window.channels * window.taps(), window.places(0), window.places(1), 1};
-    shape[channels + 1] = window.batches;
-    result.set_single_node(name, dst_type, shape, window);
-    return result;
+    return single_node(*this, {{type_kernel, ne_kernel}, {type_input, ne_input}});
   }
 
-  std::string missing_variant() const {
-    return missing_unfolding(type_input, type_kernel, dst_type);
-  }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_unfolded(sample, dst_type); }
 
   static std::vector<Unfold> suite(const SuiteRequest& request) {
@@ -134,28 +111,14 @@ struct UnfoldVolume {
   }
 
   Graph graph() const {
-    require_counts("IC", {channels});
     require_positive("ne_input", ne_input);
     Shape ne = ne_input;
     for (int64_t& size : ne) size -= v ? 2 : 0;
-    Window window{{}, channels, ne[3] / channels};
-    for (size_t i = 0; i < slides.size(); ++i)
-      window.slides[i] = sized(slides[i], ne[i], ne_kernel[i]);
-    window.check();
-    Graph result;
-    result.add_input("kernel", type_kernel, ne_kernel);
+    Graph result = dense_inputs(ops::im2col_3d, {{type_kernel, ne_kernel}});
     result.add_input("x", type_input, ne_input, ne);
-    result.set_single_node(name, dst_type,
-                           {checked_product({channels, window.taps()}), window.places(0),
-                            window.places(1), checked_product({window.places(2), window.batches})},
-                           window);
-    return result;
+    return single_node(ops::im2col_3d, std::move(result), *this);
   }
 
-  std::string missing_variant() const {
-    return missing_unfolding(type_input, type_kernel, dst_type);
-  }
-  double work() const { return elementwise_work(graph()); }
   void generate(const Sample& sample) const { draw_unfolded(sample, dst_type); }
 
   static std::vector<UnfoldVolume> suite(const SuiteRequest& request) {
@@ -201,16 +164,11 @@ struct Fold {
   }
 
   Graph graph() const {
-    require_floats(name, type);
-    require_counts("OC", {window.channels});
-    window.check();
-    Graph result;
-    result.add_input("patches", type, {window.taps() * window.channels, window.volume(), 1, 1});
-    result.set_single_node(name, type, {window.places(), window.channels, 1, 1}, window);
-    return result;
+    return single_node(
+        *this,
+        {{type, {checked_product({window.taps(), window.channels}), window.volume(), 1, 1}}});
   }
 
-  static std::string missing_variant() { return {}; }
   double work() const {
     return elementwise_work({window.places(), window.channels, 1 + window.taps() / 8, 1});
   }

@@ -11,14 +11,6 @@ struct Upscale {
   static constexpr std::string_view name = "UPSCALE";
   static constexpr Axes axes = image_axes;
 
-  static constexpr std::array<Choice, 6> modes = {
-      {{"nearest", nearest_pixel},
-       {"bilinear", bilinear_pixel},
-       {"bicubic", bicubic_pixel},
-       {"bilinear|align_corners", bilinear_pixel | aligned_corners},
-       {"bicubic|align_corners", bicubic_pixel | aligned_corners},
-       {"bilinear|antialias", bilinear_pixel | antialiased}}};
-
   Type type{};
   Shape ne{512, 512, 3, 1};
   int64_t mode = nearest_pixel;
@@ -33,12 +25,11 @@ struct Upscale {
             {"ne", ne, Shown::always},
             {"scale_factor", &scale_factor, by_factor},
             {"ne_tgt", ne_tgt, Shown::never},
-            named_field("mode", mode, modes),
+            named_field("mode", mode, resampling_modes),
             {"transpose", &transpose, by_factor}};
   }
 
   Graph graph() const {
-    require_choice("mode", mode, modes);
     Graph result;
     const View x =
         permuted(result.add_input("x", type, ne), transpose ? Shape{1, 0, 2, 3} : Shape{});
@@ -47,20 +38,15 @@ struct Upscale {
                             ? scaled_shape(x.layout.shape, {scale_factor, scale_factor, 1, 1})
                             : ne_tgt;
     require_positive("each size of the result", shape);
-    // Kernels work out places in f32.
-    require(std::max(std::ranges::max(shape), std::ranges::max(ne)) <= 1 << 20,
-            "no size may be above 2^20");
-    result.set_single_node(name, type, shape, numbers(mode));
-    return result;
+    return single_node(ops::upscale, std::move(result), *this, {{"ne_tgt", shape}});
   }
 
-  std::string missing_variant() const { return unless_f32(type); }
   double work() const { return 4 * elementwise_work(graph()); }
   static void generate(const Sample& sample) { draw_terms(sample, 0); }
 
   static std::vector<Upscale> suite(const SuiteRequest& request) {
     SuiteCases<Upscale> cases;
-    for (const Choice& filter : modes) {
+    for (const Choice& filter : resampling_modes) {
       const int64_t own = filter.number;
       cases.quick.push_back({Type{}, {7, 5, 3, 2}, own, {16, 9, 3, 2}});
       for (const int64_t factor : {2, 3})

@@ -39,13 +39,34 @@ void add_slide_fields(Fields& fields, std::array<Slide, 3>& slides) {
                                {"d2", &z.dilation}});
 }
 
-void Window::check() const {
-  for (const Slide& slide : slides) {
-    require_counts("each size, stride and dilation",
-                   {slide.length, slide.taps, slide.stride, slide.dilation});
-    require_counts("each padding", {slide.padding}, 0);
+Window checked_window(const Node& node) {
+  const Window window = window_of(node);
+  for (size_t axis = 0; axis < window.slides.size(); ++axis) {
+    const auto [length, taps, stride, padding, dilation] = window.slides[axis];
+    require_counts("each size, stride and dilation", {length, taps, stride, dilation});
+    require_counts("each padding", {padding}, 0);
+    require(window.places(axis) >= 1, "the window does not fit the input");
   }
-  require(std::min({places(0), places(1), places(2)}) >= 1, "the window does not fit the input");
+  return window;
+}
+
+Slide numbered_slide(const Node& node, size_t axis, int64_t length, int64_t taps) {
+  const auto along = [&](char letter) { return node.integer(fmt::format("{}{}", letter, axis)); };
+  return {length, taps, along('s'), along('p'), along('d')};
+}
+
+std::vector<Attribute> volume_attributes(int64_t usual_channels) {
+  return {{"s0", 1}, {"s1", 1}, {"s2", 1}, {"p0", 0}, {"p1", 0},
+          {"p2", 0}, {"d0", 1}, {"d1", 1}, {"d2", 1}, {"IC", usual_channels}};
+}
+
+Window volume_window(const Node& node) {
+  const int64_t channels = node.integer("IC");
+  require_counts("IC", {channels});
+  Window window{{}, channels, node.shape(1)[3] / channels};
+  for (size_t axis = 0; axis < window.slides.size(); ++axis)
+    window.slides[axis] = numbered_slide(node, axis, node.shape(1)[axis], node.shape(0)[axis]);
+  return window;
 }
 
 int64_t Window::places(size_t axis) const {

@@ -15,16 +15,10 @@ struct Slide {
   int64_t dilation = 1;
 };
 
-inline Slide sized(Slide slide, int64_t length, int64_t taps) {
-  slide.length = length;
-  slide.taps = taps;
-  return slide;
-}
-
 /// s0 to s2, p0 to p2, and d0 to d2.
 void add_slide_fields(Fields& fields, std::array<Slide, 3>& slides);
 
-/// The attributes of a node that slides a window over each channel of each batch of a dense input.
+/// How a node slides a window over each channel of each batch of a dense input.
 struct Window {
   /// Width, height and depth.
   std::array<Slide, 3> slides{};
@@ -35,8 +29,6 @@ struct Window {
   /// For the ops that have a form for signals, and one for images.
   size_t dimensions = 2;
 
-  /// Throws std::invalid_argument.
-  void check() const;
   /// The size of the output along one dimension.
   int64_t places(size_t axis) const;
   int64_t places() const { return checked_product({places(0), places(1), places(2)}); }
@@ -47,12 +39,20 @@ struct Window {
   std::vector<int64_t> sources(int64_t place) const;
 };
 
-struct Pooling {
-  Window window;
-  bool average;
-};
+inline Window window_of(const Node& node) {
+  return node.op->window(node);
+}
+/// The same, but throws std::invalid_argument unless it fits the input.
+Window checked_window(const Node& node);
+/// From the attributes s0, p0 and d0, or those with another axis's number.
+Slide numbered_slide(const Node& node, size_t axis, int64_t length, int64_t taps);
+/// For a node with a kernel and a volume, whose last dimension has IC channels for each batch.
+std::vector<Attribute> volume_attributes(int64_t usual_channels);
+Window volume_window(const Node& node);
 
-/// The number of an UPSCALE node is a filter and its flags, as in ggml.
+inline constexpr std::array<Choice, 2> pooling_kinds = {{{"max", 0}, {"avg", 1}}};
+
+/// The mode of an UPSCALE node is a filter and its flags, as in ggml.
 enum Resampling : int64_t {
   nearest_pixel,
   bilinear_pixel,
@@ -61,6 +61,14 @@ enum Resampling : int64_t {
   aligned_corners = 0x100,
   antialiased = 0x200
 };
+
+inline constexpr std::array<Choice, 6> resampling_modes = {
+    {{"nearest", nearest_pixel},
+     {"bilinear", bilinear_pixel},
+     {"bicubic", bicubic_pixel},
+     {"bilinear|align_corners", bilinear_pixel | aligned_corners},
+     {"bicubic|align_corners", bicubic_pixel | aligned_corners},
+     {"bilinear|antialias", bilinear_pixel | antialiased}}};
 
 /// Windows over so many dimensions, no two of which are alike; the first few are small.
 std::vector<Window> window_forms(const SuiteRequest& request, size_t dimensions);

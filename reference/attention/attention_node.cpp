@@ -6,7 +6,7 @@ namespace test_ops {
 namespace {
 
 void attend(const Evaluation& at) {
-  const auto& op = at.node.as<FlashAttnExt>();
+  const FlashAttnExt op = FlashAttnExt::of(at.node);
   Sample part{{{}, {Tensor{at.output}}}, at.sample.codecs, at.sample.draw};
   for (const Operand& input : at.inputs) part.operands.inputs.push_back(input.tensor());
   const Values result = reference(op, part, at.method.products);
@@ -21,7 +21,7 @@ void attend(const Evaluation& at) {
 }  // namespace
 
 Formulas attention_formulas() {
-  return {{FlashAttnExt::name, attend}};
+  return {{&ops::flash_attn_ext, attend}};
 }
 
 }  // namespace test_ops

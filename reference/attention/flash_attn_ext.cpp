@@ -5,7 +5,7 @@
 
 #include "ops/data/row_draws.hpp"
 #include "reference/blas.hpp"
-#include "reference/reduction/soft_max.hpp"
+#include "reference/reduction/alibi.hpp"
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
 

@@ -49,10 +49,15 @@ struct Rounding {
   FloatFormat accumulator{};
   int64_t terms_per_rounding = 1;
   Approximations approximations{};
-  /// Of ROPE's angles.
-  FloatFormat angles{};
+  /// Of the arguments of ROPE's sines, and of a soft max's exp.
+  FloatFormat arguments{};
   /// The most tokens that a recurrent layer takes at once.
   int64_t scan_chunk = 1;
+  /// The argument of a soft max's exp may be raised to this.
+  double exp_floor = -INFINITY;
+  /// A soft max may round its logits at their full size, as it does if it multiplies them by
+  /// log2(e) before it subtracts their maximum.
+  bool rounds_whole_logits = false;
   /// Each step really rounds, as in a plain kernel, and no bounds are kept.
   bool is_kernel = false;
 

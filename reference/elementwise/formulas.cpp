@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "reference/elementwise/each_element.hpp"
-#include "reference/elementwise/gelu.hpp"
 
 namespace test_ops {
+namespace {
 
 Bounded gelu(Bounded x) {
   const double root_of_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
@@ -17,8 +17,6 @@ Bounded gelu(Bounded x) {
 Bounded gelu_quick(Bounded x) {
   return x * sigmoid(1.702 * x);
 }
-
-namespace {
 
 Bounded relu(Bounded x) {
   return max(x, 0);
@@ -46,7 +44,7 @@ Bounded elu(Bounded x) {
   return relu(x) + expm1(min(x, 0));
 }
 
-Bounded xielu(Bounded x, const Numbers& constants) {
+Bounded xielu(Bounded x, const Constants& constants) {
   const auto constant = [&](size_t index) { return Bounded(constants[index], x.rounding); };
   const Bounded beta = constant(2);
   if (x.value > 0) {
@@ -56,11 +54,11 @@ Bounded xielu(Bounded x, const Numbers& constants) {
   return (beta + softplus(constant(0))) * (expm1(min(x, constant(3))) - x) + beta * x;
 }
 
-Bounded clamped_swiglu(Bounded gate, Bounded up, const Numbers& constants) {
+Bounded clamped_swiglu(Bounded gate, Bounded up, const Constants& constants) {
   const double alpha = constants[0];
   const double limit = constants[1];
-  gate = min(gate, limit);
-  return gate * sigmoid(alpha * gate) * (clamp(up, -limit, limit) + 1);
+  return over_ends(min(gate, limit), alpha / 2, [&](Bounded x) { return x * sigmoid(alpha * x); }) *
+         (clamp(up, -limit, limit) + 1);
 }
 
 /// A function whose steps no rounding blurs.
@@ -91,8 +89,10 @@ void add_by_id(const Evaluation& at) {
 
 void arange(const Evaluation& at) {
   BoundedRow x;
+  const Bounded start = at.real("start");
+  const Bounded step = at.real("step");
   for (int64_t i = 0; i < at.output.shape[0]; ++i)
-    x.push_back(at.number(0) + at.number(2) * static_cast<double>(i));
+    x.push_back(start + step * static_cast<double>(i));
   at.write(0, x);
 }
 
@@ -100,11 +100,12 @@ void arange(const Evaluation& at) {
 void timestep_embedding(const Evaluation& at) {
   const BoundedRow times = at.inputs[0].read_all();
   const int64_t half = at.output.shape[0] / 2;
+  const Bounded period(static_cast<double>(at.node.integer("max_period")), at.rounding);
   BoundedRow x(at.output.shape[0]);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     for (int64_t i = 0; i < half; ++i) {
       const Bounded angle =
-          times[row] * exp(-log(at.number(1)) * static_cast<double>(i) / static_cast<double>(half));
+          times[row] * exp(-log(period) * static_cast<double>(i) / static_cast<double>(half));
       x[i] = cos(angle);
       x[half + i] = sin(angle);
     }
@@ -118,50 +119,53 @@ Formulas elementwise_formulas() {
   using B = Bounded;
   const Formula add = each_pair([](B a, B b) { return a + b; });
   return {
-      {"ABS", each(abs)},
-      {"SGN", each(stepwise<sign_of>)},
-      {"NEG", each([](B x) { return -x; })},
-      {"STEP", each(stepwise<unit_step>)},
-      {"TANH", each(tanh)},
-      {"ELU", each(elu)},
-      {"RELU", each(relu)},
-      {"SIGMOID", each(sigmoid)},
-      {"GELU", each(gelu)},
-      {"GELU_QUICK", each(gelu_quick)},
-      {"GELU_ERF", each(gelu_erf)},
-      {"SILU", each(silu)},
-      {"HARDSWISH", each(hard_swish)},
-      {"HARDSIGMOID", each(hard_sigmoid)},
-      {"EXP", each(exp)},
-      {"EXPM1", each(expm1)},
-      {"SOFTPLUS", each(softplus)},
-      {"FLOOR", each(stepwise<std::floor>)},
-      {"CEIL", each(stepwise<std::ceil>)},
-      {"ROUND", each(stepwise<std::round>)},
-      {"TRUNC", each(stepwise<std::trunc>)},
-      {"SQR", each(square)},
-      {"SQRT", each(sqrt)},
-      {"LOG", each(log)},
-      {"SIN", each(sin)},
-      {"COS", each(cos)},
-      {"XIELU", each(xielu)},
-      {"LEAKY_RELU", each([](B x, const Numbers& c) { return relu(x) + c[0] * min(x, 0); })},
-      {"SCALE", each([](B x, const Numbers& c) { return c[0] * x + c[1]; })},
-      {"CLAMP", each([](B x, const Numbers& c) { return clamp(x, c[0], c[1]); })},
-      {"REGLU", each_gated(relu)},
-      {"GEGLU", each_gated(gelu)},
-      {"SWIGLU", each_gated(silu)},
-      {"SWIGLU_OAI", each_gated(clamped_swiglu)},
-      {"GEGLU_ERF", each_gated(gelu_erf)},
-      {"GEGLU_QUICK", each_gated(gelu_quick)},
-      {"ADD", add},
-      {"ADD1", add},
-      {"SUB", each_pair([](B a, B b) { return a - b; })},
-      {"MUL", each_pair([](B a, B b) { return a * b; })},
-      {"DIV", each_pair([](B a, B b) { return a / b; })},
-      {"ADD_ID", add_by_id},
-      {"ARANGE", arange},
-      {"TIMESTEP_EMBEDDING", timestep_embedding},
+      {&ops::abs, each(abs)},
+      {&ops::sgn, each(stepwise<sign_of>)},
+      {&ops::neg, each([](B x) { return -x; })},
+      {&ops::step, each(stepwise<unit_step>)},
+      {&ops::tanh, each(tanh)},
+      {&ops::elu, each(elu)},
+      {&ops::relu, each(relu)},
+      {&ops::sigmoid, each(sigmoid)},
+      {&ops::gelu, each(gelu)},
+      {&ops::gelu_quick, each(gelu_quick)},
+      {&ops::gelu_erf, each(gelu_erf)},
+      {&ops::silu, each(silu)},
+      {&ops::hardswish, each(hard_swish)},
+      {&ops::hardsigmoid, each(hard_sigmoid)},
+      {&ops::exp, each(exp)},
+      {&ops::expm1, each(expm1)},
+      {&ops::softplus, each(softplus)},
+      {&ops::floor, each(stepwise<std::floor>)},
+      {&ops::ceil, each(stepwise<std::ceil>)},
+      {&ops::round, each(stepwise<std::round>)},
+      {&ops::trunc, each(stepwise<std::trunc>)},
+      {&ops::sqr, each(square)},
+      {&ops::sqrt, each(sqrt)},
+      {&ops::log, each(log)},
+      {&ops::sin, each(sin)},
+      {&ops::cos, each(cos)},
+      {&ops::xielu, each(xielu, {"alpha_n", "alpha_p", "beta", "eps"})},
+      {&ops::leaky_relu, each([](B x, const Constants& c) { return relu(x) + c[0] * min(x, 0); },
+                              {"negative_slope"})},
+      {&ops::scale,
+       each([](B x, const Constants& c) { return c[0] * x + c[1]; }, {"scale", "bias"})},
+      {&ops::clamp,
+       each([](B x, const Constants& c) { return clamp(x, c[0], c[1]); }, {"min", "max"})},
+      {&ops::reglu, each_gated(relu)},
+      {&ops::geglu, each_gated(gelu)},
+      {&ops::swiglu, each_gated(silu)},
+      {&ops::swiglu_oai, each_gated(clamped_swiglu, {"alpha", "limit"})},
+      {&ops::geglu_erf, each_gated(gelu_erf)},
+      {&ops::geglu_quick, each_gated(gelu_quick)},
+      {&ops::add, add},
+      {&ops::add1, add},
+      {&ops::sub, each_pair([](B a, B b) { return a - b; })},
+      {&ops::mul, each_pair([](B a, B b) { return a * b; })},
+      {&ops::div, each_pair([](B a, B b) { return a / b; })},
+      {&ops::add_id, add_by_id},
+      {&ops::arange, arange},
+      {&ops::timestep_embedding, timestep_embedding},
   };
 }
 

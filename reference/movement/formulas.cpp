@@ -56,8 +56,9 @@ void set_rows(const Evaluation& at) {
 
 Formulas movement_formulas() {
   return {
-      {"CPY", copy_elements}, {"CONT", copy_elements}, {"DUP", copy_elements},
-      {"GET_ROWS", get_rows}, {"SET_ROWS", set_rows},  {"RESHAPE", [](const Evaluation& /*at*/) {}},
+      {&ops::cpy, copy_elements}, {&ops::cont, copy_elements},
+      {&ops::dup, copy_elements}, {&ops::get_rows, get_rows},
+      {&ops::set_rows, set_rows}, {&ops::reshape, [](const Evaluation& /*at*/) {}},
   };
 }
 

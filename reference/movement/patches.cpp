@@ -7,7 +7,7 @@ namespace {
 
 void cut_into_windows(const Evaluation& at) {
   const Operand& image = at.inputs[0];
-  const int64_t side = at.node.integer(0);
+  const int64_t side = at.node.integer("w");
   const int64_t across = windows_across(image.shape()[1], side);
   const BoundedRow zeros(at.output.shape[0], 0);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
@@ -24,7 +24,7 @@ void cut_into_windows(const Evaluation& at) {
 
 void join_windows(const Evaluation& at) {
   const Operand& windows = at.inputs[0];
-  const int64_t side = at.node.integer(2);
+  const int64_t side = at.node.integer("w");
   const int64_t across = windows_across(at.output.shape[1], side);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     const int64_t x = at.output.place_of(row)[1];
@@ -65,10 +65,10 @@ void add_position_bias(const Evaluation& at) {
 
 Formulas patch_formulas() {
   return {
-      {"WIN_PART", cut_into_windows},
-      {"WIN_UNPART", join_windows},
-      {"GET_REL_POS", look_up_distances},
-      {"ADD_REL_POS", add_position_bias},
+      {&ops::win_part, cut_into_windows},
+      {&ops::win_unpart, join_windows},
+      {&ops::get_rel_pos, look_up_distances},
+      {&ops::add_rel_pos, add_position_bias},
   };
 }
 

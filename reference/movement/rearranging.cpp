@@ -1,4 +1,5 @@
 // The ops that put the elements of a tensor in other places, or among constants.
+#include "ops/movement/movement.hpp"
 #include "reference/families.hpp"
 
 namespace test_ops {
@@ -37,24 +38,24 @@ int64_t repeated_place(const Node& /*node*/, size_t /*axis*/, int64_t place, int
 }
 
 int64_t rolled_place(const Node& node, size_t axis, int64_t place, int64_t size) {
-  return wrapped(place - node.integer(axis), size);
+  return wrapped(place - node.integer(shift_names[axis]), size);
 }
 
 int64_t padded_place(const Node& node, size_t axis, int64_t place, int64_t size) {
-  const bool circular = node.integer(8) != 0;
-  place -= node.integer(2 * axis);
+  const bool circular = node.flag("circular");
+  place -= node.integer(padding_names[2 * axis]);
   if (circular) return wrapped(place, size);
   return place < size ? place : -1;
 }
 
 int64_t reflected_place(const Node& node, size_t axis, int64_t place, int64_t size) {
   if (axis > 0) return place;
-  place = std::abs(place - node.integer(0));
+  place = std::abs(place - node.integer("pad_0"));
   return place < size ? place : 2 * (size - 1) - place;
 }
 
 void concatenate(const Evaluation& at) {
-  const auto axis = static_cast<size_t>(at.node.integer(0));
+  const auto axis = static_cast<size_t>(at.node.integer("dim"));
   for (const size_t which : {0, 1}) {
     const Operand& input = at.inputs[which];
     for (int64_t row = 0; row < input.rows(); ++row) {
@@ -69,9 +70,9 @@ void concatenate(const Evaluation& at) {
 Formula inserting(Bounded (*combine)(Bounded old, Bounded given)) {
   return [combine](const Evaluation& at) {
     BoundedRow all = at.inputs[0].read_all_exactly();
-    View view{0, at.inputs[1].tensor(), at.node.integer(3)};
-    view.layout.strides = {at.output.type.block_bytes, at.node.integer(0), at.node.integer(1),
-                           at.node.integer(2)};
+    View view{0, at.inputs[1].tensor(), at.node.integer("offset")};
+    view.layout.strides = {at.output.type.block_bytes, at.node.integer("nb1"),
+                           at.node.integer("nb2"), at.node.integer("nb3")};
     BoundedRow given;
     for (int64_t row = 0; row < view.layout.rows(); ++row) {
       at.inputs[1].read_exactly(row, given);
@@ -82,37 +83,40 @@ Formula inserting(Bounded (*combine)(Bounded old, Bounded given)) {
   };
 }
 
-/// For an op that keeps some elements of each matrix, and replaces the others.
+/// Keeps some elements of each matrix. `element` is told how far each lies to the right of the
+/// diagonal, and its index in the output.
 template <typename Element>
-Formula masking(Element element) {
-  return [element](const Evaluation& at) {
-    BoundedRow x;
-    for (int64_t row = 0; row < at.output.rows(); ++row) {
-      at.inputs[0].read_exactly(row * at.inputs[0].shape()[1] / at.output.shape[1], x);
-      for (int64_t lane = 0; lane < std::ssize(x); ++lane)
-        x[lane] = element(at, x[lane], lane - row % at.output.shape[1], row * std::ssize(x) + lane);
-      at.write(row, x);
-    }
-  };
+void mask_matrices(const Evaluation& at, Element element) {
+  BoundedRow x;
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    at.inputs[0].read_exactly(row * at.inputs[0].shape()[1] / at.output.shape[1], x);
+    for (int64_t lane = 0; lane < std::ssize(x); ++lane)
+      x[lane] = element(x[lane], lane - row % at.output.shape[1], row * std::ssize(x) + lane);
+    at.write(row, x);
+  }
 }
 
-// `right` is how far an element lies to the right of the diagonal.
-
-Bounded of_triangle(const Evaluation& at, Bounded x, int64_t right, int64_t /*index*/) {
-  const std::array kept = {right >= 0, right > 0, right <= 0, right < 0};
-  return kept.at(at.node.integer(0)) ? x : 0;
+void keep_triangle(const Evaluation& at) {
+  const int64_t kind = at.node.integer("tri_type");
+  mask_matrices(at, [&](Bounded x, int64_t right, int64_t /*index*/) {
+    const std::array kept = {right >= 0, right > 0, right <= 0, right < 0};
+    return kept.at(kind) ? x : 0;
+  });
 }
 
-Bounded of_diagonal(const Evaluation& /*at*/, Bounded x, int64_t right, int64_t /*index*/) {
-  return right == 0 ? x : 0;
+void keep_diagonal(const Evaluation& at) {
+  mask_matrices(at, [](Bounded x, int64_t right, int64_t /*index*/) { return right == 0 ? x : 0; });
 }
 
-Bounded of_causal_mask(const Evaluation& at, Bounded x, int64_t right, int64_t index) {
-  return right > at.node.integer(0) ? at.lowest(index, -INFINITY) : x;
+void mask_future(const Evaluation& at) {
+  const int64_t past = at.node.integer("n_past");
+  mask_matrices(at, [&](Bounded x, int64_t right, int64_t index) {
+    return right > past ? at.lowest(index, -INFINITY) : x;
+  });
 }
 
 void fill_with_number(const Evaluation& at) {
-  const BoundedRow x(at.output.shape[0], at.node.number(0));
+  const BoundedRow x(at.output.shape[0], at.node.real("c"));
   for (int64_t row = 0; row < at.output.rows(); ++row) at.write(row, x);
 }
 
@@ -120,17 +124,17 @@ void fill_with_number(const Evaluation& at) {
 
 Formulas rearranging_formulas() {
   return {
-      {"REPEAT", gathering(repeated_place)},
-      {"ROLL", gathering(rolled_place)},
-      {"PAD", gathering(padded_place)},
-      {"PAD_REFLECT_1D", gathering(reflected_place)},
-      {"CONCAT", concatenate},
-      {"SET", inserting([](Bounded /*old*/, Bounded given) { return given; })},
-      {"ACC", inserting([](Bounded old, Bounded given) { return old + given; })},
-      {"TRI", masking(of_triangle)},
-      {"DIAG", masking(of_diagonal)},
-      {"DIAG_MASK_INF", masking(of_causal_mask)},
-      {"FILL", fill_with_number},
+      {&ops::repeat, gathering(repeated_place)},
+      {&ops::roll, gathering(rolled_place)},
+      {&ops::pad, gathering(padded_place)},
+      {&ops::pad_reflect_1d, gathering(reflected_place)},
+      {&ops::concat, concatenate},
+      {&ops::set, inserting([](Bounded /*old*/, Bounded given) { return given; })},
+      {&ops::acc, inserting([](Bounded old, Bounded given) { return old + given; })},
+      {&ops::tri, keep_triangle},
+      {&ops::diag, keep_diagonal},
+      {&ops::diag_mask_inf, mask_future},
+      {&ops::fill, fill_with_number},
   };
 }
 

@@ -44,8 +44,7 @@ Matrix patches_of(const float* channels, const Window& window, const FilterGroup
 }
 
 void convolve_group(const Evaluation& at, const Matrix& kernel, const Matrix& input,
-                    const FilterGroup& group) {
-  const auto& window = at.node.as<Window>();
+                    const Window& window, const FilterGroup& group) {
   const int64_t width = at.output.shape[0];
   const int64_t lines = window.places() / width;
   const int64_t all_filters = at.output.rows() / lines / window.batches;
@@ -72,26 +71,27 @@ void convolve_group(const Evaluation& at, const Matrix& kernel, const Matrix& in
 }
 
 void convolve(const Evaluation& at) {
-  const auto& window = at.node.as<Window>();
+  const Window window = window_of(at.node);
   const int64_t filters = at.output.elements() / window.places() / window.batches;
-  convolve_group(at, {at, 0}, {at, 1}, {0, window.channels, 0, filters});
+  convolve_group(at, {at, 0}, {at, 1}, window, {0, window.channels, 0, filters});
 }
 
 void convolve_depthwise(const Evaluation& at) {
   const Matrix kernel(at, 0);
   const Matrix input(at, 1);
-  for (int64_t channel = 0; channel < at.node.as<Window>().channels; ++channel)
-    convolve_group(at, kernel, input, {channel, 1, channel, 1});
+  const Window window = window_of(at.node);
+  for (int64_t channel = 0; channel < window.channels; ++channel)
+    convolve_group(at, kernel, input, window, {channel, 1, channel, 1});
 }
 
 }  // namespace
 
 Formulas convolution_formulas() {
-  return {{"CONV_2D", convolve},
-          {"CONV_3D", convolve},
-          {"CONV_TRANSPOSE_1D", convolve},
-          {"CONV_TRANSPOSE_2D", convolve},
-          {"CONV_2D_DW", convolve_depthwise}};
+  return {{&ops::conv_2d, convolve},
+          {&ops::conv_3d, convolve},
+          {&ops::conv_transpose_1d, convolve},
+          {&ops::conv_transpose_2d, convolve},
+          {&ops::conv_2d_dw, convolve_depthwise}};
 }
 
 }  // namespace test_ops

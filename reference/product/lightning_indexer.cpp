@@ -80,7 +80,7 @@ void lightning_indexer(const Evaluation& at) {
 }  // namespace
 
 Formulas indexer_formulas() {
-  return {{"LIGHTNING_INDEXER", lightning_indexer}};
+  return {{&ops::lightning_indexer, lightning_indexer}};
 }
 
 }  // namespace test_ops

@@ -9,14 +9,6 @@ namespace test_ops {
 Values reference(const RoutedProduct& product, ReferenceMode mode);
 bool confirms(const RoutedProduct& product, int64_t index, double value);
 
-inline Values reference(const MulMatId& /*op*/, const Sample& sample, ReferenceMode mode) {
-  return reference(MulMatId::routed(sample), mode);
-}
-
-inline bool confirms(const MulMatId& /*op*/, const Sample& sample, int64_t index, double value) {
-  return confirms(MulMatId::routed(sample), index, value);
-}
-
 /// Puts the outputs of one expert's product in their columns of `all`.
 void scatter_columns(const Values& some, std::span<const int64_t> columns, Values& all);
 

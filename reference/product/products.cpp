@@ -83,10 +83,10 @@ void outer_product(const Evaluation& at) {
 }  // namespace
 
 Formulas product_formulas() {
-  return {{"MUL_MAT", matrix_product},
-          {"MUL_MAT_HADAMARD", matrix_product},
-          {"MUL_MAT_ID", routed_product},
-          {"OUT_PROD", outer_product}};
+  return {{&ops::mul_mat, matrix_product},
+          {&ops::mul_mat_hadamard, matrix_product},
+          {&ops::mul_mat_id, routed_product},
+          {&ops::out_prod, outer_product}};
 }
 
 }  // namespace test_ops

@@ -60,15 +60,15 @@ void normalize_lines(Values& matrix, int64_t size, int64_t step, double eps) {
 /// by no more than the factors and the entries that it comes from, so the errors only add up.
 void balance(const Evaluation& at, BoundedRow& matrix) {
   const int64_t size = at.output.shape[0];
-  const int64_t divisions = 2 * at.node.integer(1) - 1;
+  const int64_t divisions = 2 * at.node.integer("n_iter") - 1;
+  const double eps = at.node.real("eps");
   Values values;
   double relative = 0;
   for (const Bounded& entry : matrix) {
     values.push_back(entry.value);
     relative = std::max(relative, entry.error() / entry.value);
   }
-  for (int64_t i = 0; i < divisions; ++i)
-    normalize_lines(values, size, i % 2 == 0 ? size : 1, at.node.number(0));
+  for (int64_t i = 0; i < divisions; ++i) normalize_lines(values, size, i % 2 == 0 ? size : 1, eps);
   if (at.rounding != nullptr) relative += at.rounding->sum_error(size);
   std::ranges::transform(values, matrix.begin(), [&](double value) {
     return widened({value, at.rounding}, static_cast<double>(2 * divisions + 1) * relative);
@@ -79,6 +79,7 @@ void mixing_matrices(const Evaluation& at) {
   const int64_t size = at.output.shape[0];
   const Bounded scale = at.inputs[1].read_all()[2];
   const BoundedRow base = at.inputs[2].read_all();
+  const Bounded eps = at.real("eps");
   BoundedRow mixes;
   BoundedRow matrix(size * size);
   for (int64_t token = 0; token < at.output.shape[2]; ++token) {
@@ -88,7 +89,7 @@ void mixing_matrices(const Evaluation& at) {
       matrix[i] = mixes[2 * size + i] * scale + base[2 * size + i];
     for (int64_t line = 0; line < size; ++line)
       soft_max(std::span(matrix).subspan(line * size, size), at.rounding);
-    for (Bounded& entry : matrix) entry = entry + at.number(0);
+    for (Bounded& entry : matrix) entry = entry + eps;
     balance(at, matrix);
     for (int64_t line = 0; line < size; ++line)
       at.write(token * size + line,
@@ -99,8 +100,9 @@ void mixing_matrices(const Evaluation& at) {
 }  // namespace
 
 Formulas mixing_formulas() {
-  return {
-      {"DSV4_HC_PRE", mix_before}, {"DSV4_HC_POST", mix_after}, {"DSV4_HC_COMB", mixing_matrices}};
+  return {{&ops::dsv4_hc_pre, mix_before},
+          {&ops::dsv4_hc_post, mix_after},
+          {&ops::dsv4_hc_comb, mixing_matrices}};
 }
 
 }  // namespace test_ops

@@ -37,12 +37,12 @@ void divide(const Evaluation& at, BoundedRow& x, Bounded root) {
 }
 
 void rms_norm(const Evaluation& at, BoundedRow& x) {
-  divide(at, x, sqrt(mean_square(x) + at.node.number(0)));
+  divide(at, x, sqrt(mean_square(x) + at.node.real("eps")));
 }
 
 void l2_norm(const Evaluation& at, BoundedRow& x) {
   const Bounded length = sqrt(mean_square(x) * static_cast<double>(x.size()));
-  const Bounded divisor = max(length, at.node.number(0));
+  const Bounded divisor = max(length, at.node.real("eps"));
   const FloatFormat format = StoredValue(at.inputs[0].type()).format();
   if (format == f32_format) return divide(at, x, divisor);
   // PyTorch stores the length in the row's type, where it rounds and may overflow.
@@ -63,7 +63,7 @@ void layer_norm(const Evaluation& at, BoundedRow& x) {
   variance.high += mean_error * mean_error;
   variance = max(widened(variance, 0, cancellation), 0);
   for (Bounded& value : x) value = value - widened(true_mean, 0, mean_error);
-  divide(at, x, sqrt(variance + at.node.number(0)));
+  divide(at, x, sqrt(variance + at.node.real("eps")));
 }
 
 Formula each_row(void (*normalize)(const Evaluation&, BoundedRow&)) {
@@ -80,7 +80,8 @@ Formula each_row(void (*normalize)(const Evaluation&, BoundedRow&)) {
 /// The groups take the channels in equal shares that are rounded up, so the last may have fewer.
 void group_norm(const Evaluation& at) {
   const auto [length, lines, channels, batches] = at.output.shape;
-  const int64_t share = (channels + at.node.integer(1) - 1) / at.node.integer(1);
+  const int64_t share =
+      (channels + at.node.integer("num_groups") - 1) / at.node.integer("num_groups");
   BoundedRow line;
   for (int64_t first = 0; first < at.output.rows();) {
     const int64_t rows = lines * std::min(share, channels - first / lines % channels);
@@ -98,10 +99,10 @@ void group_norm(const Evaluation& at) {
 }  // namespace
 
 Formulas norm_formulas() {
-  return {{"RMS_NORM", each_row(rms_norm)},
-          {"L2_NORM", each_row(l2_norm)},
-          {"NORM", each_row(layer_norm)},
-          {"GROUP_NORM", group_norm}};
+  return {{&ops::rms_norm, each_row(rms_norm)},
+          {&ops::l2_norm, each_row(l2_norm)},
+          {&ops::norm, each_row(layer_norm)},
+          {&ops::group_norm, group_norm}};
 }
 
 }  // namespace test_ops

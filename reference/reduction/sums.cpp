@@ -1,6 +1,5 @@
-// Sums along rows, and SOFT_MAX as a node of a larger graph.
+// Sums along rows.
 #include "reference/families.hpp"
-#include "reference/reduction/soft_max.hpp"
 
 namespace test_ops {
 namespace {
@@ -26,36 +25,12 @@ Formula summing_rows(bool mean) {
   };
 }
 
-void soft_max_rows(const Evaluation& at) {
-  const auto& op = at.node.as<SoftMax>();
-  const BoundedRow sinks = op.sinks ? at.inputs[SoftMax::sink_values].read_all() : BoundedRow();
-  BoundedRow x;
-  BoundedRow mask;
-  for (int64_t row = 0; row < at.output.rows(); ++row) {
-    at.inputs[SoftMax::logits].read(row, x);
-    for (Bounded& value : x) value = value * op.scale;
-    if (op.mask) {
-      at.inputs[SoftMax::mask_values].read(op.mask_row(row), mask);
-      // Kernels raise a rounded base to the head's number.
-      const Bounded slope = widened(
-          alibi_slope(op.max_bias, op.head_of(row), op.heads()),
-          op.max_bias > 0 ? static_cast<double>(2 * op.heads() + 8) * f32_format.unit() : 0);
-      for (size_t i = 0; i < x.size(); ++i) x[i] = x[i] + mask[i] * slope;
-    }
-    if (op.sinks) x.push_back(sinks[op.head_of(row)]);
-    soft_max(x, at.rounding);
-    x.resize(at.output.shape[0]);
-    at.write(row, x);
-  }
-}
-
 }  // namespace
 
 Formulas sum_formulas() {
-  return {{"SUM", sum_of_all},
-          {"SUM_ROWS", summing_rows(false)},
-          {"MEAN", summing_rows(true)},
-          {"SOFT_MAX", soft_max_rows}};
+  return {{&ops::sum, sum_of_all},
+          {&ops::sum_rows, summing_rows(false)},
+          {&ops::mean, summing_rows(true)}};
 }
 
 }  // namespace test_ops

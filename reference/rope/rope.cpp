@@ -13,30 +13,33 @@ struct Frequency {
   int64_t section;
 };
 
-std::vector<Frequency> frequencies_of(const Rope& op, const Evaluation& at) {
+std::vector<Frequency> frequencies_of(const Rotation& op, const Evaluation& at) {
   const Rounding allowed = at.rounding == nullptr ? Rounding{} : *at.rounding;
   const double unit = f32_format.unit();
+  const double base = at.node.real("freq_base");
+  const double scale = at.node.real("fs");
+  const double unscaled_share = at.node.real("ef");
+  const Operand& given = at.inputs[Rope::frequency_factors];
   const BoundedRow factors =
-      op.ff ? at.inputs[Rope::frequency_factors].read_all_exactly() : BoundedRow(op.n_dims / 2, 1);
+      given.present() ? given.read_all_exactly() : BoundedRow(op.n_dims / 2, 1);
   // YaRN leaves the fast pairs unscaled, scales the slow ones, and mixes those between.
   const auto period = static_cast<double>(op.period());
-  const double first = std::max(std::floor(op.pair_that_turns(op.beta_fast)), 0.0);
-  const double last = std::min(std::ceil(op.pair_that_turns(op.beta_slow)), period - 1);
+  const double first = std::max(std::floor(op.ramp[0]), 0.0);
+  const double last = std::min(std::ceil(op.ramp[1]), period - 1);
   std::vector<Frequency> frequencies;
   for (int64_t pair = 0; pair < op.n_dims / 2; ++pair) {
     const auto [section, rank] = op.section_of(pair);
     const auto power = static_cast<double>(rank);
-    const double unscaled =
-        std::pow(double{op.freq_base}, -2 * power / period) / factors[pair].value;
+    const double unscaled = std::pow(base, -2 * power / period) / factors[pair].value;
     const double ramp = (static_cast<double>(pair) - first) / std::max(last - first, 0.001);
-    const double kept = op.ef * (1 - std::clamp(ramp, 0.0, 1.0));
-    const double value = unscaled * (kept + (1 - kept) * op.fs);
+    const double kept = unscaled_share * (1 - std::clamp(ramp, 0.0, 1.0));
+    const double value = unscaled * (kept + (1 - kept) * scale);
     // A rounded base is raised to the pair's number, by repeated products or a fast logarithm.
-    const double logarithm = 2 * power / period * std::log(double{op.freq_base});
+    const double logarithm = 2 * power / period * std::log(base);
     const double relative =
-        unit * (allowed.function_ulps * (power + 2) + 6 * logarithm) + 4 * allowed.angles.unit();
+        unit * (allowed.function_ulps * (power + 2) + 6 * logarithm) + 4 * allowed.arguments.unit();
     // YaRN's mix is rounded, and then weighs both frequencies.
-    const double mixing = op.ef == 0 ? 0 : 4 * unit * std::abs(unscaled) * (1 + op.fs);
+    const double mixing = unscaled_share == 0 ? 0 : 4 * unit * std::abs(unscaled) * (1 + scale);
     frequencies.push_back({value, relative * std::abs(value) + mixing, section});
   }
   return frequencies;
@@ -70,14 +73,16 @@ struct Turn {
 }
 
 void turn_rows(const Evaluation& at, double direction) {
-  const auto& op = at.node.as<Rope>();
+  const Rotation op(at.node);
   const Rounding allowed = at.rounding == nullptr ? Rounding{} : *at.rounding;
   const std::vector<Frequency> frequencies = frequencies_of(op, at);
   const BoundedRow positions = at.inputs[Rope::positions].read_all_exactly();
-  const double magnitude = op.af * (op.ef == 0 ? 1 : 1 - 0.1 * std::log(double{op.fs}));
+  const float gain = at.node.real("af");
+  const double magnitude =
+      gain * (at.node.real("ef") == 0 ? 1 : 1 - 0.1 * std::log(double{at.node.real("fs")}));
   // A fast sine is off by a few units of 1, however small its value. The products round too.
   const double arithmetic = (2 * allowed.function_ulps + 8) * allowed.arithmetic.unit();
-  const double tiny_error = 4 * allowed.underflow(allowed.arithmetic) * std::max(op.af, 1.0F);
+  const double tiny_error = 4 * allowed.underflow(allowed.arithmetic) * std::max(gain, 1.0F);
   // Some drivers round to f16 toward zero.
   const FloatFormat format = allows_for_storing(at.node) ? f16_format : f32_format;
   std::vector<Pair> lanes(frequencies.size());
@@ -106,8 +111,8 @@ void turn_rows(const Evaluation& at, double direction) {
 }  // namespace
 
 Formulas rope_formulas() {
-  return {{"ROPE", [](const Evaluation& at) { turn_rows(at, 1); }},
-          {"ROPE_BACK", [](const Evaluation& at) { turn_rows(at, -1); }}};
+  return {{&ops::rope, [](const Evaluation& at) { turn_rows(at, 1); }},
+          {&ops::rope_back, [](const Evaluation& at) { turn_rows(at, -1); }}};
 }
 
 }  // namespace test_ops

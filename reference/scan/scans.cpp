@@ -124,7 +124,7 @@ BoundedRow rwkv6(const Moment& now, Recurrence& state) {
 BoundedRow gated_linear_attention(const Moment& now, Recurrence& state) {
   enum : size_t { k, v, q, gate };
   state.advance({now.own(gate), now.own(k), now.own(v)});
-  return state.read(times(now.own(q), now.at.number(0)));
+  return state.read(times(now.own(q), now.at.real("scale")));
 }
 
 BoundedRow rwkv7(const Moment& now, Recurrence& state) {
@@ -167,13 +167,13 @@ void running_sums(const Evaluation& at) {
 }  // namespace
 
 Formulas scan_formulas() {
-  return {{"SSM_SCAN", scanning({.step = mamba, .state_input = 0, .state_numbers = 6})},
-          {"RWKV_WKV6", scanning({.step = rwkv6, .state_input = 5, .rows_of_keys = true})},
-          {"GATED_LINEAR_ATTN",
+  return {{&ops::ssm_scan, scanning({.step = mamba, .state_input = 0, .state_numbers = 6})},
+          {&ops::rwkv_wkv6, scanning({.step = rwkv6, .state_input = 5, .rows_of_keys = true})},
+          {&ops::gated_linear_attn,
            scanning({.step = gated_linear_attention, .state_input = 4, .rows_of_keys = true})},
-          {"RWKV_WKV7", scanning({.step = rwkv7, .state_input = 6})},
-          {"GATED_DELTA_NET", scanning({.step = gated_delta_rule, .state_input = 5})},
-          {"CUMSUM", running_sums}};
+          {&ops::rwkv_wkv7, scanning({.step = rwkv7, .state_input = 6})},
+          {&ops::gated_delta_net, scanning({.step = gated_delta_rule, .state_input = 5})},
+          {&ops::cumsum, running_sums}};
 }
 
 }  // namespace test_ops

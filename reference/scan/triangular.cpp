@@ -64,7 +64,7 @@ void solve_triangular(const Evaluation& at) {
 }  // namespace
 
 Formulas triangular_formulas() {
-  return {{"SOLVE_TRI", solve_triangular}};
+  return {{&ops::solve_tri, solve_triangular}};
 }
 
 }  // namespace test_ops

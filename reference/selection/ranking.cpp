@@ -1,5 +1,4 @@
-// The ops that give the places of the largest values of a row. Where values tie, any order is
-// right.
+// The ops whose results are indices or counts. Where values tie, any order is right.
 #include <numeric>
 
 #include "reference/families.hpp"
@@ -49,11 +48,43 @@ void rank_rows(const Evaluation& at, bool ascending, bool in_order) {
   }
 }
 
+void find_largest(const Evaluation& at) {
+  BoundedRow indices(at.output.shape[0]);
+  Values x;
+  Values errors;
+  for (size_t row = 0; row < indices.size(); ++row) {
+    at.inputs[0].read_values(static_cast<int64_t>(row), x, &errors);
+    const auto error = [&](size_t lane) { return errors.empty() ? 0 : errors[lane]; };
+    const size_t first = std::ranges::max_element(x) - x.begin();
+    const double given = row < at.answer.size() ? at.answer[row] : -1;
+    const size_t lane =
+        given >= 0 && given < static_cast<double>(x.size()) ? static_cast<size_t>(given) : first;
+    const bool ties = at.method.answer_is_right || x[lane] + error(lane) >= x[first] - error(first);
+    indices[row] = static_cast<double>(ties ? lane : first);
+  }
+  at.write(0, indices);
+}
+
+void count_equal(const Evaluation& at) {
+  int64_t count = 0;
+  Values left;
+  Values right;
+  for (int64_t row = 0; row < at.inputs[0].rows(); ++row) {
+    at.inputs[0].read_values(row, left);
+    at.inputs[1].read_values(row, right);
+    for (size_t i = 0; i < left.size(); ++i) count += left[i] == right[i] ? 1 : 0;
+  }
+  at.write(0, {static_cast<double>(count)});
+}
+
 }  // namespace
 
 Formulas ranking_formulas() {
-  return {{"ARGSORT", [](const Evaluation& at) { rank_rows(at, at.node.integer(0) == 0, true); }},
-          {"TOP_K", [](const Evaluation& at) { rank_rows(at, false, false); }}};
+  return {{&ops::argmax, find_largest},
+          {&ops::count_equal, count_equal},
+          {&ops::argsort,
+           [](const Evaluation& at) { rank_rows(at, at.node.integer("order") == 0, true); }},
+          {&ops::top_k, [](const Evaluation& at) { rank_rows(at, false, false); }}};
 }
 
 }  // namespace test_ops

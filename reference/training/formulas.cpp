@@ -1,5 +1,4 @@
 // Losses, backward ops and the steps of optimizers.
-#include "ops/graph/gradient.hpp"
 #include "reference/bounded/tape.hpp"
 #include "reference/families.hpp"
 
@@ -32,7 +31,7 @@ void silu_back(const Evaluation& /*at*/, BoundedRow& gradient, const BoundedRow&
 
 void rms_norm_back(const Evaluation& at, BoundedRow& gradient, const BoundedRow& x) {
   const auto count = static_cast<double>(x.size());
-  const Bounded mean_square = dot(x, x, at.rounding) / count + at.number(0);
+  const Bounded mean_square = dot(x, x, at.rounding) / count + at.real("eps");
   const Bounded along_x = dot(x, gradient, at.rounding) / count / mean_square;
   const Bounded scale = 1 / sqrt(mean_square);
   for (size_t i = 0; i < x.size(); ++i) gradient[i] = scale * gradient[i] - scale * along_x * x[i];
@@ -40,7 +39,8 @@ void rms_norm_back(const Evaluation& at, BoundedRow& gradient, const BoundedRow&
 
 void soft_max_back(const Evaluation& at, BoundedRow& gradient, const BoundedRow& y) {
   const Bounded mean = dot(y, gradient, at.rounding);
-  for (size_t i = 0; i < y.size(); ++i) gradient[i] = at.number(0) * (gradient[i] - mean) * y[i];
+  const Bounded scale = at.real("scale");
+  for (size_t i = 0; i < y.size(); ++i) gradient[i] = scale * (gradient[i] - mean) * y[i];
 }
 
 /// Adds each row of the first input to a row of the output, lane by lane and around again.
@@ -165,16 +165,16 @@ void gradients(const Evaluation& at) {
 }  // namespace
 
 Formulas training_formulas() {
-  return {{"SILU_BACK", backward(silu_back)},
-          {"RMS_NORM_BACK", backward(rms_norm_back)},
-          {"SOFT_MAX_BACK", backward(soft_max_back)},
-          {"REPEAT_BACK", repeat_back},
-          {"GET_ROWS_BACK", get_rows_back},
-          {"CROSS_ENTROPY_LOSS", cross_entropy},
-          {"CROSS_ENTROPY_LOSS_BACK", cross_entropy_back},
-          {"OPT_STEP_SGD", descent_step},
-          {"OPT_STEP_ADAMW", adamw_step},
-          {gradient_node, gradients}};
+  return {{&ops::silu_back, backward(silu_back)},
+          {&ops::rms_norm_back, backward(rms_norm_back)},
+          {&ops::soft_max_back, backward(soft_max_back)},
+          {&ops::repeat_back, repeat_back},
+          {&ops::get_rows_back, get_rows_back},
+          {&ops::cross_entropy_loss, cross_entropy},
+          {&ops::cross_entropy_loss_back, cross_entropy_back},
+          {&ops::opt_step_sgd, descent_step},
+          {&ops::opt_step_adamw, adamw_step},
+          {&ops::gradient, gradients}};
 }
 
 }  // namespace test_ops

@@ -27,7 +27,7 @@ double cubic(double distance) {
 /// One dimension of the input and the output.
 struct Resizing {
   Resizing(const Evaluation& at, size_t axis)
-      : mode(axis < 2 ? at.node.integer(0) : nearest_pixel),
+      : mode(axis < 2 ? at.node.integer("mode") : nearest_pixel),
         size(at.inputs[0].shape()[axis]),
         from(size),
         to(at.output.shape[axis]),
@@ -139,7 +139,7 @@ void resample(const Evaluation& at) {
 }  // namespace
 
 Formulas resampling_formulas() {
-  return {{"UPSCALE", resample}};
+  return {{&ops::upscale, resample}};
 }
 
 }  // namespace test_ops

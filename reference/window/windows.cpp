@@ -8,7 +8,7 @@ namespace test_ops {
 namespace {
 
 void unfold(const Evaluation& at) {
-  const auto& window = at.node.as<Window>();
+  const Window window = window_of(at.node);
   const BoundedRow input = at.inputs[1].read_all_exactly();
   BoundedRow patch;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
@@ -24,7 +24,7 @@ void unfold(const Evaluation& at) {
 
 /// Each row of the input has the taps of every channel for one step in time.
 void fold(const Evaluation& at) {
-  const auto& window = at.node.as<Window>();
+  const Window window = window_of(at.node);
   const BoundedRow columns = at.inputs[0].read_all();
   const int64_t taps = window.taps();
   BoundedRow out(at.output.elements());
@@ -42,8 +42,8 @@ void fold(const Evaluation& at) {
   at.write_all(out);
 }
 
-Bounded pooled(const Evaluation& at, const BoundedRow& inside, int64_t index) {
-  const auto& [window, average] = at.node.as<Pooling>();
+Bounded pooled(const Evaluation& at, const Window& window, bool average, const BoundedRow& inside,
+               int64_t index) {
   if (inside.empty()) return average ? 0 : at.lowest(index, -f32_format.largest());
   if (!average) {
     return std::accumulate(inside.begin() + 1, inside.end(), inside[0],
@@ -59,7 +59,8 @@ Bounded pooled(const Evaluation& at, const BoundedRow& inside, int64_t index) {
 }
 
 void pool(const Evaluation& at) {
-  const Window& window = at.node.as<Pooling>().window;
+  const Window window = window_of(at.node);
+  const bool average = at.node.integer("pool_type") == 1;
   const BoundedRow input = at.inputs[0].read_all();
   BoundedRow inside;
   BoundedRow out(at.output.shape[0]);
@@ -70,7 +71,7 @@ void pool(const Evaluation& at) {
         if (source >= 0)
           inside.push_back(input[index / window.places() * window.volume() + source]);
       }
-      value = pooled(at, inside, index++);
+      value = pooled(at, window, average, inside, index++);
     }
     at.write(row, out);
   }
@@ -98,8 +99,8 @@ void convolve_channels(const Evaluation& at) {
 }  // namespace
 
 Formulas window_formulas() {
-  return {{"IM2COL", unfold}, {"IM2COL_3D", unfold}, {"COL2IM_1D", fold},
-          {"POOL_1D", pool},  {"POOL_2D", pool},     {"SSM_CONV", convolve_channels}};
+  return {{&ops::im2col, unfold}, {&ops::im2col_3d, unfold}, {&ops::col2im_1d, fold},
+          {&ops::pool_1d, pool},  {&ops::pool_2d, pool},     {&ops::ssm_conv, convolve_channels}};
 }
 
 }  // namespace test_ops

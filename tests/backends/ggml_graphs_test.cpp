@@ -13,6 +13,9 @@ TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
         "x=f32[67,5],y=scale[x,scale=2->3]",
         "x=f32[64,3->5],w=q8_0->q4_0[64,7],u=mul_mat[w,x],y=silu[u]",
         "c=f16[80,9,3],w=view[c,at=[8,2],ne=[64,5,3]],x=f32[64,1,3],i=i32[2,3],y=mul_mat_id[w,x,i]",
+        "x=f32[67,5],a=relu[x],b=silu[x,inplace=1],y=add[a,b]",
+        "x=f32[67,5],a=neg[x],b=sqr[a],c=tanh[a,inplace=1]",
+        "x=f32[9,5],t=f32[4,9],a=tanh[x],i=argmax[a],y=get_rows[t,i]",
         "x=f32[4,6],a=relu[x],r=reshape[a,ne=[8,3]],y=soft_max[r,inplace=1]"}) {
     for (const char* memory : {"", ",memory=reused"}) {
       const Ran ran =

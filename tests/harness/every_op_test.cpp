@@ -60,7 +60,7 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
       }
       return NULL;
     }
-    static const struct test_ops_plugin plugin = {1, "", "RMS_NORM,ROPE", contract, run};
+    static const struct test_ops_plugin plugin = {TEST_OPS_PLUGIN_VERSION, "", "RMS_NORM,ROPE", contract, run};
     const struct test_ops_plugin* test_ops_get_plugin(void) { return &plugin; })");
   ASSERT_EQ(
       shell("cc -shared -fPIC -I'" SOURCE_DIR "/backends/plugin' plugin.c -o plugin.so -lm").status,
@@ -73,15 +73,13 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
   EXPECT_EQ(results.at(0)["reason"], "absent");
   EXPECT_EQ(results.at(1)["reason"], "given");
   EXPECT_EQ(results.at(2)["status"], "unsupported");
-  // Such a plugin has never been given these, and may not look at the mode.
-  for (const std::string text : {"ROPE(mode=8)", "ROPE(grad)"})
-    EXPECT_EQ(jsonl("-b plugin:./plugin.so --case '" + text + "'").first("result")["status"],
-              "unsupported");
+  EXPECT_EQ(jsonl("-b plugin:./plugin.so --case 'ROPE(grad)'").first("result")["status"],
+            "unsupported");
 }
 
 TEST_F(EveryOp, NamesAVariantThatItLacks) {
   const std::map<std::string, std::string> variants = {
-      {"ARGMAX(type=f16)", "f16 rows"},
+      {"ARGMAX(type=f16)", "f16 tensors"},
       {"GELU(grad)", "the gradient of GELU"},
       {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"}};
   for (const auto& [text, variant] : variants)

@@ -137,8 +137,9 @@ static const char* copy(void* to, const void* from, size_t bytes) {
 }
 
 const struct test_ops_plugin* test_ops_get_plugin(void) {
-  static const struct test_ops_plugin host = {1, "unruly", "SOFT_MAX", contract, run, 0, 0, 0, 0};
-  static const struct test_ops_plugin device = {1,        "unruly", "SOFT_MAX", contract, run,
-                                                allocate, release,  copy,       copy};
+  static const struct test_ops_plugin host = {
+      TEST_OPS_PLUGIN_VERSION, "unruly", "SOFT_MAX", contract, run, 0, 0, 0, 0};
+  static const struct test_ops_plugin device = {
+      TEST_OPS_PLUGIN_VERSION, "unruly", "SOFT_MAX", contract, run, allocate, release, copy, copy};
   return mode("device") ? &device : &host;
 }

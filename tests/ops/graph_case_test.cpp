@@ -35,9 +35,9 @@ TEST(GraphCase, AsksOnlyForTensorsThatNoFusionRemoves) {
 TEST(GraphCase, MakesTwoGraphsOfAnArrow) {
   const Graph graph = graph_from("x=f32[32->64,5],y=relu->silu[x]");
   ASSERT_NE(graph.earlier, nullptr);
-  EXPECT_EQ(graph.earlier->nodes.at(0).op, "RELU");
+  EXPECT_EQ(graph.earlier->nodes.at(0).op, &ops::relu);
   EXPECT_EQ(graph.earlier->output_elements(), 32 * 5);
-  EXPECT_EQ(graph.nodes.at(0).op, "SILU");
+  EXPECT_EQ(graph.nodes.at(0).op, &ops::silu);
   EXPECT_EQ(graph.output_elements(), 64 * 5);
 }
 
@@ -50,8 +50,10 @@ TEST(GraphCase, NamesWhatIsWrongWithAScript) {
       {"x=f32[8],w=f32[3],y=mul[x,w]", "must divide"},
       {"x=f32[8],v=view[x,ne=[4],at=[5]],y=relu[v]", "must lie within"},
       {"x=f32[8,4],t=transpose[x],y=soft_max[t]", "copy it with cont"},
-      {"x=f32[8],i=f32[2],y=get_rows[x,i]", "must hold integers"},
-      {"x=f32[8],a=relu[x],b=silu[x,inplace=1]", "an earlier op reads"},
+      {"x=f32[8],i=f32[2],y=get_rows[x,i]", "should be i32[2]"},
+      {"x=f32[8],a=silu[x,inplace=1],b=relu[x]", "has written over"},
+      {"x=f32[8],a=relu[x],y=mul_mat[x,a],b=neg[a,inplace=1]", "write over a copy"},
+      {"x=f32[8],y=acc[x,x]", "nb1 is missing"},
       {"x=f32[8],a=gelu[x],y=sqrt[a]", "may be negative"}};
   for (const auto& entry : scripts_and_causes) {
     EXPECT_THAT([&] { graph_from(entry.first); },

@@ -3,8 +3,9 @@
 #include "harness/search/fuzz.hpp"
 #include "ops/cases/suite.hpp"
 #include "ops/product/mul_mat.hpp"
+#include "ops/reduction/soft_max.hpp"
 #include "ops/selection/count_equal.hpp"
-#include "reference/reduction/soft_max.hpp"
+#include "reference/reduction/alibi.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {

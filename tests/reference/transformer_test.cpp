@@ -7,10 +7,10 @@
 
 #include "ops/attention/flash_attn_ext.hpp"
 #include "ops/product/mul_mat_id.hpp"
+#include "ops/product/mul_mat_vec_fusion.hpp"
 #include "ops/reduction/rms_norm.hpp"
 #include "ops/rope/rope.hpp"
 #include "ops/selection/argmax.hpp"
-#include "reference/product/mul_mat_vec_fusion.hpp"
 #include "tests/drawn_sample.hpp"
 
 namespace test_ops {
@@ -70,16 +70,20 @@ TEST(Reference, FusedLanesScaleBeforeTheirBias) {
 }
 
 TEST(Reference, GateFunctions) {
+  const auto gated = [](const std::string& op, float gate, float up) {
+    const DrawnSample drawn("GRAPH(g=f32[1],u=f32[1],y=" + op + ")");
+    drawn.set_row(0, 0, {gate});
+    drawn.set_row(1, 0, {up});
+    return drawn.expected().at(0);
+  };
   Values at_one;
-  for (const Glu glu :
-       {Glu::reglu, Glu::geglu, Glu::swiglu, Glu::swiglu_oai, Glu::geglu_erf, Glu::geglu_quick}) {
-    const MulMatVecFusion op{.glu_op = static_cast<int64_t>(glu)};
-    at_one.push_back(gate_factor(op, 1));
-    EXPECT_EQ(gate_factor(op, -1e4), 0);
+  for (const std::string op :
+       {"reglu", "geglu", "swiglu", "swiglu_oai", "geglu_erf", "geglu_quick"}) {
+    at_one.push_back(gated(op + "[g,u]", 1, op == "swiglu_oai" ? 0 : 1));
+    EXPECT_EQ(gated(op + "[g,u]", -1e4, 1), 0);
   }
   EXPECT_THAT(at_one, nearly({1, 0.8411920, 0.7310586, 0.8457958, 0.8413447, 0.8457958}));
-  const MulMatVecFusion clamped{.glu_op = static_cast<int64_t>(Glu::swiglu_oai), .limit = 9};
-  EXPECT_NEAR(gate_factor(clamped, 100) * up_factor(clamped, -100), -72, 1e-3);
+  EXPECT_NEAR(gated("swiglu_oai[g,u,limit=9]", 100, -100), -72, 1e-3);
 }
 
 TEST(Reference, RopeTurnsItsPairsAndCopiesTheRest) {

@@ -2,80 +2,9 @@
 
 #include <set>
 
-#include "ops/cases/case_text.hpp"
 #include "tests/released/released.hpp"
 
 namespace test_ops {
-namespace {
-
-using ReleasedNames = std::set<std::string, std::less<>>;
-
-ReleasedNames released_names(std::string_view list) {
-  ReleasedNames names;
-  for (const std::string_view name : split_list(list)) names.emplace(name);
-  return names;
-}
-
-const ReleasedNames& released_parameters(std::string_view op) {
-  static const std::map<std::string_view, ReleasedNames> parameters = {
-      {"ARGMAX", released_names("type,ne")},
-      {"COUNT_EQUAL", released_names("type,ne")},
-      {"FLASH_ATTN_EXT", released_names("hsk,hsv,nh,nr23,kv,nb,mask,sinks,max_bias,logit_softcap,"
-                                        "prec,type_K,type_V,permute,kv_view,v_is_view_of_k,scale")},
-      {"MUL_MAT", released_names("type_a,type_b,m,n,k,bs,nr,per,k_v,o,src_overlap,prec")},
-      {"MUL_MAT_ID", released_names("type_a,type_b,n_mats,n_used,b,m,n,k")},
-      {"MUL_MAT_VEC_FUSION", released_names("type,glu_op,m,n,k,use_id,n_mats,n_used,b,with_bias,"
-                                            "with_gate,with_lane_scale,batch_dims,alpha,limit")},
-      {"RMS_NORM", released_names("type,ne,v,eps,inplace")},
-      {"ROPE", released_names("type,ne_a,n_dims,mode,n_ctx,fs,ef,af,ff,v,inplace,n_offs,freq_base,"
-                              "n_ctx_orig,beta_fast,beta_slow")},
-      {"SOFT_MAX", released_names("type,ne,mask,sinks,m_prec,nr23,scale,max_bias,inplace")}};
-  return parameters.at(op);
-}
-
-const ReleasedNames& released_types() {
-  static const ReleasedNames types = released_names(
-      "f32,f16,bf16,q4_0,q4_1,q5_0,q5_1,q8_0,q2_K,q3_K,q4_K,q5_K,q6_K,iq4_nl,iq4_xs,mxfp4,nvfp4,"
-      "tq1_0,tq2_0,q1_0,q2_0,iq2_xxs,iq2_xs,iq2_s,iq3_xxs,iq3_s,iq1_s,iq1_m,i32,i64");
-  return types;
-}
-
-/// The parameters that the release lacked, and that the case does not leave at their defaults.
-std::vector<std::string> newer_parameters_used(Case subject) {
-  Case usual = default_case(op_name(subject));
-  const Fields fields = fields_of(subject);
-  const Fields defaults = fields_of(usual);
-  std::vector<std::string> used;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (!released_parameters(op_name(subject)).contains(fields[i].name) &&
-        fields[i].text() != defaults[i].text())
-      used.emplace_back(fields[i].name);
-  }
-  return used;
-}
-
-/// Accepts every case, and logs each as "OP|parameter names|tensor types".
-constexpr const char* spy_plugin_source = R"(#include <stdio.h>
-  #include <test_ops_plugin.h>
-  static const char* contract(const struct test_ops_call* call) {
-    FILE* log = fopen("offered.txt", "a");
-    fprintf(log, "%s|", call->op);
-    for (size_t i = 0; i < call->parameter_count; ++i) fprintf(log, i ? ",%s" : "%s", call->parameters[i].name);
-    fprintf(log, "|%s", call->output.type);
-    for (size_t i = 0; i < call->input_count; ++i) {
-      if (call->inputs[i].type) fprintf(log, ",%s", call->inputs[i].type);
-    }
-    fputc('\n', log);
-    fclose(log);
-    return "f32";
-  }
-  static const char* run(const struct test_ops_call* call) { return "not to be run"; }
-  static const struct test_ops_plugin plugin = {TEST_OPS_PLUGIN_VERSION, "a spy",
-    "ARGMAX,COUNT_EQUAL,FLASH_ATTN_EXT,MUL_MAT,MUL_MAT_ID,MUL_MAT_VEC_FUSION,RMS_NORM,ROPE,SOFT_MAX", contract, run};
-  const struct test_ops_plugin* test_ops_get_plugin(void) { return &plugin; })";
-
-}  // namespace
-
 class FirstRelease : public ReleaseTest {
  protected:
   FirstRelease() : ReleaseTest(1) {}
@@ -143,34 +72,11 @@ TEST_F(FirstRelease, ItsTolerancesReachTheSameOps) {
   EXPECT_THAT(ops_by_contract["fixed"], testing::ElementsAre("ROPE"));
 }
 
-TEST_F(FirstRelease, ItsPluginPasses) {
+TEST_F(FirstRelease, ItsPluginIsRefusedUntilItIsBuiltAgain) {
+  ASSERT_TRUE(build_plugin("soft_max_plugin.c"));
+  expect_refusal("-b plugin:./plugin.so", "build it again");
+  ASSERT_EQ(shell("cp '" SOURCE_DIR "/backends/plugin/test_ops_plugin.h' .").status, 0);
   expect_its_plugin_to_pass();
-}
-
-TEST_F(FirstRelease, APluginIsOfferedNothingNewer) {
-  write("spy.c", spy_plugin_source);
-  ASSERT_TRUE(build_plugin("spy.c"));
-  const Ran ran = jsonl("support -b plugin:./plugin.so -j 1");
-  ASSERT_EQ(ran.status, 0) << ran.error;
-  // To hide a newer parameter is not enough: the plugin would compute another case.
-  for (const Record& record : ran.records("support")) {
-    if (!record["supported"].get<bool>()) continue;
-    EXPECT_THAT(newer_parameters_used(parse_case(record["case"].get<std::string>())),
-                testing::IsEmpty())
-        << record["case"];
-  }
-
-  std::istringstream offers(shell("sort -u offered.txt").out);
-  ReleasedNames ops;
-  for (std::string op, names, types; std::getline(offers, op, '|') &&
-                                     std::getline(offers, names, '|') &&
-                                     std::getline(offers, types);) {
-    ops.insert(op);
-    EXPECT_EQ(released_names(names), released_parameters(op)) << op;
-    for (const std::string& type : released_names(types))
-      EXPECT_TRUE(released_types().contains(type)) << type;
-  }
-  EXPECT_EQ(ops.size(), 9);
 }
 
 }  // namespace test_ops

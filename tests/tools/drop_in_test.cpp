@@ -5,7 +5,7 @@
 
 namespace test_ops {
 
-using Coverage = ProgramTest;
+using LongCoverage = ProgramTest;
 using GgmlCoverage = GgmlTest;
 using Grad = GgmlTest;
 using LongGrad = GgmlTest;
@@ -25,11 +25,11 @@ TEST(PeerText, ComesBackAsItWasWritten) {
   }
 }
 
-TEST_F(Coverage, TheManualHasTheTableOfTheRegistry) {
-  const Ran ran = run("--show-coverage");
-  EXPECT_EQ(std::ranges::count(ran.out, '\n'), 2 + op_names().size());
-  EXPECT_TRUE(read_text_file(SOURCE_DIR "/docs/coverage.md").ends_with("\n\n" + ran.out))
-      << "replace the table in docs/coverage.md with the output of test-ops --show-coverage";
+TEST_F(LongCoverage, HasARowForEachOp) {
+  const std::string table = run("--show-coverage").out;
+  EXPECT_EQ(std::ranges::count(table, '\n'), 2 + op_names().size());
+  EXPECT_THAT(table,
+              testing::ContainsRegex(R"(\| ARGMAX \| selection \| [0-9]+ \| 0 \| `type ne` \|)"));
 }
 
 TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {

@@ -1,9 +1,9 @@
 #include "tolerances/attention/weight_variance.hpp"
 
 #include "reference/blas.hpp"
+#include "reference/reduction/alibi.hpp"
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
-#include "tolerances/reduction/soft_max.hpp"
 
 namespace test_ops {
 namespace {

@@ -1,7 +1,7 @@
 #include "tolerances/comparing/row_by_row.hpp"
 
-#include "reference/reference.hpp"
 #include "tolerances/comparing/error_totals.hpp"
+#include "tolerances/formula_limits.hpp"
 
 namespace test_ops {
 namespace {
@@ -14,7 +14,7 @@ Verdict verdict_by_rows(const Case& subject, const Sample& sample, const Contrac
   int64_t rows = 0;
   int64_t first_wrong = -1;
   const Limits none;
-  expect_each_row(subject, sample, contract, [&](int64_t first, const Expectation& row) {
+  expect_each_row(graph_of(subject), sample, contract, [&](int64_t first, const Expectation& row) {
     if (first != rows * output.shape[0] || row.outputs.size() != got.size())
       throw std::logic_error("the reference gave the rows of an output out of order");
     read_values(sample.codecs, output, rows++, got);
@@ -32,13 +32,13 @@ Verdict verdict_by_rows(const Case& subject, const Sample& sample, const Contrac
 }  // namespace
 
 bool can_judge_row_by_row(const Case& subject) {
-  const Family family = subject.op().family;
-  if (subject.gradient || (family != Family::elementwise && family != Family::reduction &&
-                           family != Family::rope && op_name(subject) != "GET_ROWS"))
-    return false;
   const Graph graph = graph_of(subject);
-  return graph.nodes.size() == 1 && graph.outputs.size() == 1 &&
-         !graph.outputs[0].layout.type.quantized() && !allows_several_answers(subject);
+  const Node* node = graph.sole_node();
+  if (node == nullptr || graph.outputs.size() > 1 || graph.outputs[0].layout.type.quantized())
+    return false;
+  const Family family = node->op->family;
+  return family == Family::elementwise || family == Family::reduction || family == Family::rope ||
+         node->op->has(Trait::writes_in_order);
 }
 
 Verdict judge_row_by_row(const Case& subject, const Sample& sample, const Tolerance& tolerance) {

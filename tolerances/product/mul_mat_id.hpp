@@ -10,9 +10,4 @@ namespace test_ops {
 /// MUL_MAT's model, over the products of all the experts.
 Limits error_limits(const RoutedProduct& product, const Values& expected, const Contract& contract);
 
-inline Limits error_limits(const MulMatId& /*op*/, const Sample& sample, const Values& expected,
-                           const Contract& contract) {
-  return error_limits(MulMatId::routed(sample), expected, contract);
-}
-
 }  // namespace test_ops

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "tolerances/models.hpp"
+#include "tolerances/rules/conditions.hpp"
 
 namespace test_ops {
 namespace {
@@ -44,8 +44,9 @@ bool is_plausible(const Contract& contract, const Case& subject) {
   // Only the rules of particular backends give these, and they would explain too much.
   if (contract.requantized_rows || contract.exp_floor > -INFINITY || contract.exp_ulps > 1000)
     return false;
-  // No product, attention or SOFT_MAX looks its result up in a table.
-  if (contract.approximations.f16_table && has_own_model(subject) && graph.nodes.size() == 1)
+  // Only activation functions are looked up in a table.
+  if (contract.approximations.f16_table && graph.sole_node() != nullptr &&
+      graph.sole_node()->op->family != Family::elementwise)
     return false;
   if (contract.truncated_dots) return has_type({"iq2*", "iq3*"});
   // Attention does both at once. In a product, allowing both would explain a wrong weight.

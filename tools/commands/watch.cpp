@@ -1,14 +1,14 @@
 #include <set>
 
+#include "harness/watch/overview.hpp"
+#include "harness/watch/program.hpp"
+#include "harness/watch/saved_failures.hpp"
 #include "ops/cases/case_text.hpp"
 #include "seeds/run_seed.hpp"
 #include "tolerances/rules/rule_file.hpp"
 #include "tools/checked_settings.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/run_record.hpp"
-#include "tools/watch/overview.hpp"
-#include "tools/watch/program.hpp"
-#include "tools/watch/saved_failures.hpp"
 
 namespace test_ops {
 namespace watch {

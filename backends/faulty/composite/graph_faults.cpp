@@ -10,10 +10,10 @@ namespace {
 const Node* norm_before(const NodeCall& call) {
   const std::vector<Node>& nodes = call.graph.nodes;
   const auto own = std::ranges::find(nodes, call.node.output, &Node::output);
-  if (!call.graph.as_written || call.node.op != "MUL" || own == nodes.begin()) return nullptr;
+  if (!call.graph.as_written || !call.node.is(ops::mul) || own == nodes.begin()) return nullptr;
   const Node& before = *std::prev(own);
-  return before.op == "RMS_NORM" && before.output.layout == call.node.output.layout ? &before
-                                                                                    : nullptr;
+  return before.is(ops::rms_norm) && before.output.layout == call.node.output.layout ? &before
+                                                                                     : nullptr;
 }
 
 /// Strikes such a MUL if this operand of it is the norm, or is not.
@@ -50,7 +50,7 @@ void add_graph_faults(std::vector<Fault>& faults) {
   list.add(
       "stale-parameters", "stale", "the last graph is replayed if only a node's parameters differ",
       wrong_numbers,
-      [](const NodeCall& call) { return call.graph.earlier && call.node.op == "SCALE"; },
+      [](const NodeCall& call) { return call.graph.earlier && call.node.is(ops::scale); },
       [](NodeCall call) {
         for (const Node& earlier : call.graph.earlier->nodes) {
           if (earlier.op == call.node.op && earlier.output == call.node.output)

@@ -7,54 +7,54 @@
 namespace test_ops {
 namespace {
 
-NodeFaultList::Kernel computing_as(std::string_view op) {
+NodeFaultList::Kernel computing_as(const Operator& op) {
   return computing(formula_of(op));
 }
 
 bool is_binary(const NodeCall& call) {
-  return std::ranges::count(Binary::names, call.node.op) > 0;
+  return std::ranges::count(Binary::names, call.node.op->name) > 0;
 }
 
 void add_formula_faults(NodeFaultList& list) {
   list.add("tanh-for-erf", "formula", "GELU_ERF takes the tanh form", wrong_numbers,
-           node_is("GELU_ERF"), computing_as("GELU"));
+           node_is(ops::gelu_erf), computing_as(ops::gelu));
   list.add("gelu-from-table", "lost precision",
            "GELU comes from an f16 table, although f32 was promised", wrong_numbers,
-           node_is("GELU"), changing_rows([](BoundedRow& row) {
+           node_is(ops::gelu), changing_rows([](BoundedRow& row) {
              for (Bounded& value : row) value = rounded_to(value, f16_format);
            }));
   list.add("ties-to-even", "formula", "ROUND takes a tie to the even number, not away from zero",
-           wrong_numbers, node_is("ROUND"),
+           wrong_numbers, node_is(ops::round),
            computing(each([](Bounded x) { return Bounded(std::rint(x.value)); })));
   list.add("round-by-adding-half", "formula",
            "ROUND adds a half and truncates, which carries the number below a half up",
-           wrong_numbers, node_is("ROUND"), computing(each([](Bounded x) {
+           wrong_numbers, node_is(ops::round), computing(each([](Bounded x) {
              return Bounded(std::trunc((x + std::copysign(0.5, x.value)).value));
            })));
-  list.add("step-at-zero", "formula", "STEP gives 1 at zero", wrong_numbers, node_is("STEP"),
+  list.add("step-at-zero", "formula", "STEP gives 1 at zero", wrong_numbers, node_is(ops::step),
            computing(each([](Bounded x) { return Bounded(x.value >= 0 ? 1 : 0); })));
   list.add("softplus-overflow", "value range",
            "SOFTPLUS takes the logarithm of 1 + exp(x) at any x", {"non-finite"},
-           node_is("SOFTPLUS"), computing(each([](Bounded x) { return log(1 + exp(x)); })));
+           node_is(ops::softplus), computing(each([](Bounded x) { return log(1 + exp(x)); })));
   list.add("tanh-overflow", "value range", "TANH divides two exponentials that overflow",
-           {"non-finite"}, node_is("TANH"),
+           {"non-finite"}, node_is(ops::tanh),
            computing(each([](Bounded x) { return expm1(2 * x) / (exp(2 * x) + 1); })));
   list.add("elu-cancels", "lost precision", "ELU subtracts 1 from exp(x), which cancels near zero",
-           wrong_numbers, node_is("ELU"),
+           wrong_numbers, node_is(ops::elu),
            computing(each([](Bounded x) { return x.value > 0 ? x : exp(x) - 1; })));
   list.add(
       "scale-without-bias-in-place", "formula", "in place, SCALE forgets its bias", wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "SCALE" && c.node.in_place(); },
+      [](const NodeCall& c) { return c.node.is(ops::scale) && c.node.in_place(); },
       [](NodeCall c) {
-        c.node.attributes = Numbers{c.node.number(0), 0};
+        c.node.set("bias", 0.0F);
         compute(c);
       });
   list.add(
       "halves-not-swapped", "formula",
       "the f16 GEGLU takes the first half as its gate, whatever it is told", wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "GEGLU" && c.output.type.name == "f16"; },
+      [](const NodeCall& c) { return c.node.is(ops::geglu) && c.output.type.name == "f16"; },
       [](NodeCall c) {
-        c.node.attributes = Numbers{0};
+        c.node.set("swapped", false);
         compute(c);
       });
 }
@@ -64,7 +64,7 @@ void add_indexing_faults(NodeFaultList& list) {
       "vector-tail", "tile tail",
       "SILU takes rows of more than 16 in whole vectors, and drops the rest", {"unwritten"},
       [](const NodeCall& c) {
-        return c.node.op == "SILU" && c.output.shape[0] > 16 && !c.node.in_place();
+        return c.node.is(ops::silu) && c.output.shape[0] > 16 && !c.node.in_place();
       },
       [](NodeCall c) {
         c.output.shape[0] = c.inputs[0].shape[0] = c.output.shape[0] / 16 * 16;
@@ -74,7 +74,7 @@ void add_indexing_faults(NodeFaultList& list) {
       "pair-store", "stray write", "the f16 NEG stores pairs, and so one past an odd count",
       {"stray-write"},
       [](const NodeCall& c) {
-        return c.node.op == "NEG" && c.output.type.name == "f16" && c.inputs[0].is_dense() &&
+        return c.node.is(ops::neg) && c.output.type.name == "f16" && c.inputs[0].is_dense() &&
                !c.node.in_place();
       },
       [](NodeCall c) {
@@ -88,7 +88,7 @@ void add_indexing_faults(NodeFaultList& list) {
       "rows-evenly-spaced", "layout",
       "RELU walks a view's rows by one stride, through all its batches",
       {"mismatch", "non-finite", "unwritten"},
-      [](const NodeCall& c) { return c.node.op == "RELU" && !c.inputs[0].is_dense(); },
+      [](const NodeCall& c) { return c.node.is(ops::relu) && !c.inputs[0].is_dense(); },
       [](NodeCall c) {
         Tensor& x = c.inputs[0];
         x.strides[2] = x.strides[1] * x.shape[1];
@@ -98,7 +98,7 @@ void add_indexing_faults(NodeFaultList& list) {
   list.add(
       "unary-batches-in-grid-z", "launch limit", "EXP uses the outer batch count as a grid's z",
       {"unwritten"},
-      [](const NodeCall& c) { return c.node.op == "EXP" && c.output.shape[3] > 65535; },
+      [](const NodeCall& c) { return c.node.is(ops::exp) && c.output.shape[3] > 65535; },
       [](NodeCall c) {
         c.output.shape[3] = 65535;
         compute(c);
@@ -115,7 +115,7 @@ void add_indexing_faults(NodeFaultList& list) {
       "dense-second-operand", "layout", "MUL takes the rows of a permuted operand to be contiguous",
       wrong_numbers,
       [](const NodeCall& c) {
-        return c.node.op == "MUL" && c.inputs[1].strides[0] > c.inputs[1].type.block_bytes;
+        return c.node.is(ops::mul) && c.inputs[1].strides[0] > c.inputs[1].type.block_bytes;
       },
       [](NodeCall c) {
         c.inputs[1].strides = Layout::dense(c.inputs[1].type, c.inputs[1].shape).strides;
@@ -126,9 +126,9 @@ void add_indexing_faults(NodeFaultList& list) {
       "a fused chain of additions has room for eight operands, and reuses the last", wrong_numbers,
       [](const NodeCall& c) {
         const auto is_alike = [&](const Node& link) {
-          return link.op == "ADD" && link.inputs[1]->layout == c.node.inputs[1]->layout;
+          return link.is(ops::add) && link.inputs[1]->layout == c.node.inputs[1]->layout;
         };
-        return c.node.op == "ADD" && c.graph.nodes.size() > 8 &&
+        return c.node.is(ops::add) && c.graph.nodes.size() > 8 &&
                c.node.output == c.graph.nodes[8].output &&
                std::ranges::all_of(std::span(c.graph.nodes).first(8), is_alike);
       },

@@ -7,9 +7,9 @@
 namespace test_ops {
 namespace {
 
-NodeFaultList::Trigger converts(const char* op, const char* from, const char* to) {
-  return [=](const NodeCall& c) {
-    return c.node.op == op && c.inputs[0].type.name == from && c.output.type.name == to;
+NodeFaultList::Trigger converts(const Operator& op, const char* from, const char* to) {
+  return [&op, from, to](const NodeCall& c) {
+    return c.node.is(op) && c.inputs[0].type.name == from && c.output.type.name == to;
   };
 }
 
@@ -39,32 +39,32 @@ void truncate_to_q8_steps(BoundedRow& row) {
 
 void add_conversion_faults(NodeFaultList& list) {
   list.add("bf16-truncated", "lost precision", "CPY drops the low bits of an f32 to make a bf16",
-           wrong_numbers, converts("CPY", "f32", "bf16"), changing_values([](float x) {
+           wrong_numbers, converts(ops::cpy, "f32", "bf16"), changing_values([](float x) {
              return std::bit_cast<float>(std::bit_cast<uint32_t>(x) & 0xFFFF0000);
            }));
   list.add("f16-ties-away", "formula",
            "SET_ROWS rounds a tie between two f16 values away from zero", wrong_numbers,
-           converts("SET_ROWS", "f32", "f16"), changing_values([](float x) {
+           converts(ops::set_rows, "f32", "f16"), changing_values([](float x) {
              return std::isnormal(x) ? std::bit_cast<float>(std::bit_cast<uint32_t>(x) | 1) : x;
            }));
   list.add("f16-subnormals-flushed", "value range", "CPY turns what is subnormal in f16 into zero",
-           wrong_numbers, converts("CPY", "f32", "f16"),
+           wrong_numbers, converts(ops::cpy, "f32", "f16"),
            changing_values([](float x) { return std::abs(x) < 0x1p-14F ? 0 * x : x; }));
   list.add("integer-rounded", "formula",
            "CPY rounds an f32 to the nearest integer, not toward zero", wrong_numbers,
-           converts("CPY", "f32", "i32"), changing_values([](float x) { return std::rint(x); }));
+           converts(ops::cpy, "f32", "i32"), changing_values([](float x) { return std::rint(x); }));
   list.add("negative-zero-lost", "formula",
            "DUP copies by adding zero, which drops the sign of a zero", wrong_numbers,
-           converts("DUP", "f32", "f32"), changing_values([](float x) { return x + 0.0F; }));
+           converts(ops::dup, "f32", "f32"), changing_values([](float x) { return x + 0.0F; }));
   list.add("integers-through-f32", "lost precision", "GET_ROWS passes integers through an f32",
-           wrong_numbers, converts("GET_ROWS", "i32", "i32"),
+           wrong_numbers, converts(ops::get_rows, "i32", "i32"),
            changing_values([](float x) { return std::min(x, 2147483520.0F); }));
   list.add("quantizer-truncates", "block format",
            "SET_ROWS truncates to a q8_0 code, and does not round", wrong_numbers,
-           converts("SET_ROWS", "f32", "q8_0"), changing_rows(truncate_to_q8_steps));
+           converts(ops::set_rows, "f32", "q8_0"), changing_rows(truncate_to_q8_steps));
   list.add("nibbles-in-pairs", "block format",
            "CPY packs neighbours into a byte of q4_0, not values 16 apart", wrong_numbers,
-           converts("CPY", "f32", "q4_0"), changing_rows([](BoundedRow& row) {
+           converts(ops::cpy, "f32", "q4_0"), changing_rows([](BoundedRow& row) {
              const BoundedRow right = row;
              for (size_t i = 0; i < row.size(); ++i)
                row[i] = right[i / 32 * 32 + i % 16 * 2 + i % 32 / 16];
@@ -75,16 +75,16 @@ void add_addressing_faults(NodeFaultList& list) {
   list.add(
       "row-number-in-16-bits", "narrow index", "GET_ROWS keeps a row's number in 16 bits",
       wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "GET_ROWS" && c.inputs[0].shape[1] > 65536; },
+      [](const NodeCall& c) { return c.node.is(ops::get_rows) && c.inputs[0].shape[1] > 65536; },
       keep_16_bits_of_numbers);
   list.add(
       "place-in-16-bits", "narrow index", "SET_ROWS keeps a row's place in 16 bits", wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "SET_ROWS" && c.output.shape[1] > 65536; },
+      [](const NodeCall& c) { return c.node.is(ops::set_rows) && c.output.shape[1] > 65536; },
       keep_16_bits_of_numbers);
   list.add(
       "places-of-first-batch", "layout", "SET_ROWS uses the first outer batch's list for all",
       wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "SET_ROWS" && c.inputs[1].shape[2] > 1; },
+      [](const NodeCall& c) { return c.node.is(ops::set_rows) && c.inputs[1].shape[2] > 1; },
       [](NodeCall c) {
         c.inputs[1].shape[2] = 1;
         compute(c);
@@ -92,7 +92,7 @@ void add_addressing_faults(NodeFaultList& list) {
   list.add(
       "dense-destination", "layout", "CPY takes a slice of a cache to be dense", {"stray-write"},
       [](const NodeCall& c) {
-        return c.node.op == "CPY" && c.output.extent() > c.output.type.bytes(c.output.elements());
+        return c.node.is(ops::cpy) && c.output.extent() > c.output.type.bytes(c.output.elements());
       },
       [](NodeCall c) {
         c.output.strides = Layout::dense(c.output.type, c.output.shape).strides;
@@ -102,7 +102,7 @@ void add_addressing_faults(NodeFaultList& list) {
       "transposed-batches", "tile tail", "CONT transposes batches in eights, and drops the rest",
       {"unwritten"},
       [](const NodeCall& c) {
-        return c.node.op == "CONT" && c.inputs[0].strides[0] > c.inputs[0].strides[1] &&
+        return c.node.is(ops::cont) && c.inputs[0].strides[0] > c.inputs[0].strides[1] &&
                c.output.shape[2] > 8 && c.output.shape[3] == 1;
       },
       [](NodeCall c) {

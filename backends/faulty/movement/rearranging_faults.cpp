@@ -8,19 +8,20 @@ void add_rearranging_faults(std::vector<Fault>& faults) {
   list.add(
       "second-stride-of-first", "layout", "CONCAT reads its second input as if its rows were dense",
       {"mismatch", "unwritten"},
-      [](const NodeCall& c) { return c.node.op == "CONCAT" && !c.inputs[1].is_dense(); },
+      [](const NodeCall& c) { return c.node.is(ops::concat) && !c.inputs[1].is_dense(); },
       [](NodeCall c) {
         c.inputs[1].strides = Layout::dense(c.inputs[1].type, c.inputs[1].shape).strides;
         compute(c);
       });
   list.add("offset-ignored", "layout",
            "ACC adds at the start of its first input, whatever the offset", wrong_numbers,
-           node_is("ACC"), misreading<Numbers>([](Numbers& view) { view[3] = 0; }));
+           node_is(ops::acc), misreading([](Node& node) { node.set("offset", 0); }));
   list.add("one-future-token", "masks", "DIAG_MASK_INF leaves one lane too many", {"non-finite"},
-           node_is("DIAG_MASK_INF"), misreading<Numbers>([](Numbers& past) { ++past[0]; }));
+           node_is(ops::diag_mask_inf),
+           misreading([](Node& node) { node.set("n_past", node.integer("n_past") + 1); }));
   list.add("swapped-position-biases", "layout",
            "ADD_REL_POS takes the biases of rows for those of columns", wrong_numbers,
-           node_is("ADD_REL_POS"), [](NodeCall c) {
+           node_is(ops::add_rel_pos), [](NodeCall c) {
              std::swap(c.inputs[1], c.inputs[2]);
              compute(c);
            });

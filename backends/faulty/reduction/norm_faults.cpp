@@ -15,7 +15,7 @@ NodeFaultList::Kernel normalizing(Normalizer (*of_row)(const BoundedRow& x, floa
     BoundedRow x;
     for (int64_t row = 0; row < at.output.rows(); ++row) {
       at.inputs[0].read(row, x);
-      const auto [shift, factor] = of_row(x, at.node.number(0));
+      const auto [shift, factor] = of_row(x, at.node.real("eps"));
       for (Bounded& value : x) value = (value.value - shift) * factor;
       at.write(row, x);
     }
@@ -41,8 +41,8 @@ Normalizer with_sample_variance(const BoundedRow& x, float eps) {
   return {mean, 1 / std::sqrt(sum_of_powers(x, 2, mean) / (count - 1) + eps)};
 }
 
-bool is_step_of_chain(const NodeCall& call, std::string_view op) {
-  return call.node.op == op && std::ranges::count(call.graph.nodes, "RMS_NORM", &Node::op) > 0;
+bool is_step_of_chain(const NodeCall& call, const Operator& op) {
+  return call.node.is(op) && std::ranges::count(call.graph.nodes, &ops::rms_norm, &Node::op) > 0;
 }
 
 }  // namespace
@@ -51,21 +51,23 @@ void add_norm_faults(std::vector<Fault>& faults) {
   NodeFaultList list(faults);
   list.add("variance-cancels", "lost precision",
            "NORM subtracts the square of the mean from the mean square", wrong_numbers,
-           node_is("NORM"), normalizing(with_one_pass_variance));
+           node_is(ops::norm), normalizing(with_one_pass_variance));
   list.add(
       "sample-variance", "formula",
       "on long rows, NORM divides the squares by one less than their count", wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "NORM" && c.output.shape[0] > 1000; },
+      [](const NodeCall& c) { return c.node.is(ops::norm) && c.output.shape[0] > 1000; },
       normalizing(with_sample_variance));
   list.add("eps-under-length", "formula",
            "L2_NORM adds eps to the squares, where it is the least length", wrong_numbers,
-           node_is("L2_NORM"), normalizing([](const BoundedRow& x, float eps) {
+           node_is(ops::l2_norm), normalizing([](const BoundedRow& x, float eps) {
              return Normalizer{0, 1 / std::sqrt(sum_of_powers(x, 2) + eps)};
            }));
   list.add(
       "fused-norm-tail", "fused tail",
       "the fused norm adds the squares of a long row in fours, and drops the rest", wrong_numbers,
-      [](const NodeCall& c) { return is_step_of_chain(c, "RMS_NORM") && c.output.shape[0] > 2048; },
+      [](const NodeCall& c) {
+        return is_step_of_chain(c, ops::rms_norm) && c.output.shape[0] > 2048;
+      },
       normalizing([](const BoundedRow& x, float eps) {
         const double squares = sum_of_powers(std::span(x).first(x.size() / 4 * 4), 2);
         return Normalizer{0, 1 / std::sqrt(squares / static_cast<double>(x.size()) + eps)};
@@ -74,7 +76,7 @@ void add_norm_faults(std::vector<Fault>& faults) {
       "fused-weight-of-first-head", "layout",
       "the fused product reads a repeated weight from its first head", wrong_numbers,
       [](const NodeCall& c) {
-        return is_step_of_chain(c, "MUL") && c.output.shape[2] > c.inputs[1].shape[2];
+        return is_step_of_chain(c, ops::mul) && c.output.shape[2] > c.inputs[1].shape[2];
       },
       [](NodeCall c) {
         c.inputs[1].shape[2] = 1;
@@ -85,12 +87,13 @@ void add_norm_faults(std::vector<Fault>& faults) {
       "fuses the norm with its product, although the norm is an output too", {"unwritten"},
       [](const NodeCall& c) {
         return !c.graph.as_written && c.graph.outputs.size() > 1 &&
-               (c.node.op == "RMS_NORM" || c.node.op == "MUL");
+               (c.node.is(ops::rms_norm) || c.node.is(ops::mul));
       },
       [](NodeCall c) {
         // Both steps work in the memory of the product.
-        c.output = c.operands.tensor(std::ranges::find(c.graph.nodes, "MUL", &Node::op)->output);
-        if (c.node.op == "MUL") c.inputs[0] = c.output;
+        c.output =
+            c.operands.tensor(std::ranges::find(c.graph.nodes, &ops::mul, &Node::op)->output);
+        if (c.node.is(ops::mul)) c.inputs[0] = c.output;
         compute(c);
       });
 }

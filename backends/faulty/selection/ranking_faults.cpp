@@ -16,12 +16,12 @@ void repeat_tied_places(const Evaluation& at) {
     }
     at.write(row, places);
   };
-  formula_of(at.node.op)(changed);
+  formula_of (*at.node.op)(changed);
 }
 
-bool is_in_router(const NodeCall& call, std::string_view op) {
-  return call.node.op == op && call.graph.nodes.size() > 1 &&
-         std::ranges::count(call.graph.nodes, "ARGSORT", &Node::op) > 0;
+bool is_in_router(const NodeCall& call, const Operator& op) {
+  return call.node.is(op) && call.graph.nodes.size() > 1 &&
+         std::ranges::count(call.graph.nodes, &ops::argsort, &Node::op) > 0;
 }
 
 }  // namespace
@@ -31,16 +31,16 @@ void add_ranking_faults(std::vector<Fault>& faults) {
   list.add(
       "tie-repeats-place", "ties", "TOP_K gives one place twice where two values tie",
       wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "TOP_K" && c.inputs[0].shape[0] < 2000; },
+      [](const NodeCall& c) { return c.node.is(ops::top_k) && c.inputs[0].shape[0] < 2000; },
       computing(repeat_tied_places));
   list.add("keys-of-20-bits", "lost precision",
-           "ARGSORT compares only the first 20 bits of its keys", wrong_numbers, node_is("ARGSORT"),
-           changing_input(0, [](int64_t /*row*/, Values& x) {
+           "ARGSORT compares only the first 20 bits of its keys", wrong_numbers,
+           node_is(ops::argsort), changing_input(0, [](int64_t /*row*/, Values& x) {
              for (double& value : x) value = FloatFormat{20}.nearest(value);
            }));
   list.add(
       "places-in-16-bits", "narrow index", "ARGSORT keeps its places in 16 bits", wrong_numbers,
-      [](const NodeCall& c) { return c.node.op == "ARGSORT" && c.output.shape[0] > 1 << 16; },
+      [](const NodeCall& c) { return c.node.is(ops::argsort) && c.output.shape[0] > 1 << 16; },
       changing_rows([](BoundedRow& row) {
         for (Bounded& place : row) place = std::fmod(place.value, 1 << 16);
       }));
@@ -48,16 +48,16 @@ void add_ranking_faults(std::vector<Fault>& faults) {
       "bias-in-weights", "fused too eagerly",
       "the fused router takes its weights from the biased scores", wrong_numbers,
       [](const NodeCall& c) {
-        return is_in_router(c, "GET_ROWS") && !c.graph.as_written && c.graph.inputs.size() > 1;
+        return is_in_router(c, ops::get_rows) && !c.graph.as_written && c.graph.inputs.size() > 1;
       },
       [](NodeCall c) {
         c.inputs[0].data =
-            c.operands.tensor(std::ranges::find(c.graph.nodes, "ADD", &Node::op)->output).data;
+            c.operands.tensor(std::ranges::find(c.graph.nodes, &ops::add, &Node::op)->output).data;
         compute(c);
       });
   list.add(
       "sum-not-raised", "fused too eagerly", "the fused router divides by a tiny sum as it is",
-      wrong_numbers, [](const NodeCall& c) { return is_in_router(c, "CLAMP"); },
+      wrong_numbers, [](const NodeCall& c) { return is_in_router(c, ops::clamp); },
       [](const NodeCall& /*c*/) {});
 }
 

@@ -13,7 +13,7 @@ void rms_norm_with_constant_scale(const Evaluation& at) {
   BoundedRow x;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     at.inputs[0].read(row, x);
-    const Bounded root = sqrt(dot(x, x, nullptr) / static_cast<double>(x.size()) + at.number(0));
+    const Bounded root = sqrt(dot(x, x, nullptr) / static_cast<double>(x.size()) + at.real("eps"));
     for (Bounded& value : x) value = value / untraced(root);
     at.write(row, x);
   }
@@ -31,7 +31,7 @@ void copy_to_next_lane(const Evaluation& at) {
 void add_training_faults(std::vector<Fault>& faults) {
   NodeFaultList list(faults);
   list.add("rows-overwritten", "race", "GET_ROWS_BACK keeps only the last row for each number",
-           wrong_numbers, node_is("GET_ROWS_BACK"), [](const NodeCall& c) {
+           wrong_numbers, node_is(ops::get_rows_back), [](const NodeCall& c) {
              Values picked(c.inputs[1].shape[0]);
              read_values(host_codecs(), c.inputs[1], 0, picked);
              changing_input(0, [&](int64_t row, Values& x) {
@@ -41,24 +41,24 @@ void add_training_faults(std::vector<Fault>& faults) {
              })(c);
            });
   list.add("backward-without-eps", "formula", "RMS_NORM_BACK leaves out eps", wrong_numbers,
-           node_is("RMS_NORM_BACK"), misreading<Numbers>([](Numbers& eps) { eps = {0}; }));
+           node_is(ops::rms_norm_back), misreading([](Node& node) { node.set("eps", 0.0F); }));
   list.add("mean-square-not-stored", "stale memory",
            "OPT_STEP_ADAMW updates the weights, but not the mean square", wrong_numbers,
-           node_is("OPT_STEP_ADAMW"), computing([](const Evaluation& at) {
+           node_is(ops::opt_step_adamw), computing([](const Evaluation& at) {
              Evaluation changed = at;
              changed.write_part = [&](size_t part, int64_t row, const BoundedRow& values) {
                if (part < 2) at.write_part(part, row, values);
              };
-             formula_of(at.node.op)(changed);
+             formula_of (*at.node.op)(changed);
            }));
   list.add_to_gradient("gate-without-slope",
-                       "the gradient of SILU treats its sigmoid as a constant", "SILU",
+                       "the gradient of SILU treats its sigmoid as a constant", ops::silu,
                        each(silu_with_constant_gate));
   list.add_to_gradient("scale-without-slope",
-                       "the gradient of RMS_NORM treats its scale as a constant", "RMS_NORM",
+                       "the gradient of RMS_NORM treats its scale as a constant", ops::rms_norm,
                        rms_norm_with_constant_scale);
   list.add_to_gradient("gradient-of-neighbour", "the gradient of CONT goes to the next element",
-                       "CONT", copy_to_next_lane);
+                       ops::cont, copy_to_next_lane);
 }
 
 }  // namespace test_ops

@@ -4,12 +4,24 @@
 #include <fstream>
 #include <sstream>
 
-#include "backends/ggml/files/exported_node.hpp"
+#include "backends/ggml/files/nearest_case.hpp"
+#include "backends/ggml/import/import.hpp"
 #include "backends/ggml/library/library.hpp"
+#include "backends/ggml/nodes/forms.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml {
 namespace {
+
+/// One line of the file.
+struct ExportedNode {
+  int64_t op = 0;
+  Layout result;
+  std::array<int32_t, 16> parameters{};
+  /// Without those that are absent.
+  std::vector<Layout> sources;
+};
 
 ExportedNode parse_node(const Library& library, const std::string& line) {
   std::istringstream words(line);
@@ -26,8 +38,8 @@ ExportedNode parse_node(const Library& library, const std::string& line) {
   const auto next_type = [&] { return library.type_with_id(static_cast<int>(next(0, INT32_MAX))); };
   ExportedNode node;
   node.op = next(0, INT32_MAX);
-  next_type();
-  next_shape();
+  const Type type = next_type();
+  node.result = {type, next_shape()};
   const int64_t parameters = next(0, std::ssize(node.parameters));
   for (int64_t i = 0; i < parameters; ++i)
     node.parameters[i] = static_cast<int32_t>(next(INT32_MIN, INT32_MAX));
@@ -68,16 +80,97 @@ bool lies_alike(const Layout& ours, const Layout& theirs) {
   return ours.type == theirs.type;
 }
 
-/// What the node has and its case cannot hold.
-std::vector<std::string> lost_details(const ExportedNode& node, const Case& subject) {
-  std::vector<Layout> layouts;
-  for (const auto& input : graph_of(subject).inputs) {
-    if (input) layouts.push_back(input->layout);
+/// Every model has a MUL_MAT. No op near it in ggml's list takes just its two factors.
+bool is_misnumbered(const Operator* op, const ExportedNode& node) {
+  return (op == &ops::group_norm || op == &ops::l2_norm || op == &ops::mul_mat_id) &&
+         node.sources.size() == 2;
+}
+
+/// For each of the node's sources in ggml, what the file has for it.
+std::vector<std::optional<Layout>> sources_in_place(const Operator* op, const ExportedNode& node) {
+  std::vector<std::optional<Layout>> sources(node.sources.begin(), node.sources.end());
+  // Older versions have no source for the cache.
+  if (op == &ops::set_rows && sources.size() == 2)
+    sources.emplace_back(Layout::dense(node.result.type, node.result.shape));
+  if (op == &ops::flash_attn_ext) {
+    // A mask, sinks and a list of rows are told apart by their types.
+    constexpr std::array later = {"f16", "f32"};
+    for (size_t i = 3; i < std::min(sources.size(), 3 + later.size()); ++i) {
+      if (sources[i].value().type.name != later[i - 3])
+        sources.emplace(sources.begin() + static_cast<ptrdiff_t>(i));
+    }
   }
+  // A mask may have more rows than there are queries.
+  const auto mask = op == &ops::flash_attn_ext || op == &ops::soft_max
+                        ? op->operand_with(OperandRole::mask)
+                        : std::nullopt;
+  if (mask && *mask < sources.size() && sources[*mask])
+    sources[*mask]->shape[1] = std::min(sources[*mask]->shape[1], node.sources[0].shape[1]);
+  return sources;
+}
+
+/// Its operands, and then the node.
+std::vector<SeenTensor> tensors_of(const std::string& op, const ExportedNode& node) {
+  std::vector<SeenTensor> tensors;
+  const auto add = [&](const Layout& layout) -> SeenTensor& {
+    SeenTensor& seen = tensors.emplace_back();
+    seen.type = {layout.type.name};
+    std::tie(seen.block_size, seen.block_bytes, seen.shape, seen.strides) =
+        std::tie(layout.type.block_size, layout.type.block_bytes, layout.shape, layout.strides);
+    seen.sources.fill(absent);
+    return seen;
+  };
+  std::vector<int> sources;
+  for (const auto& source : sources_in_place(find_operator(op), node)) {
+    sources.push_back(source ? static_cast<int>(tensors.size()) : absent);
+    if (source) add(*source);
+  }
+  SeenTensor& seen = add(Layout::dense(node.result.type, node.result.shape));
+  seen.role = SeenTensor::Role::node;
+  seen.op = {op};
+  seen.parameters = node.parameters;
+  std::copy_n(sources.begin(), std::min(sources.size(), seen.sources.size()), seen.sources.begin());
+  return tensors;
+}
+
+/// Whether it has a hint or a precision that may choose the kernel, and that is no attribute.
+bool loses_hints(const Form& form, const SeenTensor& seen) {
+  for (size_t i = 0; i < form.words.size(); ++i) {
+    const Word& word = form.words[i];
+    const int32_t number = seen.parameters[i];
+    const bool is_kept =
+        word.values.size() <= 1 || (!word.attribute.empty() && number == precision_f32);
+    if (number != 0 && !is_kept) return true;
+  }
+  return false;
+}
+
+bool loses_strides(const Node& node, const Case& subject) {
+  const auto are_alike = [](const std::optional<View>& ours, const std::optional<View>& theirs) {
+    return !ours || !theirs || lies_alike(ours->layout, theirs->layout);
+  };
+  return !std::ranges::equal(graph_of(subject).nodes.back().inputs, node.inputs, are_alike);
+}
+
+struct ImportedCase {
+  Case subject;
+  /// What the node has, and the case cannot hold.
   std::vector<std::string> lost;
-  if (!std::ranges::equal(layouts, node.sources, lies_alike)) lost.emplace_back("strides");
-  if (loses_hints(op_name(subject), node)) lost.emplace_back("hints");
-  return lost;
+};
+
+/// The op's own case, which every backend may have; or else a graph. Throws std::invalid_argument.
+ImportedCase import_case(const std::vector<SeenTensor>& tensors) {
+  Node node = import_node(tensors, static_cast<int>(tensors.size()) - 1);
+  // The file has no positions, so they are drawn from all of the model's context.
+  if (node.op->family == Family::rope)
+    node.set("n_ctx", std::max(node.integer("n_ctx"), node.integer("n_ctx_orig")));
+  Types types;
+  for (const SeenTensor& seen : tensors) types.push_back(seen.layout().type);
+  const std::optional<Case> own = nearest_case(node);
+  ImportedCase imported{own ? *own : GraphCase(import_graph(tensors), types), {}};
+  if (loses_strides(node, imported.subject)) imported.lost.emplace_back("strides");
+  if (loses_hints(*form_of(*node.op), tensors.back())) imported.lost.emplace_back("hints");
+  return imported;
 }
 
 }  // namespace
@@ -96,19 +189,17 @@ FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path)
     const ExportedNode node =
         at_place(fmt::format("{}:{}", path, number), [&] { return parse_node(library, line); });
     const std::string op = name_of(names, node);
-    require(!is_misnumbered(op, node),
+    require(!is_misnumbered(find_operator(op), node),
             "{}:{}: this ggml's op {} is {}, which does not take two operands; give the --ggml-dir "
             "of the version that wrote the file",
             path, number, node.op, op);
-    const std::optional<Case> subject = exported_case(op, node);
-    if (const std::string unknown = unknown_part(op, node); subject && !unknown.empty()) {
-      ++left_out[fmt::format("{} ({})", op, unknown)];
-    } else if (subject && is_valid(*subject)) {
-      found.cases.push_back(*subject);
-      for (const std::string& detail : lost_details(node, *subject))
+    try {
+      const auto [subject, lost] = import_case(tensors_of(op, node));
+      found.cases.push_back(subject);
+      for (const std::string& detail : lost)
         found.left_out.push_back(fmt::format("the {} of line {} ({})", detail, number, op));
-    } else {
-      ++left_out[op];
+    } catch (const std::invalid_argument& error) {
+      ++left_out[find_operator(op) == nullptr ? op : fmt::format("{} ({})", op, error.what())];
     }
   }
   for (const auto& [op, count] : left_out)

@@ -131,7 +131,7 @@ void add_rotations(const Model& model, const Heads& heads, int64_t tokens,
     op.beta_fast = 32;
   }
   // The file does not say which; llama.cpp knows it for each architecture.
-  for (const Rope::Mode mode : {Rope::normal, Rope::neox}) {
+  for (const Rotation::Mode mode : {Rope::normal, Rope::neox}) {
     op.mode = mode;
     cases.emplace_back(op);
   }

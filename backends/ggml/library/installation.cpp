@@ -82,7 +82,7 @@ std::vector<Path> Installation::modules() const {
 Path Installation::header_folder() const {
   for (const char* place : {"../include", "../../include", "../../ggml/include"}) {
     Path folder = (library.parent_path() / place).lexically_normal();
-    if (std::error_code absent; std::filesystem::exists(folder / "ggml.h", absent)) return folder;
+    if (std::error_code ignored; std::filesystem::exists(folder / "ggml.h", ignored)) return folder;
   }
   // A build that lies outside its sources.
   constexpr std::string_view entry = "ggml_SOURCE_DIR:STATIC=";

@@ -31,6 +31,8 @@ class Library : public Api {
   std::string version_text() const;
   bool is_older_than(const Version& release) const;
 
+  /// Masks were matrices in the versions that had no ggml_version yet.
+  bool has_only_flat_masks() const { return version == nullptr; }
   /// Masks of attention needed whole tiles of queries until shortly before this function came.
   bool pads_masks() const { return backend_alloc_ctx_tensors_from_buft_size == nullptr; }
 

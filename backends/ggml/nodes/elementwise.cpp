@@ -1,5 +1,8 @@
-// The constructors of the elementwise nodes.
-#include "backends/ggml/nodes/nodes.hpp"
+// The forms of the elementwise nodes.
+#include <bit>
+#include <cmath>
+
+#include "backends/ggml/nodes/forms.hpp"
 
 namespace test_ops::ggml {
 namespace {
@@ -12,11 +15,13 @@ void need_even_rows_before(const NodeSite& site, const Version& release) {
   }
 }
 
-NodeBuilder unary(const char* name) {
-  return [name](const NodeSite& site) {
+/// Its first word is its number among the unary ops.
+Form unary(const Operator& op, const char* name) {
+  const auto build = [name](const NodeSite& site) {
     need_even_rows_before(site, {0, 9, 7});
-    return direct<1>(name)(site);
+    return calling<1>(name)(site);
   };
+  return {op, build, {any_word()}};
 }
 
 /// The gates still need even rows, but ggml once minded the strides of dimensions of 1 too.
@@ -24,86 +29,101 @@ constexpr Version ignores_unused_strides = {0, 12, 0};
 
 Tensor* clamped_swiglu(const NodeSite& site) {
   need_even_rows_before(site, ignores_unused_strides);
-  return direct<2, 2>("swiglu_oai")(site);
+  return calling<2, float, float>("swiglu_oai")(site);
 }
 
-/// With one input, the gate is a half of each row, and the number says whether it is the second.
-NodeBuilder glu(const char* name) {
-  return [name = std::string(name)](const NodeSite& site) {
+Form glu(const Operator& op, const std::string& name) {
+  const auto build = [name](const NodeSite& site) {
     need_even_rows_before(site, ignores_unused_strides);
     if (site.inputs[1] != nullptr)
       return site.construct(name + "_split", site.inputs[0], site.inputs[1]);
-    return site.construct(site.node.number(0) != 0 ? name + "_swapped" : name, site.inputs[0]);
+    return site.construct(site.node.flag("swapped") ? name + "_swapped" : name, site.inputs[0]);
   };
+  return {op, build, {any_word(), "swapped"}};
+}
+
+/// ggml keeps beta + softplus(alpha_n) and softplus(alpha_p), and above 20 its softplus is x.
+Settings read_xielu(const SeenTensor& node, const Inputs& /*sources*/) {
+  const auto word = [&](size_t index) {
+    return double{std::bit_cast<float>(node.parameters[index])};
+  };
+  const auto before_softplus = [](double value) {
+    return static_cast<float>(value > 20 ? value : std::log(std::expm1(value)));
+  };
+  return {{"alpha_n", before_softplus(word(1) - word(3))}, {"alpha_p", before_softplus(word(2))}};
 }
 
 Tensor* scale(const NodeSite& site) {
   const Layout& x = site.node.inputs[0].value().layout;
   refuse_if(x != Layout::dense(x.type, x.shape), "ggml scales only dense tensors");
-  return site.node.number(1) == 0 ? direct<1, 1>("scale")(site) : direct<1, 2>("scale_bias")(site);
+  return site.node.real("bias") == 0 ? calling<1, float>("scale")(site)
+                                     : calling<1, float, float>("scale_bias")(site);
 }
 
 Tensor* clamp(const NodeSite& site) {
   const bool has_both = site.ggml.symbol("ggml_clamp_inplace") != nullptr;
   refuse_if(!has_both && !site.node.in_place(), "this ggml clamps only in place");
-  return has_both ? direct<1, 2>("clamp")(site)
-                  : site.call("clamp", site.context, site.inputs[0], site.node.number(0),
-                              site.node.number(1));
+  return has_both ? calling<1, float, float>("clamp")(site)
+                  : site.call("clamp", site.context, site.inputs[0], site.node.real("min"),
+                              site.node.real("max"));
 }
 
 Tensor* leaky_relu(const NodeSite& site) {
-  return site.call("leaky_relu", site.context, site.inputs[0], site.node.number(0),
+  return site.call("leaky_relu", site.context, site.inputs[0], site.node.real("negative_slope"),
                    site.node.in_place());
 }
 
 }  // namespace
 
-NodeBuilders elementwise_builders() {
+Forms elementwise_forms() {
   return {
-      {"ABS", unary("abs")},
-      {"SGN", unary("sgn")},
-      {"NEG", unary("neg")},
-      {"STEP", unary("step")},
-      {"TANH", unary("tanh")},
-      {"ELU", unary("elu")},
-      {"RELU", unary("relu")},
-      {"SIGMOID", unary("sigmoid")},
-      {"GELU", unary("gelu")},
-      {"GELU_QUICK", unary("gelu_quick")},
-      {"GELU_ERF", unary("gelu_erf")},
-      {"SILU", unary("silu")},
-      {"HARDSWISH", unary("hardswish")},
-      {"HARDSIGMOID", unary("hardsigmoid")},
-      {"EXP", unary("exp")},
-      {"EXPM1", unary("expm1")},
-      {"SOFTPLUS", unary("softplus")},
-      {"FLOOR", unary("floor")},
-      {"CEIL", unary("ceil")},
-      {"ROUND", unary("round")},
-      {"TRUNC", unary("trunc")},
-      {"XIELU", direct<1, 4>("xielu")},
-      {"SQR", direct<1>("sqr")},
-      {"SQRT", direct<1>("sqrt")},
-      {"LOG", direct<1>("log")},
-      {"SIN", direct<1>("sin")},
-      {"COS", direct<1>("cos")},
-      {"LEAKY_RELU", leaky_relu},
-      {"SCALE", scale},
-      {"CLAMP", clamp},
-      {"REGLU", glu("reglu")},
-      {"GEGLU", glu("geglu")},
-      {"SWIGLU", glu("swiglu")},
-      {"GEGLU_ERF", glu("geglu_erf")},
-      {"GEGLU_QUICK", glu("geglu_quick")},
-      {"SWIGLU_OAI", clamped_swiglu},
-      {"ADD", direct<2>("add")},
-      {"ADD1", direct<2>("add1")},
-      {"SUB", direct<2>("sub")},
-      {"MUL", direct<2>("mul")},
-      {"DIV", direct<2>("div")},
-      {"ADD_ID", direct<3>("add_id")},
-      {"ARANGE", direct<0, 3>("arange")},
-      {"TIMESTEP_EMBEDDING", typed<1, int, int>("timestep_embedding")},
+      unary(ops::abs, "abs"),
+      unary(ops::sgn, "sgn"),
+      unary(ops::neg, "neg"),
+      unary(ops::step, "step"),
+      unary(ops::tanh, "tanh"),
+      unary(ops::elu, "elu"),
+      unary(ops::relu, "relu"),
+      unary(ops::sigmoid, "sigmoid"),
+      unary(ops::gelu, "gelu"),
+      unary(ops::gelu_quick, "gelu_quick"),
+      unary(ops::gelu_erf, "gelu_erf"),
+      unary(ops::silu, "silu"),
+      unary(ops::hardswish, "hardswish"),
+      unary(ops::hardsigmoid, "hardsigmoid"),
+      unary(ops::exp, "exp"),
+      unary(ops::expm1, "expm1"),
+      unary(ops::softplus, "softplus"),
+      unary(ops::floor, "floor"),
+      unary(ops::ceil, "ceil"),
+      unary(ops::round, "round"),
+      unary(ops::trunc, "trunc"),
+      {ops::xielu,
+       calling<1, float, float, float, float>("xielu"),
+       {any_word(), any_word(), any_word(), "beta", "eps"},
+       read_xielu},
+      plain<1>(ops::sqr, "sqr"),
+      plain<1>(ops::sqrt, "sqrt"),
+      plain<1>(ops::log, "log"),
+      plain<1>(ops::sin, "sin"),
+      plain<1>(ops::cos, "cos"),
+      {ops::leaky_relu, leaky_relu, attributes_in_order(ops::leaky_relu)},
+      {ops::scale, scale, attributes_in_order(ops::scale)},
+      {ops::clamp, clamp, attributes_in_order(ops::clamp)},
+      glu(ops::reglu, "reglu"),
+      glu(ops::geglu, "geglu"),
+      glu(ops::swiglu, "swiglu"),
+      glu(ops::geglu_erf, "geglu_erf"),
+      glu(ops::geglu_quick, "geglu_quick"),
+      {ops::swiglu_oai, clamped_swiglu, {any_word(), zero_word(), "alpha", "limit"}},
+      plain<2>(ops::add, "add"),
+      plain<2>(ops::add1, "add1"),
+      plain<2>(ops::sub, "sub"),
+      plain<2>(ops::mul, "mul"),
+      plain<2>(ops::div, "div"),
+      plain<3>(ops::add_id, "add_id"),
+      plain<0, float, float, float>(ops::arange, "arange"),
+      plain<1, int, int>(ops::timestep_embedding, "timestep_embedding"),
   };
 }
 

@@ -1,5 +1,6 @@
-// The constructors of the nodes that move values.
-#include "backends/ggml/nodes/nodes.hpp"
+// The forms of the nodes that move values.
+#include "ops/movement/movement.hpp"
+#include "backends/ggml/nodes/forms.hpp"
 
 namespace test_ops::ggml {
 namespace {
@@ -25,41 +26,77 @@ NodeBuilder to_shape(const char* name) {
 }
 
 Tensor* pad(const NodeSite& site) {
-  return typed<1, int, int, int, int, int, int, int, int>(
-      site.node.integer(8) != 0 ? "pad_ext_circular" : "pad_ext")(site);
+  return calling<1, int, int, int, int, int, int, int, int>(
+      site.node.flag("circular") ? "pad_ext_circular" : "pad_ext")(site);
 }
 
 Tensor* fill(const NodeSite& site) {
   refuse_if(site.node.output.layout.type != Type{} && site.ggml.is_older_than({0, 14, 0}),
             "this ggml fills only f32 tensors");
-  return direct<1, 1>("fill")(site);
+  return calling<1, float>("fill")(site);
+}
+
+/// Older versions keep no words for it.
+Settings read_padding(const SeenTensor& node, const Inputs& sources) {
+  Settings after;
+  for (size_t axis = 0; axis < node.shape.size(); ++axis)
+    after.push_back(
+        {padding_names[2 * axis + 1],
+         node.shape[axis] - sources[0].value().layout.shape[axis] - node.parameters[2 * axis]});
+  return after;
+}
+
+Settings read_repeats(const SeenTensor& node, const Inputs& sources) {
+  Shape counts{};
+  std::ranges::transform(node.shape, sources[0].value().layout.shape, counts.begin(),
+                         std::divides());
+  return {{"nr", counts}};
+}
+
+Settings read_copy(const SeenTensor& node, const Inputs& /*sources*/) {
+  return {{"type_dst", node.layout().type}};
+}
+
+Settings read_image(const SeenTensor& node, const Inputs& /*sources*/) {
+  return {{"w0", node.shape[1]}, {"h0", node.shape[2]}};
+}
+
+Tensor* relative_positions(const NodeSite& site) {
+  const auto side = static_cast<int>(site.node.output.layout.shape[1]);
+  return site.construct("get_rel_pos", site.inputs[0], side, side);
+}
+
+/// Its last word says whether it works in place.
+Form inserting(const Operator& op, const char* name) {
+  return {op, calling<2, size_t, size_t, size_t, size_t>(name),
+          attributes_in_order(op, {}, {any_word()})};
 }
 
 }  // namespace
 
-NodeBuilders movement_builders() {
+Forms movement_forms() {
   return {
-      {"CPY", copy},
-      {"CONT", direct<1>("cont")},
-      {"DUP", direct<1>("dup")},
-      {"SET_ROWS", set_rows},
-      {"GET_ROWS", direct<2>("get_rows")},
-      {"REPEAT", to_shape("repeat_4d")},
-      {"RESHAPE", to_shape("reshape_4d")},
-      {"CONCAT", typed<2, int>("concat")},
-      {"PAD", pad},
-      {"PAD_REFLECT_1D", typed<1, int, int>("pad_reflect_1d")},
-      {"ROLL", typed<1, int, int, int, int>("roll")},
-      {"SET", typed<2, size_t, size_t, size_t, size_t>("set")},
-      {"ACC", typed<2, size_t, size_t, size_t, size_t>("acc")},
-      {"TRI", typed<1, int>("tri")},
-      {"DIAG", direct<1>("diag")},
-      {"DIAG_MASK_INF", typed<1, int>("diag_mask_inf")},
-      {"FILL", fill},
-      {"WIN_PART", typed<1, int>("win_part")},
-      {"WIN_UNPART", typed<1, int, int, int>("win_unpart")},
-      {"GET_REL_POS", typed<1, int, int>("get_rel_pos")},
-      {"ADD_REL_POS", direct<3>("add_rel_pos")},
+      {ops::cpy, copy, {}, read_copy},
+      plain<1>(ops::cont, "cont"),
+      plain<1>(ops::dup, "dup"),
+      {ops::set_rows, set_rows},
+      plain<2>(ops::get_rows, "get_rows"),
+      {ops::repeat, to_shape("repeat_4d"), {}, read_repeats},
+      {ops::reshape, to_shape("reshape_4d")},
+      plain<2, int>(ops::concat, "concat"),
+      {ops::pad, pad, attributes_in_order(ops::pad), read_padding},
+      plain<1, int, int>(ops::pad_reflect_1d, "pad_reflect_1d"),
+      plain<1, int, int, int, int>(ops::roll, "roll"),
+      inserting(ops::set, "set"),
+      inserting(ops::acc, "acc"),
+      plain<1, int>(ops::tri, "tri"),
+      plain<1>(ops::diag, "diag"),
+      plain<1, int>(ops::diag_mask_inf, "diag_mask_inf"),
+      {ops::fill, fill, attributes_in_order(ops::fill)},
+      {ops::win_part, calling<1, int>("win_part"), {any_word(), any_word(), "w"}},
+      {ops::win_unpart, calling<1, int, int, int>("win_unpart"), {"w"}, read_image},
+      {ops::get_rel_pos, relative_positions},
+      {ops::add_rel_pos, calling<3>("add_rel_pos"), {any_word()}},
   };
 }
 

@@ -32,7 +32,17 @@ struct NodeSite {
     return call_and_note(transcript, name, function, arguments...);
   }
 
-  /// The same for a constructor, or for its _inplace form if the node works in place.
+  /// An attribute that is a number or a flag, as the type that a constructor takes.
+  template <typename Number = int>
+  Number argument(std::string_view name) const {
+    const AttributeValue& value = node.attribute(name);
+    if (const auto* real = std::get_if<float>(&value)) return static_cast<Number>(*real);
+    const auto* flag = std::get_if<bool>(&value);
+    return flag != nullptr ? static_cast<Number>(*flag)
+                           : static_cast<Number>(std::get<int64_t>(value));
+  }
+
+  /// Calls a constructor, or its _inplace form if the node works in place.
   template <typename... Arguments>
   Tensor* construct(const std::string& name, Arguments... arguments) const {
     return call(node.in_place() ? name + "_inplace" : name, context, arguments...);
@@ -44,30 +54,6 @@ using NodeBuilder = std::function<Tensor*(const NodeSite&)>;
 
 inline void refuse_if(bool refused, const char* why) {
   if (refused) throw Inexpressible(why);
-}
-
-/// For a constructor that takes the node's inputs, and then its numbers as these types.
-template <size_t Inputs, typename... Number>
-NodeBuilder typed(const char* name) {
-  return [name](const NodeSite& site) {
-    return [&]<size_t... I, size_t... N>(std::index_sequence<I...>, std::index_sequence<N...>) {
-      return site.construct(name, site.inputs[I]...,
-                            static_cast<Number>(site.node.as<Numbers>().at(N))...);
-    }
-    (std::make_index_sequence<Inputs>(), std::index_sequence_for<Number...>());
-  };
-}
-
-template <size_t>
-using Float = float;
-
-/// The same for one whose numbers are all floats.
-template <size_t Inputs, size_t Floats = 0>
-NodeBuilder direct(const char* name) {
-  return [name]<size_t... F>(std::index_sequence<F...>) {
-    return typed<Inputs, Float<F>...>(name);
-  }
-  (std::make_index_sequence<Floats>());
 }
 
 }  // namespace test_ops::ggml

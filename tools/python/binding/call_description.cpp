@@ -1,7 +1,6 @@
 #include "tools/python/binding/call_description.hpp"
 
 #include "backends/plugin/plugin_parameters.hpp"
-#include "backends/plugin/test_ops_plugin.h"
 #include "ops/cases/case_text.hpp"
 #include "ops/formats/fp8_codec.hpp"
 
@@ -53,7 +52,7 @@ std::string beyond_python(const Case& subject) {
   if (std::ranges::any_of(graph.inputs, has_scattered_blocks) ||
       std::ranges::any_of(graph.outputs, has_scattered_blocks))
     return "an array of bytes cannot hold blocks with gaps between them";
-  return beyond_plugin(subject, TEST_OPS_PLUGIN_VERSION);
+  return PluginOps(op_name(subject)).refusal(subject);
 }
 
 Json describe_call(Case subject, const Arena& arena) {
@@ -64,8 +63,9 @@ Json describe_call(Case subject, const Arena& arena) {
     call["inputs"].push_back(view ? describe_view(*view, arena) : Json());
   for (const View& view : arena.graph.outputs)
     call["outputs"].push_back(describe_view(view, arena));
-  for (const Field& field : fields_of(subject))
-    call["parameters"][std::string(field.name)] = parameter_value(field);
+  for (const Field& field : fields_of(subject)) {
+    if (!field.on_request) call["parameters"][std::string(field.name)] = parameter_value(field);
+  }
   return call;
 }
 

@@ -1,0 +1,183 @@
+#include "backends/ggml/watch/set_weights.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "backends/ggml/watch/nodes.hpp"
+#include "backends/system/system.hpp"
+
+namespace test_ops::watch {
+namespace {
+
+struct FilePlace {
+  int file = -1;
+  uint64_t offset = 0;
+  size_t bytes = 0;
+};
+
+class SetWeights {
+ public:
+  void remember(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
+    const std::lock_guard lock(mutex_);
+    if (overwritten_.contains(key_of(tensor))) return;
+    const size_t whole = program_ggml().nbytes(tensor);
+    if (const auto mapped = bytes.size() == whole ? mapped_place(bytes) : std::nullopt) {
+      places_[key_of(tensor)] = *mapped;
+      return;
+    }
+    if (copies_ < 0) {
+      std::error_code no_folder;
+      copies_ = open_nameless_file(std::filesystem::temp_directory_path(no_folder));
+    }
+    FilePlace& place = places_[key_of(tensor)];
+    if (place.file != copies_ || place.bytes != whole)
+      place = {copies_, std::exchange(copied_bytes_, copied_bytes_ + whole), whole};
+    if (pwrite(copies_, bytes.data(), bytes.size(), static_cast<off_t>(place.offset + offset)) !=
+        std::ssize(bytes))
+      places_.erase(key_of(tensor));
+  }
+
+  bool recall(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
+    const std::lock_guard lock(mutex_);
+    const auto found = places_.find(key_of(tensor));
+    return found != places_.end() &&
+           pread(found->second.file, room.data(), room.size(),
+                 static_cast<off_t>(found->second.offset + offset)) == std::ssize(room);
+  }
+
+  bool holds(const Tensor* tensor) {
+    const std::lock_guard lock(mutex_);
+    return places_.contains(key_of(tensor));
+  }
+
+  void forget(const Tensor* tensor) {
+    const std::lock_guard lock(mutex_);
+    if (places_.erase(key_of(tensor)) > 0) overwritten_.insert(key_of(tensor));
+  }
+
+ private:
+  using Key = std::pair<const Tensor*, void*>;
+
+  static Key key_of(const Tensor* tensor) { return {tensor, tensor->data}; }
+
+  /// Only for a mapping that cannot differ from its file.
+  std::optional<FilePlace> mapped_place(std::span<const std::byte> bytes) {
+    const auto address = reinterpret_cast<uintptr_t>(bytes.data());
+    for (const FileMapping& mapping : read_only_mappings()) {
+      if (address < mapping.start || address + bytes.size() > mapping.end) continue;
+      const auto [entry, added] = files_.try_emplace(mapping.identity);
+      if (added) entry->second = open(mapping.path.c_str(), O_RDONLY | O_CLOEXEC);
+      if (entry->second >= 0)
+        return FilePlace{entry->second, mapping.offset + address - mapping.start, bytes.size()};
+    }
+    return std::nullopt;
+  }
+
+  std::mutex mutex_;
+  std::map<Key, FilePlace> places_;
+  /// These are no weights. A server would have us copy its cache again for each prompt.
+  std::set<Key> overwritten_;
+  std::map<std::string, int> files_;
+  int copies_ = -1;
+  uint64_t copied_bytes_ = 0;
+};
+
+SetWeights& set_weights() {
+  static auto* const weights = new SetWeights;
+  return *weights;
+}
+
+ggml::BufferType* buffer_type_of(const Tensor* tensor) {
+  return program_ggml().backend_buffer_get_type(tensor->buffer);
+}
+
+ggml::Device* device_of(const Tensor* tensor) {
+  return program_ggml().backend_buft_get_device(buffer_type_of(tensor));
+}
+
+int usage_of(const Tensor* tensor) {
+  return program_ggml().backend_buffer_get_usage(tensor->buffer);
+}
+
+/// Whether it lies with a backend that may keep weights in a layout of its own. CANN, Hexagon,
+/// OpenCL and SYCL do, and behind RPC may be any of them. Reading a part of such a tensor may
+/// abort, or write all of it.
+bool has_own_layouts(const Tensor* tensor) {
+  if (is_on_host(tensor)) return false;
+  if (!special_buffer_of(tensor).empty()) return true;
+  const ProgramGgml& ggml = program_ggml();
+  if (is_tensor_parallel(device_of(tensor))) return false;
+  constexpr auto plain =
+      std::to_array<std::string_view>({"CUDA", "ROCm", "MUSA", "Vulkan", "MTL", "Metal", "WebGPU"});
+  const std::string_view family =
+      ggml.backend_reg_name(ggml.backend_dev_backend_reg(device_of(tensor)));
+  return std::ranges::count(plain, family) == 0;
+}
+
+}  // namespace
+
+bool is_tensor_parallel(ggml::Device* device) {
+  return device != nullptr && program_ggml().backend_dev_backend_reg(device) == nullptr;
+}
+
+bool is_on_host(const Tensor* tensor) {
+  // Over several CPUs, the tensor-parallel device calls its memory the host's.
+  return tensor->buffer == nullptr ||
+         (program_ggml().backend_buft_is_host(buffer_type_of(tensor)) &&
+          !is_tensor_parallel(device_of(tensor)));
+}
+
+std::string special_buffer_of(const Tensor* tensor) {
+  if (is_on_host(tensor)) return {};
+  const ProgramGgml& ggml = program_ggml();
+  ggml::Device* device = device_of(tensor);
+  const std::string_view name = ggml.backend_buft_name(buffer_type_of(tensor));
+  const bool special = device == nullptr || name.ends_with("_Split") ||
+                       std::string_view(ggml.backend_dev_name(device)) == "CPU";
+  return special ? std::string(name) : "";
+}
+
+bool may_be_rearranged(const Tensor* tensor) {
+  return has_own_layouts(tensor) &&
+         (type_of(tensor).is_quantized || usage_of(tensor) == ggml::usage_weights ||
+          !special_buffer_of(tensor).empty());
+}
+
+bool can_be_read_back(const Tensor* tensor) {
+  if (is_on_host(tensor)) return true;
+  if (is_tensor_parallel(device_of(tensor)) || !special_buffer_of(tensor).empty()) return false;
+  // CANN and SYCL give back some weights as they have rearranged them.
+  return !may_be_rearranged(tensor) || usage_of(tensor) != ggml::usage_weights;
+}
+
+void remember_weights(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
+  // A program may call a buffer its weights only once it has filled it.
+  if (!has_own_layouts(tensor) ||
+      (usage_of(tensor) == ggml::usage_compute && !may_be_rearranged(tensor)))
+    return;
+  if (tensor->view_src != nullptr) return set_weights().forget(tensor->view_src);
+  set_weights().remember(tensor, bytes, offset);
+}
+
+void forget_weights(std::span<Tensor* const> nodes) {
+  for (const Tensor* node : nodes) {
+    if (!is_view(node)) set_weights().forget(storage_of(node));
+  }
+}
+
+bool is_remembered(const Tensor* tensor) {
+  return set_weights().holds(storage_of(tensor));
+}
+
+bool recall_weights(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
+  return set_weights().recall(storage_of(tensor), room, tensor->view_offs + offset);
+}
+
+}  // namespace test_ops::watch

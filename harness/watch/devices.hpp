@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backends/ggml/watch/wire.hpp"
+#include "harness/plan/target.hpp"
+
+namespace test_ops::watch {
+
+/// The devices that a program uses, as -b would name them, and the types that its ggml has.
+class Devices {
+ public:
+  /// `found` hears of each when it is first used.
+  Devices(RunSettings settings, std::function<void(const Target&)> found)
+      : settings_(std::move(settings)), found_(std::move(found)) {}
+
+  /// Its runner has only a profile, so that it holds no memory of the device.
+  const Target& target_of(const std::string& library, const Place& place);
+  /// With the library's own decoder for each of these types that we have none for.
+  const Codecs& codecs_for(const Target& target, const Types& types);
+
+ private:
+  RunSettings settings_;
+  std::function<void(const Target&)> found_;
+  std::map<std::array<std::string, 3>, Target> targets_;
+  std::unique_ptr<Backend> lender_;
+  Codecs codecs_;
+};
+
+}  // namespace test_ops::watch

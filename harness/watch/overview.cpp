@@ -1,0 +1,138 @@
+#include "harness/watch/overview.hpp"
+
+#include <fmt/format.h>
+
+namespace test_ops::watch {
+namespace {
+
+std::vector<std::string> ops_in(const Window& window) {
+  std::vector<std::string> ops;
+  for (const SeenTensor& seen : window.tensors) {
+    if (seen.role == SeenTensor::Role::node) ops.emplace_back(seen.op.text());
+  }
+  return ops;
+}
+
+/// Without the names of our statements, which mean nothing to the program's user.
+std::string without_statement_names(std::string_view reason) {
+  while (reason.size() > 1 && (reason[0] == 'x' || reason[0] == 'y') &&
+         std::isdigit(static_cast<unsigned char>(reason[1])) != 0 &&
+         reason.find(": ") != std::string_view::npos)
+    reason.remove_prefix(reason.find(": ") + 2);
+  return std::string(reason);
+}
+
+}  // namespace
+
+Json place_fields(const Window& window) {
+  const Place& place = window.place;
+  Json fields = {{"node", window.tensors.back().name.text()},
+                 {"node_ops", ops_in(window)},
+                 {"graph", place.graph}};
+  if (place.layer != absent) fields["layer"] = place.layer;
+  if (const auto [first, last] = place.positions; place.positions.are_tokens()) {
+    fields["token"] = first;
+    if (last != first) fields["last_token"] = last;
+  }
+  for (const SeenTensor& seen : window.tensors) {
+    if (seen.role == SeenTensor::Role::operand)
+      fields["operands"].push_back(
+          fmt::format("{}{} {}", seen.type.text(), shape_list(seen.shape), seen.name.text()));
+  }
+  return fields;
+}
+
+void Overview::add_graph(const GraphStart& start) {
+  graphs_ += start.graphs;
+  nodes_ += start.nodes;
+  for (const Name& op : start.ops) ++not_judged_[{std::string(op.text()), start.problem}];
+}
+
+void Overview::add_peaks(const std::vector<Peak>& peaks) {
+  for (const auto& [name, op, layer, size] : peaks) {
+    Extreme& largest = sizes_[{std::string(name.text()), std::string(op.text())}];
+    if (size > largest.value) largest = {size, layer, std::string(op.text())};
+  }
+}
+
+void Overview::add_window(const Window& window, const Judgement& judgement) {
+  const std::vector<std::string> ops = ops_in(window);
+  const std::string op = fmt::format("{}", fmt::join(ops, "+"));
+  if (judgement.non_finite && non_finite_.is_null()) {
+    non_finite_ = place_fields(window);
+    non_finite_.update({{"value", fmt::format("{}", std::abs(judgement.non_finite->first))},
+                        {"reference", fmt::format("{}", std::abs(judgement.non_finite->second))},
+                        {"reference_has_it", !std::isfinite(judgement.non_finite->second)}});
+  }
+  if (!judgement.not_judged.empty()) {
+    not_judged_[{op, without_statement_names(judgement.not_judged)}] += std::ssize(ops);
+    return;
+  }
+  judged_ += std::ssize(ops);
+  Extreme& worst = errors_[{std::string(window.tensors.back().name.text()), op}];
+  if (judgement.outcome.nmse > worst.value)
+    worst = {judgement.outcome.nmse, window.place.layer, op};
+}
+
+void Overview::refuse(const std::string& library, const std::string& problem) {
+  refusal_ = fmt::format("the ggml in {} cannot be watched: {}", library, problem);
+}
+
+Json Overview::highest(const Extremes& extremes, const char* key) {
+  constexpr size_t shown = 5;
+  std::vector<std::pair<std::string, Extreme>> all;
+  for (const auto& [node, extreme] : extremes) {
+    if (extreme.value > 0) all.emplace_back(node.first, extreme);
+  }
+  std::ranges::stable_sort(all, std::greater(), [](const auto& one) { return one.second.value; });
+  Json entries = Json::array();
+  for (const auto& [name, extreme] : std::span(all).first(std::min(shown, all.size()))) {
+    entries.push_back({{"node", name}, {"op", extreme.op}, {key, extreme.value}});
+    if (extreme.layer != absent) entries.back()["layer"] = extreme.layer;
+  }
+  return entries;
+}
+
+Json Overview::layers() const {
+  std::map<int64_t, Json> layers;
+  for (const auto& [extremes, key] : {std::pair(&sizes_, "largest"), {&errors_, "nmse"}}) {
+    for (const auto& [node, extreme] : *extremes) {
+      if (extreme.layer == absent) continue;
+      Json& layer = layers.try_emplace(extreme.layer, Json{{"layer", extreme.layer}}).first->second;
+      if (extreme.value > layer.value(key, 0.0))
+        layer.update({{key, extreme.value}, {std::string(key) + "_node", node.first}});
+    }
+  }
+  Json list = Json::array();
+  for (const auto& entry : layers) list.push_back(entry.second);
+  return list;
+}
+
+std::string Overview::problem(int program_status) const {
+  if (!refusal_.empty()) return refusal_;
+  if (graphs_ == 0 && program_status != 0)
+    return "the program failed before it ran a graph through a shared ggml";
+  if (graphs_ == 0)
+    return "the program ran no graph through a shared ggml; check that it got as far as computing, "
+           "that its ggml is not linked statically (build it with -DBUILD_SHARED_LIBS=ON), and "
+           "that the command does not replace LD_PRELOAD";
+  return judged_ == 0 ? "no node could be judged" : "";
+}
+
+Record Overview::record(int program_status) const {
+  Record record = {{"type", "watch"},
+                   {"graphs", graphs_},
+                   {"nodes", nodes_},
+                   {"judged", judged_},
+                   {"not_judged", Json::array()}};
+  for (const auto& [what, count] : not_judged_)
+    record["not_judged"].push_back({{"op", what.first}, {"reason", what.second}, {"nodes", count}});
+  if (!non_finite_.is_null()) record["first_non_finite"] = non_finite_;
+  record.update({{"largest", highest(sizes_, "size")},
+                 {"least_precise", highest(errors_, "nmse")},
+                 {"layers", layers()}});
+  if (!problem(program_status).empty()) record["problem"] = problem(program_status);
+  return record;
+}
+
+}  // namespace test_ops::watch

@@ -1,0 +1,186 @@
+#include "harness/watch/program.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <sstream>
+
+#include "backends/ggml/watch/sockets.hpp"
+#include "backends/system/system.hpp"
+#include "harness/workers/orphans.hpp"
+#include "ops/require.hpp"
+#include "seeds/run_seed.hpp"
+
+namespace test_ops::watch {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string find_program(const std::string& name) {
+  const auto can_run = [](const fs::path& path) {
+    std::error_code absent;
+    return fs::is_regular_file(path, absent) && access(path.c_str(), X_OK) == 0;
+  };
+  const char* search_path = std::getenv("PATH");
+  std::istringstream folders(
+      name.find('/') == std::string::npos && search_path != nullptr ? search_path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (can_run(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  require(name.find('/') != std::string::npos && can_run(name),
+          "cannot run '{}': there is no such program", name);
+  return name;
+}
+
+std::string find_preload_library() {
+  constexpr const char* name = "libtest-ops-watch.so";
+  const fs::path own = fs::path(program_path()).parent_path();
+  const fs::path installed = (own / TEST_OPS_INSTALLED_LIBRARIES / name).lexically_normal();
+  const fs::path library = fs::exists(own / name) ? own / name : installed;
+  require(fs::exists(library), "watch needs {}, beside the program or as {}", name,
+          installed.string());
+  return library;
+}
+
+}  // namespace
+
+Program::Program(std::vector<std::string> command, const Orders& orders)
+    : command_(std::move(command)),
+      orders_(orders),
+      path_(find_program(command_[0])),
+      preload_(find_preload_library()),
+      socket_name_("test-ops-watch-" + seed_text(random_seed())),
+      sockets_{{open_local_socket(), POLLIN, 0}} {
+  const sockaddr_un address = local_address(socket_name_);
+  if (bind(sockets_[0].fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      listen(sockets_[0].fd, SOMAXCONN) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot open a socket for the program");
+  // The list of preloaded libraries has no way to quote these.
+  if (preload_.find_first_of(" :") != std::string::npos) {
+    preload_ = shared_path_of(open(preload_.c_str(), O_RDONLY | O_CLOEXEC));
+  }
+}
+
+Program::~Program() {
+  if (process_ > 0) kill_child(process_);
+  for (const pollfd& entry : sockets_) close(entry.fd);
+}
+
+void Program::start() {
+  const char* others = std::getenv(preload_variable());
+  std::vector<std::string> variables = {
+      fmt::format("{}={}{}{}", preload_variable(), others != nullptr ? others : "",
+                  others != nullptr ? ":" : "", preload_),
+      fmt::format("{}={}", socket_variable, socket_name_)};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const std::string_view name = text.substr(0, text.find('='));
+        name != preload_variable() && name != socket_variable)
+      variables.emplace_back(text);
+  }
+  const auto pointers = [](std::vector<std::string>& words) {
+    std::vector<char*> list;
+    for (std::string& word : words) list.push_back(word.data());
+    list.push_back(nullptr);
+    return list;
+  };
+  const std::vector<char*> arguments = pointers(command_);
+  std::vector<char*> environment = pointers(variables);
+  process_ = fork();
+  if (process_ < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start the program");
+  if (process_ > 0) return spare_child(process_);
+  die_with_parent();
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
+  environ = environment.data();
+  execvp(path_.c_str(), arguments.data());
+  std::perror(path_.c_str());
+  _exit(127);
+}
+
+void Program::admit() {
+  const int connection = accept_own_user(sockets_[0].fd);
+  if (connection < 0) return;
+  if (send_all(connection, std::as_bytes(std::span(&orders_, 1)))) {
+    sockets_.push_back({connection, POLLIN, 0});
+  } else {
+    close(connection);
+  }
+}
+
+bool Program::hear(int socket, const Listener& listener) {
+  MessageHead head{};
+  if (!receive_value(socket, head)) return false;
+  std::vector<std::byte> body(head.bytes);
+  if (!receive_all(socket, body)) return false;
+  Reader reader(body);
+  if (head.kind == MessageKind::greeting) {
+    std::string problem;
+    reader.list(libraries_[socket]);
+    reader.list(problem);
+    listener.greeted(libraries_[socket], problem);
+    return true;
+  }
+  if (head.kind == MessageKind::graph) {
+    GraphStart start;
+    transfer_start(reader, start);
+    listener.graph(start);
+    return true;
+  }
+  if (head.kind == MessageKind::peaks) {
+    std::vector<Peak> peaks;
+    reader.list(peaks);
+    listener.peaks(peaks);
+    return true;
+  }
+  Window window;
+  transfer_window(reader, window);
+  body = {};
+  listener.window(libraries_[socket], window);
+  return send_all(socket, std::array{std::byte{}});
+}
+
+void Program::pass_on_stop() {
+  constexpr double seconds_to_end = 5;
+  // A terminal sends Ctrl-C to the program too, which may take it as something else than an end.
+  if (stop_reason().empty() || (stop_signal() == SIGINT && tcgetpgrp(STDIN_FILENO) == getpgrp()))
+    return;
+  if (!stopping_) {
+    stopping_.emplace();
+    kill(process_, stop_signal() != 0 ? stop_signal() : SIGTERM);
+  } else if (stopping_->seconds() > seconds_to_end) {
+    kill(process_, SIGKILL);
+  }
+}
+
+int Program::run(const Listener& listener) {
+  start();
+  for (bool ended = false;;) {
+    constexpr int milliseconds = 10;
+    const int ready = poll(sockets_.data(), sockets_.size(), ended ? 0 : milliseconds);
+    // What it said just before its end is still heard, but a process that it left behind is not.
+    if (ended && ready == 0) break;
+    std::erase_if(sockets_, [&](const pollfd& entry) {
+      if (ready <= 0 || entry.fd == sockets_[0].fd || entry.revents == 0 ||
+          hear(entry.fd, listener))
+        return false;
+      close(entry.fd);
+      return true;
+    });
+    if (ready > 0 && sockets_[0].revents != 0) admit();
+    pass_on_stop();
+    siginfo_t state{};
+    if (!ended && waitid(P_PID, process_, &state, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        state.si_pid != 0) {
+      ended = true;
+      for (const pollfd& entry : std::span(sockets_).subspan(1)) shutdown(entry.fd, SHUT_RD);
+    }
+  }
+  const int status = kill_child(std::exchange(process_, 0));
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace test_ops::watch
