@@ -135,6 +135,7 @@ std::vector<SeenTensor> tensors_of(const std::string& op, const ExportedNode& no
 
 /// Whether it has a hint or a precision that may choose the kernel, and that is no attribute.
 bool loses_hints(const Form& form, const SeenTensor& seen) {
+  if (form.op.family != Family::product && form.op.family != Family::attention) return false;
   for (size_t i = 0; i < form.words.size(); ++i) {
     const Word& word = form.words[i];
     const int32_t number = seen.parameters[i];
