@@ -65,6 +65,7 @@ std::string missing_rotation(const Node& node) {
   if (turned.mode == Rotation::vision &&
       (turned.n_dims != lanes || lanes % 4 != 0 || sizes[2] + sizes[3] > 0))
     return "vision RoPE but on whole rows of a multiple of 4, in two sections";
+  if (!node.flag("truncate")) return {};
   // Backends round the ramp's ends to whole pairs.
   for (const double end : turned.ramp) {
     if (node.real("ef") != 0 && std::abs(end - std::round(end)) < turned.ramp_error(end))
@@ -93,6 +94,7 @@ Operator rotating(std::string_view name, std::string_view summary, InPlace in_pl
                          {"n_ctx_orig", 0},
                          {"beta_fast", 1.0F},
                          {"beta_slow", 1.0F},
+                         {"truncate", true},
                          // These two only say which positions are drawn.
                          {"n_ctx", 512},
                          {"shift", false}},

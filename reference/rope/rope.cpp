@@ -24,14 +24,19 @@ std::vector<Frequency> frequencies_of(const Rotation& op, const Evaluation& at) 
       given.present() ? given.read_all_exactly() : BoundedRow(op.n_dims / 2, 1);
   // YaRN leaves the fast pairs unscaled, scales the slow ones, and mixes those between.
   const auto period = static_cast<double>(op.period());
-  const double first = std::max(std::floor(op.ramp[0]), 0.0);
-  const double last = std::min(std::ceil(op.ramp[1]), period - 1);
+  const bool truncates = at.node.flag("truncate");
+  const double first = std::max(truncates ? std::floor(op.ramp[0]) : op.ramp[0], 0.0);
+  const double last = std::min(truncates ? std::ceil(op.ramp[1]) : op.ramp[1], period - 1);
+  const double length = std::max(last - first, 0.001);
+  // Ends that are not whole pairs keep the error of their logarithms.
+  const double ramp_error =
+      truncates ? 0 : (2 * op.ramp_error(first) + op.ramp_error(std::max(last, 0.0))) / length;
   std::vector<Frequency> frequencies;
   for (int64_t pair = 0; pair < op.n_dims / 2; ++pair) {
     const auto [section, rank] = op.section_of(pair);
     const auto power = static_cast<double>(rank);
     const double unscaled = std::pow(base, -2 * power / period) / factors[pair].value;
-    const double ramp = (static_cast<double>(pair) - first) / std::max(last - first, 0.001);
+    const double ramp = (static_cast<double>(pair) - first) / length;
     const double kept = unscaled_share * (1 - std::clamp(ramp, 0.0, 1.0));
     const double value = unscaled * (kept + (1 - kept) * scale);
     // A rounded base is raised to the pair's number, by repeated products or a fast logarithm.
@@ -40,7 +45,10 @@ std::vector<Frequency> frequencies_of(const Rotation& op, const Evaluation& at) 
         unit * (allowed.function_ulps * (power + 2) + 6 * logarithm) + 4 * allowed.arguments.unit();
     // YaRN's mix is rounded, and then weighs both frequencies.
     const double mixing = unscaled_share == 0 ? 0 : 4 * unit * std::abs(unscaled) * (1 + scale);
-    frequencies.push_back({value, relative * std::abs(value) + mixing, section});
+    const double of_ramp =
+        unscaled_share * std::abs(unscaled * (1 - scale)) *
+        (std::clamp(ramp + ramp_error, 0.0, 1.0) - std::clamp(ramp - ramp_error, 0.0, 1.0));
+    frequencies.push_back({value, relative * std::abs(value) + mixing + of_ramp, section});
   }
   return frequencies;
 }

@@ -32,6 +32,16 @@ TEST_F(PluginOffers, HaveEachOutputOfTheListedOps) {
     EXPECT_EQ(result(ops, other)["status"], "unsupported") << other;
 }
 
+TEST_F(PluginOffers, HaveANewerParameterOnlyOnRequest) {
+  EXPECT_EQ(result("ROPE", "ROPE()")["reason"], "one");
+  EXPECT_THAT(result("ROPE", "ROPE(truncate=0)")["reason"].get<std::string>(),
+              HasSubstr("ROPE(truncate)"));
+  EXPECT_EQ(result("SILU, ROPE(truncate)", "ROPE(truncate=0)")["reason"], "one");
+  Case subject = default_case("ROPE");
+  EXPECT_EQ(PluginOps("ROPE(truncate)").fields(subject).back().name, "truncate");
+  EXPECT_THROW(PluginOps("ROPE(truncate"), std::invalid_argument);
+}
+
 /// A key that an op gains must have `on_request` set, or old plugins would compute another case.
 TEST_F(PluginOffers, HaveThePinnedParametersUnlessOthersAreAskedFor) {
   std::ifstream pins(SOURCE_DIR "/tests/released/plugin-parameters.txt");

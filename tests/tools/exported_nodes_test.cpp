@@ -33,7 +33,8 @@ TEST_F(ExportedNodes, AnUnknownWordLeavesTheNodeOut) {
   const std::string reals = " 0 1176256512 1065353216 0 1065353216 1065353216 1065353216";
   const std::string turned = "2 0 8 1 1 1 4 32 32 32 26 1 1 1 1 4 4 4 4";
   EXPECT_EQ(listed(GGML_OP_ROPE, "11 0 8 0 0" + reals, turned).records("case").size(), 2);
-  expect_left_out(listed(GGML_OP_ROPE, "11 0 8 0 1" + reals, turned), "op_params[3]");
+  EXPECT_THAT(listed(GGML_OP_ROPE, "11 0 8 0 1" + reals, turned).out, HasSubstr("truncate=0"));
+  expect_left_out(listed(GGML_OP_ROPE, "11 0 8 0 2" + reals, turned), "op_params[3]");
 }
 
 TEST_F(ExportedNodes, AListOfRowsIsNotTakenForSinks) {

@@ -55,8 +55,15 @@ TEST_F(WatchGraph, TellsNegativePositionsFromTokens) {
   EXPECT_EQ(expect_judged("rope 1270")["token"], 1270);
 }
 
+TEST_F(WatchGraph, ReadsEachAttribute) {
+  EXPECT_THAT(expect_judged("untruncated 100")["case"], HasSubstr("truncate=0"));
+}
+
+TEST_F(WatchGraph, JudgesAllThatAnOptimizerWrites) {
+  EXPECT_EQ(expect_judged("adamw")["op"], "OPT_STEP_ADAMW");
+}
+
 TEST_F(WatchGraph, JudgesNoNodeByAFormulaThatIgnoresAPartOfIt) {
-  expect_unjudged("untruncated 100", "op_params[3]");
   expect_unjudged("accumulator 25", "op_params[0]");
   expect_unjudged("hint 1", "op_params[2]");
   expect_unjudged("activations 50", "op_params[3]");

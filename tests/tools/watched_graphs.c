@@ -74,11 +74,20 @@ static struct ggml_tensor* with_operand(struct ggml_tensor* node, int source) {
   return node;
 }
 
+static struct ggml_tensor* adamw(void) {
+  struct ggml_tensor* trained = floats(8, 3, 1);
+  ggml_set_param(trained);
+  return ggml_opt_step_adamw(context, trained, floats(8, 3, 1), floats(8, 3, 1),
+                             ggml_sqr(context, floats(8, 3, 1)),
+                             ggml_sigmoid(context, floats(7, 1, 1)));
+}
+
 static struct ggml_tensor* build(const char* name) {
 #define GRAPH(known, result) \
   if (strcmp(name, known) == 0) return result
   GRAPH("rope", rope());
   GRAPH("untruncated", ggml_rope_set_truncate(rope(), false));
+  GRAPH("adamw", adamw());
   GRAPH("accumulator", with_word(product(GGML_TYPE_F16, 256), 0, argument));
   GRAPH("hint", with_word(product(GGML_TYPE_F16, 8), 2, argument));
   GRAPH("activations", with_word(product(GGML_TYPE_Q8_0, 8), 3, argument));

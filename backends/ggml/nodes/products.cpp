@@ -78,6 +78,7 @@ Tensor* rope(const NodeSite& site) {
                     ? construct("rope_multi", std::span<int>(sections))
                     : construct("rope_ext");
   if (turned.n_offs != 0) site.call("rope_set_offset", out, site.argument("n_offs"));
+  if (!node.flag("truncate")) site.call("rope_set_truncate", out, false);
   return out;
 }
 
@@ -86,15 +87,30 @@ Settings read_rope(const SeenTensor& node, const Inputs& /*sources*/) {
   const int64_t mode = words[2];
   const Shape sections = {words[11], words[12], words[13], words[14]};
   return {{"n_dims", int64_t{words[1]} * (mode == Rotation::vision ? 2 : 1)},
-          {"sections", Rotation::has_sections(mode) ? sections : Shape{}}};
+          {"sections", Rotation::has_sections(mode) ? sections : Shape{}},
+          {"truncate", words[3] == 0}};
 }
 
 Form rope_form(const Operator& op) {
   const Word any = any_word();
   return {op,
           rope,
-          {zero_word(), any, "mode", zero_word(), "n_ctx_orig", "freq_base", "fs", "ef", "af",
-           "beta_fast", "beta_slow", any, any, any, any, "n_offs"},
+          {zero_word(),
+           any,
+           "mode",
+           {"", {0, 1}},
+           "n_ctx_orig",
+           "freq_base",
+           "fs",
+           "ef",
+           "af",
+           "beta_fast",
+           "beta_slow",
+           any,
+           any,
+           any,
+           any,
+           "n_offs"},
           read_rope};
 }
 
