@@ -6,6 +6,7 @@
 #include "ops/cases/logs/case_log.hpp"
 #include "seeds/additions.txt.hpp"
 #include "seeds/regressions.txt.hpp"
+#include "seeds/retained.txt.hpp"
 
 namespace test_ops {
 namespace {
@@ -56,6 +57,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wante
     }
   };
   if (is_large) add_listed(embedded::regressions_txt);
+  if (is_large) add_listed(embedded::retained_txt);
   if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
   return cases;
 }

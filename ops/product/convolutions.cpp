@@ -168,9 +168,7 @@ struct DepthwiseConvolution : Convolution<DepthwiseConvolution> {
 
   static std::vector<DepthwiseConvolution> suite(const SuiteRequest& request) {
     std::vector<DepthwiseConvolution> cases;
-    // The quick suite must pass without --known, and older versions misread an f16 kernel.
-    constexpr size_t quick_cases = 8;
-    RoundRobin<Type> types({Type{}, Type{}, type_named("f16")});
+    RoundRobin<Type> types({Type{}, type_named("f16"), Type{}});
     for (const Window& form : window_forms(request, 2)) {
       const auto& [x, y, z] = form.slides;
       const int64_t height = std::max(y.length, x.dilation * y.taps);
@@ -179,7 +177,7 @@ struct DepthwiseConvolution : Convolution<DepthwiseConvolution> {
         cases.push_back({{},
                          {x.length, height, form.channels, form.batches},
                          {x.taps, y.taps, 1, form.channels},
-                         cases.size() < quick_cases ? Type{} : types.next(),
+                         types.next(),
                          x,
                          channels_first});
       }
@@ -269,11 +267,9 @@ struct TransposedConvolution : Convolution<TransposedConvolution> {
     for (const Window& form : window_forms(request, dimensions())) {
       const auto& [x, y, z] = form.slides;
       const int64_t filters = counts.next(form);
-      // The small suites stay with what ggml's CPU backend gets right.
-      const int64_t batches = cases.size() < 4 ? 1 : form.batches;
       cases.push_back({{},
                        name,
-                       {x.length, y.length, form.channels, batches},
+                       {x.length, y.length, form.channels, form.batches},
                        {x.taps, y.taps, filters, form.channels},
                        types.next(),
                        {.stride = x.stride}});

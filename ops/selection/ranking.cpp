@@ -177,8 +177,6 @@ struct Router {
       weights = result.reshape(add_normalized(result, result.reshape(weights, rows)), columns);
     if (scale_w != 0)
       weights = result.apply("scaled weights", ops::scale, {weights}, {{"scale", scale_w}});
-    // No model ends here, and ggml's CUDA backend looks at the next node even if there is none.
-    if (with_norm && scale_w == 0) weights = result.apply("copy", ops::cont, {weights});
     result.outputs = {weights, chosen};
     return result;
   }

@@ -1,5 +1,7 @@
 #include "ops/cases/covering/triples.hpp"
 
+#include <utility>
+
 #include "ops/attention/flash_attn_ext.hpp"
 #include "ops/cases/covering/array.hpp"
 #include "ops/cases/covering/pairs.hpp"
@@ -133,9 +135,7 @@ std::vector<Case> attention_triples() {
                             {320, 256},
                             {512, 512},
                             {576, 512}}) {
-    heads.emplace_back([=](Op& op) {
-      op = {.hsk = sizes[0], .hsv = sizes[1], .nh = 1, .v_is_view_of_k = sizes[0] == 576};
-    });
+    heads.emplace_back([=](Op& op) { op = {.hsk = sizes[0], .hsv = sizes[1], .nh = 1}; });
   }
   triples.add(heads);
   std::vector<Triples<Op>::Change> caches;
@@ -151,17 +151,20 @@ std::vector<Case> attention_triples() {
       {[](Op& /*op*/) {}, [](Op& op) { op.mask = false; }, [](Op& op) { op.max_bias = 8; }});
   triples.add(&Op::sinks, {false, true});
   triples.add(&Op::logit_softcap, {0, 10});
-  // At other sizes a soft cap aborts ggml's CUDA backend, which would then run none of the triples
-  // in that case. The suite's own rules have those sizes.
-  triples.then([](Op& op) {
-    if (op.hsk != 128 && op.hsk != 256) op.logit_softcap = 0;
-  });
+  triples.then([](Op& op) { op.v_is_view_of_k = op.hsk == 576; });
   triples.add(&Op::prec, {Precision::f32, Precision::usual});
   triples.add({[](Op& /*op*/) {}, [](Op& op) { op.kv_view = false; },
                [](Op& op) {
                  op.permute = {0, 2, 1, 3};
                }});
-  return triples.cases(1e8, 1e7);
+  std::vector<Case> cases = triples.cases(1e8, 1e7);
+  // A kernel with a soft cap is compiled apart. Where it is missing or crashes, the other triples
+  // of its case must still run.
+  for (size_t i = 0, count = cases.size(); i < count; ++i) {
+    Op op = *cases[i].get<Op>();
+    if (std::exchange(op.logit_softcap, 0.0F) > 0) cases.emplace_back(op);
+  }
+  return cases;
 }
 
 }  // namespace

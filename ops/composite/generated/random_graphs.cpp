@@ -134,8 +134,7 @@ class RandomGraph {
       case 1:
         add("rope", {x.name, input({x.shape[2], 1, 1, 1}, "i32")},
             {{"mode", stream_.one_in(2) ? "0" : "2"}});
-        // Some versions turn only the first batch rightly, which ROPE's own cases report.
-        return x.shape[3] == 1 ? 2 * x.size : INFINITY;
+        return 2 * x.size;
       case 2:
         add("mean", {x.name});
         return x.size;
