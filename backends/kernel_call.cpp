@@ -210,7 +210,7 @@ std::vector<std::string> ops_with_kernels() {
   return names;
 }
 
-bool has_kernel(const Op& op) {
+bool has_kernel(const Recipe& op) {
   return kernel_calls.contains(op.name);
 }
 

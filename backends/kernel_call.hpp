@@ -16,7 +16,7 @@ using KernelCall = std::variant<kernels::MulMatCall, kernels::SoftMaxCall, kerne
 KernelCall kernel_call(const Case& subject, const Operands& operands);
 
 std::vector<std::string> ops_with_kernels();
-bool has_kernel(const Op& op);
+bool has_kernel(const Recipe& op);
 /// Whether the case is of an op, and of a form of it, that has one.
 bool has_kernel(const Case& subject);
 /// Why our kernels cannot run the case; empty if they can.

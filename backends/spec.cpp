@@ -55,7 +55,7 @@ std::vector<double> BackendSpec::numbers(const std::string& key, double min, dou
   std::ranges::replace(list, '/', ',');
   std::vector<double> values;
   for (const std::string_view item : split_list(list)) {
-    values.push_back(at_place(key, [&] { return parse_real(item); }));
+    values.push_back(with_context(key, [&] { return parse_real(item); }));
     require(values.back() >= min && values.back() <= max, "{} must be from {} to {}", key, min,
             max);
   }

@@ -15,13 +15,13 @@ void require(bool holds, fmt::format_string<Arguments...> message, Arguments&&..
   }
 }
 
-/// Runs `action`, and puts `place` in front of any complaint about its input.
+/// Runs `action`, and puts `context` in front of any complaint about its input.
 template <typename Action>
-auto at_place(std::string_view place, Action&& action) {
+auto with_context(std::string_view context, Action&& action) {
   try {
     return action();
   } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", place, error.what()));
+    throw std::invalid_argument(fmt::format("{}: {}", context, error.what()));
   }
 }
 

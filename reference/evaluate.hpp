@@ -5,7 +5,7 @@
 namespace test_ops {
 
 /// Takes one row of an output, before it is stored as `type`.
-/// `first` is the place of its first element among all the outputs'.
+/// `first` is the index of its first element among all the outputs'.
 using RowSink = std::function<void(const Type& type, int64_t first, const BoundedRow& values)>;
 
 /// For each node, the methods of which a backend may keep any one.

@@ -12,7 +12,7 @@ TEST_OPS_VECTORIZED bool needs_rounding(FloatFormat format, std::span<const doub
 
 }  // namespace
 
-Pair place_in_storage(const View& view, int64_t row) {
+Pair offset_in_storage(const View& view, int64_t row) {
   const Layout& layout = view.layout;
   return {(view.offset + layout.row_offset(row)) / layout.type.block_bytes * layout.type.block_size,
           layout.strides[0] / layout.type.block_bytes};
@@ -22,7 +22,7 @@ void Operand::read_exactly(int64_t row, BoundedRow& values) const {
   const int64_t length = shape()[0];
   values.resize(length);
   if (computed_ != nullptr) {
-    const auto [first, step] = place_in_storage(view_, row);
+    const auto [first, step] = offset_in_storage(view_, row);
     for (int64_t i = 0; i < length; ++i) values[i] = (*computed_)[first + i * step];
     for (int64_t i = 0; rounding_ != nullptr && i < length; ++i) values[i].rounding = rounding_;
     return;
@@ -44,7 +44,7 @@ void Operand::read_values(int64_t row, Values& values, Values* errors) const {
   values.resize(shape()[0]);
   if (errors != nullptr) errors->clear();
   if (computed_ == nullptr) return test_ops::read_values(*codecs_, tensor_, row, values);
-  const auto [first, step] = place_in_storage(view_, row);
+  const auto [first, step] = offset_in_storage(view_, row);
   for (int64_t i = 0; i < shape()[0]; ++i) {
     const Bounded& element = (*computed_)[first + i * step];
     values[i] = element.value;

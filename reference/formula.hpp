@@ -11,8 +11,8 @@
 
 namespace test_ops {
 
-/// The place of a row's first element in the bounds of its storage, and the step to the next.
-Pair place_in_storage(const View& view, int64_t row);
+/// The offset of a row's first element in the bounds of its storage, and the step to the next.
+Pair offset_in_storage(const View& view, int64_t row);
 
 /// An input of a node: stored values, or the bounds of what an earlier node gave.
 class Operand {

@@ -32,7 +32,7 @@ void StorageValues::write(const View& view, int64_t row, int64_t lane, const Bou
   BoundedRow& bounds = bounds_[view.storage];
   if (bounds.empty()) return;
   const FloatFormat format = StoredValue(view.layout.type).format();
-  const auto [first, step] = place_in_storage(view, row);
+  const auto [first, step] = offset_in_storage(view, row);
   // A fused kernel need not round what it does not store.
   for (const Bounded& x : values)
     bounds[first + step * lane++] = format == f32_format ? x : rounded_to(x, format);

@@ -93,7 +93,7 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
                             [&](int64_t i) { return std::pair(-verdict.excess[i], i); });
   const size_t dimensions = grid.whole[3] > 1 ? 4 : grid.whole[2] > 1 ? 3 : 2;
   for (const int64_t index : shown) {
-    const Shape at = grid.place_of(index);
+    const Shape at = grid.coordinates_of(index);
     diagnosis.outputs.push_back(fmt::format("[{}]  got {:.10g}  expected {:.10g}",
                                             fmt::join(std::span(at).first(dimensions), ","),
                                             got[index], expected[index]));

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tolerances/wrong_places.hpp"
+#include "tolerances/error_pattern.hpp"
 
 namespace test_ops {
 

@@ -38,7 +38,7 @@ class Grammar {
     const std::string name = names.substr(names.rfind(',') + 1);
     const auto take_last = [=](const std::vector<std::string>& values) {
       const std::string& text = last_value(name, values);
-      at_place(name, [&] { take(text); });
+      with_context(name, [&] { take(text); });
       return true;
     };
     app_.add_option(names, CLI::callback_t(take_last), help)

@@ -231,7 +231,7 @@ void Session::name_what_is_left_out(Reports& reports) const {
   const std::vector<Record>& unreadable = selection.unreadable();
   if (unreadable.empty() || plan.shard.index > 0) return;
   if (console_tells) {
-    warn(fmt::format("{}: {} (unreadable cases: {})", unreadable_place(unreadable[0]),
+    warn(fmt::format("{}: {} (unreadable cases: {})", unreadable_location(unreadable[0]),
                      unreadable[0].value("cause", ""), unreadable.size()));
   } else {
     warn(fmt::format("some cases cannot be read:\n{}", trimmed(unreadable_text(unreadable))));

@@ -33,7 +33,7 @@ void attend(const AttentionCall& call, const AttentionSteps& steps) {
   WidenedCache key_cache(call.keys, call.context, call.key_size);
   WidenedCache value_cache(call.values, call.context, call.value_size);
   for (int64_t row = 0; row < call.grid.count(); ++row) {
-    const QueryPlace at = steps.place(call, row);
+    const QueryCoordinates at = steps.locate(call, row);
     const float* keys = key_cache.at(at.keys);
     const float* values = value_cache.at(at.values);
     const std::span out(at.out, call.value_size);

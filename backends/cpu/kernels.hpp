@@ -42,11 +42,11 @@ using FusedOutput = float (*)(const FusionCall& call, int64_t index, float gate,
 void fuse(const FusionCall& call, FusedOutput output);
 
 struct AttentionSteps {
-  QueryPlace (*place)(const AttentionCall&, int64_t row) =
-      [](const AttentionCall& call, int64_t row) { return call.place(row); };
+  QueryCoordinates (*locate)(const AttentionCall&, int64_t row) =
+      [](const AttentionCall& call, int64_t row) { return call.locate(row); };
   RunningSoftMax start{};
-  float (*logit)(const AttentionCall&, const QueryPlace&, int64_t key,
-                 float dot) = [](const AttentionCall& call, const QueryPlace& at, int64_t key,
+  float (*logit)(const AttentionCall&, const QueryCoordinates&, int64_t key,
+                 float dot) = [](const AttentionCall& call, const QueryCoordinates& at, int64_t key,
                                  float dot) { return call.logit(at, key, dot); };
   void (*after_key)(std::span<float> sums) = [](std::span<float> /*sums*/) {};
   float (*finish)(RunningSoftMax&, float sink) = [](RunningSoftMax& soft_max, float sink) {

@@ -10,9 +10,9 @@ CudaOptions parse_cuda_options(const BackendSpec& spec) {
   spec.allow_options({"devices", "split", "sm-count", "cc"});
   std::vector<int> ordinals = spec.integers("devices", 0, max_ordinal);
   if (ordinals.empty()) {
-    const int64_t ordinal =
-        spec.device.empty() ? 0
-                            : at_place("cuda device", [&] { return parse_integer(spec.device); });
+    const int64_t ordinal = spec.device.empty() ? 0 : with_context("cuda device", [&] {
+      return parse_integer(spec.device);
+    });
     require(ordinal >= 0 && ordinal <= max_ordinal, "the cuda device must be from 0 to {}",
             max_ordinal);
     ordinals.push_back(static_cast<int>(ordinal));

@@ -44,7 +44,7 @@ class FaultyBackend final : public CpuBackend {
     if (fault_ == nullptr)
       return {{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
     BackendInfo info{{"faulty:" + fault_->name, "cpu", {}}, fault_->description, {}};
-    for (const auto& op : all_ops()) {
+    for (const auto& op : all_recipes()) {
       // Only some forms of ROPE have a kernel.
       if (has_kernel(*op) == fault_->in_kernel || fault_->kind == "gradient" ||
           op->family == Family::rope)
@@ -74,9 +74,9 @@ class FaultyBackend final : public CpuBackend {
 bool strikes_case(const Fault& fault, const Case& subject) {
   if (has_kernel(subject) != fault.in_kernel) return false;
   const Graph graph = graph_of(subject);
-  std::vector<std::byte> places(graph.storages.size());
+  std::vector<std::byte> stand_ins(graph.storages.size());
   std::vector<std::byte*> addresses;
-  for (std::byte& place : places) addresses.push_back(&place);
+  for (std::byte& stand_in : stand_ins) addresses.push_back(&stand_in);
   return fault.strikes(subject, bind_operands(graph, addresses));
 }
 

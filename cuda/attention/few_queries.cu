@@ -15,7 +15,7 @@ constexpr int attending_warps = few_queries_keys / 16;
 template <int Size>
 class WarpAttention {
  public:
-  __device__ WarpAttention(const AttentionCall& call, const QueryPlace& at, int end_key)
+  __device__ WarpAttention(const AttentionCall& call, const QueryCoordinates& at, int end_key)
       : call_(call), at_(at), end_key_(end_key) {}
 
   __device__ void run(int first_key) {
@@ -140,7 +140,7 @@ class WarpAttention {
   }
 
   const AttentionCall& call_;
-  const QueryPlace& at_;
+  const QueryCoordinates& at_;
   int end_key_;
   int group_ = warp_lane() / 4;
   int part_ = warp_lane() % 4;
@@ -166,7 +166,7 @@ __global__ void __launch_bounds__(attending_warps* warp_size, 2)
   const QueryTile tile(call, plan, few_queries_tile);
   const int warp = threadIdx.x / warp_size;
   const int own_query = warp_lane() / 4;
-  const QueryPlace at = tile.place(call, own_query);
+  const QueryCoordinates at = tile.locate(call, own_query);
   wait_for_earlier_kernel();
   let_next_kernel_start();
   WarpAttention<Size> attention(call, at, tile.end_key);

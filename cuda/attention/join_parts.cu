@@ -12,9 +12,8 @@ constexpr int parts_at_a_time = 4;
 __global__ void __launch_bounds__(join_threads)
     join_parts(AttentionCall call, AttentionParts parts, int count) {
   const auto width = static_cast<unsigned>(call.value_size / 4);
-  const unsigned place =
-      (blockIdx.x * join_threads + threadIdx.x) / warp_size * 4 + warp_lane() % 4;
-  const unsigned row = place / width;
+  const unsigned slot = (blockIdx.x * join_threads + threadIdx.x) / warp_size * 4 + warp_lane() % 4;
+  const unsigned row = slot / width;
   const int64_t rows = call.grid.count();
   wait_for_earlier_kernel();
   let_next_kernel_start();
@@ -26,7 +25,7 @@ __global__ void __launch_bounds__(join_threads)
       if (i == parts_at_a_time) return joined;
       if (part >= count) return PartialSums{};
       const float2 total = reinterpret_cast<const float2*>(parts.totals)[part * rows + row];
-      return PartialSums{reinterpret_cast<const float4*>(parts.sums)[part * rows * width + place],
+      return PartialSums{reinterpret_cast<const float4*>(parts.sums)[part * rows * width + slot],
                          {total.x, total.y}};
     });
   }
@@ -41,7 +40,7 @@ __global__ void __launch_bounds__(join_threads)
   joined.sums = {over_groups(joined.sums.x, Add{}), over_groups(joined.sums.y, Add{}),
                  over_groups(joined.sums.z, Add{}), over_groups(joined.sums.w, Add{})};
   if (warp_lane() < 4)
-    reinterpret_cast<float4*>(call.out)[place] = joined.times(joined.total.finish(sink));
+    reinterpret_cast<float4*>(call.out)[slot] = joined.times(joined.total.finish(sink));
 }
 
 }  // namespace

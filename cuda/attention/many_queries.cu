@@ -77,7 +77,7 @@ class GroupAttention {
       : call_(call), feed_(feed) {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const QueryPlace at = feed.tile.place(call, own_query(i));
+      const QueryCoordinates at = feed.tile.locate(call, own_query(i));
       mask_[i] = reinterpret_cast<const uint32_t*>(at.mask);
       slope_[i] = at.slope;
       dot_unit_[i] = stage_query(at.query, own_query(i) % group_queries);
@@ -111,7 +111,7 @@ class GroupAttention {
       const QueryTile& tile = feed_.tile;
       if (!tile.has(call_, own_query(i))) continue;
       const auto [sums, factor] =
-          tile.target(call_, parts, tile.place(call_, own_query(i)), total_[i], pair_ == 0);
+          tile.target(call_, parts, tile.locate(call_, own_query(i)), total_[i], pair_ == 0);
 #pragma unroll
       for (int j = 0; j < Size / 8; ++j) {
         reinterpret_cast<float2*>(sums)[4 * j + pair_] = {factor * sums_[4 * j + 2 * i],
@@ -141,13 +141,13 @@ class GroupAttention {
     for (int i = 0; i < Size / 16; ++i) {
       const SplitPair front(range.up * values[i].x, range.up * values[i].y);
       const SplitPair back(range.up * values[i].z, range.up * values[i].w);
-      const auto place = [&](int part) {
+      const auto locate = [&](int part) {
         uint4& piece =
             feed_.panels.queries[group_][part][i / 4][row][(i % 4 * 2 + pair_ / 2) ^ row % 8];
         return reinterpret_cast<uint2*>(&piece) + pair_ % 2;
       };
-      *place(0) = {front.low, back.low};
-      *place(1) = {front.high, back.high};
+      *locate(0) = {front.low, back.low};
+      *locate(1) = {front.high, back.high};
     }
     return range.down;
   }

@@ -9,7 +9,7 @@ namespace {
 
 __global__ void attend_rows(AttentionCall call) {
   for_each_warp(call.grid.count(), [&](int64_t row) {
-    const QueryPlace at = call.place(row);
+    const QueryCoordinates at = call.locate(row);
     RunningSoftMax soft_max;
     for (int64_t j = 0; j < call.context; ++j) {
       float dot = 0;

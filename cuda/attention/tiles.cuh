@@ -112,7 +112,7 @@ struct QueryTile {
 
   /// The heads of a token are neighbours, since they share a row of the mask. Queries past the last
   /// repeat it.
-  __device__ QueryPlace place(const AttentionCall& call, int query) const {
+  __device__ QueryCoordinates locate(const AttentionCall& call, int query) const {
     const auto sharing = static_cast<int>(call.sharing);
     const int index = min(first_query + query, static_cast<int>(call.grid.rows) * sharing - 1);
     return call.locate(index / sharing, cache_head * sharing + index % sharing, batch);
@@ -120,7 +120,8 @@ struct QueryTile {
 
   /// The output itself, unless the keys are in several parts.
   __device__ SumsTarget target(const AttentionCall& call, const AttentionParts& parts,
-                               const QueryPlace& at, WeightTotal total, bool stores_total) const {
+                               const QueryCoordinates& at, WeightTotal total,
+                               bool stores_total) const {
     if (parts.sums == nullptr) return {at.out, total.finish(call.sink_of(at.out_row))};
     const int64_t row = part * call.grid.count() + at.out_row;
     if (stores_total) reinterpret_cast<float2*>(parts.totals)[row] = {total.level, total.sum};

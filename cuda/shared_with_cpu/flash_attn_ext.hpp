@@ -8,7 +8,7 @@
 namespace test_ops::kernels {
 
 /// Where one query's tensors lie.
-struct QueryPlace {
+struct QueryCoordinates {
   const float* query;
   const uint8_t* keys;
   const uint8_t* values;
@@ -63,8 +63,8 @@ struct AttentionCall {
   float max_bias = 0;
   float softcap = 0;
 
-  TEST_OPS_SHARED QueryPlace place(int64_t row) const {
-    QueryPlace at = locate(row % grid.rows, grid.batch_of(row), grid.outer_batch_of(row));
+  TEST_OPS_SHARED QueryCoordinates locate(int64_t row) const {
+    QueryCoordinates at = locate(row % grid.rows, grid.batch_of(row), grid.outer_batch_of(row));
     at.sink = sink_of(at.out_row);
     return at;
   }
@@ -74,7 +74,7 @@ struct AttentionCall {
   }
 
   /// All but the sink, so that it reads no memory.
-  TEST_OPS_SHARED QueryPlace locate(int64_t query, int64_t head, int64_t batch) const {
+  TEST_OPS_SHARED QueryCoordinates locate(int64_t query, int64_t head, int64_t batch) const {
     const int64_t token = batch * grid.rows + query;
     const int64_t out_row = token * grid.batches + head;
     return {reinterpret_cast<const float*>(queries.at(query, head, batch)),
@@ -91,7 +91,7 @@ struct AttentionCall {
     return softcap == 0 ? scale * dot : softcap * tanhf(scale * dot / softcap);
   }
 
-  TEST_OPS_SHARED float logit(const QueryPlace& at, int64_t key, float dot) const {
+  TEST_OPS_SHARED float logit(const QueryCoordinates& at, int64_t key, float dot) const {
     return at.mask == nullptr ? score(dot) : score(dot) + at.slope * read_half(at.mask + 2 * key);
   }
 };

@@ -15,7 +15,7 @@ std::string without_negation(const std::string& pattern) {
 bool could_name_a_backend(const std::string& pattern, const std::vector<Target>& targets) {
   const auto exact = [&](const std::string& name) { return matches_pattern(pattern, name); };
   const auto loose = [&](const std::string& name) {
-    return matches_pattern(in_capitals(pattern), in_capitals(name));
+    return matches_pattern(uppercase(pattern), uppercase(name));
   };
   std::vector<std::string> names;
   for (const Target& target : targets) {
@@ -49,14 +49,14 @@ std::vector<std::string> idle_entry_notes(std::string_view text, const std::stri
     for (const std::string& pattern : entry.texts("backend")) {
       if (could_name_a_backend(without_negation(pattern), targets)) continue;
       notes.push_back(fmt::format("{}: '{}' matches no backend; write it as -b does, such as {}",
-                                  entry.place("backend"), pattern, targets.at(0).spec.name()));
+                                  entry.location("backend"), pattern, targets.at(0).spec.name()));
     }
     const TomlTable where = entry.table("where");
     for (const std::string& key : where.keys()) {
       if (!key.starts_with("type") || where.is_table(key)) continue;
       for (const std::string& pattern : where.texts(key)) {
         if (!names_a_type(without_negation(pattern), types))
-          notes.push_back(fmt::format("{}: '{}' matches no type", where.place(key), pattern));
+          notes.push_back(fmt::format("{}: '{}' matches no type", where.location(key), pattern));
       }
     }
   }

@@ -36,7 +36,7 @@ struct KnownFailures::SpeltCase {
   /// Null for a node that has no case of its own.
   const Case* subject = nullptr;
   std::vector<std::string> spellings{};
-  NodeOfGraph place{};
+  NodeOfGraph in_graph{};
 
   /// The case, and then each node of a graph.
   static std::vector<SpeltCase> parts_of(const Case& whole) {
@@ -48,7 +48,7 @@ struct KnownFailures::SpeltCase {
     if (const auto* written = whole.get<GraphCase>()) {
       for (const std::optional<Case>& node : written->lowered().node_cases) {
         parts.push_back(node ? spelt(*node) : SpeltCase{});
-        parts.back().place = {&written->lowered().graph, parts.size() - 2};
+        parts.back().in_graph = {&written->lowered().graph, parts.size() - 2};
       }
     }
     return parts;
@@ -73,7 +73,7 @@ struct KnownFailures::Cover {
 };
 
 KnownFailures::Entry::Entry(const TomlTable& table)
-    : title(fmt::format("{}: {}", table.place(), table.text("reason").value_or(""))),
+    : title(fmt::format("{}: {}", table.location(), table.text("reason").value_or(""))),
       backends(table.texts("backend")),
       libraries(table.texts("library")),
       build(table),
@@ -84,7 +84,7 @@ KnownFailures::Entry::Entry(const TomlTable& table)
       messages(table.texts("message")),
       tensors(table.texts("tensor")),
       sometimes(table.flag("sometimes").value_or(false)) {
-  at_place(table.place(), [&] {
+  with_context(table.location(), [&] {
     require(!backends.empty() && !cases.empty() && !kinds.empty() &&
                 !table.text("reason").value_or("").empty(),
             "an entry needs a backend, a case, a kind and a reason");
@@ -105,7 +105,7 @@ bool KnownFailures::Entry::covers_backend(const Target& target) const {
 }
 
 bool KnownFailures::Entry::covers_case(const SpeltCase& one) const {
-  return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject, one.place);
+  return matches_any_name(cases, one.spellings) && conditions.hold(*one.subject, one.in_graph);
 }
 
 bool KnownFailures::Entry::covers_data(Draw draw) const {

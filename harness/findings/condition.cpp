@@ -12,7 +12,7 @@ constexpr size_t most_clauses = 4;
 constexpr size_t beam_width = 40;
 
 struct Candidate {
-  /// Places among the clauses.
+  /// Indices of clauses.
   std::set<size_t> chosen;
   /// The passing examples that meet them.
   boost::dynamic_bitset<> left;

@@ -35,7 +35,7 @@ void add_parameters(Features& features, Case subject, const std::string& suffix)
       features[name] = {Kind::word, field.text(), 0,
                         numbers.size() > 1 && field.shown == Shown::always};
     }
-    // The places in a permutation are no sizes.
+    // The axes in a permutation are no sizes.
     if (field.name.starts_with("per")) continue;
     for (size_t i = 0; numbers.size() > 1 && i < numbers.size(); ++i)
       features[fmt::format("{}[{}]{}", field.name, i, suffix)] = count_feature(numbers[i]);

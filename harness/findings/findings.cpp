@@ -24,7 +24,7 @@ void drop_coincidences(FailedCase& total) {
 std::string message_of(const Record& result) {
   std::string kind = result.value("kind", "");
   if (kind == "baseline" || kind == "not-judged") return kind;
-  // An error's own text names the place, and a sanitizer's the address.
+  // An error's own text names the location, and a sanitizer's the address.
   std::string message = death_message({.status = status_named(result.value("status", "")),
                                        .kind = kind,
                                        .reason = result.value("reason", ""),

@@ -10,7 +10,7 @@ namespace test_ops {
 /// The failures of one case that say the same.
 struct FailedCase {
   Record example;
-  /// Its place among the run's failures.
+  /// Its index among the run's failures.
   int64_t order = 0;
   int64_t samples = 0;
   /// For each kind, hint and looser contract, the samples that have it.

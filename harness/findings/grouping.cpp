@@ -14,7 +14,7 @@ std::string op_of(const std::string& text) {
 
 int family_of(const Finding& finding) {
   const std::string& op = *finding.ops.begin();
-  return std::ranges::count(op_names(), op) > 0 ? static_cast<int>(op_named(op).family) : -1;
+  return std::ranges::count(op_names(), op) > 0 ? static_cast<int>(recipe_named(op).family) : -1;
 }
 
 class Grouping {

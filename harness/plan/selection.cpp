@@ -13,7 +13,7 @@ namespace test_ops {
 namespace {
 
 LoggedCase unlogged_case(std::string_view text) {
-  return {0, in_capitals(trimmed(text.substr(0, text.find('(')))), std::string(text)};
+  return {0, uppercase(trimmed(text.substr(0, text.find('(')))), std::string(text)};
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ Selection::Selection(const SelectionOptions& options)
   Source given{"--case"};
   for (const std::string& text : options.cases) {
     given.cases.push_back(unlogged_case(text));
-    at_place("--case", [&] { default_case(given.cases.back().op); });
+    with_context("--case", [&] { default_case(given.cases.back().op); });
   }
   add_source(std::move(given));
   for (const std::string& path : options.case_files) {
@@ -49,7 +49,7 @@ void Selection::read_ops(const std::vector<std::string>& lists) {
         whole.cases.push_back(unlogged_case(item));
       } else if (!item.empty()) {
         names.emplace_back(
-            op_name(at_place("-o", [&] { return default_case(in_capitals(item)); })));
+            op_name(with_context("-o", [&] { return default_case(uppercase(item)); })));
       }
     }
   }
@@ -74,9 +74,9 @@ bool Selection::wants_op(std::string_view op) const {
   return !ops_ || std::ranges::count(*ops_, op) > 0;
 }
 
-void Selection::add_listed(const std::string& place, const std::vector<std::string>& texts) {
+void Selection::add_listed(const std::string& location, const std::vector<std::string>& texts) {
   listed_ = true;
-  Source file{place, true};
+  Source file{location, true};
   for (const std::string& text : texts) file.cases.push_back(unlogged_case(text));
   add_source(std::move(file));
 }
@@ -91,7 +91,7 @@ void Selection::parse(const Types& types) {
       continue;
     }
     for (const LoggedCase& one : source.cases)
-      parsed_.push_back(at_place(source.name, [&] { return parse_case(one.text, types); }));
+      parsed_.push_back(with_context(source.name, [&] { return parse_case(one.text, types); }));
   }
 }
 
@@ -151,12 +151,12 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   const std::vector<std::string>& offered = backend.info.ops;
   const bool takes_all =
       options_.all_ops || offered.empty() || (ops_ && backend.info.is_one_function());
-  const auto wanted = [&](const Op& op) {
+  const auto wanted = [&](const Recipe& op) {
     return wants_op(op.name) && (takes_all || std::ranges::count(offered, op.name) > 0);
   };
   std::vector<Case> suite =
       suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted);
-  suite = at_place("--with", [&] {
+  suite = with_context("--with", [&] {
     return overridden(std::move(suite), options_.overrides, with_known_types(backend.types));
   });
   if (options_.gradients) suite = gradient_cases(std::move(suite));
@@ -165,7 +165,7 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
 }
 
 Shard Shard::parse(std::string_view text) {
-  return at_place("--shard", [&] {
+  return with_context("--shard", [&] {
     const size_t slash = text.find('/');
     require(slash != std::string_view::npos, "'{}' is not I/N", text);
     const int64_t number = parse_integer(text.substr(0, slash));

@@ -35,7 +35,7 @@ class Selection {
   explicit Selection(const SelectionOptions& options);
 
   /// Cases from elsewhere, which take the place of the suite too.
-  void add_listed(const std::string& place, const std::vector<std::string>& texts);
+  void add_listed(const std::string& location, const std::vector<std::string>& texts);
   /// Backends may know more types than we do, so the cases are parsed once those have started.
   void parse(const Types& types);
 

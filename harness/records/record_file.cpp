@@ -67,7 +67,7 @@ void read_records(const std::string& path, const std::function<void(Record&)>& t
     ++number;
     if (trimmed(line).empty()) return;
     Record record =
-        at_place(fmt::format("{}:{}", path, number), [&] { return parse_record(line); });
+        with_context(fmt::format("{}:{}", path, number), [&] { return parse_record(line); });
     if (record["type"] == "run") {
       require_summary();
       has_run = in_run = true;

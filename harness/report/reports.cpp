@@ -15,7 +15,7 @@ const std::vector<std::string> format_extensions = {".txt", ".jsonl", ".xml", ".
                                                     ".sql", ".md",    ".html"};
 
 size_t format_of_file(const std::string& path) {
-  return at_place("--report " + path, [&] {
+  return with_context("--report " + path, [&] {
     return index_of_name("extension", std::filesystem::path(path).extension().string(),
                          format_extensions);
   });

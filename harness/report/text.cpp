@@ -108,7 +108,7 @@ std::string notice_text(const Record& record) {
   if (type == "case") return text_of(record, "case") + "\n";
   if (type == "change") return change_text(record);
   if (type == "unreadable") {
-    return fmt::format("unreadable  {}  {}\n      {}\n", unreadable_place(record),
+    return fmt::format("unreadable  {}  {}\n      {}\n", unreadable_location(record),
                        text_of(record, "text"), text_of(record, "cause"));
   }
   if (type == "support") {

@@ -17,7 +17,7 @@ std::vector<std::string> failure_lines(const Record& result);
 std::string finding_title(const Json& finding);
 std::vector<std::string> finding_lines(const Json& finding);
 /// Where in a watched program a result lies.
-std::string node_text(const Json& place);
+std::string node_text(const Json& location);
 std::string watch_text(const Record& watch);
 /// The share of a watched program's nodes that has no verdict.
 std::string unjudged_text(const Record& summary);
@@ -27,7 +27,7 @@ std::string perf_table(const std::vector<Record>& timings);
 /// A device, case, support, fault, rule, fuzz, change or unreadable record; empty for any other.
 std::string notice_text(const Record& record);
 /// "file:line" of an unreadable record.
-std::string unreadable_place(const Record& record);
+std::string unreadable_location(const Record& record);
 /// Each of a few unreadable records; many are grouped by their cause.
 std::string unreadable_text(const std::vector<Record>& records);
 /// What the summary warns of, a line each.

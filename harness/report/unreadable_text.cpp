@@ -30,7 +30,7 @@ std::string unknown_ops_text(const std::map<std::string, CauseGroup>& ops) {
 
 }  // namespace
 
-std::string unreadable_place(const Record& record) {
+std::string unreadable_location(const Record& record) {
   const int64_t line = record.value("line", int64_t{0});
   return record.value("file", "") + (line > 0 ? fmt::format(":{}", line) : "");
 }

@@ -41,17 +41,18 @@ std::string non_finite_text(const Json& first) {
 
 }  // namespace
 
-std::string node_text(const Json& place) {
+std::string node_text(const Json& location) {
   std::string text =
-      fmt::format("node '{}' ({})", place.value("node", ""),
-                  fmt::join(place.value("node_ops", std::vector<std::string>{}), "+"));
-  if (place.contains("layer")) text += ", layer " + place["layer"].dump();
-  if (place.contains("last_token")) {
-    text += fmt::format(", tokens {} to {}", place.value("token", 0), place["last_token"].dump());
-  } else if (place.contains("token")) {
-    text += ", token " + place["token"].dump();
+      fmt::format("node '{}' ({})", location.value("node", ""),
+                  fmt::join(location.value("node_ops", std::vector<std::string>{}), "+"));
+  if (location.contains("layer")) text += ", layer " + location["layer"].dump();
+  if (location.contains("last_token")) {
+    text +=
+        fmt::format(", tokens {} to {}", location.value("token", 0), location["last_token"].dump());
+  } else if (location.contains("token")) {
+    text += ", token " + location["token"].dump();
   }
-  return text + fmt::format(", graph {}", place.value("graph", 0));
+  return text + fmt::format(", graph {}", location.value("graph", 0));
 }
 
 std::string unjudged_text(const Record& summary) {

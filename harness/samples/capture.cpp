@@ -16,9 +16,9 @@ void copy_corner(const CapturedTensor& from, const Tensor& to) {
   const Layout packed = from.layout();
   const Type& type = to.type;
   for (int64_t row = 0; row < packed.rows(); ++row) {
-    const Shape place = picked_place(packed.place_of(row), from.picks);
-    if (place[1] >= to.shape[1] || place[2] >= to.shape[2] || place[3] >= to.shape[3]) continue;
-    std::byte* start = to.row(to.row_at(place[1], place[2], place[3]));
+    const Shape target = picked_coordinates(packed.coordinates_of(row), from.picks);
+    if (target[1] >= to.shape[1] || target[2] >= to.shape[2] || target[3] >= to.shape[3]) continue;
+    std::byte* start = to.row(to.row_at(target[1], target[2], target[3]));
     for (int64_t block = 0; block < packed.shape[0] / type.block_size; ++block) {
       const int64_t at = from.picks[0].empty() ? block : from.picks[0][block];
       if (at * type.block_size < to.shape[0])
@@ -62,7 +62,7 @@ void Capture::check() const {
   const GraphCase whole = graph();
   const LoweredScript& lowered = whole.lowered();
   for (const CapturedTensor& tensor : tensors) {
-    at_place(tensor.name, [&] {
+    with_context(tensor.name, [&] {
       const auto view = lowered.tensors.find(tensor.name);
       require(view != lowered.tensors.end() && view->second.layout.shape == tensor.shape &&
                   view->second.layout.type == tensor.type,
@@ -94,7 +94,7 @@ std::vector<Case> Capture::single_nodes() const {
   std::vector<Case> found;
   size_t index = 0;
   for (const Statement& statement : whole.script().statements) {
-    if (statement.is_input() || find_operator(in_capitals(statement.head)) == nullptr) continue;
+    if (statement.is_input() || find_operator(uppercase(statement.head)) == nullptr) continue;
     while (!lowered.node_cases[index]) ++index;
     const Case& own = lowered.node_cases[index].value();
     if (inputs_of(statement) && is_case_of(own, lowered.graph.nodes[index])) found.push_back(own);
@@ -104,28 +104,28 @@ std::vector<Case> Capture::single_nodes() const {
 }
 
 void Capture::fill(const Case& subject, const Sample& sample) const {
-  std::vector<std::pair<const CapturedTensor*, Tensor>> places;
+  std::vector<std::pair<const CapturedTensor*, Tensor>> targets;
   if (const auto* own = subject.get<GraphCase>()) {
     for (const auto& [name, view] : own->lowered().tensors) {
-      if (find(name) != nullptr) places.emplace_back(find(name), sample.operands.tensor(view));
+      if (find(name) != nullptr) targets.emplace_back(find(name), sample.operands.tensor(view));
     }
   } else {
     for (const Statement& statement : graph().script().statements) {
       const auto inputs =
-          in_capitals(statement.head) == op_name(subject) ? inputs_of(statement) : std::nullopt;
-      if (!inputs || !places.empty()) continue;
+          uppercase(statement.head) == op_name(subject) ? inputs_of(statement) : std::nullopt;
+      if (!inputs || !targets.empty()) continue;
       for (size_t i = 0; i < std::min(inputs->size(), sample.operands.inputs.size()); ++i) {
         if ((*inputs)[i] != nullptr && sample.input(i).data != nullptr)
-          places.emplace_back((*inputs)[i], sample.input(i));
+          targets.emplace_back((*inputs)[i], sample.input(i));
       }
     }
   }
-  require(!places.empty() || tensors.empty(), "--capture holds no input of {}",
+  require(!targets.empty() || tensors.empty(), "--capture holds no input of {}",
           test_ops::case_text(subject));
   // Row numbers could lie outside a table that has shrunk.
   const bool same_shapes = std::ranges::all_of(
-      places, [](const auto& place) { return place.first->shape == place.second.shape; });
-  for (const auto& [from, to] : places) {
+      targets, [](const auto& target) { return target.first->shape == target.second.shape; });
+  for (const auto& [from, to] : targets) {
     if (same_shapes || !to.type.integer()) copy_corner(*from, to);
   }
 }

@@ -32,7 +32,7 @@ CapturedTensor take_tensor(const Json& entry, std::string_view& rest) {
   require_counts("a block's size", {tensor.type.block_size, tensor.type.block_bytes});
   require_positive("a shape", tensor.shape);
   for (size_t axis = 0; axis < tensor.picks.size(); ++axis) {
-    const auto is_inside = [&](int64_t place) { return place >= 0 && place < tensor.shape[axis]; };
+    const auto is_inside = [&](int64_t index) { return index >= 0 && index < tensor.shape[axis]; };
     require(std::ranges::all_of(tensor.picks[axis], is_inside), "a row lies outside its tensor");
   }
   require(tensor.picks[0].empty() || !tensor.type.quantized(), "it holds parts of blocks");
@@ -74,7 +74,7 @@ Capture parse_capture(std::string_view rest) {
 }  // namespace
 
 Capture Capture::read(const std::string& path) {
-  return at_place("--capture " + path, [&] {
+  return with_context("--capture " + path, [&] {
     std::error_code unknown;
     const uintmax_t size = std::filesystem::file_size(path, unknown);
     require(!unknown, "cannot read it: {}", unknown.message());

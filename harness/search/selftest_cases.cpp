@@ -40,9 +40,9 @@ class ClassicCaseReader {
     std::vector<std::string> notes = {fmt::format(
         "left out: {} of ops that test-ops lacks, and {} of types or variants that cpu lacks",
         other_ops_, other_variants_)};
-    for (const auto& [cause, places] : unreadable_)
-      notes.push_back(fmt::format("left out: {} that cannot be read, from {} on: {}", places.size(),
-                                  places[0], cause));
+    for (const auto& [cause, locations] : unreadable_)
+      notes.push_back(fmt::format("left out: {} that cannot be read, from {} on: {}",
+                                  locations.size(), locations[0], cause));
     return notes;
   }
 
@@ -61,7 +61,7 @@ class ClassicCaseReader {
   std::set<std::string> seen_;
   int64_t other_ops_ = 0;
   int64_t other_variants_ = 0;
-  /// Places, by cause.
+  /// Locations, by cause.
   std::map<std::string, std::vector<std::string>> unreadable_;
 };
 

@@ -20,9 +20,9 @@ class ProfileOnly final : public Runner {
 
 }  // namespace
 
-const Target& Devices::target_of(const std::string& library, const Place& place) {
-  const std::string device(place.device.text());
-  const std::string buffer(place.weights_buffer.text());
+const Target& Devices::target_of(const std::string& library, const Location& location) {
+  const std::string device(location.device.text());
+  const std::string buffer(location.weights_buffer.text());
   if (const auto known = targets_.find({library, device, buffer}); known != targets_.end())
     return known->second;
   RunSettings settings = settings_;

@@ -13,7 +13,7 @@ class Devices {
       : settings_(std::move(settings)), found_(std::move(found)) {}
 
   /// Its runner has only a profile, so that it holds no memory of the device.
-  const Target& target_of(const std::string& library, const Place& place);
+  const Target& target_of(const std::string& library, const Location& location);
   /// With the library's own decoder for each of these types that we have none for.
   const Codecs& codecs_for(const Target& target, const Types& types);
 

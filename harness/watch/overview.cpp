@@ -24,13 +24,13 @@ std::string without_statement_names(std::string_view reason) {
 
 }  // namespace
 
-Json place_fields(const Window& window) {
-  const Place& place = window.place;
+Json location_fields(const Window& window) {
+  const Location& location = window.location;
   Json fields = {{"node", window.tensors.back().name.text()},
                  {"node_ops", ops_in(window)},
-                 {"graph", place.graph}};
-  if (place.layer != absent) fields["layer"] = place.layer;
-  if (const auto [first, last] = place.positions; place.positions.are_tokens()) {
+                 {"graph", location.graph}};
+  if (location.layer != absent) fields["layer"] = location.layer;
+  if (const auto [first, last] = location.positions; location.positions.are_tokens()) {
     fields["token"] = first;
     if (last != first) fields["last_token"] = last;
   }
@@ -59,7 +59,7 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
   const std::vector<std::string> ops = ops_in(window);
   const std::string op = fmt::format("{}", fmt::join(ops, "+"));
   if (judgement.non_finite && non_finite_.is_null()) {
-    non_finite_ = place_fields(window);
+    non_finite_ = location_fields(window);
     non_finite_.update({{"value", fmt::format("{}", std::abs(judgement.non_finite->first))},
                         {"reference", fmt::format("{}", std::abs(judgement.non_finite->second))},
                         {"reference_has_it", !std::isfinite(judgement.non_finite->second)}});
@@ -71,7 +71,7 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
   judged_ += std::ssize(ops);
   Extreme& worst = errors_[{std::string(window.tensors.back().name.text()), op}];
   if (judgement.outcome.nmse > worst.value)
-    worst = {judgement.outcome.nmse, window.place.layer, op};
+    worst = {judgement.outcome.nmse, window.location.layer, op};
 }
 
 void Overview::refuse(const std::string& library, const std::string& problem) {

@@ -5,7 +5,7 @@
 namespace test_ops::watch {
 
 /// Where a window lies, as the fields of a record.
-Json place_fields(const Window& window);
+Json location_fields(const Window& window);
 
 /// Gathers the `watch` record: what was seen, what was not judged, and how near to the end of their
 /// range and precision the nodes came.

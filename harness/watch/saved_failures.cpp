@@ -15,7 +15,7 @@ namespace {
 constexpr int most_for_a_case = 2;
 constexpr size_t most_captures = 20;
 
-/// `rows` are places among those that the tensor holds.
+/// `rows` are indices among those that the tensor holds.
 void keep_only_rows(CapturedTensor& tensor, const std::vector<int64_t>& rows) {
   const Layout all = tensor.layout();
   std::vector<std::byte> bytes;
@@ -25,15 +25,16 @@ void keep_only_rows(CapturedTensor& tensor, const std::vector<int64_t>& rows) {
       bytes.insert(bytes.end(), start, start + all.strides[1]);
     }
   }
-  std::vector<int64_t> places;
-  for (const int64_t row : rows) places.push_back(picked_place({0, row, 0, 0}, tensor.picks)[1]);
-  tensor.picks[1] = places;
+  std::vector<int64_t> indices;
+  for (const int64_t row : rows)
+    indices.push_back(picked_coordinates({0, row, 0, 0}, tensor.picks)[1]);
+  tensor.picks[1] = indices;
   tensor.bytes = bytes;
 }
 
 Capture capture_of(const Window& window, const Judgement& judgement) {
   const WindowCase& form = *judgement.form;
-  Capture capture{case_text(form.real), window.place.threads, {}, {}};
+  Capture capture{case_text(form.real), window.location.threads, {}, {}};
   const bool packed = packs_tables(window, form.likeness);
   for (const Piece& piece : window.pieces) {
     const SeenTensor& seen = window.tensors[piece.tensor];

@@ -18,9 +18,9 @@ std::string form_key(const Target& target, const Window& window) {
   const auto add = [&](const auto& plain) {
     key.append(reinterpret_cast<const char*>(&plain), sizeof plain);
   };
-  add(window.place.shares_memory);
-  add(window.place.positions.reach());
-  add(window.place.positions.lowest < 0);
+  add(window.location.shares_memory);
+  add(window.location.positions.reach());
+  add(window.location.positions.lowest < 0);
   for (const SeenTensor& seen : window.tensors) {
     key.append(seen.type.text());
     add(seen.shape);
@@ -82,7 +82,7 @@ void allow_requested_precisions(const Rules& rules, const BackendTraits& traits,
   }
 }
 
-/// A window's pieces, at the places that its graph has for them.
+/// A window's pieces, in the storages that its graph has for them.
 struct BoundPieces {
   BoundPieces(const Window& window, const LoweredScript& lowered)
       : before(lowered.graph.storages.size()),
@@ -188,34 +188,34 @@ void WindowJudge::judge_values(const Window& window, const Codecs& codecs,
 
 Judgement WindowJudge::judge(const Target& target, const Window& window) {
   Judgement judgement;
-  const Place& place = window.place;
+  const Location& location = window.location;
   const Stopwatch clock;
   try {
     require(target.runner != nullptr, "test-ops cannot open its device: {}", target.problem);
-    require(window.problem.empty() || place.signal != 0, "{}", window.problem);
+    require(window.problem.empty() || location.signal != 0, "{}", window.problem);
     judgement.form = case_of(target, window);
     const Codecs& codecs = devices_.codecs_for(target, types_in(window));
     const std::string refusal = cannot_judge(judgement.form->picked.subject, codecs);
     require(refusal.empty(), "{}", refusal);
-    if (place.signal == 0 && place.status == 0) judge_values(window, codecs, judgement);
+    if (location.signal == 0 && location.status == 0) judge_values(window, codecs, judgement);
   } catch (const std::invalid_argument& error) {
     judgement.not_judged = error.what();
   } catch (const std::bad_alloc&) {
     judgement.not_judged = "there is too little memory for its reference";
   }
   Outcome& outcome = judgement.outcome;
-  if (place.signal != 0) {
+  if (location.signal != 0) {
     outcome = {.status = Status::crash,
                .kind = "crash",
-               .reason = fmt::format("the program got signal {} ({}) in this kernel", place.signal,
-                                     strsignal(place.signal))};
-  } else if (place.status != 0) {
+               .reason = fmt::format("the program got signal {} ({}) in this kernel",
+                                     location.signal, strsignal(location.signal))};
+  } else if (location.status != 0) {
     outcome = {.status = Status::fail,
                .kind = "error",
-               .reason = fmt::format("ggml_backend_graph_compute returned {}", place.status)};
+               .reason = fmt::format("ggml_backend_graph_compute returned {}", location.status)};
   }
   if (is_failure(outcome.status)) judgement.not_judged.clear();
-  outcome.threads = place.threads;
+  outcome.threads = location.threads;
   outcome.seconds = clock.seconds();
   return judgement;
 }

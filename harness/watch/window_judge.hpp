@@ -29,7 +29,7 @@ struct Judgement {
   Outcome outcome{};
   /// The first NaN or infinity in a result that came from finite operands, and the reference there.
   std::optional<std::pair<double, double>> non_finite{};
-  /// The first dimension's places of the worst wrong outputs, among those that were read.
+  /// The lanes of the worst wrong outputs, among those that were read.
   std::vector<int64_t> wrong_lanes{};
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 /// A replay draws positions like those of the program.
 void describe_positions(const Positions& positions, Statement& statement) {
-  const Operator* op = find_operator(in_capitals(statement.head));
+  const Operator* op = find_operator(uppercase(statement.head));
   if (op == nullptr || !op->operand_with(OperandRole::positions)) return;
   if (positions.lowest < 0) statement.parameters["shift"] = "1";
   if (positions.reach() > Rope{}.n_ctx)
@@ -46,8 +46,8 @@ std::vector<std::byte> renumbered(const Window& window, const Piece& piece) {
   std::vector<std::byte> bytes = piece.bytes;
   const auto renumber = [&]<typename Number>(Number) {
     for (size_t at = 0; at < bytes.size(); at += sizeof(Number)) {
-      const auto place = std::ranges::lower_bound(piece.named_rows, load<Number>(&bytes[at]));
-      store(&bytes[at], static_cast<Number>(place - piece.named_rows.begin()));
+      const auto found = std::ranges::lower_bound(piece.named_rows, load<Number>(&bytes[at]));
+      store(&bytes[at], static_cast<Number>(found - piece.named_rows.begin()));
     }
   };
   if (!piece.named_rows.empty())
@@ -61,8 +61,8 @@ Script script_of(const Window& window, Likeness likeness) {
       window.tensors,
       {is_exact, [&](int tensor) { return operand_shape(window, tensor, likeness); }});
   for (Statement& statement : script.statements)
-    describe_positions(window.place.positions, statement);
-  script.reuses_memory = is_exact && window.place.shares_memory;
+    describe_positions(window.location.positions, statement);
+  script.reuses_memory = is_exact && window.location.shares_memory;
   return script;
 }
 

@@ -127,9 +127,9 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
   // a long one.
   constexpr size_t places_per_thread = 3;
   const auto places_taken = [&](const Worker& worker) {
-    size_t places = 0;
-    for (const int64_t id : worker.tasks) places += pending_.at(id).is_long ? places_per_thread : 1;
-    return places;
+    size_t slots = 0;
+    for (const int64_t id : worker.tasks) slots += pending_.at(id).is_long ? places_per_thread : 1;
+    return slots;
   };
   const auto idlest = std::ranges::min_element(workers_, {}, places_taken);
   if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))

@@ -32,7 +32,7 @@ Graph forward_graph(const Case& subject) {
 
 }  // namespace
 
-Case::Case(const Op& op, std::any parameters) : op_(&op), parameters_(std::move(parameters)) {
+Case::Case(const Recipe& op, std::any parameters) : op_(&op), parameters_(std::move(parameters)) {
   for (const Attribute& attribute : op.further_attributes) further_.push_back(attribute.value);
 }
 
@@ -57,14 +57,14 @@ Settings Case::further_settings() const {
 const std::vector<Case>& default_cases() {
   static const auto cases = [] {
     std::vector<Case> result;
-    for (const auto& op : all_ops()) result.emplace_back(*op);
+    for (const auto& op : all_recipes()) result.emplace_back(*op);
     return result;
   }();
   return cases;
 }
 
 Case default_case(std::string_view op) {
-  return Case(op_named(op));
+  return Case(recipe_named(op));
 }
 
 std::string_view op_name(const Case& subject) {

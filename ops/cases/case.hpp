@@ -1,19 +1,19 @@
 #pragma once
 
-#include "ops/cases/op.hpp"
+#include "ops/cases/recipe.hpp"
 
 namespace test_ops {
 
 /// An op with values for its parameters.
 class Case {
  public:
-  Case() : Case(*all_ops().front()) {}
+  Case() : Case(*all_recipes().front()) {}
   /// With each at its default.
-  explicit Case(const Op& op) : Case(op, op.defaults) {}
+  explicit Case(const Recipe& op) : Case(op, op.defaults) {}
   template <Parameters P>
-  Case(const P& parameters) : Case(op_named(parameters.name), parameters) {}
+  Case(const P& parameters) : Case(recipe_named(parameters.name), parameters) {}
 
-  const Op& op() const { return *op_; }
+  const Recipe& op() const { return *op_; }
   std::any& parameters() { return parameters_; }
   const std::any& parameters() const { return parameters_; }
   /// Null if its op has other parameters.
@@ -35,9 +35,9 @@ class Case {
   bool gradient = false;
 
  private:
-  Case(const Op& op, std::any parameters);
+  Case(const Recipe& op, std::any parameters);
 
-  const Op* op_;
+  const Recipe* op_;
   std::any parameters_;
   std::vector<AttributeValue> further_;
 };

@@ -11,8 +11,8 @@ namespace test_ops {
 namespace {
 
 /// Kept, since every record prints its case three times.
-const std::vector<std::string>& default_texts(const Op& op) {
-  thread_local std::map<const Op*, std::vector<std::string>> texts;
+const std::vector<std::string>& default_texts(const Recipe& op) {
+  thread_local std::map<const Recipe*, std::vector<std::string>> texts;
   const auto [entry, is_new] = texts.try_emplace(&op);
   if (is_new) {
     Case standard(op);
@@ -50,7 +50,7 @@ std::string_view respelled(std::string_view text, const Named& named) {
     if (one.name == text) return text;
   }
   for (const auto& one : named) {
-    if (differ_only_in_capitals(one.name, text)) return one.name;
+    if (equal_ignoring_case(one.name, text)) return one.name;
   }
   return text;
 }
@@ -116,7 +116,7 @@ Case parse_graph(std::string_view text, const Types& types) {
 Case parse_case_unquoted(std::string_view text, const Types& types) {
   text = trimmed(text);
   const size_t open = text.find('(');
-  Case subject = default_case(in_capitals(trimmed(text.substr(0, open))));
+  Case subject = default_case(uppercase(trimmed(text.substr(0, open))));
   require(open != std::string_view::npos, "a case looks like OP(key=value,...)");
   require(text.ends_with(')'), "the case is cut off: it has no closing parenthesis");
   const std::string_view parameters = trimmed(text.substr(open + 1, text.size() - open - 2));
@@ -130,8 +130,8 @@ Case parse_case_unquoted(std::string_view text, const Types& types) {
 
 Case parse_case(std::string_view text, const Types& types) {
   constexpr size_t longest_quote = 200;
-  return at_place(trimmed(text).substr(0, longest_quote),
-                  [&] { return parse_case_unquoted(text, types); });
+  return with_context(trimmed(text).substr(0, longest_quote),
+                      [&] { return parse_case_unquoted(text, types); });
 }
 
 std::string case_text(const Case& subject) {

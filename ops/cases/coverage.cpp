@@ -25,14 +25,15 @@ bool is_covered(const std::string& ggml_op) {
 }
 
 std::string coverage_table() {
-  std::vector<const Op*> ops;
-  for (const auto& op : all_ops()) ops.push_back(op.get());
-  std::ranges::sort(ops, {}, [](const Op* op) { return std::pair(op->family, op->name); });
+  std::vector<const Recipe*> ops;
+  for (const auto& op : all_recipes()) ops.push_back(op.get());
+  std::ranges::sort(ops, {}, [](const Recipe* op) { return std::pair(op->family, op->name); });
   const SuiteRequest request{SuiteSize::standard, Codecs().types()};
   std::string table =
       "| op | family | cases | gradient cases | parameters |\n| --- | --- | --- | --- | --- |\n";
-  for (const Op* op : ops) {
-    const std::vector<Case> cases = suite_cases(request, [&](const Op& one) { return &one == op; });
+  for (const Recipe* op : ops) {
+    const std::vector<Case> cases =
+        suite_cases(request, [&](const Recipe& one) { return &one == op; });
     Case usual(*op);
     std::vector<std::string_view> keys;
     for (const Field& field : fields_of(usual)) keys.push_back(field.name);

@@ -21,10 +21,10 @@ struct Extras {
 };
 
 template <Parameters P>
-class DescribedOp final : public Op {
+class DescribedRecipe final : public Recipe {
  public:
-  DescribedOp(Family own_family, const P& own_defaults, const Extras<P>& extras)
-      : Op(own_defaults.name, own_family, P::axes, own_defaults, P(own_defaults).fields()),
+  DescribedRecipe(Family own_family, const P& own_defaults, const Extras<P>& extras)
+      : Recipe(own_defaults.name, own_family, P::axes, own_defaults, P(own_defaults).fields()),
         extras_(extras) {}
 
   Fields fields(std::any& parameters) const override {
@@ -85,8 +85,9 @@ class DescribedOp final : public Op {
 
 /// The registry's entry for the op whose parameters have these defaults.
 template <Parameters P>
-std::unique_ptr<const Op> describe(Family family, const P& defaults, const Extras<P>& extras = {}) {
-  return std::make_unique<DescribedOp<P>>(family, defaults, extras);
+std::unique_ptr<const Recipe> describe(Family family, const P& defaults,
+                                       const Extras<P>& extras = {}) {
+  return std::make_unique<DescribedRecipe<P>>(family, defaults, extras);
 }
 
 }  // namespace test_ops

@@ -83,12 +83,12 @@ void require_choice(std::string_view name, int64_t value, std::span<const Choice
 }
 
 void Field::assign(std::string_view text, const Types& types) const {
-  at_place(name, [&] {
+  with_context(name, [&] {
     if (choices.empty() || text.find_first_of("-0123456789") == 0)
       return std::visit(FieldParser{text, types}, value);
     std::vector<std::string> names;
-    for (const Choice& choice : choices) names.push_back(in_capitals(choice.name));
-    integers()[0] = choices[index_of_name("value", in_capitals(text), names)].number;
+    for (const Choice& choice : choices) names.push_back(uppercase(choice.name));
+    integers()[0] = choices[index_of_name("value", uppercase(text), names)].number;
   });
 }
 
@@ -116,18 +116,18 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-bool differ_only_in_capitals(std::string_view one, std::string_view other) {
+bool equal_ignoring_case(std::string_view one, std::string_view other) {
   return one.size() == other.size() && strncasecmp(one.data(), other.data(), one.size()) == 0;
 }
 
-std::string in_capitals(std::string_view text) {
+std::string uppercase(std::string_view text) {
   std::string result(text);
   for (char& letter : result)
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   return result;
 }
 
-std::string in_small_letters(std::string_view text) {
+std::string lowercase(std::string_view text) {
   std::string result(text);
   for (char& letter : result)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

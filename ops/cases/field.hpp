@@ -74,9 +74,9 @@ using Fields = std::vector<Field>;
 std::vector<std::string_view> split_list(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
-std::string in_capitals(std::string_view text);
-bool differ_only_in_capitals(std::string_view one, std::string_view other);
-std::string in_small_letters(std::string_view text);
+std::string uppercase(std::string_view text);
+bool equal_ignoring_case(std::string_view one, std::string_view other);
+std::string lowercase(std::string_view text);
 
 /// All of `text` as a number. Throws std::invalid_argument.
 int64_t parse_integer(std::string_view text);

@@ -24,9 +24,9 @@
 namespace test_ops {
 namespace {
 
-Ops make_ops() {
+Recipes make_recipes() {
   using enum Family;
-  Ops ops;
+  Recipes ops;
   ops.push_back(describe(product, MulMat{},
                          {.assign_alias = &MulMat::assign_alias, .flops = &MulMat::flops}));
   ops.push_back(describe(reduction, SoftMax{}));
@@ -85,29 +85,29 @@ const std::vector<std::string>& family_names() {
   return names;
 }
 
-const Ops& all_ops() {
-  static const Ops ops = make_ops();
+const Recipes& all_recipes() {
+  static const Recipes ops = make_recipes();
   return ops;
 }
 
 const std::vector<std::string>& op_names() {
   static const auto names = [] {
     std::vector<std::string> result;
-    for (const auto& op : all_ops()) result.emplace_back(op->name);
+    for (const auto& op : all_recipes()) result.emplace_back(op->name);
     return result;
   }();
   return names;
 }
 
-bool is_of_first_release(const Op& op) {
+bool is_of_first_release(const Recipe& op) {
   constexpr std::array first = {MulMat::name,   SoftMax::name, CountEqual::name,
                                 RmsNorm::name,  Argmax::name,  MulMatVecFusion::name,
                                 MulMatId::name, Rope::name,    FlashAttnExt::name};
   return std::ranges::count(first, op.name) > 0;
 }
 
-const Op& op_named(std::string_view name) {
-  return *all_ops()[index_of_name("op", name, op_names())];
+const Recipe& recipe_named(std::string_view name) {
+  return *all_recipes()[index_of_name("op", name, op_names())];
 }
 
 }  // namespace test_ops

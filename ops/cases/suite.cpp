@@ -12,7 +12,7 @@ namespace test_ops {
 namespace {
 
 /// An op's own rules move one parameter at a time. These cases bring their edges together.
-std::vector<Case> combined_cases(const Op& op, SuiteRequest request) {
+std::vector<Case> combined_cases(const Recipe& op, SuiteRequest request) {
   if (op.family == Family::graph) return {};
   request.size = SuiteSize::standard;
   std::vector<Case> triples = triples_of(op, request);
@@ -33,9 +33,9 @@ bool has_later_type(Case subject) {
 
 }  // namespace
 
-std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wanted) {
+std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& wanted) {
   const bool is_large = request.size == SuiteSize::standard || request.thorough();
-  const auto cases_of = [&](const Op& op, const SuiteRequest& asked) {
+  const auto cases_of = [&](const Recipe& op, const SuiteRequest& asked) {
     std::vector<Case> own = op.suite(asked);
     if (is_large) std::ranges::move(combined_cases(op, asked), std::back_inserter(own));
     return own;
@@ -45,7 +45,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wante
   SuiteRequest settled = request;
   const bool has_later_types = std::erase_if(settled.types, std::not_fn(is_settled)) > 0;
   std::vector<Case> cases;
-  for (const auto& op : all_ops()) {
+  for (const auto& op : all_recipes()) {
     if (!wanted(*op)) continue;
     std::ranges::move(cases_of(*op, settled), std::back_inserter(cases));
     if (has_later_types && op->family != Family::graph)
@@ -53,7 +53,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const OpFilter& wante
   }
   const auto add_listed = [&](std::string_view list) {
     for (const LoggedCase& logged : find_cases(list)) {
-      if (wanted(op_named(logged.op))) cases.push_back(parse_case(logged.text));
+      if (wanted(recipe_named(logged.op))) cases.push_back(parse_case(logged.text));
     }
   };
   if (is_large) add_listed(embedded::regressions_txt);

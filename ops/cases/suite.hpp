@@ -8,11 +8,12 @@
 
 namespace test_ops {
 
-using OpFilter = std::function<bool(const Op&)>;
+using RecipeFilter = std::function<bool(const Recipe&)>;
 
 /// The cases of the ops that are wanted. Rules overlap, so a case may come more than once.
 std::vector<Case> suite_cases(
-    const SuiteRequest& request, const OpFilter& wanted = [](const Op& /*op*/) { return true; });
+    const SuiteRequest& request,
+    const RecipeFilter& wanted = [](const Recipe& /*op*/) { return true; });
 
 /// The gradients of those cases that have one, as far as they are cheap.
 std::vector<Case> gradient_cases(std::vector<Case> cases);

@@ -51,7 +51,7 @@ GraphCase::GraphCase(const Script& script, const Types& types) {
   note_types(made.later.graph);
   if (is_sequence) {
     const Graph& earlier =
-        made.earlier.emplace(at_place("before the arrows", [&] { return side(true); })).graph;
+        made.earlier.emplace(with_context("before the arrows", [&] { return side(true); })).graph;
     require(earlier.storages.size() == made.later.graph.storages.size(),
             "the two graphs of a sequence must have as many tensors with memory of their own");
     require(earlier.bytes() <= max_case_bytes, "the earlier graph is over the memory limit");

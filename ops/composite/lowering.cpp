@@ -23,9 +23,9 @@ std::vector<std::string> names_in(const Map& map) {
   return keys;
 }
 
-const Type& type_in_any_capitals(std::string_view name, const Types& types) {
+const Type& type_ignoring_case(std::string_view name, const Types& types) {
   const auto found = std::ranges::find_if(
-      types, [&](const Type& type) { return differ_only_in_capitals(type.name, name); });
+      types, [&](const Type& type) { return equal_ignoring_case(type.name, name); });
   return found == types.end() ? type_named(name, types) : *found;
 }
 
@@ -47,13 +47,14 @@ class Lowering {
     require(script.statements.size() <= most_statements, "a graph has at most {} statements",
             most_statements);
     for (const Statement& statement : script.statements) {
-      result_.tensors[statement.name] = at_place(statement.name, [&] { return add(statement); });
+      result_.tensors[statement.name] =
+          with_context(statement.name, [&] { return add(statement); });
       result_.node_cases.resize(graph_.nodes.size());
     }
     require(!writers_.empty(), "a graph needs an op, as in GRAPH(x=f32[64,5],y=silu[x])");
     std::vector<size_t> kept;
     for (const std::string& name : script.kept) {
-      kept.push_back(at_place("out", [&] { return tensor(name).storage; }));
+      kept.push_back(with_context("out", [&] { return tensor(name).storage; }));
       require(writers_.contains(kept.back()), "out: no op writes '{}'", name);
     }
     graph_.outputs = judged_tensors(graph_, kept);
@@ -67,10 +68,10 @@ class Lowering {
     if (statement.is_input()) {
       require(statement.parameters.empty(), "an input has only a type and sizes");
       result_.uses.emplace_back();
-      return graph_.add_input(statement.name, type_in_any_capitals(statement.head, types_),
+      return graph_.add_input(statement.name, type_ignoring_case(statement.head, types_),
                               parse_shape(statement.operands));
     }
-    const std::string head = in_small_letters(statement.head);
+    const std::string head = lowercase(statement.head);
     if (std::ranges::count(view_heads, head) > 0) {
       require(statement.operands.size() == 1, "{} takes one operand", head);
       return apply_view(statement, tensor(statement.operands[0]), graph_);
@@ -93,7 +94,7 @@ class Lowering {
     for (size_t i = 0; i < names.size(); ++i) {
       if (names[i] == no_operand) continue;
       const View& view = operands[i].emplace(tensor(names[i]));
-      at_place(names[i], [&] { require_strides(view.layout, op.operands[i].strides); });
+      with_context(names[i], [&] { require_strides(view.layout, op.operands[i].strides); });
     }
     const auto [settings, in_place] = parameters_of(statement, op, types_);
     Node wanted(op, operands, settings);
@@ -101,7 +102,7 @@ class Lowering {
     graph_.apply(statement.name, std::move(wanted), in_place);
     const Node& node = graph_.nodes.back();
     for (size_t i = 0; i < names.size(); ++i) {
-      if (operands[i]) at_place(names[i], [&] { note_use(*operands[i], use_of(node, i)); });
+      if (operands[i]) with_context(names[i], [&] { note_use(*operands[i], use_of(node, i)); });
     }
     if (op.has(Trait::rejects_negatives)) require_no_negatives(operands[0].value());
     for (const View& part : node.written()) note_overwrite(part.storage, statement.name, operands);

@@ -60,7 +60,7 @@ Script Script::parse(std::string_view text) {
   for (const std::string_view item : split_list(text)) {
     const auto entry = key_and_value(item);
     const std::string& name = entry.first;
-    at_place(name, [&] {
+    with_context(name, [&] {
       if (name == "out") {
         std::ranges::move(bracketed_items(entry.second), std::back_inserter(script.kept));
       } else if (name == "memory") {

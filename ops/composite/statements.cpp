@@ -13,13 +13,13 @@ namespace test_ops {
 std::vector<std::string> heads_with(const std::function<bool(const Operator&)>& is_wanted) {
   std::vector<std::string> heads;
   for (const Operator* op : all_operators()) {
-    if (is_wanted(*op)) heads.push_back(in_small_letters(op->name));
+    if (is_wanted(*op)) heads.push_back(lowercase(op->name));
   }
   return heads;
 }
 
 const Operator& operator_of(const std::string& head) {
-  if (const Operator* op = find_operator(in_capitals(head))) return *op;
+  if (const Operator* op = find_operator(uppercase(head))) return *op;
   std::vector<std::string> heads = heads_with([](const Operator& /*op*/) { return true; });
   heads.insert(heads.end(), view_heads.begin(), view_heads.end());
   throw unknown_name("op of a graph", head, heads);
@@ -61,14 +61,14 @@ std::vector<std::string> operand_names(const Statement& statement, const Operato
 std::vector<size_t> statement_order(const Operator& op) {
   std::vector<size_t> order(op.operands.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(
-      order, [&](size_t i) { return op.operands[i].role == OperandRole::cache; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](size_t i) { return op.operands[i].role == OperandRole::cache; });
   return order;
 }
 
 Statement statement_of(const Node& node, std::string name, std::vector<std::string> operands) {
   const Operator& op = *node.op;
-  Statement statement{std::move(name), in_small_letters(op.name), {}};
+  Statement statement{std::move(name), lowercase(op.name), {}};
   operands.resize(op.operands.size(), std::string(no_operand));
   for (const size_t index : statement_order(op)) statement.operands.push_back(operands[index]);
   while (!statement.operands.empty() && statement.operands.back() == no_operand)

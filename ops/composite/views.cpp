@@ -16,7 +16,7 @@ void allow_parameters(const Statement& statement, const std::vector<std::string>
 Shape list_parameter(const Statement& statement, const std::string& key, int64_t missing) {
   const auto found = statement.parameters.find(key);
   require(found != statement.parameters.end(), "{} needs {}=[...]", statement.head, key);
-  return at_place(key, [&] { return parse_shape(bracketed_items(found->second), missing); });
+  return with_context(key, [&] { return parse_shape(bracketed_items(found->second), missing); });
 }
 
 View box_in(const Statement& statement, const View& source) {
@@ -55,7 +55,7 @@ View reshaped(const Statement& statement, const View& source, Graph& graph) {
 }  // namespace
 
 View apply_view(const Statement& statement, const View& source, Graph& graph) {
-  const std::string head = in_small_letters(statement.head);
+  const std::string head = lowercase(statement.head);
   if (head == "view") return box_in(statement, source);
   if (head == "reshape") return reshaped(statement, source, graph);
   if (head == "transpose") {

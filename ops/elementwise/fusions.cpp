@@ -198,7 +198,7 @@ struct UnaryProduct {
 
 }  // namespace
 
-void add_elementwise_fusions(Ops& ops) {
+void add_elementwise_fusions(Recipes& ops) {
   ops.push_back(describe(Family::elementwise, ReluSquare{}));
   ops.push_back(describe(Family::elementwise, Softcap{}));
   ops.push_back(describe(Family::elementwise, Snake{}));

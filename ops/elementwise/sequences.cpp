@@ -151,7 +151,7 @@ struct AddOne {
 
 }  // namespace
 
-void add_sequence_ops(Ops& ops) {
+void add_sequence_ops(Recipes& ops) {
   ops.push_back(describe(Family::elementwise, Arange{}));
   ops.push_back(describe(Family::elementwise, TimestepEmbedding{}));
   ops.push_back(describe(Family::elementwise, AddId{}));

@@ -120,7 +120,7 @@ struct Accumulate {
 
 }  // namespace
 
-void add_inserting_ops(Ops& ops) {
+void add_inserting_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Set{}));
   ops.push_back(describe(Family::movement, Accumulate{}));
 }

@@ -96,7 +96,7 @@ struct Repeat {
 
 }  // namespace
 
-void add_joining_ops(Ops& ops) {
+void add_joining_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Concat{}));
   ops.push_back(describe(Family::movement, Repeat{}));
 }

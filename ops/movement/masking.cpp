@@ -125,7 +125,7 @@ struct Fill {
 
 }  // namespace
 
-void add_masking_ops(Ops& ops) {
+void add_masking_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Triangle{}));
   ops.push_back(describe(Family::movement, Diagonal{}));
   ops.push_back(describe(Family::movement, CausalMask{}));

@@ -108,7 +108,7 @@ struct Roll {
   /// The tensor in memory, which test-backend-ops does not print.
   Shape ne{10, 5, 4, 3};
   Shape shifts{3, -2, 1, -1};
-  /// Dimensions 1 and 2 change places first.
+  /// Dimensions 1 and 2 are swapped first.
   bool permute = false;
 
   Fields fields() {
@@ -143,7 +143,7 @@ struct Roll {
 
 }  // namespace
 
-void add_padding_ops(Ops& ops) {
+void add_padding_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Pad{}));
   ops.push_back(describe(Family::movement, PadReflect{}));
   ops.push_back(describe(Family::movement, Roll{}));

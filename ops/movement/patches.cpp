@@ -36,7 +36,7 @@ struct Windows {
   }
 };
 
-/// For each pair of places on a line, the row of a table that belongs to their distance.
+/// For each pair of points on a line, the row of a table that belongs to their distance.
 struct RelativePositions {
   static constexpr std::string_view name = "GET_REL_POS";
   static constexpr Axes axes = row_axes;
@@ -58,7 +58,7 @@ struct RelativePositions {
   static std::vector<RelativePositions> suite(const SuiteRequest& request) {
     SuiteCases<RelativePositions> cases{{{}}};
     for (const int64_t length : {1, 33, 64}) {
-      for (const int64_t places : {1, 2, 14, 33}) cases.standard.push_back({length, places});
+      for (const int64_t points : {1, 2, 14, 33}) cases.standard.push_back({length, points});
     }
     return cases.of(request);
   }
@@ -94,7 +94,7 @@ struct PositionBias {
 
 }  // namespace
 
-void add_patch_ops(Ops& ops) {
+void add_patch_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Windows{"WIN_PART"}));
   ops.push_back(describe(Family::movement, Windows{"WIN_UNPART"}));
   ops.push_back(describe(Family::movement, RelativePositions{}));

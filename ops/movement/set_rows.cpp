@@ -55,7 +55,7 @@ std::vector<SetRows> SetRows::suite(const SuiteRequest& request) {
     add(types.next(), {size, 5, 1, 1}, 3);
     add(types.next(), {3, size + 2, 1, 1}, size);
   }
-  // Places past 2^16, and counts that a grid cannot hold.
+  // Row numbers past 2^16, and counts that a grid cannot hold.
   for (const int64_t rows : {9, 9, 65537}) add(type_named("f16"), {1, 70001, 1, 1}, rows);
   add(Type{}, {1, 2, 65537, 1}, 1);
   return cases;

@@ -4,7 +4,7 @@
 
 namespace test_ops {
 
-/// Writes rows into a cache, at the places that a list gives. The other rows stay as they are.
+/// Writes rows into a cache, at the numbers that a list gives. The other rows stay as they are.
 struct SetRows {
   static constexpr std::string_view name = "SET_ROWS";
   static constexpr Axes axes = row_axes;

@@ -20,7 +20,8 @@ Window image_window(const Node& node) {
 Layout convolved_image(const Node& node) {
   const Window window = checked_window(node);
   require(node.shape(0)[2] == window.channels, "the kernel must have the input's channels");
-  return f32_result({window.places(0), window.places(1), node.shape(0)[3], window.batches});
+  return f32_result(
+      {window.output_size(0), window.output_size(1), node.shape(0)[3], window.batches});
 }
 
 /// If the channels of the input come first in memory, so do those of the result.
@@ -28,10 +29,12 @@ Layout convolved_channels(const Node& node) {
   const Window window = checked_window(node);
   require(node.shape(0)[2] == 1 && node.shape(0)[3] == window.channels,
           "the kernel's shape must end in 1 and the input's channels");
-  Layout result = f32_result({window.places(0), window.places(1), window.channels, window.batches});
+  Layout result =
+      f32_result({window.output_size(0), window.output_size(1), window.channels, window.batches});
   if (node.layout(1).is_dense()) return result;
   const int64_t pixel = result.type.bytes(window.channels);
-  result.strides = {pixel, pixel * window.places(0), result.type.block_bytes, result.strides[3]};
+  result.strides = {pixel, pixel * window.output_size(0), result.type.block_bytes,
+                    result.strides[3]};
   return result;
 }
 
@@ -39,7 +42,7 @@ Layout convolved_volume(const Node& node) {
   const Window window = checked_window(node);
   require(node.shape(0)[3] % window.channels == 0 && node.shape(1)[3] % window.channels == 0,
           "IC must divide the last dimension of both operands");
-  return f32_result({window.places(0), window.places(1), window.places(2),
+  return f32_result({window.output_size(0), window.output_size(1), window.output_size(2),
                      checked_product({node.shape(0)[3] / window.channels, window.batches})});
 }
 
@@ -64,7 +67,7 @@ Layout spread_result(const Node& node) {
   require(kernel[filters + 1] == window.channels, "the kernel must have the input's channels");
   require(filters == 2 || (node.shape(1)[2] == 1 && window.batches == 1 && kernel[3] == 1),
           "the input must have two dimensions, and the kernel three");
-  Shape shape = {window.places(0), window.places(1), 1, window.batches};
+  Shape shape = {window.output_size(0), window.output_size(1), 1, window.batches};
   shape[filters] = kernel[filters];
   return f32_result(shape);
 }

@@ -12,7 +12,7 @@ MulMat product_of_patches(const Window& window, const Type& kernel, int64_t filt
                           int64_t channels) {
   return {.type_a = kernel,
           .m = filters,
-          .n = window.places() * window.batches,
+          .n = window.output_size() * window.batches,
           .k = window.taps() * channels};
 }
 
@@ -283,7 +283,7 @@ struct TransposedConvolution : Convolution<TransposedConvolution> {
 
 }  // namespace
 
-void add_convolutions(Ops& ops) {
+void add_convolutions(Recipes& ops) {
   ops.push_back(describe(Family::product, Convolution2d{}, convolution_extras<Convolution2d>()));
   ops.push_back(describe(Family::product, DepthwiseConvolution{},
                          convolution_extras<DepthwiseConvolution>()));

@@ -236,7 +236,7 @@ struct LightningIndexer {
 
 }  // namespace
 
-void add_derived_products(Ops& ops) {
+void add_derived_products(Recipes& ops) {
   ops.push_back(describe(Family::product, OuterProduct{},
                          {.flops = &OuterProduct::flops, .inner_product = &OuterProduct::product}));
   ops.push_back(describe(Family::product, Hadamard{},

@@ -87,7 +87,7 @@ struct MixingMatrices {
 
 }  // namespace
 
-void add_hyper_connections(Ops& ops) {
+void add_hyper_connections(Recipes& ops) {
   ops.push_back(describe(Family::reduction, StreamMix{"DSV4_HC_PRE"}));
   ops.push_back(describe(Family::reduction, StreamMix{"DSV4_HC_POST"}));
   ops.push_back(describe(Family::reduction, MixingMatrices{}));

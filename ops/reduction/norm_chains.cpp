@@ -114,7 +114,7 @@ struct GroupNorm {
 
 }  // namespace
 
-void add_norm_chains(Ops& ops) {
+void add_norm_chains(Recipes& ops) {
   ops.push_back(describe(Family::reduction, NormChain{"NORM_MUL_ADD"}));
   ops.push_back(describe(Family::reduction, NormChain{"ADD_RMS_NORM"}));
   ops.push_back(describe(Family::reduction, GroupNorm{"GROUP_NORM"}));

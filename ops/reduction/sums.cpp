@@ -100,7 +100,7 @@ struct RowSums {
 
 }  // namespace
 
-void add_sum_ops(Ops& ops) {
+void add_sum_ops(Recipes& ops) {
   ops.push_back(describe(Family::reduction, SumOfAll{}));
   ops.push_back(describe(Family::reduction, RowSums{"SUM_ROWS"}));
   ops.push_back(describe(Family::reduction, RowSums{"MEAN"}));

@@ -35,11 +35,11 @@ View add_rotation(Graph& graph, const View& x, Rope rope) {
 View add_cache_write(Graph& graph, const View& turned, const Type& type, const Type& index_type,
                      int64_t capacity) {
   const auto [lanes, heads, tokens, one] = turned.layout.shape;
-  const View places = graph.add_input("places", index_type, {tokens, 1, 1, 1});
+  const View numbers = graph.add_input("places", index_type, {tokens, 1, 1, 1});
   const View cache =
       graph.add_input("cache", type, {lanes * heads, checked_product({tokens, capacity}), 1, 1});
   const View rows{turned.storage, Layout::dense(Type{}, {lanes * heads, tokens, 1, 1})};
-  return graph.apply("cache", ops::set_rows, {rows, places, cache});
+  return graph.apply("cache", ops::set_rows, {rows, numbers, cache});
 }
 
 void draw_cache(const Sample& sample) {
@@ -192,7 +192,7 @@ struct NormedRope {
 
 }  // namespace
 
-void add_rope_chains(Ops& ops) {
+void add_rope_chains(Recipes& ops) {
   ops.push_back(describe(Family::rope, RopeBack{}));
   ops.push_back(describe(Family::rope, RopeIntoCache{}));
   ops.push_back(describe(Family::rope, NormedRope{}));

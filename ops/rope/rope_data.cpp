@@ -41,10 +41,10 @@ void Rope::generate(const Sample& sample) const {
       x[edge_biased_lane(stream, std::ssize(x))] = overflow_size;
     if (profile == Profile::extreme) rescale(x, row % 2 == 0 ? 0x1p11F : 0x1p-20F);
   });
-  Stream places = sample.stream(positions);
+  Stream position_draws = sample.stream(positions);
   for (int64_t token = 0; token < sample.input(positions).shape[0]; ++token) {
     store(sample.input(positions).data + token * sizeof(int32_t),
-          static_cast<int32_t>(draw_position(places, profile, token, n_ctx)));
+          static_cast<int32_t>(draw_position(position_draws, profile, token, n_ctx)));
   }
   if (shift) negate_most(sample.input(positions));
   if (!ff) return;

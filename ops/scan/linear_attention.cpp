@@ -151,7 +151,7 @@ struct GatedDeltaNet {
 
 }  // namespace
 
-void add_linear_attention_ops(Ops& ops) {
+void add_linear_attention_ops(Recipes& ops) {
   for (const std::string_view name : {"RWKV_WKV6", "RWKV_WKV7", "GATED_LINEAR_ATTN"})
     ops.push_back(describe(Family::scan, LinearAttention{name}));
   ops.push_back(describe(Family::scan, GatedDeltaNet{}));

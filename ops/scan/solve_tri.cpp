@@ -48,7 +48,7 @@ struct TriangularSolve {
 
 }  // namespace
 
-void add_triangular_op(Ops& ops) {
+void add_triangular_op(Recipes& ops) {
   ops.push_back(describe(Family::scan, TriangularSolve{}));
 }
 

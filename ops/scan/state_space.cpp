@@ -120,7 +120,7 @@ struct SelectiveScan {
 
 }  // namespace
 
-void add_state_space_ops(Ops& ops) {
+void add_state_space_ops(Recipes& ops) {
   ops.push_back(describe(Family::scan, SelectiveScan{"SSM_SCAN"}));
   ops.push_back(describe(Family::scan, SelectiveScan{"SSM_SCAN_ROLLBACK"}));
 }

@@ -74,7 +74,7 @@ struct Argsort {
   }
 };
 
-/// The places of the k largest values of each row, in any order.
+/// The indices of the k largest values of each row, in any order.
 struct TopK {
   static constexpr std::string_view name = "TOP_K";
   static constexpr Axes axes = row_axes;
@@ -228,7 +228,7 @@ struct Router {
 
 }  // namespace
 
-void add_ranking_ops(Ops& ops) {
+void add_ranking_ops(Recipes& ops) {
   ops.push_back(describe(Family::selection, Argsort{}));
   ops.push_back(describe(Family::selection, TopK{}));
   ops.push_back(describe(Family::selection, Router{}));

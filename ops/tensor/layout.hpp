@@ -35,12 +35,12 @@ struct Layout {
   int64_t extent() const;
   /// Rows are counted through dimensions 1, 2 and 3.
   int64_t row_offset(int64_t row) const;
-  /// The number of the row at these places in dimensions 1, 2 and 3.
+  /// The number of the row at these coordinates in dimensions 1, 2 and 3.
   int64_t row_at(int64_t i1, int64_t i2, int64_t i3) const {
     return (i3 * shape[2] + i2) * shape[1] + i1;
   }
-  /// The places of a row's first element.
-  Shape place_of(int64_t row) const {
+  /// The coordinates of a row's first element.
+  Shape coordinates_of(int64_t row) const {
     return {0, row % shape[1], row / shape[1] % shape[2], row / shape[1] / shape[2]};
   }
   /// Whether the elements lie in order, without gaps. The stride of a dimension of 1 is never used.

@@ -4,7 +4,7 @@
 
 namespace test_ops {
 
-/// A part of a tensor: for each dimension some places, in rising order; empty for all.
+/// A part of a tensor: for each dimension some indices, in rising order; empty for all.
 using Picks = std::array<std::vector<int64_t>, 4>;
 
 inline Shape picked_shape(Shape whole, const Picks& picks) {
@@ -14,10 +14,10 @@ inline Shape picked_shape(Shape whole, const Picks& picks) {
 }
 
 /// Where an element of the part lies in the whole.
-inline Shape picked_place(Shape place, const Picks& picks) {
+inline Shape picked_coordinates(Shape point, const Picks& picks) {
   for (size_t axis = 0; axis < picks.size(); ++axis)
-    place[axis] = picks[axis].empty() ? place[axis] : picks[axis][place[axis]];
-  return place;
+    point[axis] = picks[axis].empty() ? point[axis] : picks[axis][point[axis]];
+  return point;
 }
 
 }  // namespace test_ops

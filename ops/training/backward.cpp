@@ -147,7 +147,7 @@ struct GetRowsBack {
 
 }  // namespace
 
-void add_backward_ops(Ops& ops) {
+void add_backward_ops(Recipes& ops) {
   for (const std::string_view name : {"SILU_BACK", "RMS_NORM_BACK", "SOFT_MAX_BACK"})
     ops.push_back(describe(Family::training, RowGradient{name}));
   ops.push_back(describe(Family::training, RepeatBack{}));

@@ -84,7 +84,7 @@ struct OptimizerStep {
 
 }  // namespace
 
-void add_learning_ops(Ops& ops) {
+void add_learning_ops(Recipes& ops) {
   ops.push_back(describe(Family::training, CrossEntropy{"CROSS_ENTROPY_LOSS"}));
   ops.push_back(describe(Family::training, CrossEntropy{"CROSS_ENTROPY_LOSS_BACK"}));
   ops.push_back(describe(Family::training, OptimizerStep{"OPT_STEP_ADAMW"}));

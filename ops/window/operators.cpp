@@ -23,8 +23,8 @@ Layout unfolded_result(const Node& node) {
   require(window.channels == node.shape(0)[channels], "the kernel must have the input's channels");
   require(channels == 2 || node.shape(unfolded_input)[3] == 1,
           "with is_2D=0, the last dimension must be 1");
-  Shape shape = {checked_product({window.channels, window.taps()}), window.places(0),
-                 window.places(1), 1};
+  Shape shape = {checked_product({window.channels, window.taps()}), window.output_size(0),
+                 window.output_size(1), 1};
   shape[channels + 1] = window.batches;
   return Layout::dense(node.get<Type>("dst_type"), shape);
 }
@@ -37,9 +37,10 @@ void ignore_second_dimension(Node& node) {
 
 Layout unfolded_volume(const Node& node) {
   const Window window = checked_window(node);
-  return Layout::dense(node.get<Type>("dst_type"),
-                       {checked_product({window.channels, window.taps()}), window.places(0),
-                        window.places(1), checked_product({window.places(2), window.batches})});
+  return Layout::dense(
+      node.get<Type>("dst_type"),
+      {checked_product({window.channels, window.taps()}), window.output_size(0),
+       window.output_size(1), checked_product({window.output_size(2), window.batches})});
 }
 
 /// Only the shape of the kernel counts.
@@ -68,7 +69,7 @@ Layout folded_result(const Node& node) {
   const Window window = checked_window(node);
   require_floats(node.op->name, node.type(0));
   require_shape(node, 0, {window.taps() * window.channels, window.volume(), 1, 1});
-  return shaped(node, {window.places(), window.channels, 1, 1});
+  return shaped(node, {window.output_size(), window.channels, 1, 1});
 }
 
 template <size_t Dimensions>
@@ -87,7 +88,7 @@ Layout pooled_result(const Node& node) {
   for (size_t axis = 0; axis < window.dimensions; ++axis) {
     const Slide& slide = window.slides[axis];
     require(slide.taps <= slide.length + 2 * slide.padding, "the window does not fit the input");
-    shape[axis] = window.places(axis);
+    shape[axis] = window.output_size(axis);
   }
   return f32_result(shape);
 }

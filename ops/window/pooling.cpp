@@ -119,7 +119,7 @@ struct ChannelConvolution {
 
 }  // namespace
 
-void add_pooling_ops(Ops& ops) {
+void add_pooling_ops(Recipes& ops) {
   ops.push_back(describe(Family::window, Pool{"POOL_1D"}));
   ops.push_back(describe(Family::window, Pool{"POOL_2D"}));
   ops.push_back(describe(Family::window, ChannelConvolution{"SSM_CONV"}));

@@ -170,7 +170,7 @@ struct Fold {
   }
 
   double work() const {
-    return elementwise_work({window.places(), window.channels, 1 + window.taps() / 8, 1});
+    return elementwise_work({window.output_size(), window.channels, 1 + window.taps() / 8, 1});
   }
   static void generate(const Sample& sample) { draw_terms(sample, 0); }
 
@@ -189,7 +189,7 @@ struct Fold {
 
 }  // namespace
 
-void add_unfolding_ops(Ops& ops) {
+void add_unfolding_ops(Recipes& ops) {
   ops.push_back(describe(Family::window, Unfold{}));
   ops.push_back(describe(Family::window, UnfoldVolume{}));
   ops.push_back(describe(Family::window, Fold{}));

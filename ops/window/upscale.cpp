@@ -74,7 +74,7 @@ struct Upscale {
 
 }  // namespace
 
-void add_upscale_op(Ops& ops) {
+void add_upscale_op(Recipes& ops) {
   ops.push_back(describe(Family::window, Upscale{}));
 }
 

@@ -6,10 +6,10 @@ namespace test_ops {
 namespace {
 
 /// Below zero where the tap lies over no element.
-int64_t source_along(const Slide& slide, bool transposed, int64_t place, int64_t tap) {
-  int64_t source = place * slide.stride + tap * slide.dilation - slide.padding;
+int64_t source_along(const Slide& slide, bool transposed, int64_t position, int64_t tap) {
+  int64_t source = position * slide.stride + tap * slide.dilation - slide.padding;
   if (transposed) {
-    const int64_t spread = place + slide.padding - tap * slide.dilation;
+    const int64_t spread = position + slide.padding - tap * slide.dilation;
     source = spread % slide.stride == 0 ? spread / slide.stride : -1;
   }
   return source < slide.length ? source : -1;
@@ -45,7 +45,7 @@ Window checked_window(const Node& node) {
     const auto [length, taps, stride, padding, dilation] = window.slides[axis];
     require_counts("each size, stride and dilation", {length, taps, stride, dilation});
     require_counts("each padding", {padding}, 0);
-    require(window.places(axis) >= 1, "the window does not fit the input");
+    require(window.output_size(axis) >= 1, "the window does not fit the input");
   }
   return window;
 }
@@ -69,16 +69,16 @@ Window volume_window(const Node& node) {
   return window;
 }
 
-int64_t Window::places(size_t axis) const {
+int64_t Window::output_size(size_t axis) const {
   const auto [length, taps, stride, padding, dilation] = slides[axis];
   const int64_t reach = dilation * (taps - 1) + 1;
-  // ggml's division rounds toward zero, so a window that is a little too large has one place.
+  // ggml's division rounds toward zero, so a window that is a little too large has one position.
   return transposed ? (length - 1) * stride + reach - 2 * padding
                     : (length + 2 * padding - reach) / stride + 1;
 }
 
-std::vector<int64_t> Window::sources(int64_t place) const {
-  const Shape at = coordinates({places(0), places(1), places(2), 1}, place);
+std::vector<int64_t> Window::sources(int64_t position) const {
+  const Shape at = coordinates({output_size(0), output_size(1), output_size(2), 1}, position);
   const auto& [across, down, deep] = slides;
   std::vector<int64_t> found;
   found.reserve(taps());

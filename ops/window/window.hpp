@@ -30,13 +30,16 @@ struct Window {
   size_t dimensions = 2;
 
   /// The size of the output along one dimension.
-  int64_t places(size_t axis) const;
-  int64_t places() const { return checked_product({places(0), places(1), places(2)}); }
+  int64_t output_size(size_t axis) const;
+  int64_t output_size() const {
+    return checked_product({output_size(0), output_size(1), output_size(2)});
+  }
   int64_t taps() const { return checked_product({slides[0].taps, slides[1].taps, slides[2].taps}); }
   /// The elements of one channel of the input.
   int64_t volume() const { return slides[0].length * slides[1].length * slides[2].length; }
-  /// The element of a channel under each tap, at one place of the output; -1 where there is none.
-  std::vector<int64_t> sources(int64_t place) const;
+  /// The element of a channel under each tap, at one position of the output; -1 where there is
+  /// none.
+  std::vector<int64_t> sources(int64_t position) const;
 };
 
 inline Window window_of(const Node& node) {

@@ -16,7 +16,7 @@ struct Bounded {
   double high;
   /// Null for a constant, and where only the true value is wanted.
   const Rounding* rounding;
-  /// Its place on the Tape while a derivative is taken; 0 for what depends on no variable.
+  /// Its index on the Tape while a derivative is taken; 0 for what depends on no variable.
   int32_t step = 0;
 
   Bounded(double exact = 0, const Rounding* by = nullptr)

@@ -40,14 +40,14 @@ void get_rows(const Evaluation& at) {
 void set_rows(const Evaluation& at) {
   const Shape& cache = at.output.shape;
   const Shape& lists = at.inputs[1].shape();
-  BoundedRow places;
+  BoundedRow numbers;
   BoundedRow values;
   for (int64_t row = 0; row < at.output.rows(); ++row) at.copy(row, 0, at.inputs[2], row);
   for (int64_t batch = 0, row = 0; batch < cache[2] * cache[3]; ++batch) {
-    at.inputs[1].read_exactly(batch / cache[2] % lists[2] * lists[1] + batch % lists[1], places);
-    for (const Bounded& place : places) {
+    at.inputs[1].read_exactly(batch / cache[2] % lists[2] * lists[1] + batch % lists[1], numbers);
+    for (const Bounded& number : numbers) {
       at.inputs[0].read_exactly(row++, values);
-      at.write(batch * cache[1] + static_cast<int64_t>(place.value), values);
+      at.write(batch * cache[1] + static_cast<int64_t>(number.value), values);
     }
   }
 }

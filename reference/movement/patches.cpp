@@ -11,9 +11,9 @@ void cut_into_windows(const Evaluation& at) {
   const int64_t across = windows_across(image.shape()[1], side);
   const BoundedRow zeros(at.output.shape[0], 0);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const Shape place = at.output.place_of(row);
-    const int64_t x = place[3] % across * side + place[1];
-    const int64_t y = place[3] / across * side + place[2];
+    const Shape point = at.output.coordinates_of(row);
+    const int64_t x = point[3] % across * side + point[1];
+    const int64_t y = point[3] / across * side + point[2];
     if (x < image.shape()[1] && y < image.shape()[2]) {
       at.copy(row, 0, image, image.tensor().row_at(x, y, 0));
     } else {
@@ -27,8 +27,8 @@ void join_windows(const Evaluation& at) {
   const int64_t side = at.node.integer("w");
   const int64_t across = windows_across(at.output.shape[1], side);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const int64_t x = at.output.place_of(row)[1];
-    const int64_t y = at.output.place_of(row)[2];
+    const int64_t x = at.output.coordinates_of(row)[1];
+    const int64_t y = at.output.coordinates_of(row)[2];
     at.copy(row, 0, windows,
             windows.tensor().row_at(x % side, y % side, y / side * across + x / side));
   }

@@ -5,10 +5,10 @@
 namespace test_ops {
 namespace {
 
-/// The place in one dimension of the input that a place of the output takes; below 0 for a zero.
-using SourcePlace = int64_t (*)(const Node& node, size_t axis, int64_t place, int64_t size);
+/// The index in one dimension of the input that an index of the output takes; below 0 for a zero.
+using SourceIndex = int64_t (*)(const Node& node, size_t axis, int64_t index, int64_t size);
 
-Formula gathering(SourcePlace source) {
+Formula gathering(SourceIndex source) {
   return [source](const Evaluation& at) {
     const Operand& input = at.inputs[0];
     const Shape& sizes = input.shape();
@@ -18,7 +18,7 @@ Formula gathering(SourcePlace source) {
     BoundedRow in;
     BoundedRow out(lanes.size());
     for (int64_t row = 0; row < at.output.rows(); ++row) {
-      Shape from = at.output.place_of(row);
+      Shape from = at.output.coordinates_of(row);
       for (size_t axis = 1; axis < from.size(); ++axis)
         from[axis] = source(at.node, axis, from[axis], sizes[axis]);
       const bool inside = std::ranges::min(from) >= 0;
@@ -29,29 +29,29 @@ Formula gathering(SourcePlace source) {
   };
 }
 
-int64_t wrapped(int64_t place, int64_t size) {
-  return (place % size + size) % size;
+int64_t wrapped(int64_t index, int64_t size) {
+  return (index % size + size) % size;
 }
 
-int64_t repeated_place(const Node& /*node*/, size_t /*axis*/, int64_t place, int64_t size) {
-  return place % size;
+int64_t repeated_index(const Node& /*node*/, size_t /*axis*/, int64_t index, int64_t size) {
+  return index % size;
 }
 
-int64_t rolled_place(const Node& node, size_t axis, int64_t place, int64_t size) {
-  return wrapped(place - node.integer(shift_names[axis]), size);
+int64_t rolled_index(const Node& node, size_t axis, int64_t index, int64_t size) {
+  return wrapped(index - node.integer(shift_names[axis]), size);
 }
 
-int64_t padded_place(const Node& node, size_t axis, int64_t place, int64_t size) {
+int64_t padded_index(const Node& node, size_t axis, int64_t index, int64_t size) {
   const bool circular = node.flag("circular");
-  place -= node.integer(padding_names[2 * axis]);
-  if (circular) return wrapped(place, size);
-  return place < size ? place : -1;
+  index -= node.integer(padding_names[2 * axis]);
+  if (circular) return wrapped(index, size);
+  return index < size ? index : -1;
 }
 
-int64_t reflected_place(const Node& node, size_t axis, int64_t place, int64_t size) {
-  if (axis > 0) return place;
-  place = std::abs(place - node.integer("pad_0"));
-  return place < size ? place : 2 * (size - 1) - place;
+int64_t reflected_index(const Node& node, size_t axis, int64_t index, int64_t size) {
+  if (axis > 0) return index;
+  index = std::abs(index - node.integer("pad_0"));
+  return index < size ? index : 2 * (size - 1) - index;
 }
 
 void concatenate(const Evaluation& at) {
@@ -59,7 +59,7 @@ void concatenate(const Evaluation& at) {
   for (const size_t which : {0, 1}) {
     const Operand& input = at.inputs[which];
     for (int64_t row = 0; row < input.rows(); ++row) {
-      Shape to = input.tensor().place_of(row);
+      Shape to = input.tensor().coordinates_of(row);
       if (which == 1) to[axis] += at.inputs[0].shape()[axis];
       at.copy(at.output.row_at(to[1], to[2], to[3]), to[0], input, row);
     }
@@ -76,7 +76,7 @@ Formula inserting(Bounded (*combine)(Bounded old, Bounded given)) {
     BoundedRow given;
     for (int64_t row = 0; row < view.layout.rows(); ++row) {
       at.inputs[1].read_exactly(row, given);
-      const auto old = all.begin() + place_in_storage(view, row)[0];
+      const auto old = all.begin() + offset_in_storage(view, row)[0];
       std::transform(old, old + std::ssize(given), given.begin(), old, combine);
     }
     at.write_all(all);
@@ -124,10 +124,10 @@ void fill_with_number(const Evaluation& at) {
 
 Formulas rearranging_formulas() {
   return {
-      {&ops::repeat, gathering(repeated_place)},
-      {&ops::roll, gathering(rolled_place)},
-      {&ops::pad, gathering(padded_place)},
-      {&ops::pad_reflect_1d, gathering(reflected_place)},
+      {&ops::repeat, gathering(repeated_index)},
+      {&ops::roll, gathering(rolled_index)},
+      {&ops::pad, gathering(padded_index)},
+      {&ops::pad_reflect_1d, gathering(reflected_index)},
       {&ops::concat, concatenate},
       {&ops::set, inserting([](Bounded /*old*/, Bounded given) { return given; })},
       {&ops::acc, inserting([](Bounded old, Bounded given) { return old + given; })},

@@ -30,11 +30,11 @@ Matrix filters_of(const Matrix& kernel, const Window& window, const FilterGroup&
 }
 
 Matrix patches_of(const float* channels, const Window& window, const FilterGroup& group,
-                  int64_t first_place, int64_t places) {
-  Matrix patches(group.channels * window.taps(), places);
+                  int64_t first_position, int64_t count) {
+  Matrix patches(group.channels * window.taps(), count);
   auto value = patches.values.begin();
-  for (int64_t place = 0; place < places; ++place) {
-    const std::vector<int64_t> sources = window.sources(first_place + place);
+  for (int64_t position = 0; position < count; ++position) {
+    const std::vector<int64_t> sources = window.sources(first_position + position);
     for (int64_t channel = 0; channel < group.channels; ++channel) {
       const float* volume = channels + (group.first_channel + channel) * window.volume();
       for (const int64_t source : sources) *value++ = source < 0 ? 0 : volume[source];
@@ -46,7 +46,7 @@ Matrix patches_of(const float* channels, const Window& window, const FilterGroup
 void convolve_group(const Evaluation& at, const Matrix& kernel, const Matrix& input,
                     const Window& window, const FilterGroup& group) {
   const int64_t width = at.output.shape[0];
-  const int64_t lines = window.places() / width;
+  const int64_t lines = window.output_size() / width;
   const int64_t all_filters = at.output.rows() / lines / window.batches;
   Matrix filters = filters_of(kernel, window, group);
   const int64_t tile = std::max<int64_t>((1 << 20) / (filters.length + group.filters) / width, 1);
@@ -72,7 +72,7 @@ void convolve_group(const Evaluation& at, const Matrix& kernel, const Matrix& in
 
 void convolve(const Evaluation& at) {
   const Window window = window_of(at.node);
-  const int64_t filters = at.output.elements() / window.places() / window.batches;
+  const int64_t filters = at.output.elements() / window.output_size() / window.batches;
   convolve_group(at, {at, 0}, {at, 1}, window, {0, window.channels, 0, filters});
 }
 

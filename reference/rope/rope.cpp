@@ -98,10 +98,10 @@ void turn_rows(const Evaluation& at, double direction) {
   std::vector<Turn> turns(frequencies.size());
   BoundedRow x;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const Shape place = at.output.place_of(row);
-    if (place[1] == 0) {
+    const Shape point = at.output.coordinates_of(row);
+    if (point[1] == 0) {
       std::ranges::transform(frequencies, turns.begin(), [&](const Frequency& frequency) {
-        const double position = positions[frequency.section * at.output.shape[2] + place[2]].value;
+        const double position = positions[frequency.section * at.output.shape[2] + point[2]].value;
         const double angle = direction * position * frequency.value;
         return Turn{magnitude * std::cos(angle), magnitude * std::sin(angle),
                     std::abs(position) * frequency.error + arithmetic};

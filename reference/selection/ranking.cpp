@@ -6,19 +6,19 @@
 namespace test_ops {
 namespace {
 
-/// Whether these are distinct places of the row, and none that is left out must beat one of them.
-bool is_right_choice(const BoundedRow& x, std::span<const double> places, bool in_order) {
+/// Whether these are distinct indices of the row, and none that is left out must beat one of them.
+bool is_right_choice(const BoundedRow& x, std::span<const double> indices, bool in_order) {
   std::vector<bool> chosen(x.size());
-  for (const double place : places) {
-    if (!(place >= 0 && place < static_cast<double>(x.size())) ||
-        chosen[static_cast<size_t>(place)])
+  for (const double index : indices) {
+    if (!(index >= 0 && index < static_cast<double>(x.size())) ||
+        chosen[static_cast<size_t>(index)])
       return false;
-    chosen[static_cast<size_t>(place)] = true;
+    chosen[static_cast<size_t>(index)] = true;
   }
   double to_beat = -INFINITY;
   for (size_t i = 0; i < x.size(); ++i) to_beat = chosen[i] ? to_beat : std::max(to_beat, x[i].low);
-  for (auto place = places.rbegin(); place != places.rend(); ++place) {
-    const Bounded& value = x[static_cast<size_t>(*place)];
+  for (auto index = indices.rbegin(); index != indices.rend(); ++index) {
+    const Bounded& value = x[static_cast<size_t>(*index)];
     if (value.high < to_beat) return false;
     if (in_order) to_beat = std::max(to_beat, value.low);
   }
@@ -36,14 +36,14 @@ void rank_rows(const Evaluation& at, bool ascending, bool in_order) {
     const auto answer = at.answer.subspan(row * answered, answered);
     if (answered > 0 && (at.method.answer_is_right || is_right_choice(x, answer, in_order))) {
       // Nothing reads the part of a row that the answer lacks.
-      BoundedRow places(answer.begin(), answer.end());
-      places.resize(count);
-      at.write(row, places);
+      BoundedRow indices(answer.begin(), answer.end());
+      indices.resize(count);
+      at.write(row, indices);
       continue;
     }
     std::iota(order.begin(), order.end(), 0);
     std::ranges::partial_sort(order, order.begin() + count, std::greater(),
-                              [&](int32_t place) { return std::pair(x[place].value, -place); });
+                              [&](int32_t index) { return std::pair(x[index].value, -index); });
     at.write(row, {order.begin(), order.begin() + count});
   }
 }

@@ -62,9 +62,9 @@ void repeat_back(const Evaluation& at) {
   const Shape& sizes = at.output.shape;
   std::vector<int64_t> destinations;
   for (int64_t row = 0; row < at.inputs[0].rows(); ++row) {
-    const Shape place = at.inputs[0].tensor().place_of(row);
+    const Shape point = at.inputs[0].tensor().coordinates_of(row);
     destinations.push_back(
-        at.output.row_at(place[1] % sizes[1], place[2] % sizes[2], place[3] % sizes[3]));
+        at.output.row_at(point[1] % sizes[1], point[2] % sizes[2], point[3] % sizes[3]));
   }
   add_rows_into(at, destinations);
 }

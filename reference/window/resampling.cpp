@@ -10,7 +10,7 @@ struct Tap {
   Bounded weight;
 };
 
-/// The pixels that one place of the output is mixed from.
+/// The pixels that one position of the output is mixed from.
 using Taps = std::vector<Tap>;
 
 double triangle(double distance) {
@@ -37,10 +37,11 @@ struct Resizing {
     --to;
   }
 
-  /// Where the ratio of the sizes is rounded, a place on the border of two pixels may take either.
-  std::vector<Taps> nearest_choices(int64_t place) const {
+  /// Where the ratio of the sizes is rounded, a position on the border of two pixels may take
+  /// either.
+  std::vector<Taps> nearest_choices(int64_t position) const {
     const double ratio = static_cast<double>(to) / static_cast<double>(from);
-    const double exact = static_cast<double>(place * from) / static_cast<double>(to);
+    const double exact = static_cast<double>(position * from) / static_cast<double>(to);
     const double slack = f32_format.nearest(ratio) == ratio ? 0 : 8 * unit * exact;
     const auto pixel = [&](double x) { return std::min(static_cast<int64_t>(x), size - 1); };
     std::vector<Taps> choices = {{{pixel(exact), 1}}};
@@ -50,12 +51,12 @@ struct Resizing {
     return choices;
   }
 
-  Taps mixed_taps(int64_t place) const {
+  Taps mixed_taps(int64_t position) const {
     const bool is_cubic = (mode & filter_bits) == bicubic_pixel;
     const bool smooths = (mode & antialiased) != 0;
     const double offset = (mode & aligned_corners) != 0 ? 0 : 0.5;
     const double step = static_cast<double>(from) / static_cast<double>(to);
-    const double centre = (static_cast<double>(place) + offset) * step - offset;
+    const double centre = (static_cast<double>(position) + offset) * step - offset;
     const double width = smooths ? std::max(step, 1.0) : 1;
     // The centre is rounded as a whole, and the kernels' slopes are below 2.
     const double shift = 8 * unit * (std::abs(centre) + 1);
@@ -77,9 +78,9 @@ struct Resizing {
   }
 
   /// The first is the true one.
-  std::vector<Taps> choices(int64_t place) const {
-    return (mode & filter_bits) == nearest_pixel ? nearest_choices(place)
-                                                 : std::vector<Taps>{mixed_taps(place)};
+  std::vector<Taps> choices(int64_t position) const {
+    return (mode & filter_bits) == nearest_pixel ? nearest_choices(position)
+                                                 : std::vector<Taps>{mixed_taps(position)};
   }
 
   int64_t mode;
@@ -99,19 +100,19 @@ struct Resizing {
 /// Resizes one dimension of a dense tensor, in which its places lie `stride` apart.
 BoundedRow resized(const Evaluation& at, const BoundedRow& input, size_t axis, int64_t stride) {
   const Resizing resizing(at, axis);
-  const int64_t places = at.output.shape[axis];
+  const int64_t size_after = at.output.shape[axis];
   const int64_t lines = std::ssize(input) / stride / resizing.size;
-  std::vector<std::vector<Taps>> choices(places);
-  for (int64_t place = 0; place < places; ++place) {
-    choices[place] = resizing.choices(place);
+  std::vector<std::vector<Taps>> choices(size_after);
+  for (int64_t position = 0; position < size_after; ++position) {
+    choices[position] = resizing.choices(position);
     // Once, and not in each product.
-    for (Taps& taps : choices[place]) {
+    for (Taps& taps : choices[position]) {
       for (Tap& tap : taps)
         tap.weight = rounded({tap.weight.value, tap.weight.low, tap.weight.high, at.rounding});
     }
   }
   BoundedRow output;
-  output.reserve(lines * places * stride);
+  output.reserve(lines * size_after * stride);
   for (int64_t line = 0; line < lines; ++line) {
     for (const std::vector<Taps>& own : choices) {
       for (int64_t i = 0; i < stride; ++i) {

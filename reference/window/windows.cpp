@@ -12,10 +12,11 @@ void unfold(const Evaluation& at) {
   const BoundedRow input = at.inputs[1].read_all_exactly();
   BoundedRow patch;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const std::vector<int64_t> sources = window.sources(row % window.places());
+    const std::vector<int64_t> sources = window.sources(row % window.output_size());
     patch.clear();
     for (int64_t channel = 0; channel < window.channels; ++channel) {
-      const int64_t first = (row / window.places() * window.channels + channel) * window.volume();
+      const int64_t first =
+          (row / window.output_size() * window.channels + channel) * window.volume();
       for (const int64_t source : sources) patch.push_back(source < 0 ? 0 : input[first + source]);
     }
     at.write(row, patch);
@@ -28,15 +29,15 @@ void fold(const Evaluation& at) {
   const BoundedRow columns = at.inputs[0].read_all();
   const int64_t taps = window.taps();
   BoundedRow out(at.output.elements());
-  for (int64_t place = 0; place < window.places(); ++place) {
-    const std::vector<int64_t> times = window.sources(place);
+  for (int64_t position = 0; position < window.output_size(); ++position) {
+    const std::vector<int64_t> times = window.sources(position);
     for (int64_t channel = 0; channel < window.channels; ++channel) {
       Sum sum(at.rounding);
       for (int64_t tap = 0; tap < taps; ++tap) {
         if (times[tap] >= 0)
           sum.add(columns[(times[tap] * window.channels + channel) * taps + tap]);
       }
-      out[channel * window.places() + place] = sum.total();
+      out[channel * window.output_size() + position] = sum.total();
     }
   }
   at.write_all(out);
@@ -67,9 +68,9 @@ void pool(const Evaluation& at) {
   for (int64_t row = 0, index = 0; row < at.output.rows(); ++row) {
     for (Bounded& value : out) {
       inside.clear();
-      for (const int64_t source : window.sources(index % window.places())) {
+      for (const int64_t source : window.sources(index % window.output_size())) {
         if (source >= 0)
-          inside.push_back(input[index / window.places() * window.volume() + source]);
+          inside.push_back(input[index / window.output_size() * window.volume() + source]);
       }
       value = pooled(at, window, average, inside, index++);
     }
@@ -85,11 +86,11 @@ void convolve_channels(const Evaluation& at) {
   const auto [taps, channels, one, also_one] = at.inputs[1].shape();
   BoundedRow out(channels);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const Shape place = at.output.place_of(row);
+    const Shape position = at.output.coordinates_of(row);
     for (int64_t channel = 0; channel < channels; ++channel) {
       out[channel] =
           dot(std::span(kernel).subspan(channel * taps, taps),
-              std::span(input).subspan((place[2] * channels + channel) * length + place[1]),
+              std::span(input).subspan((position[2] * channels + channel) * length + position[1]),
               at.rounding);
     }
     at.write(row, out);

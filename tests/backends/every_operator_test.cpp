@@ -138,7 +138,7 @@ TEST(Operators, EachHasAFormulaAFormAndARecipe) {
   for (const Operator* op : all_operators()) {
     EXPECT_NO_THROW(formula_of(*op)) << op->name;
     EXPECT_NE(ggml::form_of(*op), nullptr) << op->name;
-    EXPECT_NO_THROW(op_named(op->name)) << op->name;
+    EXPECT_NO_THROW(recipe_named(op->name)) << op->name;
   }
 }
 

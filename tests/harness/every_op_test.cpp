@@ -10,13 +10,13 @@ using LongEveryOp = ProgramTest;
 
 TEST_F(LongEveryOp, SweepsWithoutAFalseAlarm) {
   std::string cases;
-  for (const auto& op : all_ops())
+  for (const auto& op : all_recipes())
     cases += case_text(op->suite({SuiteSize::quick, Codecs().types()}).at(0)) + "\n";
   write("cases.txt", cases);
   const Ran ran = jsonl(
       "sweep -b faulty:none --cases cases.txt --samples 50 --seed 1 --data uniform,exact,hard");
   EXPECT_EQ(ran.status, 0);
-  EXPECT_EQ(ran.records("sweep").size(), 3 * all_ops().size());
+  EXPECT_EQ(ran.records("sweep").size(), 3 * all_recipes().size());
 }
 
 TEST_F(LongEveryOp, ItsDefaultSuitePassesACorrectKernelAndIsConclusive) {

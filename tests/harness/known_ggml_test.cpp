@@ -88,7 +88,7 @@ TEST(KnownGgml, EachEntryForACrashNamesItsMessageOrEndsAtAVersion) {
   for (const TomlTable& entry : file.tables("known")) {
     if (!matches_any(entry.texts("kind"), "crash")) continue;
     EXPECT_TRUE(!entry.texts("message").empty() || entry.table("versions").text("max"))
-        << entry.place();
+        << entry.location();
   }
 }
 

@@ -33,7 +33,7 @@ std::string operands_text(const Operator& op) {
 }
 
 /// The keys, with the attributes first. An attribute that is no key has only its name.
-std::pair<std::string, std::string> attributes_and_keys(const Op& recipe) {
+std::pair<std::string, std::string> attributes_and_keys(const Recipe& recipe) {
   Case usual(recipe);
   const Fields fields = fields_of(usual);
   std::vector<std::string> attributes;
@@ -53,7 +53,7 @@ std::pair<std::string, std::string> attributes_and_keys(const Op& recipe) {
   return {in_code(attributes), in_code(keys)};
 }
 
-std::string fusion_row(const Op& recipe) {
+std::string fusion_row(const Recipe& recipe) {
   const Graph graph = graph_of(Case(recipe));
   std::vector<std::string_view> nodes;
   for (const Node& node : graph.nodes) {
@@ -70,7 +70,7 @@ std::string generated_tables() {
     std::string rows;
     for (const Operator* op : all_operators()) {
       if (static_cast<size_t>(op->family) != family) continue;
-      const auto [attributes, keys] = attributes_and_keys(op_named(op->name));
+      const auto [attributes, keys] = attributes_and_keys(recipe_named(op->name));
       rows += fmt::format("| {} | {} | {} | {} | {} |\n", op->name, op->summary, operands_text(*op),
                           attributes, keys);
     }
@@ -82,7 +82,7 @@ std::string generated_tables() {
   }
   text +=
       "\n## Fusions\n\n| op | family | nodes at its defaults | keys |\n| --- | --- | --- | --- |\n";
-  for (const auto& recipe : all_ops()) {
+  for (const auto& recipe : all_recipes()) {
     if (recipe->own_operator == nullptr && recipe->family != Family::graph)
       text += fusion_row(*recipe);
   }

@@ -61,7 +61,7 @@ TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
 TEST(DefaultSuite, ALaterTypeOnlyAddsCases) {
   const auto texts = [](const Types& types) {
     std::set<std::string> all;
-    for (const Case& subject : suite_cases({SuiteSize::standard, types}, [](const Op& op) {
+    for (const Case& subject : suite_cases({SuiteSize::standard, types}, [](const Recipe& op) {
            return op.name == "MUL_MAT_ID" || op.name == "SET_ROWS";
          }))
       all.insert(case_text(subject));

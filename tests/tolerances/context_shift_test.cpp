@@ -40,7 +40,7 @@ TEST(ContextShift, EachOpOfTheFamilyHasNegativePositionsInTheSuites) {
   for (const SuiteSize size : {SuiteSize::quick, SuiteSize::standard}) {
     std::set<std::string_view> reached;
     for (const Case& subject : suite_cases(
-             {size, known_types()}, [](const Op& op) { return op.family == Family::rope; })) {
+             {size, known_types()}, [](const Recipe& op) { return op.family == Family::rope; })) {
       const std::string text = case_text(subject);
       if (text.ends_with("shift=1)") && lowest_position(DrawnSample(text)) < 0)
         reached.insert(op_name(subject));

@@ -47,7 +47,7 @@ class EveryOpsLimits : public testing::TestWithParam<std::string> {
  protected:
   /// A few of the quick suite's, spread over it.
   static std::vector<Case> small_cases() {
-    std::vector<Case> all = op_named(GetParam()).suite({SuiteSize::quick, Codecs().types()});
+    std::vector<Case> all = recipe_named(GetParam()).suite({SuiteSize::quick, Codecs().types()});
     std::erase_if(all, [](const Case& subject) {
       return work_of(subject) > 3e7 || !missing_variant(subject).empty() ||
              (has_kernel(subject) && !missing_kernel(subject).empty());

@@ -74,16 +74,16 @@ TEST(RowByRow, GivesTheVerdictOfTheWholeOutput) {
 TEST(Compare, OneWrongElementFailsWhereverItLies) {
   EXPECT_TRUE(rc::check([] {
     const size_t count = *rc::gen::resize(100, rc::gen::inRange(2, 3100));
-    const size_t place = *rc::gen::resize(100, rc::gen::inRange<size_t>(0, count));
+    const size_t index = *rc::gen::resize(100, rc::gen::inRange<size_t>(0, count));
     Values expected(count, 1);
-    expected[place] = 0;
+    expected[index] = 0;
     const Limits limits{.element = Values(count, 0.1), .energy = 0.5, .bit_for_bit = true};
     RC_ASSERT(compare(expected, expected, limits).result == Verdict::Result::pass);
     Values got = expected;
-    got[place] = *rc::gen::element<double>(0.11, -0.11, NAN, INFINITY);
+    got[index] = *rc::gen::element<double>(0.11, -0.11, NAN, INFINITY);
     const Verdict verdict = compare(got, expected, limits);
-    RC_ASSERT(verdict.failed() && verdict.worst == static_cast<int64_t>(place));
-    got[place] = -0.0;
+    RC_ASSERT(verdict.failed() && verdict.worst == static_cast<int64_t>(index));
+    got[index] = -0.0;
     RC_ASSERT(compare(got, expected, {.element = Values(count), .bit_for_bit = true}).failed());
   }));
 }

@@ -45,9 +45,9 @@ double size_of(const Field& field) {
 }
 
 std::optional<double> fact_of(std::string_view name, const Case& subject,
-                              const NodeOfGraph& place) {
-  if (place.graph != nullptr)
-    return layout_fact(name, *place.graph, place.graph->nodes[place.index]);
+                              const NodeOfGraph& in_graph) {
+  if (in_graph.graph != nullptr)
+    return layout_fact(name, *in_graph.graph, in_graph.graph->nodes[in_graph.index]);
   const Graph own = graph_of(subject);
   if (own.nodes.empty()) return std::nullopt;
   return layout_fact(name, own, own.nodes[0]);
@@ -73,7 +73,7 @@ BuildConditions::BuildConditions(const TomlTable& entry) : features_(entry.texts
   if (range.keys().empty()) return;
   const std::string min = range.text("min").value_or("");
   const std::string max = range.text("max").value_or("");
-  versions_ = at_place(entry.place("versions"), [&] { return VersionRange(min, max); });
+  versions_ = with_context(entry.location("versions"), [&] { return VersionRange(min, max); });
 }
 
 bool BuildConditions::hold(const BackendTraits& backend) const {
@@ -99,7 +99,7 @@ CaseConditions::CaseConditions(const TomlTable& entry, std::vector<Case> subject
   }
   const std::optional<std::string> when = entry.text("when");
   if (!when) return;
-  at_place(entry.place("when"), [&] {
+  with_context(entry.location("when"), [&] {
     std::vector<std::string> numbers = parameter_names(subjects, true);
     numbers.insert(numbers.end(), layout_fact_names().begin(), layout_fact_names().end());
     for (const std::string& name : when_.emplace(*when).names())
@@ -121,7 +121,7 @@ bool CaseConditions::OnOneKey::holds(const Field& field) const {
   return matches_any_name(patterns, names);
 }
 
-bool CaseConditions::hold(const Case& subject, const NodeOfGraph& place) const {
+bool CaseConditions::hold(const Case& subject, const NodeOfGraph& in_graph) const {
   if (where_.empty() && !when_) return true;
   Case copy = subject;
   const Fields fields = fields_of(copy);
@@ -136,7 +136,7 @@ bool CaseConditions::hold(const Case& subject, const NodeOfGraph& place) const {
     if (const std::optional<Field> field = field_named(fields, name)) {
       value = size_of(*field);
     } else if (std::ranges::count(layout_fact_names(), name) > 0) {
-      value = fact_of(name, subject, place);
+      value = fact_of(name, subject, in_graph);
     }
     if (!value) return false;
     values.push_back(*value);

@@ -48,7 +48,7 @@ class CaseConditions {
   /// They may name the parameters that any of `subjects` has. Throws std::invalid_argument.
   CaseConditions(const TomlTable& entry, std::vector<Case> subjects);
   /// False if the case lacks a parameter that they name.
-  bool hold(const Case& subject, const NodeOfGraph& place = {}) const;
+  bool hold(const Case& subject, const NodeOfGraph& in_graph = {}) const;
 
  private:
   struct OnOneKey {

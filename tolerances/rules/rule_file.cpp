@@ -24,7 +24,7 @@ std::optional<size_t> choice(const TomlTable& table, std::string_view key,
                              const std::vector<std::string>& choices) {
   const auto text = table.text(key);
   if (!text) return std::nullopt;
-  return at_place(table.place(key), [&] { return index_of_name(key, *text, choices); });
+  return with_context(table.location(key), [&] { return index_of_name(key, *text, choices); });
 }
 
 Approximations read_approximations(const TomlTable& table) {
@@ -32,8 +32,8 @@ Approximations read_approximations(const TomlTable& table) {
   for (const auto& [name, flag] : approximation_flags) names.emplace_back(name);
   Approximations allowed;
   for (const std::string& name : table.texts("approximations")) {
-    const size_t index = at_place(table.place("approximations"),
-                                  [&] { return index_of_name("approximation", name, names); });
+    const size_t index = with_context(table.location("approximations"),
+                                      [&] { return index_of_name("approximation", name, names); });
     allowed.*approximation_flags[index].second = true;
   }
   return allowed;
@@ -69,7 +69,7 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
   read_activations(table, contract);
   contract.block = table.integer("block", group_size, 1 << 20).value_or(contract.block);
   require(contract.block % group_size == 0, "{}: block must be a multiple of {}",
-          table.place("block"), group_size);
+          table.location("block"), group_size);
   contract.asymmetric = table.flag("asymmetric").value_or(false);
   contract.block_scales = format("block_scales", {"f32", "f16"});
   contract.unrounded_sums = table.flag("unrounded_sums").value_or(false);
@@ -94,10 +94,11 @@ Contract read_contract(const TomlTable& table, const std::string& name) {
 
 RuleScope read_scope(const TomlTable& table) {
   RuleScope scope{table.texts("op"), {}};
-  for (const std::string& op : scope.ops) at_place(table.place("op"), [&] { default_case(op); });
+  for (const std::string& op : scope.ops)
+    with_context(table.location("op"), [&] { default_case(op); });
   for (const std::string& name : table.texts("family")) {
-    scope.families.push_back(static_cast<Family>(at_place(
-        table.place("family"), [&] { return index_of_name("family", name, family_names()); })));
+    scope.families.push_back(static_cast<Family>(with_context(
+        table.location("family"), [&] { return index_of_name("family", name, family_names()); })));
   }
   return scope;
 }
@@ -117,10 +118,10 @@ Rule read_rule(const TomlTable& table, const Rules& rules) {
   rule.tolerance.lenient = table.flag("lenient").value_or(false);
   for (const std::string& name : table.texts("contract")) {
     rule.tolerance.contracts.push_back(
-        at_place(table.place("contract"), [&] { return rules.contract(name); }));
+        with_context(table.location("contract"), [&] { return rules.contract(name); }));
   }
   require(rule.tolerance.threshold.has_value() == rule.tolerance.contracts.empty(),
-          "{}: a rule needs either a contract or a threshold", table.place());
+          "{}: a rule needs either a contract or a threshold", table.location());
   return rule;
 }
 

@@ -10,19 +10,20 @@ namespace test_ops {
 namespace {
 
 bool applies(const Rule& rule, const BackendTraits& backend, const Case& subject,
-             const NodeOfGraph& place) {
+             const NodeOfGraph& in_graph) {
   return rule.scope.reaches(subject.op()) &&
          (rule.backends.empty() ||
           matches_any_name(rule.backends, {backend.name, backend.family})) &&
          rule.build.hold(backend) &&
-         rule.cases.hold(rule.scope.ops.empty() ? inner_product_of(subject) : subject, place);
+         rule.cases.hold(rule.scope.ops.empty() ? inner_product_of(subject) : subject, in_graph);
 }
 
 Tolerance first_tolerance(const std::vector<Rule>& rules, const BackendTraits& backend,
                           const Case& subject, bool takes_thresholds,
-                          const NodeOfGraph& place = {}) {
+                          const NodeOfGraph& in_graph = {}) {
   for (const Rule& rule : rules) {
-    if ((takes_thresholds || !rule.tolerance.threshold) && applies(rule, backend, subject, place))
+    if ((takes_thresholds || !rule.tolerance.threshold) &&
+        applies(rule, backend, subject, in_graph))
       return rule.tolerance;
   }
   // The built-in one, whatever a user's file calls by that name.
@@ -42,7 +43,7 @@ void allow_for_gate(const Tolerance& of_gate, Tolerance& tolerance) {
 
 }  // namespace
 
-bool RuleScope::reaches(const Op& op) const {
+bool RuleScope::reaches(const Recipe& op) const {
   if (ops.empty() && families.empty()) return is_of_first_release(op);
   return (ops.empty() || std::ranges::count(ops, op.name) > 0) &&
          (families.empty() || std::ranges::count(families, op.family) > 0);
@@ -64,9 +65,10 @@ Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
   if (graph == nullptr || !tolerance.unruled) return tolerance;
   tolerance.unruled = false;
   for (const std::optional<Case>& node : graph->lowered().node_cases) {
-    const NodeOfGraph place{&graph->lowered().graph, tolerance.of_nodes.size()};
+    const NodeOfGraph in_graph{&graph->lowered().graph, tolerance.of_nodes.size()};
     // A threshold says nothing of the error that one node hands to the next.
-    const Tolerance own = node ? first_tolerance(rules, backend, *node, false, place) : Tolerance{};
+    const Tolerance own =
+        node ? first_tolerance(rules, backend, *node, false, in_graph) : Tolerance{};
     tolerance.of_nodes.push_back(own.contracts);
     tolerance.lenient = tolerance.lenient || own.lenient;
   }

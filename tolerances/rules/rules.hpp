@@ -29,7 +29,7 @@ struct RuleScope {
   std::vector<std::string> ops;
   std::vector<Family> families;
 
-  bool reaches(const Op& op) const;
+  bool reaches(const Recipe& op) const;
 };
 
 struct Rule {

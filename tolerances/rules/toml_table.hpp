@@ -31,7 +31,7 @@ class TomlTable {
   std::vector<TomlTable> tables(std::string_view key) const;
 
   /// "file:line" of the key, or of this table.
-  std::string place(std::string_view key = {}) const;
+  std::string location(std::string_view key = {}) const;
 
  private:
   struct Node;

@@ -66,7 +66,7 @@ class WatchRun {
   }
 
   void add_window(const std::string& library, const Window& window) {
-    const Target& target = devices_.target_of(library, window.place);
+    const Target& target = devices_.target_of(library, window.location);
     const Judgement judgement = judge_.judge(target, window);
     overview_.add_window(window, judgement);
     if (judgement.form && !options_.written_path.empty() &&
@@ -78,7 +78,7 @@ class WatchRun {
     if (judgement.form) known_.apply(target, finished);
     const Outcome& outcome = finished.outcomes[0];
     Record record = result_record(target, judgement.form.get(), finished);
-    record.update(place_fields(window));
+    record.update(location_fields(window));
     record.update({{"seconds", outcome.seconds}, {"replay", ""}});
     if (!judgement.form) {
       const std::string op(window.tensors.back().op.text());

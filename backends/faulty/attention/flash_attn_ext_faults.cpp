@@ -7,7 +7,7 @@ namespace test_ops {
 namespace {
 
 using Attention = kernels::AttentionCall;
-using kernels::QueryPlace;
+using kernels::QueryCoordinates;
 
 auto attending(kernels::AttentionSteps steps) {
   return [steps](const Attention& call) { kernels::attend(call, steps); };
@@ -24,9 +24,9 @@ void add_attention_index_faults(FaultList<Attention>& list) {
       [](const Attention& c) {
         return c.sharing > 4 && c.sharing % 4 != 0 && c.grid.batches > c.sharing;
       },
-      attending({.place = [](const Attention& c, int64_t row) {
-        QueryPlace at = c.place(row);
-        const QueryPlace leader = c.place(row - c.grid.batch_of(row) % 4 * c.grid.rows);
+      attending({.locate = [](const Attention& c, int64_t row) {
+        QueryCoordinates at = c.locate(row);
+        const QueryCoordinates leader = c.locate(row - c.grid.batch_of(row) % 4 * c.grid.rows);
         at.keys = leader.keys;
         at.values = leader.values;
         return at;
@@ -35,32 +35,33 @@ void add_attention_index_faults(FaultList<Attention>& list) {
       "groups-of-eight-heads", "tile tail",
       "takes a cache's heads in eights, and at a ratio of 12 leaves four out", {"unwritten"},
       [](const Attention& c) { return c.sharing > 8 && c.sharing % 8 != 0; },
-      attending({.place = [](const Attention& c, int64_t row) {
+      attending({.locate = [](const Attention& c, int64_t row) {
         const bool left_out = c.grid.batch_of(row) % c.sharing >= c.sharing / 8 * 8;
-        return c.place(left_out ? row - 8 * c.grid.rows : row);
+        return c.locate(left_out ? row - 8 * c.grid.rows : row);
       }}));
   list.add(
       "sink-of-cache-head", "layout", "heads that share a cache all take the first one's sink",
       [](const Attention& c) { return c.sinks != nullptr && c.sharing > 1; },
-      attending({.place = [](const Attention& c, int64_t row) {
-        QueryPlace at = c.place(row);
+      attending({.locate = [](const Attention& c, int64_t row) {
+        QueryCoordinates at = c.locate(row);
         at.sink = c.sinks[c.grid.batch_of(row) / c.sharing * c.sharing];
         return at;
       }}));
   list.add(
       "attention-mask-of-first-batch", "layout", "every batch reads the first one's mask",
       [](const Attention& c) { return is_masked(c) && c.grid.outer_batches > 1; },
-      attending({.place = [](const Attention& c, int64_t row) {
-        QueryPlace at = c.place(row);
-        at.mask = c.place(row % c.grid.rows).mask;
+      attending({.locate = [](const Attention& c, int64_t row) {
+        QueryCoordinates at = c.locate(row);
+        at.mask = c.locate(row % c.grid.rows).mask;
         return at;
       }}));
   list.add(
       "last-key", "tile tail", "a long context loses its last key",
       [](const Attention& c) { return c.context > 4096; },
-      attending({.logit = [](const Attention& c, const QueryPlace& at, int64_t key, float dot) {
-        return key == c.context - 1 ? -INFINITY : c.logit(at, key, dot);
-      }}));
+      attending(
+          {.logit = [](const Attention& c, const QueryCoordinates& at, int64_t key, float dot) {
+            return key == c.context - 1 ? -INFINITY : c.logit(at, key, dot);
+          }}));
 }
 
 void add_attention_range_faults(FaultList<Attention>& list) {
@@ -73,17 +74,19 @@ void add_attention_range_faults(FaultList<Attention>& list) {
       "skips-after-masked-tile", "masks",
       "stops after a first tile with both ends masked, as if every mask were causal",
       [](const Attention& c) { return is_masked(c) && c.context > 256; },
-      attending({.logit = [](const Attention& c, const QueryPlace& at, int64_t key, float dot) {
-        const bool after_masked =
-            key >= 128 && std::isinf(c.logit(at, 0, 0)) && std::isinf(c.logit(at, 127, 0));
-        return after_masked ? -INFINITY : c.logit(at, key, dot);
-      }}));
+      attending(
+          {.logit = [](const Attention& c, const QueryCoordinates& at, int64_t key, float dot) {
+            const bool after_masked =
+                key >= 128 && std::isinf(c.logit(at, 0, 0)) && std::isinf(c.logit(at, 127, 0));
+            return after_masked ? -INFINITY : c.logit(at, key, dot);
+          }}));
   list.add(
       "cap-after-mask", "formula", "the soft cap comes after the mask",
       [](const Attention& c) { return is_masked(c) && c.softcap > 0; },
-      attending({.logit = [](const Attention& c, const QueryPlace& at, int64_t key, float dot) {
-        return c.softcap * std::tanh((c.scale * dot + c.logit(at, key, 0)) / c.softcap);
-      }}));
+      attending(
+          {.logit = [](const Attention& c, const QueryCoordinates& at, int64_t key, float dot) {
+            return c.softcap * std::tanh((c.scale * dot + c.logit(at, key, 0)) / c.softcap);
+          }}));
   list.add(
       "sink-without-rescaling", "soft-max range",
       "a sink that is the new maximum does not rescale the sums",

@@ -15,7 +15,7 @@ void restart_sums(BoundedRow& row) {
 NodeFaultList::Kernel forgetting_at_chunks(size_t decay_input, double nothing) {
   return [=](const NodeCall& c) {
     changing_input(decay_input, [&](int64_t row, Values& decay) {
-      const int64_t token = c.inputs[decay_input].place_of(row)[2];
+      const int64_t token = c.inputs[decay_input].coordinates_of(row)[2];
       if (token > 0 && token % 64 == 0) std::ranges::fill(decay, nothing);
     })(c);
   };

@@ -4,17 +4,17 @@
 namespace test_ops {
 namespace {
 
-/// Each chosen value is looked up again, and so equal ones get the same place.
-void repeat_tied_places(const Evaluation& at) {
+/// Each chosen value is looked up again, and so equal ones get the same index.
+void repeat_tied_indices(const Evaluation& at) {
   Evaluation changed = at;
-  changed.write = [&](int64_t row, BoundedRow places) {
+  changed.write = [&](int64_t row, BoundedRow indices) {
     BoundedRow x;
     at.inputs[0].read(row, x);
-    for (Bounded& place : places) {
-      const double value = x[static_cast<size_t>(place.value)].value;
-      place = static_cast<double>(std::ranges::find(x, value, &Bounded::value) - x.begin());
+    for (Bounded& index : indices) {
+      const double value = x[static_cast<size_t>(index.value)].value;
+      index = static_cast<double>(std::ranges::find(x, value, &Bounded::value) - x.begin());
     }
-    at.write(row, places);
+    at.write(row, indices);
   };
   formula_of (*at.node.op)(changed);
 }
@@ -32,7 +32,7 @@ void add_ranking_faults(std::vector<Fault>& faults) {
       "tie-repeats-place", "ties", "TOP_K gives one place twice where two values tie",
       wrong_numbers,
       [](const NodeCall& c) { return c.node.is(ops::top_k) && c.inputs[0].shape[0] < 2000; },
-      computing(repeat_tied_places));
+      computing(repeat_tied_indices));
   list.add("keys-of-20-bits", "lost precision",
            "ARGSORT compares only the first 20 bits of its keys", wrong_numbers,
            node_is(ops::argsort), changing_input(0, [](int64_t /*row*/, Values& x) {
@@ -42,7 +42,7 @@ void add_ranking_faults(std::vector<Fault>& faults) {
       "places-in-16-bits", "narrow index", "ARGSORT keeps its places in 16 bits", wrong_numbers,
       [](const NodeCall& c) { return c.node.is(ops::argsort) && c.output.shape[0] > 1 << 16; },
       changing_rows([](BoundedRow& row) {
-        for (Bounded& place : row) place = std::fmod(place.value, 1 << 16);
+        for (Bounded& index : row) index = std::fmod(index.value, 1 << 16);
       }));
   list.add(
       "bias-in-weights", "fused too eagerly",

@@ -19,7 +19,7 @@ void add_window_faults(std::vector<Fault>& faults) {
              // Only where the result keeps its shape.
              Node other = node;
              other.set("d1", node.integer("d0"));
-             if (window_of(other).places(1) == window_of(node).places(1)) node = other;
+             if (window_of(other).output_size(1) == window_of(node).output_size(1)) node = other;
            }));
   list.add(
       "zero-in-maximum", "padding", "the first window of a row takes its padding for zeros",
@@ -56,7 +56,8 @@ void add_window_faults(std::vector<Fault>& faults) {
       },
       [](const NodeCall& c) {
         changing_input(1, [&](int64_t row, Values& x) {
-          if (c.inputs[1].place_of(row)[2] == c.inputs[1].shape[2] - 1) std::ranges::fill(x, 0);
+          if (c.inputs[1].coordinates_of(row)[2] == c.inputs[1].shape[2] - 1)
+            std::ranges::fill(x, 0);
         })(c);
       });
   list.add("patches-in-f16", "lost precision",

@@ -188,7 +188,7 @@ FoundCases read_graph_file(const std::string& ggml_dir, const std::string& path)
     if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     if (trimmed(line).empty()) continue;
     const ExportedNode node =
-        at_place(fmt::format("{}:{}", path, number), [&] { return parse_node(library, line); });
+        with_context(fmt::format("{}:{}", path, number), [&] { return parse_node(library, line); });
     const std::string op = name_of(names, node);
     require(!is_misnumbered(find_operator(op), node),
             "{}:{}: this ggml's op {} is {}, which does not take two operands; give the --ggml-dir "

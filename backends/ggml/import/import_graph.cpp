@@ -72,9 +72,8 @@ class ScriptWriter {
   void add_view(int index) {
     const SeenTensor& view = tensors_[index];
     const SeenTensor& source = tensors_[view.sources[0]];
-    Statement statement{name_at(tensors_, index),
-                        in_small_letters(view.op.text()),
-                        {name_at(tensors_, view.sources[0])}};
+    Statement statement{
+        name_at(tensors_, index), lowercase(view.op.text()), {name_at(tensors_, view.sources[0])}};
     if (statement.head == "reshape") statement.parameters["ne"] = shape_list(view.shape);
     if (statement.head == "permute")
       statement.parameters["axes"] =

@@ -57,13 +57,13 @@ Path find_library(const Path& folder) {
 
 /// Beside the library in a build, in bin/ after `cmake --install`, and elsewhere in packages.
 Path find_module_folder(const Path& home) {
-  std::vector<Path> places = {home, home / "../bin", home / "../libexec", home / "ggml"};
-  std::ranges::copy(entries_named(home / "ggml", "backends"), std::back_inserter(places));
+  std::vector<Path> candidates = {home, home / "../bin", home / "../libexec", home / "ggml"};
+  std::ranges::copy(entries_named(home / "ggml", "backends"), std::back_inserter(candidates));
   // As in lib/x86_64-linux-gnu.
-  if (home.parent_path().filename() == "lib") places.push_back(home / "../../bin");
-  const auto found =
-      std::ranges::find_if(places, [](const Path& place) { return !modules_in(place).empty(); });
-  return found == places.end() ? home : std::filesystem::canonical(*found);
+  if (home.parent_path().filename() == "lib") candidates.push_back(home / "../../bin");
+  const auto found = std::ranges::find_if(
+      candidates, [](const Path& folder_tried) { return !modules_in(folder_tried).empty(); });
+  return found == candidates.end() ? home : std::filesystem::canonical(*found);
 }
 
 }  // namespace
@@ -80,8 +80,8 @@ std::vector<Path> Installation::modules() const {
 }
 
 Path Installation::header_folder() const {
-  for (const char* place : {"../include", "../../include", "../../ggml/include"}) {
-    Path folder = (library.parent_path() / place).lexically_normal();
+  for (const char* folder_tried : {"../include", "../../include", "../../ggml/include"}) {
+    Path folder = (library.parent_path() / folder_tried).lexically_normal();
     if (std::error_code ignored; std::filesystem::exists(folder / "ggml.h", ignored)) return folder;
   }
   // A build that lies outside its sources.

@@ -11,8 +11,8 @@ namespace {
 /// ggml does not say how long its three lists of names are. Each ends where the library's data
 /// holds something else: no name in capitals, or the first name of a list.
 bool is_further_name(const char* name) {
-  Dl_info place{};
-  if (name == nullptr || dladdr(name, &place) == 0) return false;
+  Dl_info info{};
+  if (name == nullptr || dladdr(name, &info) == 0) return false;
   const std::string_view text = name;
   constexpr std::array first_names = {"NONE", "ABS", "REGLU"};
   return text.size() > 1 && std::ranges::count(first_names, text) == 0 &&

@@ -41,7 +41,7 @@ std::string c_string(std::string_view text) {
 }
 
 std::string c_type_name(const Type& type) {
-  return "GGML_TYPE_" + in_capitals(type.name);
+  return "GGML_TYPE_" + uppercase(type.name);
 }
 
 CArray c_array(const Type& type, std::span<const std::byte> bytes) {

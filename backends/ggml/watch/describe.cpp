@@ -71,7 +71,7 @@ class Description {
       return static_cast<int>(known - described_.begin());
     if (!group_.holds(origin_of(source))) {
       if (const std::string buffer = special_buffer_of(source); !buffer.empty())
-        window.place.weights_buffer = {buffer};
+        window.location.weights_buffer = {buffer};
       return add(source, Role::operand);
     }
     const int viewed = add_source(source->src[0]);

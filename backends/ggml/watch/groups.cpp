@@ -111,22 +111,22 @@ std::vector<Group> groups_of(Nodes graph, bool wide) {
   };
   const bool has_flags = std::ranges::any_of(graph, is_flagged);
   std::vector<const Tensor*> computing;
-  std::vector<size_t> places;
+  std::vector<size_t> indices;
   for (size_t i = 0; i < graph.size(); ++i) {
     const Tensor* node = graph[i];
     if (is_view(node) || node->op == 0 || std::ranges::count(node->ne, 0) > 0 ||
         (has_flags && !is_flagged(node)))
       continue;
     computing.push_back(node);
-    places.push_back(i);
+    indices.push_back(i);
   }
   std::vector<Group> groups;
   for (size_t i = 0; i < computing.size(); ++i) {
     if (groups.empty()) {
       groups.push_back({0, graph.size(), {}});
     } else if (!joins(groups.back(), std::span(computing).subspan(i), wide)) {
-      groups.back().end = places[i];
-      groups.push_back({places[i], graph.size(), {}});
+      groups.back().end = indices[i];
+      groups.push_back({indices[i], graph.size(), {}});
     }
     groups.back().nodes.push_back(computing[i]);
   }

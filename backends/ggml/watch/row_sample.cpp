@@ -35,14 +35,14 @@ class RowSample {
     const auto runs =
         std::max<int64_t>(static_cast<int64_t>(sampling_.work / work_for_each) / run, 1);
     if (runs * run + 2 >= count) return {};
-    std::set<int64_t> places = {0, count - 1, wanted};
+    std::set<int64_t> indices = {0, count - 1, wanted};
     std::minstd_rand random(sampling_.seed);
     for (int64_t i = 0; i < runs; ++i) {
       const int64_t start = static_cast<int64_t>(random()) % count / run * run;
-      for (int64_t place = start; place < std::min(start + run, count); ++place)
-        places.insert(place);
+      for (int64_t index = start; index < std::min(start + run, count); ++index)
+        indices.insert(index);
     }
-    return {places.begin(), places.end()};
+    return {indices.begin(), indices.end()};
   }
 
   std::pair<int64_t, int64_t> wanted() const { return sampling_.wanted.value_or(std::pair(0, 0)); }

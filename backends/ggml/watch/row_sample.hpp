@@ -12,7 +12,7 @@ struct Sampling {
   uint64_t seed = 0;
   /// Roughly the multiplications that the judge may spend.
   double work = 0;
-  /// A place in a result that must be among the picks: its row and its lane.
+  /// An element of a result that must be among the picks: its row and its lane.
   std::optional<std::pair<int64_t, int64_t>> wanted{};
 };
 

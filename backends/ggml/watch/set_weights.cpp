@@ -16,7 +16,7 @@
 namespace test_ops::watch {
 namespace {
 
-struct FilePlace {
+struct FileLocation {
   int file = -1;
   uint64_t offset = 0;
   size_t bytes = 0;
@@ -28,38 +28,38 @@ class SetWeights {
     const std::lock_guard lock(mutex_);
     if (overwritten_.contains(key_of(tensor))) return;
     const size_t whole = program_ggml().nbytes(tensor);
-    if (const auto mapped = bytes.size() == whole ? mapped_place(bytes) : std::nullopt) {
-      places_[key_of(tensor)] = *mapped;
+    if (const auto mapped = bytes.size() == whole ? mapped_location(bytes) : std::nullopt) {
+      locations_[key_of(tensor)] = *mapped;
       return;
     }
     if (copies_ < 0) {
       std::error_code no_folder;
       copies_ = open_nameless_file(std::filesystem::temp_directory_path(no_folder));
     }
-    FilePlace& place = places_[key_of(tensor)];
-    if (place.file != copies_ || place.bytes != whole)
-      place = {copies_, std::exchange(copied_bytes_, copied_bytes_ + whole), whole};
-    if (pwrite(copies_, bytes.data(), bytes.size(), static_cast<off_t>(place.offset + offset)) !=
+    FileLocation& location = locations_[key_of(tensor)];
+    if (location.file != copies_ || location.bytes != whole)
+      location = {copies_, std::exchange(copied_bytes_, copied_bytes_ + whole), whole};
+    if (pwrite(copies_, bytes.data(), bytes.size(), static_cast<off_t>(location.offset + offset)) !=
         std::ssize(bytes))
-      places_.erase(key_of(tensor));
+      locations_.erase(key_of(tensor));
   }
 
   bool recall(const Tensor* tensor, std::span<std::byte> room, size_t offset) {
     const std::lock_guard lock(mutex_);
-    const auto found = places_.find(key_of(tensor));
-    return found != places_.end() &&
+    const auto found = locations_.find(key_of(tensor));
+    return found != locations_.end() &&
            pread(found->second.file, room.data(), room.size(),
                  static_cast<off_t>(found->second.offset + offset)) == std::ssize(room);
   }
 
   bool holds(const Tensor* tensor) {
     const std::lock_guard lock(mutex_);
-    return places_.contains(key_of(tensor));
+    return locations_.contains(key_of(tensor));
   }
 
   void forget(const Tensor* tensor) {
     const std::lock_guard lock(mutex_);
-    if (places_.erase(key_of(tensor)) > 0) overwritten_.insert(key_of(tensor));
+    if (locations_.erase(key_of(tensor)) > 0) overwritten_.insert(key_of(tensor));
   }
 
  private:
@@ -68,20 +68,20 @@ class SetWeights {
   static Key key_of(const Tensor* tensor) { return {tensor, tensor->data}; }
 
   /// Only for a mapping that cannot differ from its file.
-  std::optional<FilePlace> mapped_place(std::span<const std::byte> bytes) {
+  std::optional<FileLocation> mapped_location(std::span<const std::byte> bytes) {
     const auto address = reinterpret_cast<uintptr_t>(bytes.data());
     for (const FileMapping& mapping : read_only_mappings()) {
       if (address < mapping.start || address + bytes.size() > mapping.end) continue;
       const auto [entry, added] = files_.try_emplace(mapping.identity);
       if (added) entry->second = open(mapping.path.c_str(), O_RDONLY | O_CLOEXEC);
       if (entry->second >= 0)
-        return FilePlace{entry->second, mapping.offset + address - mapping.start, bytes.size()};
+        return FileLocation{entry->second, mapping.offset + address - mapping.start, bytes.size()};
     }
     return std::nullopt;
   }
 
   std::mutex mutex_;
-  std::map<Key, FilePlace> places_;
+  std::map<Key, FileLocation> locations_;
   /// These are no weights. A server would have us copy its cache again for each prompt.
   std::set<Key> overwritten_;
   std::map<std::string, int> files_;

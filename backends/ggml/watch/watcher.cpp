@@ -205,7 +205,7 @@ class WatchedGraph {
     return std::nullopt;
   }
 
-  /// Notes the peak of its result, and returns the place of a NaN or an infinity.
+  /// Notes the peak of its result, and returns the row and the lane of a NaN or an infinity.
   std::optional<std::pair<int64_t, int64_t>> scan(const Group& group) {
     const Tensor* node = group.nodes.back();
     if (!can_be_read_back(node)) return std::nullopt;
@@ -233,15 +233,15 @@ class WatchedGraph {
                               : on_host_                 ? Readable::operands
                                                          : Readable::nothing;
     Window window = describe(nodes_, group, bytes_, sampling, readable);
-    Place& place = window.place;
-    place.graph = whole_.number;
-    place.layer = layer_of(group.nodes.back(), whole_.nodes);
-    place.positions = whole_.positions;
-    place.threads = device_ == "CPU" ? cpu_threads.load() : 0;
-    place.device = device_;
-    place.shares_memory = bytes_.preserves_any();
-    place.signal = signal;
-    place.status = status;
+    Location& location = window.location;
+    location.graph = whole_.number;
+    location.layer = layer_of(group.nodes.back(), whole_.nodes);
+    location.positions = whole_.positions;
+    location.threads = device_ == "CPU" ? cpu_threads.load() : 0;
+    location.device = device_;
+    location.shares_memory = bytes_.preserves_any();
+    location.signal = signal;
+    location.status = status;
     process_.connection.submit(window);
   }
 

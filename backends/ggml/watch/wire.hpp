@@ -73,7 +73,7 @@ struct Positions {
   }
 };
 
-struct Place {
+struct Location {
   /// Counts the graphs of a process, from 1.
   int64_t graph = 0;
   int64_t layer = absent;
@@ -91,7 +91,7 @@ struct Place {
 
 /// Nodes that ran in one call, so that the backend could fuse them.
 struct Window {
-  Place place;
+  Location location;
   /// Each comes after its sources.
   std::vector<SeenTensor> tensors;
   std::vector<Piece> pieces;
@@ -191,14 +191,14 @@ void transfer_start(auto& stream, auto& start) {
 }
 
 void transfer_window(auto& stream, auto& window) {
-  stream(window.place);
+  stream(window.location);
   stream.list(window.tensors);
   stream.list(window.problem);
   stream.count(window.pieces);
   for (auto& piece : window.pieces) {
     stream(piece.tensor);
     stream(piece.is_update);
-    for (auto& places : piece.picks) stream.list(places);
+    for (auto& locations : piece.picks) stream.list(locations);
     stream(piece.table_axis);
     stream.list(piece.named_rows);
     stream.list(piece.bytes);

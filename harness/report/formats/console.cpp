@@ -89,7 +89,7 @@ class ConsoleReport final : public Report {
   std::string status_line(const Record& result) const {
     std::string label = result["status"];
     const int colour = label == "pass" ? 32 : failure_count(result) > 0 ? 31 : 33;
-    label = fmt::format("{:<5}", in_capitals(label));
+    label = fmt::format("{:<5}", uppercase(label));
     return fmt::format("{} {}", colour_ ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : label,
                        title_text(result));
   }

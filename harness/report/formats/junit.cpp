@@ -88,7 +88,7 @@ class JunitReport final : public Report {
   }
 
   void add_unreadable(const Record& record) {
-    const std::string name = unreadable_place(record) + "  " + record.value("text", "");
+    const std::string name = unreadable_location(record) + "  " + record.value("text", "");
     mark(add_test("unreadable", "", name), record.value("skipped", false) ? "skipped" : "error",
          record.value("cause", ""));
   }

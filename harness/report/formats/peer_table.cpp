@@ -90,9 +90,10 @@ class PeerTable final : public Report {
     const auto counts = status_counts(record);
     if (!record.contains("params") || (counts.empty() && record["type"] != "perf")) return;
     const std::string backend = record.at("backend");
-    const auto [place, added] = places_.try_emplace({backend, record.at("case")}, cases_.size());
+    const auto [entry, added] =
+        rows_by_case_.try_emplace({backend, record.at("case")}, cases_.size());
     if (added) cases_.push_back({backend, op_text(record), record["params"]});
-    CaseOutcomes& outcomes = cases_[place->second];
+    CaseOutcomes& outcomes = cases_[entry->second];
     for (const auto& [status, count] : counts) outcomes.counts[status] += count;
     if (record["type"] == "perf") outcomes.timing = record;
   }
@@ -141,7 +142,7 @@ class PeerTable final : public Report {
   bool sql_;
   Record run_;
   std::vector<CaseOutcomes> cases_;
-  std::map<std::pair<std::string, std::string>, size_t> places_;
+  std::map<std::pair<std::string, std::string>, size_t> rows_by_case_;
 };
 
 }  // namespace

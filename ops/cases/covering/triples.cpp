@@ -120,9 +120,9 @@ std::vector<Case> routed_triples(const Types& types) {
 }
 
 std::vector<Case> attention_triples() {
-  using Op = FlashAttnExt;
-  Triples<Op> triples;
-  std::vector<Triples<Op>::Change> heads;
+  using Attention = FlashAttnExt;
+  Triples<Attention> triples;
+  std::vector<Triples<Attention>::Change> heads;
   for (const Pair& sizes : {Pair{40, 40},
                             {64, 64},
                             {72, 72},
@@ -135,33 +135,34 @@ std::vector<Case> attention_triples() {
                             {320, 256},
                             {512, 512},
                             {576, 512}}) {
-    heads.emplace_back([=](Op& op) { op = {.hsk = sizes[0], .hsv = sizes[1], .nh = 1}; });
+    heads.emplace_back([=](Attention& op) { op = {.hsk = sizes[0], .hsv = sizes[1], .nh = 1}; });
   }
   triples.add(heads);
-  std::vector<Triples<Op>::Change> caches;
+  std::vector<Triples<Attention>::Change> caches;
   for (const char* name : {"f16", "f32", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl"})
-    caches.emplace_back([&type = type_named(name)](Op& op) { op.type_k = op.type_v = type; });
+    caches.emplace_back(
+        [&type = type_named(name)](Attention& op) { op.type_k = op.type_v = type; });
   triples.add(caches);
-  triples.add_sizes(&Op::nb, {{1}, {2}, {3, 4}, {5, 8}, {9, 16}, {17, 32}, {33, 64, 75}});
+  triples.add_sizes(&Attention::nb, {{1}, {2}, {3, 4}, {5, 8}, {9, 16}, {17, 32}, {33, 64, 75}});
   // GPU kernels have their fastest paths for caches that are multiples of 256.
-  triples.add_sizes(&Op::kv, {{7, 49, 113}, {256}, {257, 320}, {512, 1024}});
-  triples.add(&Op::nr23, {{1, 1}, {1, 2}, {2, 1}, {3, 1}, {4, 1}, {8, 1}, {16, 1}, {20, 1}});
-  triples.add(&Op::nh, {1, 2});
-  triples.add(
-      {[](Op& /*op*/) {}, [](Op& op) { op.mask = false; }, [](Op& op) { op.max_bias = 8; }});
-  triples.add(&Op::sinks, {false, true});
-  triples.add(&Op::logit_softcap, {0, 10});
-  triples.then([](Op& op) { op.v_is_view_of_k = op.hsk == 576; });
-  triples.add(&Op::prec, {Precision::f32, Precision::usual});
-  triples.add({[](Op& /*op*/) {}, [](Op& op) { op.kv_view = false; },
-               [](Op& op) {
+  triples.add_sizes(&Attention::kv, {{7, 49, 113}, {256}, {257, 320}, {512, 1024}});
+  triples.add(&Attention::nr23, {{1, 1}, {1, 2}, {2, 1}, {3, 1}, {4, 1}, {8, 1}, {16, 1}, {20, 1}});
+  triples.add(&Attention::nh, {1, 2});
+  triples.add({[](Attention& /*op*/) {}, [](Attention& op) { op.mask = false; },
+               [](Attention& op) { op.max_bias = 8; }});
+  triples.add(&Attention::sinks, {false, true});
+  triples.add(&Attention::logit_softcap, {0, 10});
+  triples.then([](Attention& op) { op.v_is_view_of_k = op.hsk == 576; });
+  triples.add(&Attention::prec, {Precision::f32, Precision::usual});
+  triples.add({[](Attention& /*op*/) {}, [](Attention& op) { op.kv_view = false; },
+               [](Attention& op) {
                  op.permute = {0, 2, 1, 3};
                }});
   std::vector<Case> cases = triples.cases(1e8, 1e7);
   // A kernel with a soft cap is compiled apart. Where it is missing or crashes, the other triples
   // of its case must still run.
   for (size_t i = 0, count = cases.size(); i < count; ++i) {
-    Op op = *cases[i].get<Op>();
+    Attention op = *cases[i].get<Attention>();
     if (std::exchange(op.logit_softcap, 0.0F) > 0) cases.emplace_back(op);
   }
   return cases;
@@ -169,7 +170,7 @@ std::vector<Case> attention_triples() {
 
 }  // namespace
 
-std::vector<Case> triples_of(const Op& op, const SuiteRequest& request) {
+std::vector<Case> triples_of(const Recipe& op, const SuiteRequest& request) {
   if (op.name == MulMat::name) return product_triples(request.types);
   if (op.name == MulMatId::name) return routed_triples(request.types);
   return op.name == FlashAttnExt::name ? attention_triples() : std::vector<Case>{};

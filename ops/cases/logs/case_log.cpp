@@ -92,7 +92,7 @@ Bracketed read_bracketed(const LogLines& lines, LogPosition open) {
 /// Whether a line break between the two is likely to be inside one name. ADD_ and RMS_NORM are one
 /// name, though the second is an op too.
 bool is_split_name(std::string_view start, std::string_view end) {
-  if (start != in_capitals(start)) return false;
+  if (start != uppercase(start)) return false;
   return end.size() < 3 || end.starts_with('_') || start.ends_with('_');
 }
 
@@ -142,7 +142,7 @@ struct CaseCandidate {
 
 /// Any sign will do, so that a malformed case is reported and not passed over.
 bool is_case_of_known_op(const CaseCandidate& candidate) {
-  const std::string op = in_capitals(candidate.name);
+  const std::string op = uppercase(candidate.name);
   if (candidate.adjacent && candidate.name == op) return true;
   if (candidate.alone && candidate.parameters.empty()) return true;
   if (!first_key(candidate.parameters).empty()) return true;
@@ -161,7 +161,7 @@ bool is_case_of_unknown_op(const CaseCandidate& candidate) {
 
 /// Any other name is mostly a function's, but may be an op as someone typed it.
 bool is_case_of_misspelled_op(const CaseCandidate& candidate) {
-  if (is_op_but_for_underscores(in_capitals(candidate.name))) return true;
+  if (is_op_but_for_underscores(uppercase(candidate.name))) return true;
   if (!candidate.adjacent || !starts_like_a_case(candidate.parameters)) return false;
   // Many functions take a `type`, so a shape must follow that.
   return first_key(candidate.parameters) != "type" ||
@@ -244,7 +244,7 @@ class CaseFinder {
     if (!looks_like_case(candidate)) return false;
 
     take_rows(std::max(word_end - word.size(), at_.column));
-    const std::string op = in_capitals(name);
+    const std::string op = uppercase(name);
     found_.push_back(
         {at_.line + 1, op, op + "(" + parameters.text + (parameters.closed ? ")" : "")});
     at_ = parameters.end;
@@ -273,7 +273,7 @@ std::vector<LoggedCase> find_cases(std::string_view text) {
 }
 
 bool is_op(std::string_view name) {
-  return std::ranges::count(op_names(), in_capitals(name)) > 0;
+  return std::ranges::count(op_names(), uppercase(name)) > 0;
 }
 
 }  // namespace test_ops

@@ -110,7 +110,7 @@ std::string op_cell(std::string_view part) {
     at += word.size();
     const bool ends_cell = is_among(mark_after(part.substr(at)), cell_edges);
     if (!ends_cell) continue;
-    if (is_op(word)) known = in_capitals(word);
+    if (is_op(word)) known = uppercase(word);
     if (starts_cell && may_be_op(word)) unknown = word;
   }
   return known.empty() ? unknown : known;

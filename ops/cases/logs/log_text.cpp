@@ -174,7 +174,7 @@ std::string_view last_word(std::string_view text) {
 }
 
 bool is_in_capitals(std::string_view word) {
-  return !word.empty() && word[0] >= 'A' && word[0] <= 'Z' && word == in_capitals(word);
+  return !word.empty() && word[0] >= 'A' && word[0] <= 'Z' && word == uppercase(word);
 }
 
 std::string_view first_key(std::string_view text) {

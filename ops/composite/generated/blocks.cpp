@@ -5,7 +5,7 @@
 namespace test_ops {
 namespace {
 
-// A token is 256 wide. Four heads of 64 share two of a cache with 256 places.
+// A token is 256 wide. Four heads of 64 share two of a cache with 256 rows.
 
 std::string rotated_heads(std::string_view name, int heads, bool normed) {
   std::string text =

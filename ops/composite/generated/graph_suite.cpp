@@ -53,7 +53,7 @@ class GraphSuite {
 
   /// A variation may be ill-typed and is then left out. A graph that is written out must not be.
   void add_valid(const Script& script) {
-    at_place(script.text(), [&] { return GraphCase(script, known_types()); });
+    with_context(script.text(), [&] { return GraphCase(script, known_types()); });
     add_in_both_layouts(script);
   }
 

@@ -178,7 +178,7 @@ class Variations {
     if (link.empty()) copy_of(index).parameters["inplace"] = "1";
   }
 
-  /// A twin of an input, or another place in the same one.
+  /// A twin of an input, or another offset in the same one.
   void vary_addresses(size_t index) {
     const Statement& statement = script_.statements[index];
     for (size_t i = 0; i < statement.operands.size(); ++i) {

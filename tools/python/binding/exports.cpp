@@ -48,12 +48,12 @@ const char* answer_with(Action action) {
 }
 
 Json suite_of(const Json& request) {
-  const Op& op = op_named(in_capitals(request.at("op").get<std::string>()));
+  const Recipe& op = recipe_named(uppercase(request.at("op").get<std::string>()));
   const auto size = static_cast<SuiteSize>(index_of_name(
       "suite", request.at("suite").get<std::string>(), {"quick", "default", "thorough"}));
   require(op.family != Family::graph, "a Python kernel is given no GRAPH");
   std::vector<Case> suite =
-      suite_cases({size, python_codecs().types()}, [&](const Op& one) { return &one == &op; });
+      suite_cases({size, python_codecs().types()}, [&](const Recipe& one) { return &one == &op; });
   Json texts = Json::array();
   std::unordered_set<std::string> seen;
   for (const Case& subject : overridden(std::move(suite), request.at("overrides"), known_types())) {

@@ -1,4 +1,4 @@
-#include "ops/cases/op.hpp"
+#include "ops/cases/recipe.hpp"
 
 namespace test_ops {
 namespace {
@@ -14,8 +14,8 @@ std::vector<Attribute> attributes_beyond(const Operator* op, const Fields& keys)
 
 }  // namespace
 
-Op::Op(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults,
-       const Fields& keys)
+Recipe::Recipe(std::string_view own_name, Family own_family, const Axes& own_axes,
+               std::any own_defaults, const Fields& keys)
     : name(own_name),
       family(own_family),
       axes(own_axes),

@@ -12,7 +12,9 @@ struct OutputGrid {
   Picks picks{};
 
   Shape judged() const { return picked_shape(whole, picks); }
-  Shape place_of(int64_t index) const { return picked_place(coordinates(judged(), index), picks); }
+  Shape coordinates_of(int64_t index) const {
+    return picked_coordinates(coordinates(judged(), index), picks);
+  }
 };
 
 /// A part of one dimension.

@@ -9,14 +9,14 @@ namespace test_ops {
 
 class Case;
 
-/// An entry of the registry. It works on parameters whose type only it knows; describe()
-/// makes one from a struct of parameters.
-class Op {
+/// A named test, as the registry holds it: keys, data and a graph. It works on parameters whose
+/// type only it knows; describe() makes one from a struct of parameters.
+class Recipe {
  public:
   /// Only the names of the `keys` are read.
-  Op(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults,
-     const Fields& keys);
-  virtual ~Op() = default;
+  Recipe(std::string_view own_name, Family own_family, const Axes& own_axes, std::any own_defaults,
+         const Fields& keys);
+  virtual ~Recipe() = default;
 
   const std::string_view name;
   const Family family;
@@ -44,13 +44,13 @@ class Op {
   virtual std::optional<Case> inner_product(const std::any& parameters) const = 0;
 };
 
-using Ops = std::vector<std::unique_ptr<const Op>>;
+using Recipes = std::vector<std::unique_ptr<const Recipe>>;
 
-const Ops& all_ops();
+const Recipes& all_recipes();
 const std::vector<std::string>& op_names();
 /// Throws std::invalid_argument, with the near miss.
-const Op& op_named(std::string_view name);
+const Recipe& recipe_named(std::string_view name);
 /// Whether it is one of the nine ops that version 1 of the stored formats knew.
-bool is_of_first_release(const Op& op);
+bool is_of_first_release(const Recipe& op);
 
 }  // namespace test_ops

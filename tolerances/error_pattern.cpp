@@ -1,4 +1,4 @@
-#include "tolerances/wrong_places.hpp"
+#include "tolerances/error_pattern.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 namespace test_ops {
 namespace {
 
-/// The places of the wrong outputs along one dimension.
+/// The indices of the wrong outputs along one dimension.
 class AxisPattern {
  public:
   AxisPattern(const OutputGrid& grid, size_t axis, const std::vector<Shape>& wrong)
@@ -18,9 +18,9 @@ class AxisPattern {
         size_(grid.whole[axis]),
         judged_(grid.picks[axis]),
         outputs_(wrong.size()) {
-    for (const Shape& place : wrong) hit_.insert(place[axis]);
+    for (const Shape& point : wrong) hit_.insert(point[axis]);
     if (!judged_.empty()) return;
-    for (int64_t place = 0; place < size_; ++place) judged_.push_back(place);
+    for (int64_t point = 0; point < size_; ++point) judged_.push_back(point);
   }
 
   std::optional<Region> region() const {
@@ -33,11 +33,11 @@ class AxisPattern {
       if (outputs_ == 1 && (size_ < 8 || (low > 0 && high < size_ - 1))) return std::nullopt;
       return Region{fmt::format("{} {}", which, noun_), fmt::format("{}={}", index_, low)};
     }
-    if (high == size_ - 1 && is_telling([&](int64_t place) { return place >= low; }))
+    if (high == size_ - 1 && is_telling([&](int64_t point) { return point >= low; }))
       return Region{
           2 * low >= size_ ? "the tail" : fmt::format("the {} after the first ones", plural(noun_)),
           fmt::format("{}>={}", index_, low)};
-    if (low == 0 && is_telling([&](int64_t place) { return place <= high; }))
+    if (low == 0 && is_telling([&](int64_t point) { return point <= high; }))
       return Region{fmt::format("the first {}", plural(noun_)),
                     fmt::format("{}<={}", index_, high)};
     return periodic_region();
@@ -56,12 +56,12 @@ class AxisPattern {
     for (const int64_t period : {2, 3, 4, 8, 16, 32, 64, 128, 256}) {
       if (*hit_.rbegin() - *hit_.begin() < period) break;
       std::set<int64_t> rests;
-      for (const int64_t place : hit_) rests.insert(place % period);
+      for (const int64_t point : hit_) rests.insert(point % period);
       const int64_t first = *rests.begin();
       const int64_t last = *rests.rbegin();
       const bool repeats = hit_.size() >= 2 * rests.size() + (period > 4 ? 1 : 0);
-      if (!repeats || !is_telling([&](int64_t place) {
-            return place % period >= first && place % period <= last;
+      if (!repeats || !is_telling([&](int64_t point) {
+            return point % period >= first && point % period <= last;
           }))
         continue;
       return Region{fmt::format("{} of every {} {}", last - first + 1, period, plural(noun_)),
@@ -83,11 +83,11 @@ class AxisPattern {
 }  // namespace
 
 std::vector<Region> wrong_regions(const OutputGrid& grid, const std::vector<int64_t>& wrong) {
-  std::vector<Shape> places;
-  for (const int64_t index : wrong) places.push_back(grid.place_of(index));
+  std::vector<Shape> points;
+  for (const int64_t index : wrong) points.push_back(grid.coordinates_of(index));
   std::vector<Region> regions;
   for (size_t axis = 0; axis < grid.whole.size() && !wrong.empty(); ++axis) {
-    if (const auto region = AxisPattern(grid, axis, places).region()) regions.push_back(*region);
+    if (const auto region = AxisPattern(grid, axis, points).region()) regions.push_back(*region);
   }
   return regions;
 }
