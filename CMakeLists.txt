@@ -39,8 +39,6 @@ embed_files(seeds/additions.txt seeds/regressions.txt seeds/retained.txt
 add_layer(seeds LINKS fmt::fmt xxhash)
 add_layer(ops LINKS layer_seeds)
 add_layer(reference LINKS layer_ops openblas)
-# See the copy constructor of Bounded.
-target_compile_options(layer_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)
@@ -52,11 +50,6 @@ endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2 ZLIB::ZLIB version)
 add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|python")
-# These two mostly move JSON about, and take twice as long to compile at -O3.
-if(NOT TEST_OPS_SANITIZE)
-  target_compile_options(layer_harness PUBLIC $<$<CONFIG:Release>:-O1>)
-  set_source_files_properties(harness/samples/guarded_image.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-endif()
 
 add_executable(test-ops tools/main.cpp)
 target_link_libraries(test-ops PRIVATE layer_tools)

@@ -46,13 +46,14 @@ std::vector<View> packed_parts(const Node& node) {
 
 template <ScanOf Scan>
 Operator recurrence(std::string_view name, std::string_view summary,
-                    std::vector<OperandSchema> operands, std::vector<Attribute> attributes = {},
+                    const std::vector<OperandSchema>& operands,
+                    const std::vector<Attribute>& attributes = {},
                     int64_t (*bound)(const Node&) = nullptr) {
   return {.name = name,
           .family = Family::scan,
           .summary = summary,
-          .operands = std::move(operands),
-          .attributes = std::move(attributes),
+          .operands = operands,
+          .attributes = attributes,
           .result = packed_result<Scan>,
           .types = {"f32"},
           .bound = bound,
