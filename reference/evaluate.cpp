@@ -24,12 +24,18 @@ bool is_far_from_overflow(const BoundedRow& values, const Type& type) {
   return std::ranges::all_of(values, [&](const Bounded& x) { return x.size() < most; });
 }
 
+/// No format has trouble with such a zero, as that of a masked weight.
+bool is_zero_in_f32(const Bounded& x) {
+  return x.value == 0 && x.size() <= 2 * f32_format.smallest_normal;
+}
+
 /// Lets the floats that pass through round to a format, whatever their type.
 PieceSink narrowing_to(const FloatFormat& format, const PieceSink& take) {
   if (format == f32_format) return take;
   return [&format, &take](const Piece& piece, BoundedRow values) {
     if (!piece.type->integer() && !piece.type->quantized()) {
-      for (Bounded& value : values) value = rounded_to(value, format);
+      for (Bounded& value : values)
+        value = is_zero_in_f32(value) ? value : rounded_to(value, format);
     }
     take(piece, values);
   };

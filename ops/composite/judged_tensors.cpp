@@ -83,6 +83,14 @@ std::vector<View> readings_of(Nodes nodes, size_t storage) {
   return readings;
 }
 
+/// All of it, unless its writer leaves some out, as a scan does with more slots than tokens.
+std::vector<View> written_of(const Node& writer, const View& whole) {
+  const bool fills_its_result =
+      writer.parts.empty() || writer.in_place() ||
+      writer.parts.back().offset + writer.parts.back().layout.extent() == whole.layout.extent();
+  return fills_its_result ? std::vector{whole} : writer.parts;
+}
+
 /// A fused router writes only that much of its ranking.
 bool is_start_of_each_row(const View& part, View whole) {
   whole.layout.shape[0] = part.layout.shape[0];
@@ -104,7 +112,7 @@ std::vector<View> judged_tensors(const Graph& graph, const std::vector<size_t>& 
       outputs.push_back(readings[0]);
     } else if (is_ranking(*writer) || kept.contains(storage) || readings.empty() ||
                graph.holds_input(storage)) {
-      outputs.push_back(whole);
+      std::ranges::copy(written_of(*writer, whole), std::back_inserter(outputs));
     }
   }
   return outputs;

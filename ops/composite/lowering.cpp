@@ -39,6 +39,32 @@ void require_usual_types(const Node& node) {
           "only set_rows can write into a quantized tensor");
 }
 
+/// No node keeps what such an operand must be like.
+bool is_fixed_pattern(OperandRole role) {
+  return role == OperandRole::mask || role == OperandRole::hadamard_matrix ||
+         role == OperandRole::lower_triangle;
+}
+
+/// Whether an earlier node gives what an operand must hold.
+void require_fit_result(const Node& writer, const View& operand, const InputUse& use) {
+  require(!is_fixed_pattern(use.role) && use.role != OperandRole::cache &&
+              use.role != OperandRole::destination,
+          "{} gives it, but it must be an input that nothing has written", writer.op->name);
+  const auto reaches = [&](const View& part) {
+    return part.storage == operand.storage &&
+           part.offset + part.layout.extent() >= operand.offset + operand.layout.extent();
+  };
+  require(writer.parts.empty() || std::ranges::any_of(writer.parts, reaches),
+          "{} does not write all of it", writer.op->name);
+  if (use.role < OperandRole::integers) return;
+  require(writer.op->has(Trait::ranks), "its integers must be an input, or come from a ranking");
+  require(use.role == OperandRole::integers || writer.shape(0)[0] <= use.bound,
+          "its numbers must be below {}", use.bound);
+  const bool ranks_each_row_apart = writer.output.layout.rows() == writer.layout(0).rows();
+  require(use.role != OperandRole::distinct_row_numbers || ranks_each_row_apart,
+          "its numbers must differ, and those of {} need not", writer.op->name);
+}
+
 class Lowering {
  public:
   explicit Lowering(const Types& types) : types_(types), graph_(result_.graph) {}
@@ -101,6 +127,7 @@ class Lowering {
     require_usual_types(wanted);
     graph_.apply(statement.name, std::move(wanted), in_place);
     const Node& node = graph_.nodes.back();
+    require(node.output.layout.elements() > 0, "its result would be empty");
     for (size_t i = 0; i < names.size(); ++i) {
       if (operands[i]) with_context(names[i], [&] { note_use(*operands[i], use_of(node, i)); });
     }
@@ -146,20 +173,13 @@ class Lowering {
     require(use.role != OperandRole::distinct_row_numbers ||
                 operand.layout.strides == storage.layout.strides,
             "row numbers that must differ cannot be reshaped or permuted");
-    if (writers_.contains(operand.storage)) {
-      require(use.role != OperandRole::mask && use.role != OperandRole::cache &&
-                  use.role != OperandRole::destination,
-              "a mask or a destination must be an input that nothing has written");
-      if (use.role < OperandRole::positions) return;
-      const Node& ranking = graph_.nodes[writers_.at(operand.storage)];
-      require(ranking.op->has(Trait::ranks) && ranking.shape(0)[0] <= use.bound,
-              "its numbers must be below {}", use.bound);
-      return;
-    }
+    if (const auto writer = writers_.find(operand.storage); writer != writers_.end())
+      return require_fit_result(graph_.nodes[writer->second], operand, use);
     const auto input = std::ranges::find(graph_.inputs, operand.storage,
                                          [](const auto& view) { return view.value().storage; });
     InputUse& known = result_.uses[input - graph_.inputs.begin()];
-    require(use.role != OperandRole::mask || operand == *input, "a mask must be a whole input");
+    require(!is_fixed_pattern(use.role) || operand == *input,
+            "it must be a whole input, so that it can be drawn as this op needs it");
     require(known.role == OperandRole::values || use.role == OperandRole::values ||
                 use.role == known.role || is_index,
             "another op needs other data in it");

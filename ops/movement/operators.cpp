@@ -74,6 +74,8 @@ Layout joined_result(const Node& node) {
 }
 
 Layout inserted_result(const Node& node) {
+  // That is a variant which we cannot judge.
+  if (node.type(0) != node.type(1)) return like_first(node);
   const int64_t element = node.type(0).block_bytes;
   require(node.layout(0).extent() <= largest_count, "{} takes tensors of up to 1 GiB",
           node.op->name);

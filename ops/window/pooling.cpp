@@ -85,7 +85,7 @@ struct ChannelConvolution {
     View& out = result.outputs[0];
     if (fuse_bias)
       out = result.apply("biased", ops::add,
-                         {out, result.add_input("bias", type, {ne_a[1], 1, 1, 1})});
+                         {out, result.add_input("bias", Type{}, {ne_a[1], 1, 1, 1})});
     if (is_chain()) out = result.apply("activation", ops::silu, {out});
     return result;
   }

@@ -79,6 +79,8 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
 
 TEST_F(EveryOp, NamesAVariantThatItLacks) {
   const std::map<std::string, std::string> variants = {
+      {"SET(type_src=f16)", "f16 tensors"},
+      {"SSM_CONV_BIAS_SILU(type=f16,fuse_bias=1)", "f16 tensors"},
       {"ARGMAX(type=f16)", "f16 tensors"},
       {"GELU(grad)", "the gradient of GELU"},
       {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"}};

@@ -53,6 +53,14 @@ TEST(GraphCase, NamesWhatIsWrongWithAScript) {
       {"x=f32[8],i=f32[2],y=get_rows[x,i]", "should be i32[2]"},
       {"x=f32[8],a=silu[x,inplace=1],b=relu[x]", "has written over"},
       {"x=f32[8],a=relu[x],y=mul_mat[x,a],b=neg[a,inplace=1]", "write over a copy"},
+      {"k=f32[2,2,2,4],x=f32[4,4,4,1],y=im2col_3d[k,x,IC=2]", "would be empty"},
+      {"x=f32[8],y=cpy[x,type_dst=i32],b=i32[8],z=count_equal[y,b]", "come from a ranking"},
+      {"a=f32[8,8],b=f32[8,4],s=silu[a],y=mul_mat_hadamard[s,b]", "nothing has written"},
+      {"a=f32[16,16],b=f32[8,4],s=view[a,ne=[8,8]],y=mul_mat_hadamard[s,b]", "a whole input"},
+      {"a=f32[2,4],m=argmax[a],t=f32[8,4],c=f32[8,4],y=set_rows[t,c,m]", "must differ"},
+      {"q=f32[8],g=f32[1],s=f32[8,8],v=f32[8],b=f32[1],y=gated_delta_net[q,q,v,g,b,s,K=3],z=neg[y]",
+       "does not write all"},
+      {"a=f32[8,8],b=f32[2,8],s=tri[a],y=solve_tri[s,b]", "nothing has written"},
       {"x=f32[8],y=acc[x,x]", "nb1 is missing"},
       {"x=f32[8],a=gelu[x],y=sqrt[a]", "may be negative"}};
   for (const auto& entry : scripts_and_causes) {
