@@ -16,8 +16,8 @@ TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
         "x=f32[67,5],a=relu[x],b=silu[x,inplace=1],y=add[a,b]",
         "x=f32[67,5],a=neg[x],b=sqr[a],c=tanh[a,inplace=1]",
         "x=f32[9,5],t=f32[4,9],a=tanh[x],i=argmax[a],y=get_rows[t,i]",
-        "q=f32[8,2],g=f32[1,2],b=f32[1,2],s=f32[8,8,2],v=f32[8,2],y=gated_delta_net[q,q,v,g,b,s,K="
-        "3]",
+        ("q=f32[8,2],g=f32[1,2],b=f32[1,2],s=f32[8,8,2],v=f32[8,2],"
+         "y=gated_delta_net[q,q,v,g,b,s,K=3]"),
         "x=f32[4,6],a=relu[x],r=reshape[a,ne=[8,3]],y=soft_max[r,inplace=1]"}) {
     for (const char* memory : {"", ",memory=reused"}) {
       const Ran ran =
