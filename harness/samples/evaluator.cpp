@@ -6,11 +6,11 @@
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
 #include "harness/samples/dump.hpp"
+#include "harness/samples/earlier_inputs.hpp"
 #include "harness/samples/intermediates.hpp"
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
-#include "ops/composite/graph_case.hpp"
 #include "reference/blas.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/rules/rule_file.hpp"
@@ -96,7 +96,7 @@ class Evaluator::TaskRun {
     const Graph graph = graph_of(task_.subject);
     arena_.emplace(graph, placement_,
                    graph.earlier ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
-    if (graph.earlier) draw_earlier_inputs(*task_.subject.get<GraphCase>());
+    if (graph.earlier) earlier_.emplace(task_, *arena_, evaluator_.codecs_);
     const GuardedImage image = make_image();
     if (task_.job >= Job::reproduce) return reproduce(image);
     while (done_ < std::ssize(task_.draws)) {
@@ -157,7 +157,7 @@ class Evaluator::TaskRun {
   void reproduce(const GuardedImage& image) {
     const std::vector<Sample> samples = draw_batch(image);
     Reproduction shown{.fillings = fillings_,
-                       .earlier_fillings = earlier_fillings_,
+                       .earlier_fillings = earlier_ ? earlier_->fillings() : std::vector<Filling>{},
                        .threads = threads_for(evaluator_.info_, task_, samples[0].draw),
                        .rounds = settings_.repeat};
     if (task_.job == Job::reproduce_hang)
@@ -241,20 +241,6 @@ class Evaluator::TaskRun {
       prepared.use_threads(count);
   }
 
-  /// The inputs of the graph that runs first. All samples share them, since it is not judged.
-  void draw_earlier_inputs(const GraphCase& sequence) {
-    earlier_arena_ = arena_;
-    earlier_arena_->graph = *arena_->graph.earlier;
-    sequence.generate_earlier({earlier_.emplace(*earlier_arena_).operands(0),
-                               evaluator_.codecs_,
-                               {},
-                               ~sample_key(task_.seed, task_.subject, Profile::uniform)});
-    // Its results are never looked at, so any values will do for a reproducer.
-    if (task_.job >= Job::reproduce)
-      earlier_fillings_ = apply_pattern({.period = 7}, earlier_arena_->graph, earlier_->operands(0),
-                                        evaluator_.codecs_);
-  }
-
   void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
     use_threads(prepared);
     prepared.upload(image.before(count));
@@ -268,7 +254,7 @@ class Evaluator::TaskRun {
       if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
       if (earlier_) {
         use_threads(*prepared_);
-        prepared_->run_earlier(earlier_->before(1));
+        prepared_->run_earlier(earlier_->image());
       }
       run_on(*prepared_, image, count);
     });
@@ -326,10 +312,8 @@ class Evaluator::TaskRun {
   std::string declared_contract_;
   Tolerance tolerance_;
   std::optional<Arena> arena_;
-  std::optional<Arena> earlier_arena_;
-  std::optional<GuardedImage> earlier_;
+  std::optional<EarlierInputs> earlier_;
   std::vector<Filling> fillings_;
-  std::vector<Filling> earlier_fillings_;
   std::unique_ptr<Prepared> prepared_;
   std::string findings_;
   Stopwatch clock_;
