@@ -32,7 +32,7 @@ include(cmake/Version.cmake)
 file(GLOB backend_rules RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tolerances/backends/*.toml)
 embed_files(seeds/additions.txt seeds/regressions.txt seeds/retained.txt
             tolerances/classic.toml
-            tolerances/contracts.toml tolerances/lenient.toml ${backend_rules}
+            tolerances/contracts.toml tolerances/known-ggml.toml tolerances/lenient.toml ${backend_rules}
             harness/report/html/page.html harness/report/html/elements.js
             harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)
 
@@ -42,10 +42,10 @@ add_layer(reference LINKS layer_ops openblas)
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit|ggml/watch/")
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit|ggml/watch/|/preload/")
 else()
   add_layer(cuda SOURCES cuda/plan.cpp)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend|ggml/watch/")
+  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend|ggml/watch/|/preload/")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2 ZLIB::ZLIB version)
@@ -53,7 +53,7 @@ add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|python")
 
 add_executable(test-ops tools/main.cpp)
 target_link_libraries(test-ops PRIVATE layer_tools)
-include(cmake/Watch.cmake)
+include(cmake/Preloads.cmake)
 if(TEST_OPS_HAS_CUDA)
   target_compile_definitions(layer_backends PRIVATE
                              TEST_OPS_CUDA_ARCHITECTURES="${TEST_OPS_ARCHITECTURE_LIST}")

@@ -42,6 +42,14 @@ struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// ggml builds a node otherwise than we know, so nothing can be said of its kernel.
+struct ConstructorChanged : Declined {
+  ConstructorChanged(std::string_view of_op, const std::string& how) : Declined(how), op(of_op) {}
+
+  /// The name of an operator.
+  std::string_view op;
+};
+
 struct BackendInfo {
   BackendTraits traits;
   std::string description;
@@ -64,6 +72,10 @@ struct BackendInfo {
   std::vector<std::string> extra_buffers{};
   /// Those of its library for which neither of us has a codec that we can use.
   std::vector<std::string> untested_types{};
+  /// The functions of its library that set a parameter of an op, and that we never call.
+  std::vector<std::string> untested_setters{};
+  /// The ops whose plainest case meets a changed constructor.
+  std::vector<std::string> changed_ops{};
 
   /// Such a backend takes any op that the user names, and `ops` is at most a guess.
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }
@@ -104,7 +116,7 @@ class Backend {
   virtual BackendInfo info() const = 0;
   /// Adds codecs for the types that only the backend knows.
   virtual void lend_codecs(Codecs& /*codecs*/) const {}
-  /// Why it cannot run the case; empty if it can.
+  /// Why it cannot run the case; empty if it can. It may throw Declined instead.
   virtual std::string unsupported(const Case& subject) = 0;
   virtual Placement placement(const Case& /*subject*/) { return {}; }
   /// Host memory for an image of an arena, which makes copies to and from the device faster; null

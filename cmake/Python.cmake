@@ -10,5 +10,5 @@ set_target_properties(test-ops-python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJ
 if(SKBUILD)
   install(TARGETS test-ops-python DESTINATION test_ops COMPONENT python)
   install(TARGETS test-ops DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-  install(TARGETS test-ops-watch DESTINATION ${SKBUILD_DATA_DIR}/lib/test-ops COMPONENT python)
+  install(TARGETS test-ops-watch test-ops-peer DESTINATION ${SKBUILD_DATA_DIR}/lib/test-ops COMPONENT python)
 endif()

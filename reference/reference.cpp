@@ -47,9 +47,21 @@ bool has_several_answers(const Graph& graph) {
   });
 }
 
+/// Where the compared run has no number, any number will do.
+Values compared_outputs(const Sample& sample, const Values& got) {
+  Values expected = read_outputs(sample.compared->after.outputs, sample.codecs);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isnan(expected[i])) continue;
+    expected[i] = std::isnan(got[i]) && !sample.compared->may_leave_outputs ? 0 : got[i];
+  }
+  return expected;
+}
+
 }  // namespace
 
 Values reference_output(const Case& subject, const Sample& sample, ReferenceMode mode) {
+  if (sample.compared != nullptr)
+    return read_outputs(sample.compared->after.outputs, sample.codecs);
   const Graph graph = graph_of(subject);
   if (const BlasReference* own = blas_reference(graph)) return own->outputs(graph, sample, mode);
   return evaluate_outputs(graph, sample, {.products = mode});
@@ -61,6 +73,7 @@ bool allows_several_answers(const Case& subject) {
 
 Values reference_near(const Case& subject, const Sample& sample, const Values& got,
                       ReferenceMode mode) {
+  if (sample.compared != nullptr) return compared_outputs(sample, got);
   if (!allows_several_answers(subject)) return reference_output(subject, sample, mode);
   // Scores that are computed tie if the fast functions of some backend could make them equal.
   static constexpr Rounding fast{.function_ulps = 16, .approximations = {.fast_log = true}};

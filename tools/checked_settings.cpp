@@ -24,6 +24,8 @@ RunSettings checked_settings(const Options& options) {
   require(
       !settings.capture_path.empty() || std::ranges::count(options.profiles, Profile::capture) == 0,
       "--data capture needs --capture");
+  require(settings.capture_path.empty() || !options.selection.suite_given,
+          "--capture has data only for its own case, so it excludes --suite");
   require((settings.model_path.empty() && options.graph_file.empty()) ||
               !settings.backend.ggml_dir.empty(),
           "--model and --test-file need --ggml-dir: ggml reads the one, and numbers the ops of the "

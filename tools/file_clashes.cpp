@@ -29,7 +29,7 @@ std::vector<FileUse> files_read(const Options& options) {
       {"--baseline", options.baseline_path}, {"--rerun", options.rerun_path},
       {"--known", options.known_path},       {"--tolerances", settings.tolerances_path},
       {"--model", settings.model_path},      {"--test-file", options.graph_file},
-      {"--capture", settings.capture_path}};
+      {"--capture", settings.capture_path},  {"--tests-from", settings.peer_program}};
   for (const std::string& path : options.selection.case_files) uses.push_back({"--cases", path});
   for (const std::string& path : options.record_files) uses.push_back({"the records", path});
   for (const std::string& word : options.watch.program) {

@@ -91,11 +91,12 @@ class Grammar {
     flag("--skip-unreadable",
          "Only list the cases of a file that cannot be read, and do not exit 2",
          selection.skip_unreadable);
-    value("--suite", "NAME", "quick, default or thorough", [&](const std::string& given) {
-      selection.suite_given = true;
-      selection.suite =
-          static_cast<SuiteSize>(index_of_name("suite", given, {"quick", "default", "thorough"}));
-    });
+    value("--suite", "NAME", "quick, default or thorough; it also runs beside listed cases",
+          [&](const std::string& given) {
+            selection.suite_given = true;
+            selection.suite = static_cast<SuiteSize>(
+                index_of_name("suite", given, {"quick", "default", "thorough"}));
+          });
     repeatable(
         "--with", "KEY=VALUE",
         "Give this value to each case of the suite that has the key, as in type=f16; repeatable",
@@ -105,6 +106,11 @@ class Grammar {
     text("--test-file", "FILE",
          "Take the cases from a graph exported by llama.cpp; needs --ggml-dir",
          options_.graph_file);
+    if (is({"test", "sweep", "support", "list", "shrink", "repro", "perf"}) &&
+        options_.command != "grad")
+      text("--tests-from", "PROGRAM",
+           "Add the cases of the build's own test-backend-ops; needs --ggml-dir",
+           options_.settings.peer_program);
     if (is({"test", "shrink", "repro", "perf"}))
       text("--capture", "FILE", "Run what `watch --save` kept, on its real data",
            options_.settings.capture_path);

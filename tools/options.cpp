@@ -82,6 +82,7 @@ void refuse_unused_ggml_dir(const Options& options) {
     return BackendSpec::parse(name, true).kind == "ggml";
   };
   const bool reads_with_it = !options.settings.model_path.empty() || !options.graph_file.empty() ||
+                             !options.settings.peer_program.empty() ||
                              options.command == "coverage";
   require(
       options.settings.backend.ggml_dir.empty() || options.backends.empty() || reads_with_it ||

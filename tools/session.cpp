@@ -40,6 +40,14 @@ std::vector<std::string> default_backends(const Options& options, std::string& p
   }
 }
 
+std::shared_ptr<PeerCases> peer_cases(const Options& options) {
+  const RunSettings& settings = options.settings;
+  if (settings.peer_program.empty()) return nullptr;
+  require(!settings.backend.ggml_dir.empty(),
+          "--tests-from needs --ggml-dir, the folder that holds the libggml of the same build");
+  return std::make_shared<PeerCases>(settings);
+}
+
 /// compute-sanitizer watches only CUDA kernels, and is silent about any other code.
 void require_sanitizable(const Target& target) {
   if (target.settings.sanitizer.empty() || !target.runner) return;
@@ -71,7 +79,8 @@ Session::Session(const Options& options)
            {},
            {},
            options.max_failures},
-      selection(options.selection),
+      peer(peer_cases(options)),
+      selection(options.selection, peer),
       options_(options) {
   const RunSettings settings = checked_settings(options);
   plan.replay = command_start() + (options.command == "test" ? "" : " " + options.command) +
@@ -124,7 +133,7 @@ void Session::note_what_has_no_effect(const RunSettings& settings, const Types& 
 void Session::note_ops_without_cases(const std::vector<std::vector<Case>>& cases) {
   std::set<std::string_view> selected;
   for (const std::vector<Case>& of_target : cases) {
-    for (const Case& subject : of_target) selected.insert(op_name(subject));
+    for (const Case& subject : of_target) selected.insert(shown_op_name(subject));
   }
   // A run with no case at all says so in its summary.
   if (selected.empty()) return;
@@ -177,6 +186,8 @@ void Session::start_backends(const RunSettings& settings) {
       notes_.push_back("auto chose cpu, since cuda is unavailable: " + target.problem);
       target = Target::start({"cpu", "", {}}, settings);
     }
+    target.peer = peer;
+    if (peer && target.runner) peer->fit_to(target.runner->profile());
     require_sanitizable(target);
     if (!selection.names_ops() && options_.rerun_path.empty()) require_known_op(target);
     if (std::ranges::count(targets, target.label(), &Target::label) == 0)
@@ -260,6 +271,11 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   note_ops_without_cases(cases);
   Record run = run_record(options_, plan, targets, planned_work_text(cases));
   if (!notes_.empty()) run["notes"] = notes_;
+  const std::string& ggml_dir = options_.settings.backend.ggml_dir;
+  if (!peer && !ggml_dir.empty() && options_.command == "test" && !selection.is_listed()) {
+    const std::string program = ggml::peer::program_beside(ggml_dir);
+    if (!program.empty()) run["unused_peer"] = shell_word(program);
+  }
   Reports reports(options_.reports, run, planned);
   name_what_is_left_out(reports);
   reports.plan_cost(cost);

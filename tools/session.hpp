@@ -13,6 +13,8 @@ class Session {
   explicit Session(const Options& options);
 
   Plan plan;
+  /// Null without --tests-from.
+  std::shared_ptr<PeerCases> peer;
   Selection selection;
   std::vector<Target> targets;
   std::optional<Capture> capture;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/copy_bandwidth.hpp"
+#include "backends/ggml/changes.hpp"
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/library/op_names.hpp"
@@ -72,6 +73,8 @@ class GgmlBackend final : public Backend {
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
     info_.untested_types = types_without_codec(ggml_);
+    info_.untested_setters = unknown_setters(ggml_);
+    info_.changed_ops = ops_with_changed_constructors(ggml_);
     choose_weight_buffers();
     if (!options_.shares.empty()) find_split_buffers();
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {
@@ -87,7 +90,7 @@ class GgmlBackend final : public Backend {
   std::string unsupported(const Case& subject) override {
     try {
       const Graph graph = graph_of(subject);
-      if (const std::string form = graph.uncommon_type(); !form.empty())
+      if (const std::string form = graph.uncommon_type(); !form.empty() && !graph.as_written)
         return "ggml has no " + form;
       const WeightBuffers buffers = weight_buffers_of(graph);
       if (wants_special_weights(subject) &&

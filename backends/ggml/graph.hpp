@@ -31,8 +31,8 @@ struct SampleTensors {
 size_t most_tensors(const Graph& graph);
 size_t context_bytes(const Library& library, const Graph& graph);
 
-/// Throws Inexpressible, and KernelFailure for a constructor whose result has a wrong type or
-/// shape.
+/// Throws Inexpressible, ConstructorChanged, and KernelFailure for a constructor whose result has a
+/// wrong type or shape.
 SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph,
                             Transcript* transcript = nullptr);
 

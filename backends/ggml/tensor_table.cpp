@@ -78,8 +78,7 @@ Tensor* TensorTable::tensor_of(const View& view) {
   const Shape& nb = view.layout.strides;
   Tensor* tensor = call_and_note(transcript_, "view_4d", ggml_.view_4d, context_, whole, ne[0],
                                  ne[1], ne[2], ne[3], nb[1], nb[2], nb[3], view.offset);
-  if (std::exchange(tensor->nb[0], nb[0]) != static_cast<size_t>(nb[0]) && transcript_ != nullptr)
-    transcript_->add_first_stride(tensor);
+  assign_and_note(transcript_, tensor, "nb[0]", tensor->nb[0], nb[0]);
   return note(view, named(tensor, view.storage, "_view"));
 }
 
@@ -115,10 +114,12 @@ void TensorTable::add(const Node& node) {
   NodeSite site = site_of(node);
   std::string constructor;
   site.constructor = &constructor;
+  site.memory = tensors_.storages[node.output.storage];
   const Form* form = form_of(*node.op);
   if (form == nullptr)
     throw Inexpressible(fmt::format("backends/ggml/nodes/ has no form for {}", node.op->name));
   Tensor* result = note(node.output, form->build(site));
+  if (find_operator(node.op->name) != nullptr) site.read_back(result);
   const Layout& wanted = node.output.layout;
   if (!std::ranges::equal(result->ne, wanted.shape) || result->type != site.output_type->id) {
     throw KernelFailure(fmt::format("{} returns a tensor of {}[{}], where {}[{}] is right",

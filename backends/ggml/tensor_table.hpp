@@ -15,7 +15,8 @@ class TensorTable {
   /// From now on this tensor stands for the view.
   Tensor* note(const View& view, Tensor* tensor);
   NodeSite site_of(const Node& node);
-  /// Throws Inexpressible, and KernelFailure if the result has a wrong type or shape.
+  /// Throws Inexpressible, ConstructorChanged, and KernelFailure if the result has a wrong type or
+  /// shape.
   void add(const Node& node);
   void mark_trained(size_t storage);
   /// A view of one element, which nothing reads.

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <dlfcn.h>
 #include <algorithm>
 #include <cinttypes>
 #include <csignal>
@@ -67,6 +68,35 @@ std::vector<std::string> loaded_libraries() {
       },
       &paths);
   return paths;
+}
+
+namespace {
+
+std::vector<std::string> symbols_of(const link_map& object) {
+  uintptr_t table = 0;
+  size_t bytes = 0;
+  for (const ElfW(Dyn)* entry = object.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) table = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const char* start = reinterpret_cast<const char*>(table);
+  std::vector<std::string> names;
+  for (size_t at = 1; at < bytes; at += names.back().size() + 1) names.emplace_back(start + at);
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> symbols_beside(const void* address) {
+  Dl_info info{};
+  void* object = nullptr;
+  if (dladdr1(address, &info, &object, RTLD_DL_LINKMAP) == 0) return {};
+  return symbols_of(*static_cast<link_map*>(object));
+}
+
+std::vector<std::string> program_symbols() {
+  return symbols_of(*_r_debug.r_map);
 }
 
 const char* preload_variable() {

@@ -29,6 +29,12 @@ const char* running_program();
 /// Where this program lies.
 std::string program_path();
 std::vector<std::string> loaded_libraries();
+
+/// The names that the program or library at this address exports or imports.
+std::vector<std::string> symbols_beside(const void* address);
+
+/// The same for this program.
+std::vector<std::string> program_symbols();
 /// The variable of the environment that puts a library into a program.
 const char* preload_variable();
 

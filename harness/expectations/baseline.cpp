@@ -75,8 +75,7 @@ Record Baseline::judged_again(const Target& target, const SampleLimits& before,
     settings.dump_dir.clear();
     runner = start_runner(target.spec, settings);
   }
-  const Case subject =
-      parse_case(result["case"].get<std::string>(), with_known_types(runner->profile().types));
+  const Case subject = target.parse(result["case"]);
   const Draw draw{profile_named(result["data"].get<std::string>()), before.sample};
   const std::vector<FinishedTask> finished =
       runner->run_all({{subject, before.seed, {draw}, Job::judge_briefly}});

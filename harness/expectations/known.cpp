@@ -4,6 +4,7 @@
 #include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
+#include "tolerances/known-ggml.toml.hpp"
 #include "tolerances/rules/toml_table.hpp"
 
 namespace test_ops {
@@ -41,8 +42,11 @@ struct KnownFailures::SpeltCase {
   /// The case, and then each node of a graph.
   static std::vector<SpeltCase> parts_of(const Case& whole) {
     const auto spelt = [](const Case& one) {
-      return SpeltCase{&one,
-                       {case_text(one), fmt::format("{}({})", op_name(one), peer_parameters(one))}};
+      const Case own = without_peer_name(one);
+      SpeltCase part{&one,
+                     {case_text(own), fmt::format("{}({})", op_name(own), peer_parameters(own))}};
+      if (one.peer_name) part.spellings.push_back(case_text(one));
+      return part;
     };
     std::vector<SpeltCase> parts = {spelt(whole)};
     if (const auto* written = whole.get<GraphCase>()) {
@@ -174,6 +178,20 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   }
   if (std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
     broken.insert(op_name(finished.task.subject));
+}
+
+const KnownFailures& KnownFailures::of_ggml() {
+  static const KnownFailures list(embedded::known_ggml_toml, "known-ggml.toml");
+  return list;
+}
+
+bool KnownFailures::may_crash(const Target& target, const Case& subject) const {
+  std::vector<SpeltCase> parts;
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    if (!matches_any(entry.kinds, "crash") || !entry.covers_backend(target)) return false;
+    if (parts.empty()) parts = SpeltCase::parts_of(subject);
+    return cover_of(entry, parts).has_value();
+  });
 }
 
 bool KnownFailures::expects(const Target& target, const Case& subject, Draw draw,

@@ -15,10 +15,18 @@ class KnownFailures {
   /// Throws std::invalid_argument.
   KnownFailures(std::string_view text, const std::string& file_name);
 
+  /// The list that comes with test-ops.
+  static const KnownFailures& of_ggml();
+
+  bool empty() const { return entries_.empty(); }
+
   /// Turns an expected failure into `known`, and notes on each sample the entries that cover it.
   void apply(const Target& target, FinishedTask& finished) const;
   /// Whether an entry says that this sample always fails in this way.
   bool expects(const Target& target, const Case& subject, Draw draw, const Outcome& failure) const;
+
+  /// Whether an entry says that some of its samples crash.
+  bool may_crash(const Target& target, const Case& subject) const;
 
  private:
   struct SpeltCase;

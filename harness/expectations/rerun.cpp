@@ -52,18 +52,13 @@ class Rerun {
         recorded_(recorded),
         plan_(plan),
         reports_(reports),
-        tests_(plan, reports),
-        types_(with_known_types(target.runner->profile().types)) {}
+        tests_(plan, reports) {}
 
   void run(const std::vector<const Record*>& failures) {
     for (const Record* failure : failures) {
       const Draw draw{profile_named((*failure)["data"].get<std::string>()), (*failure)["sample"]};
       open_.push_back(
-          {failure,
-           {0,
-            {parse_case((*failure)["case"].get<std::string>(), types_), plan_.seed, {draw}},
-            {},
-            {}}});
+          {failure, {0, {target_.parse((*failure)["case"]), plan_.seed, {draw}}, {}, {}}});
     }
     try_alone(1, [](const Record& /*failure*/) { return true; });
     for (const Open& open : open_) {
@@ -154,7 +149,7 @@ class Rerun {
     const auto next = [&]() -> std::optional<Task> {
       for (; range != ranges.end() && range->first + done >= range->end; done = 0) ++range;
       if (range == ranges.end()) return std::nullopt;
-      Task task{parse_case(range->subject, types_), plan_.seed, {}};
+      Task task{target_.parse(range->subject), plan_.seed, {}};
       if (range->swept) {
         task.job = Job::judge_briefly;
         task.batch = sweep_batch(task.subject, settings);
@@ -205,7 +200,6 @@ class Rerun {
   const Plan& plan_;
   Reports& reports_;
   TestRun tests_;
-  Types types_;
   std::vector<Open> open_;
   std::set<std::pair<std::string, Profile>> moved_;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include "ops/composite/graph_case.hpp"
 
 namespace test_ops {
@@ -98,6 +99,28 @@ void add_links(Features& features, const Graph& graph) {
 
 Feature count_feature(int64_t count, bool derived) {
   return {Kind::count, std::to_string(count), static_cast<double>(count), derived};
+}
+
+Features features_of_text(std::string_view text) {
+  Features features;
+  const auto add = [&](const std::string& name, std::string_view value) {
+    int64_t count = 0;
+    const bool is_count = std::from_chars(value.begin(), value.end(), count).ptr == value.end();
+    features[name] = is_count ? count_feature(count) : Feature{Kind::word, std::string(value)};
+  };
+  const size_t open = text.find('(') + 1;
+  for (const std::string_view item : split_list(text.substr(open, text.size() - open - 1))) {
+    const size_t equals = item.find('=');
+    if (equals == std::string_view::npos) continue;
+    const std::string key(item.substr(0, equals));
+    const std::string_view value = item.substr(equals + 1);
+    add(key, value);
+    if (!value.starts_with('[') || key.starts_with("per")) continue;
+    features[key].derived = true;
+    const auto numbers = split_list(value.substr(1, value.size() - 2));
+    for (size_t i = 0; i < numbers.size(); ++i) add(fmt::format("{}[{}]", key, i), numbers[i]);
+  }
+  return features;
 }
 
 Features features_of(const Case& subject) {

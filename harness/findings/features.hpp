@@ -25,4 +25,7 @@ using Features = std::map<std::string, Feature>;
 Feature count_feature(int64_t count, bool derived = false);
 Features features_of(const Case& subject);
 
+/// Those of a case that we cannot read: its `key=value` pairs.
+Features features_of_text(std::string_view text);
+
 }  // namespace test_ops

@@ -91,8 +91,9 @@ class Grouping {
 
   const Features& features(const std::string& text) {
     const auto [entry, added] = features_.try_emplace(text);
-    if (const auto subject = added ? case_if_readable(text) : std::nullopt)
-      entry->second = features_of(*subject);
+    if (!added) return entry->second;
+    const std::optional<Case> subject = case_if_readable(text);
+    entry->second = subject ? features_of(*subject) : features_of_text(text);
     return entry->second;
   }
 

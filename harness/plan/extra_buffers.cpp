@@ -33,6 +33,7 @@ std::vector<Target> start_extra_buffers(const Target& target, const std::vector<
   if (questions.empty()) return targets;
   for (const BackendSpec& spec : specs) {
     Target variant = Target::start(spec, target.settings);
+    variant.peer = target.peer;
     std::vector<Case> taken;
     const auto note = [&](const FinishedTask& answer) {
       if (!answer.outcomes.empty() && answer.outcomes[0].status != Status::unsupported)

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "backends/ggml/peer/opaque_case.hpp"
 #include "harness/expectations/baseline.hpp"
 #include "harness/expectations/known.hpp"
 #include "harness/plan/selection.hpp"
@@ -36,6 +37,14 @@ struct Plan {
     for (const Profile profile : profiles) {
       for (uint64_t i = 0; i < count; ++i) result.push_back({profile, first + i});
     }
+    return result;
+  }
+
+  /// The same for one case. The peer's data has no profiles, so further samples take their place.
+  std::vector<Draw> draws(const Case& subject, uint64_t first, uint64_t count) const {
+    std::vector<Draw> result = draws(first, count);
+    for (size_t i = 0; ggml::peer::is_opaque(subject) && i < result.size(); ++i)
+      result[i] = {Profile::uniform, result[i].index + i / count * samples};
     return result;
   }
 };

@@ -40,8 +40,7 @@ Json stability_in_fresh_workers(const Target& target, const FinishedTask& finish
     return target.replay_line(task.seed, cases, profiles, first, samples);
   };
   if (original.extra.contains("next_case")) {
-    const Case next = parse_case(original.extra["next_case"].get<std::string>(),
-                                 with_known_types(target.runner->profile().types));
+    const Case next = target.parse(original.extra["next_case"]);
     const std::vector<Outcome> again = run_afresh(
         target, {{task.subject, task.seed, task.draws}, {next, task.seed, task.draws}}, 0);
     if (!std::ranges::any_of(again, is_failure, &Outcome::status)) return {{"stability", "racy"}};
@@ -121,8 +120,7 @@ void Rechecks::classify(const Target& target, const FinishedTask& finished, size
 void Rechecks::confirm_replay(const Target& target, uint64_t seed, Record& failure) {
   // Each try of a hang would take the whole timeout.
   if (failure["status"] == status_name(Status::timeout) || !may_try(target, failure)) return;
-  const Task sample{parse_case(failure["case"].get<std::string>(),
-                               with_known_types(target.runner->profile().types)),
+  const Task sample{target.parse(failure["case"]),
                     seed,
                     {{profile_named(failure["data"].get<std::string>()), failure["sample"]}},
                     Job::judge_briefly};

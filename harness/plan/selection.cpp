@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "backends/ggml/peer/opaque_case.hpp"
 #include "harness/files.hpp"
 #include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
@@ -18,14 +19,17 @@ LoggedCase unlogged_case(std::string_view text) {
 
 }  // namespace
 
-Selection::Selection(const SelectionOptions& options)
-    : options_(options), listed_(!options.cases.empty() || !options.case_files.empty()) {
+Selection::Selection(const SelectionOptions& options, std::shared_ptr<const PeerCases> peer)
+    : options_(options),
+      peer_(std::move(peer)),
+      listed_(!options.cases.empty() || !options.case_files.empty()) {
   read_ops(options.ops);
   if (!options.filter.empty()) filter_.emplace(options.filter);
   Source given{"--case"};
   for (const std::string& text : options.cases) {
     given.cases.push_back(unlogged_case(text));
-    with_context("--case", [&] { default_case(given.cases.back().op); });
+    const std::string& op = given.cases.back().op;
+    if (!is_peer_op(op)) with_context("--case", [&] { default_case(op); });
   }
   add_source(std::move(given));
   for (const std::string& path : options.case_files) {
@@ -47,6 +51,8 @@ void Selection::read_ops(const std::vector<std::string>& lists) {
     for (const std::string_view item : split_list(list)) {
       if (item.find('(') != std::string_view::npos) {
         whole.cases.push_back(unlogged_case(item));
+      } else if (is_peer_op(uppercase(item))) {
+        names.push_back(uppercase(item));
       } else if (!item.empty()) {
         names.emplace_back(
             op_name(with_context("-o", [&] { return default_case(uppercase(item)); })));
@@ -82,7 +88,8 @@ void Selection::add_listed(const std::string& location, const std::vector<std::s
 }
 
 void Selection::parse(const Types& types) {
-  require(!listed_ || options_.overrides.empty(), "--with changes a suite, and not listed cases");
+  require(runs_suite() || options_.overrides.empty(),
+          "--with changes a suite, and not listed cases");
   parsed_.clear();
   unreadable_.clear();
   for (const Source& source : sources_) {
@@ -90,9 +97,17 @@ void Selection::parse(const Types& types) {
       parse_file(source, types);
       continue;
     }
-    for (const LoggedCase& one : source.cases)
+    for (const LoggedCase& one : source.cases) {
+      if (add_from_peer(one.text)) continue;
       parsed_.push_back(with_context(source.name, [&] { return parse_case(one.text, types); }));
+    }
   }
+}
+
+bool Selection::add_from_peer(const std::string& text) {
+  const std::vector<Case> cases = peer_ ? peer_->named(text) : std::vector<Case>{};
+  parsed_.insert(parsed_.end(), cases.begin(), cases.end());
+  return !cases.empty();
 }
 
 void Selection::parse_file(const Source& file, const Types& types) {
@@ -101,7 +116,7 @@ void Selection::parse_file(const Source& file, const Types& types) {
   for (const LoggedCase& one : file.cases) {
     try {
       require(!one.op.empty(), "these parameters have no op: their line may be cut off");
-      parsed_.push_back(parse_case_unquoted(one.text, types));
+      if (!add_from_peer(one.text)) parsed_.push_back(parse_case_unquoted(one.text, types));
     } catch (const std::invalid_argument& error) {
       // A record or a row of ours repeats its case in its replay line.
       const bool repeated = !refused.empty() && one.line > 0 &&
@@ -125,8 +140,8 @@ void Selection::parse_file(const Source& file, const Types& types) {
 
 std::vector<std::string> Selection::notes() const {
   std::vector<std::string> notes = notes_;
-  if (listed_ && options_.suite_given)
-    notes.emplace_back("--suite is not run: the listed cases take its place");
+  if (const std::vector<Case> joining = peer_cases(); !joining.empty())
+    notes.push_back(references_note(joining));
   const auto left_out =
       std::ranges::count_if(parsed_, [&](const Case& subject) { return !passes_filter(subject); });
   if (left_out > 0) notes.push_back(fmt::format("-p leaves out {} of the listed cases", left_out));
@@ -137,23 +152,35 @@ bool Selection::passes_filter(const Case& subject) const {
   return !filter_ || filter_->matches(peer_parameters(subject));
 }
 
+std::vector<Case> Selection::peer_cases() const {
+  if (!peer_ || !runs_suite() || options_.suite == SuiteSize::timing) return {};
+  return peer_->matching([&](const PeerName& name) {
+    return wants_op(uppercase(name.op)) && (!filter_ || filter_->matches(name.parameters));
+  });
+}
+
 std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   std::vector<Case> cases;
   std::unordered_set<std::string> seen;
   const auto add = [&](const Case& subject) {
-    if (passes_filter(subject) && seen.insert(case_text(subject)).second) cases.push_back(subject);
+    if (!passes_filter(subject)) return;
+    // The peer has other names for our cases, and several for some graphs.
+    const std::string text =
+        ggml::peer::is_opaque(subject) ? case_text(subject) : own_case_text(subject);
+    if (seen.insert(text).second) cases.push_back(subject);
   };
   for (Case subject : parsed_) {
     subject.gradient = subject.gradient || options_.gradients;
     add(subject);
   }
-  if (listed_) return cases;
+  if (!runs_suite()) return cases;
   const std::vector<std::string>& offered = backend.info.ops;
   const bool takes_all =
       options_.all_ops || offered.empty() || (ops_ && backend.info.is_one_function());
-  const auto wanted = [&](const Recipe& op) {
-    return wants_op(op.name) && (takes_all || std::ranges::count(offered, op.name) > 0);
+  const auto is_offered = [&](const Recipe& op) {
+    return takes_all || std::ranges::count(offered, op.name) > 0;
   };
+  const auto wanted = [&](const Recipe& op) { return wants_op(op.name) && is_offered(op); };
   std::vector<Case> suite =
       suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted);
   suite = with_context("--with", [&] {
@@ -161,6 +188,9 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   });
   if (options_.gradients) suite = gradient_cases(std::move(suite));
   for (const Case& subject : suite) add(subject);
+  for (const Case& subject : peer_cases()) {
+    if (is_offered(subject.op())) add(subject);
+  }
   return cases;
 }
 

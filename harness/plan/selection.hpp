@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/plan/case_filter.hpp"
+#include "harness/plan/peer_cases.hpp"
 #include "harness/workers/task.hpp"
 #include "ops/cases/logs/case_log.hpp"
 
@@ -32,7 +33,8 @@ struct SelectionOptions {
 class Selection {
  public:
   /// Reads the files, and checks all that needs no backend.
-  explicit Selection(const SelectionOptions& options);
+  /// `peer` is null without --tests-from.
+  Selection(const SelectionOptions& options, std::shared_ptr<const PeerCases> peer);
 
   /// Cases from elsewhere, which take the place of the suite too.
   void add_listed(const std::string& location, const std::vector<std::string>& texts);
@@ -64,8 +66,15 @@ class Selection {
   void add_source(Source source);
   void parse_file(const Source& file, const Types& types);
   bool wants_op(std::string_view op) const;
+  bool is_peer_op(std::string_view op) const { return peer_ && peer_->has_op(op); }
+  /// Adds the peer's cases with this text, if it has any.
+  bool add_from_peer(const std::string& text);
+  bool runs_suite() const { return !listed_ || options_.suite_given; }
+  /// Those that join the suite.
+  std::vector<Case> peer_cases() const;
 
   SelectionOptions options_;
+  std::shared_ptr<const PeerCases> peer_;
   bool listed_;
   /// Absent if -o rules out no op.
   std::optional<std::vector<std::string>> ops_;

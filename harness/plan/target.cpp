@@ -5,7 +5,9 @@
 
 #include <set>
 
+#include "backends/ggml/peer/opaque_case.hpp"
 #include "harness/report/reports.hpp"
+#include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/coverage.hpp"
 #include "seeds/run_seed.hpp"
@@ -65,6 +67,11 @@ Target Target::start(BackendSpec spec, const RunSettings& settings) {
   return target;
 }
 
+Case Target::parse(const std::string& text) const {
+  const std::vector<Case> named = peer ? peer->named(text) : std::vector<Case>{};
+  return named.empty() ? parse_case(text, with_known_types(runner->profile().types)) : named[0];
+}
+
 Json Target::description() const {
   if (!runner) return {{"backend", label()}, {"problem", problem}};
   const BackendInfo& info = runner->profile().info;
@@ -76,10 +83,16 @@ Json Target::description() const {
   std::set<int> threads;
   for (const auto& counts : info.thread_counts) threads.insert(counts.begin(), counts.end());
   if (!threads.empty()) device["threads"] = threads;
-  for (const std::string& op : info.library_ops) {
-    if (!is_covered(op)) device["ops_without_tests"].push_back(op);
-  }
-  if (!info.untested_types.empty()) device["types_without_tests"] = info.untested_types;
+  const auto name_untested = [&](const char* key, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      if (!peer || !peer->tests(name)) device[key].push_back(name);
+    }
+  };
+  std::vector<std::string> lacking = info.library_ops;
+  std::erase_if(lacking, is_covered);
+  name_untested("ops_without_tests", lacking);
+  name_untested("types_without_tests", info.untested_types);
+  name_untested("parameters_without_tests", info.untested_setters);
   if (info.traits.is_newer_than_rules()) device["newer_than_rules"] = newest_ruled_ggml;
   return device;
 }
@@ -95,7 +108,11 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
   };
   option("-b", replayed.text());
   const bool reads_model = std::ranges::count(profiles, Profile::model) > 0;
-  if (spec.kind == "ggml" || reads_model) option("--ggml-dir", settings.backend.ggml_dir);
+  const auto is_of_peer = [](const Case& subject) { return subject.peer_name != nullptr; };
+  const bool needs_peer = std::ranges::any_of(cases, is_of_peer);
+  if (spec.kind == "ggml" || reads_model || needs_peer)
+    option("--ggml-dir", settings.backend.ggml_dir);
+  if (needs_peer) option("--tests-from", settings.peer_program);
   for (const Case& subject : cases) option("--case", case_text(subject));
   std::string data;
   for (const Profile profile : profiles) data += (data.empty() ? "" : ",") + profile_name(profile);
@@ -121,11 +138,17 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
 }
 
 Record Target::case_record(std::string_view type, const Case& subject) const {
-  return {{"type", type},
-          {"backend", label()},
-          {"op", op_name(subject)},
-          {"case", case_text(subject)},
-          {"params", peer_parameters(subject)}};
+  Record record = {{"type", type},
+                   {"backend", label()},
+                   {"op", shown_op_name(subject)},
+                   {"case", case_text(subject)},
+                   {"params", peer_parameters(subject)}};
+  if (ggml::peer::is_opaque(subject)) {
+    record.update({{"compared_with", "ggml:CPU"}, {"no_reference", subject.peer_name->why_opaque}});
+  } else if (subject.peer_name) {
+    record["runs_as"] = own_case_text(subject);
+  }
+  return record;
 }
 
 Record Target::result_record(uint64_t seed, const Case& subject, Draw draw,

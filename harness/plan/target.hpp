@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/plan/peer_cases.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace test_ops {
@@ -13,12 +14,17 @@ struct Target {
   std::string problem;
   /// Its cases, if they are only a part of the selection.
   std::optional<std::vector<Case>> own_cases{};
+  /// Null without --tests-from.
+  std::shared_ptr<const PeerCases> peer{};
 
   /// Throws std::invalid_argument, but only notes Unavailable.
   static Target start(BackendSpec spec, const RunSettings& settings);
 
   /// As -b takes it.
   std::string label() const { return spec.text(); }
+  /// The case of one of its records. Throws std::invalid_argument.
+  Case parse(const std::string& text) const;
+
   /// Its entry in the run record.
   Json description() const;
 

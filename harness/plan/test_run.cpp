@@ -30,17 +30,22 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   };
   // A Python kernel declines a case only when it is called.
   const bool tries_for_support = job == Job::ask_support && target.spec.kind == "python";
+  const KnownFailures* crashes = nullptr;
+  if (!target.runner->profile().info.on_host && job == Job::judge && order.size() > 1)
+    crashes = plan_.known.empty() ? &KnownFailures::of_ggml() : &plan_.known;
   uint64_t made = 0;
   const auto next = [&]() -> std::optional<Task> {
     if (made / tasks_per_case >= order.size()) return std::nullopt;
     const uint64_t number = order[made / tasks_per_case] * tasks_per_case + made % tasks_per_case;
     const uint64_t skipped = made++ % tasks_per_case * samples_per_task;
-    return Task{.subject = cases[position_of(number)],
+    const Case& subject = cases[position_of(number)];
+    return Task{.subject = subject,
                 .seed = plan_.seed,
-                .draws = plan_.draws(plan_.first_sample + skipped,
+                .draws = plan_.draws(subject, plan_.first_sample + skipped,
                                      std::min(samples_per_task, plan_.samples - skipped)),
                 .job = tries_for_support ? Job::judge_briefly : job,
                 .number = number,
+                .may_crash = crashes != nullptr && crashes->may_crash(target, subject),
                 .expects = [&](const Task& task, Draw draw, const Outcome& failure) {
                   return plan_.known.expects(target, task.subject, draw, failure);
                 }};

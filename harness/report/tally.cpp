@@ -43,11 +43,13 @@ void Tally::add(const Record& record) {
   seen_.insert(backend);
   if (record["type"] == "case") tested_.insert(backend);
   for (const auto& [status, count] : status_counts(record)) {
-    counts_[status] += count;
+    counts_[status == "pass" && record.contains("compared_with") ? "agreed" : status] += count;
     if (count > 0 && status != "unsupported" && status != "skipped" && status != "inconclusive")
       tested_.insert(backend);
   }
   const Json& notes = record["type"] == "sweep" ? record.at("notes") : record;
+  if (notes.contains("changed_constructor"))
+    changed_constructors_.try_emplace(notes["changed_constructor"], notes.value("reason", ""));
   if (notes.contains("lenient")) lenient_.insert(backend);
   // Records of the first releases name an entry on a failure only here.
   if (notes.contains("known")) ++covered_[notes["known"]].failed;
@@ -84,7 +86,8 @@ Record Tally::summary(const std::string& stopped) const {
   for (const Json& device : run_.value("devices", Json::array())) {
     const std::string backend = device.at("backend");
     // Every device of a run has the same library.
-    for (const char* notice : {"ops_without_tests", "types_without_tests", "newer_than_rules"}) {
+    for (const char* notice : {"ops_without_tests", "types_without_tests",
+                               "parameters_without_tests", "newer_than_rules"}) {
       if (tested_.contains(backend) && device.contains(notice) &&
           run_.value("command", "") == "test")
         summary[notice] = device[notice];
@@ -95,6 +98,9 @@ Record Tally::summary(const std::string& stopped) const {
                        ? "no case was supported and conclusive; -v says why"
                        : "no case was selected, or none was reached; check -o, -p and --suite");
   }
+  if (count("agreed") > 0) summary["agreed"] = count("agreed");
+  if (!changed_constructors_.empty()) summary["changed_constructors"] = changed_constructors_;
+  if (run_.contains("unused_peer")) summary["unused_peer"] = run_["unused_peer"];
   if (unreadable_ > 0) summary["unreadable"] = unreadable_;
   if (!lenient_.empty()) summary["lenient"] = lenient_;
   for (const auto& [entry, covered] : covered_) {
@@ -119,6 +125,10 @@ int Tally::exit_status(const Record& summary) const {
                           [](const Json& device) { return device.contains("problem"); });
   if (failures_ > 0 || (summary.contains("stopped") && !unavailable)) return exit_failed;
   if (unreadable_ > unreadable_skipped_) return exit_bad_input;
+  // Such a commit may be the bad one.
+  if (!changed_constructors_.empty() &&
+      run_.value("options", Json::object()).value("bisect", false))
+    return exit_nothing_tested;
   // Only for a comparison is no record good news.
   const bool empty = records_ == 0 && run_.value("command", "test") != "compare";
   return empty || summary.contains("untested") ? exit_nothing_tested

@@ -47,6 +47,8 @@ class Tally {
   std::set<std::string> seen_;
   std::set<std::string> tested_;
   std::set<std::string> lenient_;
+  /// By op, how it has changed.
+  std::map<std::string, std::string> changed_constructors_;
   /// By the entry of the known-failure file.
   std::map<std::string, CoveredSamples> covered_;
 };

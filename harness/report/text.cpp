@@ -81,6 +81,8 @@ std::vector<std::string> failure_lines(const Record& result) {
   }
   if (result.contains("intermediates_kept"))
     add("", "in a second run, with every intermediate kept and judged");
+  if (result.contains("compared_with"))
+    add("compared with ggml's CPU backend, since ", text_of(result, "no_reference"));
   add("kernel: ", text_of(result, "path"));
   for (const Json& note : result.value("notes", Json::array())) add("note: ", note);
   add("shrunk from ", text_of(result, "shrunk_from"));
@@ -151,11 +153,20 @@ std::vector<std::string> summary_warnings(const Record& summary) {
     lines.push_back(fmt::format("also covers samples that pass ({}): {}", passed.dump(), entry));
   if (!too_wide.empty())
     lines.emplace_back("narrow such an entry, since it could hide a new fault");
-  for (const std::string things : {"ops", "types"}) {
+  for (const std::string things : {"ops", "types", "parameters"}) {
     const auto names = summary.value(things + "_without_tests", std::vector<std::string>{});
     if (names.empty()) continue;
     lines.push_back(
         fmt::format("this ggml has {} that test-ops lacks: {}", things, fmt::join(names, ", ")));
+  }
+  const Json changed = summary.value("changed_constructors", Json::object());
+  for (const auto& [op, how] : changed.items()) {
+    lines.push_back(fmt::format("{} is not fully tested, since its constructor has changed: {}", op,
+                                how.get<std::string>()));
+  }
+  if (summary.contains("unused_peer")) {
+    lines.push_back(fmt::format("to run this build's own tests too, add --tests-from {}",
+                                text_of(summary, "unused_peer")));
   }
   if (summary.contains("newer_than_rules")) {
     lines.push_back(fmt::format(
@@ -185,6 +196,8 @@ std::string counts_text(const Record& summary) {
     text += fmt::format(" ({} crashed, {} timed out)", summary["crashed"].dump(),
                         summary["timed_out"].dump());
   }
+  if (summary.contains("agreed"))
+    text += fmt::format(", {} agreed with ggml's CPU", summary["agreed"].dump());
   for (const char* key : {"known", "unsupported", "skipped", "inconclusive", "unreadable"}) {
     if (summary.value(key, int64_t{0}) > 0)
       text += fmt::format(", {} {}", summary[key].dump(), key);

@@ -1,5 +1,6 @@
 #include "harness/reproducer/reproduce.hpp"
 
+#include "backends/ggml/peer/opaque_case.hpp"
 #include "harness/search/shrink.hpp"
 #include "harness/stop.hpp"
 #include "ops/require.hpp"
@@ -70,9 +71,10 @@ Reproduced reproduce(Target& target, uint64_t seed, const Failure& failure) {
   const Job job = first.status == Status::crash     ? Job::reproduce_crash
                   : first.status == Status::timeout ? Job::reproduce_hang
                                                     : Job::reproduce;
-  // Each trial of a hang would take the whole timeout.
-  const InputPattern pattern =
-      job == Job::reproduce_hang ? InputPattern{} : plainest_pattern(trials, failure);
+  // Each trial of a hang would take the whole timeout. Only the peer knows which values an opaque
+  // case may have.
+  const bool keeps_data = job == Job::reproduce_hang || ggml::peer::is_opaque(failure.subject);
+  const InputPattern pattern = keeps_data ? InputPattern{} : plainest_pattern(trials, failure);
   Outcome written = trials.run(failure.subject, pattern, job);
   require(written.extra.contains("source") || written.kind != "error",
           "the case fails before it has a graph that a program could run: {}", written.reason);

@@ -95,7 +95,8 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
   if (criteria.task.job != Job::judge) return;
   outcome.extra["error_map"] = error_map(worst.shape, worst.verdict);
   // Rounding has no favourite place.
-  if (verdict.result != Verdict::Result::mismatch || !diagnosis.hints.empty() ||
+  if (verdict.result != Verdict::Result::mismatch || sample.compared != nullptr ||
+      !diagnosis.hints.empty() ||
       !looks_like_rounding(got, expected, sample.operands.outputs[worst.index].type) ||
       !(verdict.nmse > verdict.threshold) || verdict.nmse > largest_nmse_of_rounding ||
       work_of(subject) > most_work_to_explain)
@@ -188,13 +189,15 @@ Outcome stray_write_outcome(const Criteria& criteria, const Sample& sample,
 
 Assessment assess_values(const Criteria& criteria, const Sample& sample, const Values& got) {
   const auto* graph = criteria.task.subject.get<GraphCase>();
-  if (sample.draw.profile != Profile::capture || graph == nullptr ||
-      criteria.tolerance.of_nodes.size() != 1 ||
+  const bool is_of_real_node =
+      sample.draw.profile == Profile::capture || criteria.task.subject.peer_name;
+  if (!is_of_real_node || graph == nullptr || criteria.tolerance.of_nodes.size() != 1 ||
       !has_own_limits_alone(*graph->lowered().graph.nodes[0].op))
     return assess_case(criteria, sample, got);
   // The op's own model also limits the total error, which a graph's bounds cannot.
   const LoweredScript& lowered = graph->lowered();
   Sample alone = sample;
+  alone.draw.profile = Profile::capture;
   alone.operands.inputs.clear();
   for (const auto& view : lowered.graph.nodes[0].inputs)
     alone.operands.inputs.push_back(sample.operands.tensor(view));

@@ -5,6 +5,7 @@
 #include "harness/expectations/loosening.hpp"
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
+#include "harness/samples/comparison.hpp"
 #include "harness/samples/dump.hpp"
 #include "harness/samples/earlier_inputs.hpp"
 #include "harness/samples/intermediates.hpp"
@@ -24,11 +25,14 @@ class Evaluator::TaskRun {
         settings_(evaluator.settings_),
         backend_(*evaluator.backend_),
         task_(task),
-        observer_(observer) {}
+        observer_(observer) {
+    if (ggml::peer::is_opaque(task.subject)) comparison_.emplace(task, settings_);
+  }
 
   void run() {
     try {
-      std::string refusal = cannot_judge(task_.subject, evaluator_.codecs_);
+      std::string refusal = comparison_ ? comparison_->refusal(evaluator_.info_, evaluator_.codecs_)
+                                        : cannot_judge(task_.subject, evaluator_.codecs_);
       if (refusal.empty()) with_backend(0, [&] { refusal = consult_backend(); });
       if (!refusal.empty()) return finish_rest({.status = Status::unsupported, .reason = refusal});
       if (task_.job == Job::ask_support) return finish_rest({});
@@ -39,6 +43,10 @@ class Evaluator::TaskRun {
                                          graph_of(task_.subject).bytes() >> 20)});
     } catch (const KernelFailure& failure) {
       finish_rest(outcome_of(failure));
+    } catch (const ConstructorChanged& change) {
+      finish_rest({.status = Status::unsupported,
+                   .reason = change.what(),
+                   .extra = {{"changed_constructor", change.op}}});
     } catch (const Declined& refusal) {
       finish_rest({.status = Status::unsupported, .reason = refusal.what()});
     }
@@ -142,6 +150,10 @@ class Evaluator::TaskRun {
           same_key ? samples.back().key : sample_key(task_.seed, task_.subject, draw.profile);
       samples.push_back(
           {image.operands(slot), evaluator_.codecs_, draw, key, evaluator_.model_.get()});
+      if (comparison_) {
+        samples.back().compared = &comparison_->draw(samples.back(), slot);
+        tolerance_ = {comparison_->limit(), {}};
+      }
       draw_inputs(task_.subject, samples.back(), evaluator_.capture_);
       if (task_.pattern.period > 0 || task_.job >= Job::reproduce)
         fillings_ =
@@ -213,6 +225,7 @@ class Evaluator::TaskRun {
 
   Outcome assess_slot(const Sample& sample, const GuardedImage& image, int64_t slot) {
     Outcome outcome = assess(criteria(), sample, image, slot);
+    if (comparison_) comparison_->review(outcome, image.computed(slot), slot);
     if (!outcome.blurred || is_failure(outcome.status)) return outcome;
     const auto run_once = [&](const Case& subject, const Arena& arena, const GuardedImage& kept) {
       with_backend(1, [&] { run_on(*backend_.prepare(subject, arena), kept, 1); });
@@ -274,7 +287,7 @@ class Evaluator::TaskRun {
       outcome.extra["unguarded"] = prepared_->unguarded();
     for (const Storage& storage : arena_->graph.storages) {
       const Type& type = storage.layout.type;
-      if (!type.integer() && evaluator_.codecs_.of(type).borrowed())
+      if (!comparison_ && !type.integer() && evaluator_.codecs_.of(type).borrowed())
         outcome.extra["borrowed_decoder"] = true;
     }
   }
@@ -283,9 +296,9 @@ class Evaluator::TaskRun {
     const Arena arena(arena_->graph, placement_,
                       task_.job == Job::time_cold ? cold_slots(arena_->graph) : 1);
     GuardedImage image(arena);
-    draw_inputs(task_.subject,
-                {image.operands(0), passed.codecs, passed.draw, passed.key, passed.weights},
-                evaluator_.capture_);
+    Sample again = passed;
+    again.operands = image.operands(0);
+    draw_inputs(task_.subject, again, evaluator_.capture_);
     image.replicate_first_slot();
     Json timing;
     with_backend(1, [&] {
@@ -313,6 +326,7 @@ class Evaluator::TaskRun {
   Tolerance tolerance_;
   std::optional<Arena> arena_;
   std::optional<EarlierInputs> earlier_;
+  std::optional<Comparison> comparison_;
   std::vector<Filling> fillings_;
   std::unique_ptr<Prepared> prepared_;
   std::string findings_;

@@ -24,12 +24,6 @@ uint32_t signalling_nan(const Type& type) {
                                : signalling_f32;
 }
 
-/// Each byte is the one that its position has in the word.
-void fill_with(uint32_t word, std::byte* image, int64_t begin, int64_t count) {
-  const auto bytes = std::bit_cast<std::array<std::byte, sizeof word>>(word);
-  for (int64_t at = begin; at < begin + count; ++at) image[at] = bytes[at % sizeof word];
-}
-
 /// Each takes the near half of the narrowest band.
 void mark_guards_of(const Arena& arena, size_t storage, std::byte* image) {
   constexpr int64_t near_bytes = 128;

@@ -57,7 +57,8 @@ std::vector<GraphCase> simpler_graphs(const GraphCase& graph) {
 
 }  // namespace
 
-std::vector<Case> simpler_cases(const Case& subject) {
+std::vector<Case> simpler_cases(const Case& named) {
+  const Case subject = without_peer_name(named);
   const auto own = complexity(subject);
   std::map<std::pair<decltype(complexity(subject)), std::string>, Case> found;
   const auto offer = [&](const Case& candidate) {

@@ -6,7 +6,7 @@
 namespace test_ops {
 
 /// Valid cases that differ from `subject` in one parameter and are simpler, simplest first.
-std::vector<Case> simpler_cases(const Case& subject);
+std::vector<Case> simpler_cases(const Case& named);
 
 /// The simplest case found within `seconds` that fails in the same way.
 Failure shrink(Target& target, uint64_t seed, Failure failure, double seconds);

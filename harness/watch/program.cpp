@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "backends/ggml/preloading.hpp"
 #include "backends/ggml/watch/sockets.hpp"
 #include "backends/system/system.hpp"
 #include "harness/workers/orphans.hpp"
@@ -35,33 +36,19 @@ std::string find_program(const std::string& name) {
   return name;
 }
 
-std::string find_preload_library() {
-  constexpr const char* name = "libtest-ops-watch.so";
-  const fs::path own = fs::path(program_path()).parent_path();
-  const fs::path installed = (own / TEST_OPS_INSTALLED_LIBRARIES / name).lexically_normal();
-  const fs::path library = fs::exists(own / name) ? own / name : installed;
-  require(fs::exists(library), "watch needs {}, beside the program or as {}", name,
-          installed.string());
-  return library;
-}
-
 }  // namespace
 
 Program::Program(std::vector<std::string> command, const Orders& orders)
     : command_(std::move(command)),
       orders_(orders),
       path_(find_program(command_[0])),
-      preload_(find_preload_library()),
+      preload_(ggml::preload_entry("libtest-ops-watch.so")),
       socket_name_("test-ops-watch-" + seed_text(random_seed())),
       sockets_{{open_local_socket(), POLLIN, 0}} {
   const sockaddr_un address = local_address(socket_name_);
   if (bind(sockets_[0].fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(sockets_[0].fd, SOMAXCONN) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot open a socket for the program");
-  // The list of preloaded libraries has no way to quote these.
-  if (preload_.find_first_of(" :") != std::string::npos) {
-    preload_ = shared_path_of(open(preload_.c_str(), O_RDONLY | O_CLOEXEC));
-  }
 }
 
 Program::~Program() {
@@ -70,25 +57,10 @@ Program::~Program() {
 }
 
 void Program::start() {
-  const char* others = std::getenv(preload_variable());
-  std::vector<std::string> variables = {
-      fmt::format("{}={}{}{}", preload_variable(), others != nullptr ? others : "",
-                  others != nullptr ? ":" : "", preload_),
-      fmt::format("{}={}", socket_variable, socket_name_)};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const std::string_view name = text.substr(0, text.find('='));
-        name != preload_variable() && name != socket_variable)
-      variables.emplace_back(text);
-  }
-  const auto pointers = [](std::vector<std::string>& words) {
-    std::vector<char*> list;
-    for (std::string& word : words) list.push_back(word.data());
-    list.push_back(nullptr);
-    return list;
-  };
-  const std::vector<char*> arguments = pointers(command_);
-  std::vector<char*> environment = pointers(variables);
+  std::vector<std::string> variables =
+      ggml::environment_with(preload_, socket_variable, socket_name_);
+  const std::vector<char*> arguments = ggml::word_pointers(command_);
+  std::vector<char*> environment = ggml::word_pointers(variables);
   process_ = fork();
   if (process_ < 0)
     throw std::system_error(errno, std::generic_category(), "cannot start the program");

@@ -1,5 +1,6 @@
 #include "harness/workers/protocol.hpp"
 
+#include "backends/ggml/peer/opaque_case.hpp"
 #include "ops/cases/case_text.hpp"
 
 template <>
@@ -22,20 +23,24 @@ struct SentTask {
   Job job = Job::judge;
   int64_t batch = 1;
   InputPattern pattern;
+  /// Absent for a case that is not the peer's.
+  nlohmann::json peer;
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputPattern, period, kept_extremes, kept_spikes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, pattern)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, pattern, peer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeerName, op, parameters, why_opaque)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, separate_tensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolerances_text,
                                    threshold, reference, repeat, dependent_launches, dump_dir,
-                                   model_path, capture_path, sanitizer, jobs, timeout_seconds)
+                                   model_path, capture_path, peer_program, sanitizer, jobs,
+                                   timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,
                                    on_host, ops, library_ops, thread_counts, batch_threads,
-                                   extra_buffers, untested_types)
+                                   extra_buffers, untested_types, untested_setters, changed_ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
 // Only its words. `extra` goes beside them, since it must keep its order.
@@ -83,6 +88,30 @@ std::vector<Value> from_binary(const Json& json) {
   return values;
 }
 
+/// The text of an opaque case says nothing, so its graph goes along.
+nlohmann::json peer_part(const Case& subject) {
+  if (!subject.peer_name) return {};
+  nlohmann::json part = {{"name", *subject.peer_name}};
+  if (const auto* opaque = subject.get<ggml::peer::OpaqueCase>()) {
+    part["number"] = opaque->test->number;
+    part["tensors"] = nlohmann::json(as_binary(opaque->test->tensors));
+  }
+  return part;
+}
+
+Case sent_case(const SentTask& sent, const Types& types) {
+  if (sent.peer.is_null()) return parse_case(sent.subject, types);
+  const auto name = std::make_shared<const PeerName>(sent.peer["name"].get<PeerName>());
+  Case subject =
+      sent.peer.contains("tensors")
+          ? ggml::peer::opaque_case(std::make_shared<const ggml::peer::Test>(
+                ggml::peer::Test{*name, sent.peer["number"],
+                                 from_binary<ggml::SeenTensor>(Json(sent.peer["tensors"]))}))
+          : parse_case(sent.subject, types);
+  subject.peer_name = name;
+  return subject;
+}
+
 }  // namespace
 
 Json encode(const Opening& opening) {
@@ -105,13 +134,14 @@ Json encode(const Task& task) {
   std::vector<uint64_t> draws;
   for (const Draw& draw : task.draws)
     draws.insert(draws.end(), {static_cast<uint64_t>(draw.profile), draw.index});
-  return to_message(SentTask{case_text(task.subject), task.seed, nlohmann::json(as_binary(draws)),
-                             task.job, task.batch, task.pattern});
+  return to_message(SentTask{own_case_text(task.subject), task.seed,
+                             nlohmann::json(as_binary(draws)), task.job, task.batch, task.pattern,
+                             peer_part(task.subject)});
 }
 
 Task decode_task(const Json& json, const Types& types) {
   const auto sent = from_message<SentTask>(json);
-  Task task{parse_case(sent.subject, types), sent.seed, {}, sent.job, sent.batch, sent.pattern};
+  Task task{sent_case(sent, types), sent.seed, {}, sent.job, sent.batch, sent.pattern};
   const auto draws = from_binary<uint64_t>(Json(sent.draws));
   for (size_t i = 0; i < draws.size(); i += 2)
     task.draws.push_back({static_cast<Profile>(draws[i]), draws[i + 1]});

@@ -61,6 +61,8 @@ struct Task {
   /// Where its result goes among those of a run, if tasks are not started in that order. The
   /// runner takes it away, so that a finished task can be run again.
   std::optional<int64_t> number{};
+  /// Whether it is known to crash the backend. This stays within the program.
+  bool may_crash = false;
   /// Whether a failure is sure to come, and so needs no second try. This stays within the program.
   std::function<bool(const Task&, Draw, const Outcome&)> expects{};
 };
@@ -104,10 +106,15 @@ struct RunSettings {
   std::string dump_dir;
   std::string model_path;
   std::string capture_path;
+  /// --tests-from
+  std::string peer_program;
   std::string sanitizer;
   int jobs = 1;
   double timeout_seconds = 120;
   bool isolate = true;
+
+  /// For one run of that program, which starts with a list of all its cases.
+  double peer_seconds() const { return 60 + timeout_seconds; }
 };
 
 /// What a started backend says of itself.

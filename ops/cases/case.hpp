@@ -4,6 +4,16 @@
 
 namespace test_ops {
 
+/// What a test-backend-ops program calls one of its cases.
+struct PeerName {
+  std::string op;
+  std::string parameters;
+  /// Why no reference of ours may judge it; empty if one does.
+  std::string why_opaque{};
+
+  std::string text() const { return op + "(" + parameters + ")"; }
+};
+
 /// An op with values for its parameters.
 class Case {
  public:
@@ -12,6 +22,8 @@ class Case {
   explicit Case(const Recipe& op) : Case(op, op.defaults) {}
   template <Parameters P>
   Case(const P& parameters) : Case(recipe_named(parameters.name), parameters) {}
+
+  Case(const Recipe& op, std::any parameters);
 
   const Recipe& op() const { return *op_; }
   std::any& parameters() { return parameters_; }
@@ -33,10 +45,10 @@ class Case {
 
   /// Whether the case is of the op's gradients, and not of its result.
   bool gradient = false;
+  /// For a case that --tests-from gave. Records and replay lines use it in place of ours.
+  std::shared_ptr<const PeerName> peer_name;
 
  private:
-  Case(const Recipe& op, std::any parameters);
-
   const Recipe* op_;
   std::any parameters_;
   std::vector<AttributeValue> further_;
@@ -48,6 +60,16 @@ const std::vector<Case>& default_cases();
 Case default_case(std::string_view op);
 
 std::string_view op_name(const Case& subject);
+
+/// The peer's name for its op, if it has one.
+inline std::string_view shown_op_name(const Case& subject) {
+  return subject.peer_name ? subject.peer_name->op : op_name(subject);
+}
+
+inline Case without_peer_name(Case subject) {
+  subject.peer_name.reset();
+  return subject;
+}
 inline Fields fields_of(Case& subject) {
   return subject.fields();
 }

@@ -135,12 +135,17 @@ Case parse_case(std::string_view text, const Types& types) {
 }
 
 std::string case_text(const Case& subject) {
+  return subject.peer_name ? subject.peer_name->text() : own_case_text(subject);
+}
+
+std::string own_case_text(const Case& subject) {
   std::string text = parameter_text(subject, [](Shown shown) { return shown == Shown::always; });
   if (subject.gradient) text += fmt::format("{}{}", text.empty() ? "" : ",", gradient_word);
   return fmt::format("{}({})", op_name(subject), text);
 }
 
 std::string peer_parameters(const Case& subject) {
+  if (subject.peer_name) return subject.peer_name->parameters;
   return parameter_text(subject, [](Shown shown) { return shown != Shown::never; });
 }
 

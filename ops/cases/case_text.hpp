@@ -15,6 +15,9 @@ Case parse_case(std::string_view text, const Types& types = known_types());
 Case parse_case_unquoted(std::string_view text, const Types& types);
 
 /// Types and sizes, and any other parameter that is not at its default.
+std::string own_case_text(const Case& subject);
+
+/// The same, or the peer's name for it.
 std::string case_text(const Case& subject);
 
 /// What test-backend-ops prints between the parentheses, defaults included.

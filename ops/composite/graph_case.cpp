@@ -11,9 +11,9 @@
 namespace test_ops {
 namespace {
 
-std::string first_missing_variant(const LoweredScript& lowered) {
+std::string first_missing_variant(const LoweredScript& lowered, bool checks_operands) {
   const std::string variant = lowered.graph.missing_variant();
-  return variant.empty() ? lowered.graph.uncommon_type() : variant;
+  return variant.empty() && checks_operands ? lowered.graph.uncommon_type() : variant;
 }
 
 /// The measure of each node that a case can stand for.
@@ -41,7 +41,7 @@ GraphCase::GraphCase(const Script& script, const Types& types) {
     return lower(Script::parse(one_side(text, earlier)), types);
   };
   // Workers and replays get only the text, so the graph is made from it here too.
-  Contents made{text, {Type{}}, side(false)};
+  Contents made{text, {Type{}}, side(false), script.checks_operands};
   const auto note_types = [&](const Graph& graph) {
     for (const Storage& storage : graph.storages) {
       if (std::ranges::count(made.types, storage.layout.type) == 0)
@@ -101,9 +101,10 @@ GraphCase GraphCase::with_intermediates() const {
 }
 
 std::string GraphCase::missing_variant() const {
-  const std::string variant = first_missing_variant(lowered());
+  const std::string variant = first_missing_variant(lowered(), contents().checks_operands);
   const auto& earlier = contents().earlier;
-  return variant.empty() && earlier ? first_missing_variant(*earlier) : variant;
+  return variant.empty() && earlier ? first_missing_variant(*earlier, contents().checks_operands)
+                                    : variant;
 }
 
 double GraphCase::work() const {

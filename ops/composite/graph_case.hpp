@@ -43,6 +43,7 @@ class GraphCase {
     std::string text;
     Types types;
     LoweredScript later;
+    bool checks_operands = true;
     std::optional<LoweredScript> earlier{};
   };
 

@@ -47,8 +47,7 @@ bool is_fixed_pattern(OperandRole role) {
 
 /// Whether an earlier node gives what an operand must hold.
 void require_fit_result(const Node& writer, const View& operand, const InputUse& use) {
-  require(!is_fixed_pattern(use.role) && use.role != OperandRole::cache &&
-              use.role != OperandRole::destination,
+  require(!is_fixed_pattern(use.role) && use.role != OperandRole::destination,
           "{} gives it, but it must be an input that nothing has written", writer.op->name);
   const auto reaches = [&](const View& part) {
     return part.storage == operand.storage &&
@@ -72,6 +71,7 @@ class Lowering {
   LoweredScript run(const Script& script) {
     require(script.statements.size() <= most_statements, "a graph has at most {} statements",
             most_statements);
+    checks_operands_ = script.checks_operands;
     for (const Statement& statement : script.statements) {
       result_.tensors[statement.name] =
           with_context(statement.name, [&] { return add(statement); });
@@ -120,6 +120,7 @@ class Lowering {
     for (size_t i = 0; i < names.size(); ++i) {
       if (names[i] == no_operand) continue;
       const View& view = operands[i].emplace(tensor(names[i]));
+      if (!checks_operands_) continue;
       with_context(names[i], [&] { require_strides(view.layout, op.operands[i].strides); });
     }
     const auto [settings, in_place] = parameters_of(statement, op, types_);
@@ -196,6 +197,7 @@ class Lowering {
   const Types& types_;
   LoweredScript result_;
   Graph& graph_;
+  bool checks_operands_ = true;
   /// By storage, the last node that wrote it.
   std::map<size_t, size_t> writers_;
   std::map<std::string, std::string> overwritten_by_;

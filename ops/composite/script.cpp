@@ -63,6 +63,9 @@ Script Script::parse(std::string_view text) {
     with_context(name, [&] {
       if (name == "out") {
         std::ranges::move(bracketed_items(entry.second), std::back_inserter(script.kept));
+      } else if (name == "operands" && entry.second.find('[') == std::string::npos) {
+        script.checks_operands =
+            index_of_name("value", entry.second, {"checked", "unchecked"}) == 0;
       } else if (name == "memory") {
         script.reuses_memory = index_of_name("value", entry.second, {"guarded", "reused"}) == 1;
       } else {
@@ -84,6 +87,7 @@ std::string Script::text() const {
         fmt::format("{}={}[{}]", statement.name, statement.head, fmt::join(arguments, ",")));
   }
   if (!kept.empty()) items.push_back(fmt::format("out=[{}]", fmt::join(kept, ",")));
+  if (!checks_operands) items.emplace_back("operands=unchecked");
   if (reuses_memory) items.emplace_back("memory=reused");
   return fmt::format("{}", fmt::join(items, ","));
 }

@@ -25,6 +25,8 @@ struct Script {
   /// Intermediates that are judged too.
   std::vector<std::string> kept{};
   bool reuses_memory = false;
+  /// Whether operands must have the strides and types that every ggml takes.
+  bool checks_operands = true;
 
   /// Of what stands between the parentheses. Throws std::invalid_argument.
   static Script parse(std::string_view text);

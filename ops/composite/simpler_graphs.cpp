@@ -71,9 +71,11 @@ Script resized(Script script, int64_t from, int64_t to) {
 
 std::vector<Script> simpler_scripts(const GraphCase& graph) {
   const Script script = graph.script();
-  std::vector<Script> found = {Script::parse(one_side(graph.text(), false)), script, script};
+  std::vector<Script> found = {Script::parse(one_side(graph.text(), false)), script, script,
+                               script};
   found[1].reuses_memory = false;
   found[2].kept.clear();
+  found[3].checks_operands = true;
   for (size_t i = 0; i < script.statements.size(); ++i) {
     const Statement& statement = script.statements[i];
     const auto changed = [&]() -> Statement& { return found.emplace_back(script).statements[i]; };

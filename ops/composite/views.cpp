@@ -36,6 +36,31 @@ View box_in(const Statement& statement, const View& source) {
   return box;
 }
 
+/// Strides and the offset are in bytes, as in ggml.
+View strided_in(const Statement& statement, const View& source, const Graph& graph) {
+  allow_parameters(statement, {"ne", "nb", "offset"});
+  const Type& type = source.layout.type;
+  View view{source.storage,
+            {type, list_parameter(statement, "ne", 1), list_parameter(statement, "nb", 0)}};
+  if (statement.parameters.contains("offset"))
+    Field{"offset", &view.offset}.assign(statement.parameters.at("offset"), {});
+  const auto& [ne, nb] = std::tie(view.layout.shape, view.layout.strides);
+  require_positive("ne", ne);
+  require_whole_blocks(type, ne[0]);
+  Layout::dense(type, ne);
+  for (const int64_t bytes : {view.offset, nb[0], nb[1], nb[2], nb[3]}) {
+    require(bytes >= 0 && bytes <= max_case_bytes && bytes % type.block_bytes == 0,
+            "nb and offset must be whole blocks of {} bytes", type.block_bytes);
+  }
+  require(!type.quantized() || nb[0] == type.block_bytes, "the blocks of a row must be contiguous");
+  view.offset += source.offset;
+  int64_t room = graph.storages[source.storage].layout.extent() - view.offset - type.block_bytes;
+  for (size_t i = 0; i < ne.size() && room >= 0; ++i)
+    room -= checked_product({ne[i] / (i == 0 ? type.block_size : 1) - 1, nb[i]});
+  require(room >= 0, "the view must lie within its operand's memory");
+  return view;
+}
+
 View reshaped(const Statement& statement, const View& source, Graph& graph) {
   allow_parameters(statement, {"ne", "view"});
   const Shape ne = list_parameter(statement, "ne", 1);
@@ -56,6 +81,8 @@ View reshaped(const Statement& statement, const View& source, Graph& graph) {
 
 View apply_view(const Statement& statement, const View& source, Graph& graph) {
   const std::string head = lowercase(statement.head);
+  if (head == "view" && statement.parameters.contains("nb"))
+    return strided_in(statement, source, graph);
   if (head == "view") return box_in(statement, source);
   if (head == "reshape") return reshaped(statement, source, graph);
   if (head == "transpose") {

@@ -37,6 +37,15 @@ class WeightSource {
                                                            int64_t row_length) const = 0;
 };
 
+/// For a case that has no reference of ours: another program's tensors, before and after it has
+/// computed them.
+struct ComparedRun {
+  Operands before;
+  Operands after;
+  /// Whether a kernel may leave those outputs unwritten that this run did.
+  bool may_leave_outputs = false;
+};
+
 /// One sample's tensors on the host.
 struct Sample {
   Operands operands;
@@ -48,6 +57,8 @@ struct Sample {
   const WeightSource* weights = nullptr;
   /// The same tensors as the backend left them; null before it has run.
   const Operands* computed = nullptr;
+  /// Mostly null.
+  const ComparedRun* compared = nullptr;
 
   const Tensor& input(size_t position) const { return operands.inputs[position]; }
   Stream stream(uint16_t tensor) const { return {key, draw.index, tensor}; }

@@ -33,8 +33,8 @@ void check_frequencies(const Node& node) {
   require(lies_in("ef", 0.0F, 1.0F), "ef must be from 0 to 1");
   require(lies_in("af", 0.0F, 16.0F), "af must be from 0 to 16");
   require(node.real("freq_base") >= 2, "freq_base must be 2 or more");
-  require(node.real("beta_fast") > 0 && node.real("beta_slow") > 0,
-          "beta_fast and beta_slow must be above 0");
+  require(node.real("ef") == 0 || (node.real("beta_fast") > 0 && node.real("beta_slow") > 0),
+          "with ef above 0, beta_fast and beta_slow must be above 0");
 }
 
 Layout rotated_result(const Node& node) {

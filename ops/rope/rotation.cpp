@@ -17,6 +17,8 @@ Rotation::Rotation(const Node& node)
                     (2 * std::numbers::pi * turns)) /
            std::log(double{node.real("freq_base")});
   };
+  // Without YaRN, callers may leave both at 0.
+  if (node.real("beta_fast") <= 0 || node.real("beta_slow") <= 0) return;
   ramp = {pair_that_turns(node.real("beta_fast")), pair_that_turns(node.real("beta_slow"))};
 }
 

@@ -26,6 +26,7 @@ Layout Layout::dense(const Type& type, const Shape& shape) {
 }
 
 int64_t Layout::extent() const {
+  if (elements() == 0) return 0;
   return row_offset(rows() - 1) + (shape[0] / type.block_size - 1) * strides[0] + type.block_bytes;
 }
 
@@ -34,6 +35,13 @@ int64_t Layout::row_offset(int64_t row) const {
   const int64_t batch = row / shape[1];
   return row % shape[1] * strides[1] + batch % shape[2] * strides[2] +
          batch / shape[2] * strides[3];
+}
+
+bool Layout::lies_like(const Layout& other) const {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] != other.strides[axis]) return false;
+  }
+  return type == other.type && shape == other.shape;
 }
 
 bool Layout::is_dense() const {

@@ -45,6 +45,8 @@ struct Layout {
   }
   /// Whether the elements lie in order, without gaps. The stride of a dimension of 1 is never used.
   bool is_dense() const;
+  /// Whether the two are equal, but for such strides.
+  bool lies_like(const Layout& other) const;
   bool operator==(const Layout&) const = default;
 };
 

@@ -8,15 +8,16 @@ namespace test_ops {
 class GgmlBuild : public GgmlTest {
  protected:
   /// Puts the mock in lib/ under `name`, beside links to the real libraries.
-  void install(const std::string& name = "libggml.so") const {
+  void install(const std::string& name = "libggml.so",
+               const std::string& source = "mock_ggml.c") const {
     const Ran ran = shell(fmt::format(
         "mkdir lib bin && ln -s '{0}'/libggml-*.so.1 lib && cp '{0}/libggml.so.1' lib/real.so.1 && "
         "sed -i 's/libggml\\.so\\.1/libreal.so.1/' lib/real.so.1 && mv lib/real.so.1 "
         "lib/libreal.so.1 && "
-        "cc -shared -fPIC -I'{0}/../include' '{2}/tests/backends/mock_ggml.c' -o lib/{1} "
+        "cc -shared -fPIC -I'{0}/../include' '{2}/tests/backends/{3}' -o lib/{1} "
         "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$PWD/lib:'{0}' lib/libreal.so.1 "
         "lib/libggml-base.so.1",
-        library_folder, name, SOURCE_DIR));
+        library_folder, name, SOURCE_DIR, source));
     ASSERT_EQ(ran.status, 0) << ran.error;
   }
 

@@ -17,7 +17,6 @@ TEST_F(Arguments, WhatIsLeftOutIsNoted) {
   for (const auto& [arguments, note] : std::vector<std::pair<std::string, std::string>>{
            {"-o MUL_MAT --case 'ROPE()'", "-o leaves out 1 of the cases of --case"},
            {"-p q5_1 --case 'ROPE()'", "-p leaves out 1 "},
-           {"--suite quick", "--suite is not run"},
            {"--cases empty.txt", "no case was found in empty.txt"}}) {
     EXPECT_THAT(run(fmt::format("-b cpu {}{}", arguments, small_case)).out, HasSubstr(note));
     EXPECT_THAT(run(fmt::format("list {}{}", arguments, small_case)).error, HasSubstr(note));

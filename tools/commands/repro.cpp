@@ -15,7 +15,7 @@ std::optional<Failure> find_failure(Target& target, const Session& session) {
   const Plan& plan = session.plan;
   std::vector<Task> tasks;
   for (const Case& subject : session.cases_of(target))
-    tasks.push_back({subject, plan.seed, plan.draws(plan.first_sample, plan.samples)});
+    tasks.push_back({subject, plan.seed, plan.draws(subject, plan.first_sample, plan.samples)});
   std::optional<Failure> failure;
   target.runner->run(tasks_from(tasks), [&](const FinishedTask& finished) {
     if (!failure) failure = first_failure(finished);

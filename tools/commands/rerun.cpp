@@ -27,6 +27,7 @@ Options with_recorded_options(Options options, const Record& run,
   inherit(settings.tolerances_path, "", "tolerances");
   inherit(settings.model_path, "", "model");
   inherit(settings.capture_path, "", "capture");
+  inherit(settings.peer_program, "", "tests_from");
   inherit(settings.sanitizer, "", "sanitize");
   inherit(settings.repeat, usual.repeat, "repeat");
   inherit(settings.timeout_seconds, usual.timeout_seconds, "timeout");

@@ -19,7 +19,7 @@ int shrink_command(const Options& options) {
     Rechecks rechecks(plan.replay);
     for (const Case& subject : cases) {
       for (const FinishedTask& finished : target.runner->run_all(
-               {{subject, plan.seed, plan.draws(plan.first_sample, plan.samples)}})) {
+               {{subject, plan.seed, plan.draws(subject, plan.first_sample, plan.samples)}})) {
         const auto failure = first_failure(finished);
         const Failure shown =
             failure ? shrink(target, plan.seed, *failure, options.budget_seconds - clock.seconds())

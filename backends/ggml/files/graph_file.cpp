@@ -71,15 +71,6 @@ std::string name_of(const std::vector<std::string>& names, const ExportedNode& n
                                                                    : names[node.op];
 }
 
-/// The stride of a dimension of 1 is never used.
-bool lies_alike(const Layout& ours, const Layout& theirs) {
-  for (size_t axis = 0; axis < ours.shape.size(); ++axis) {
-    if (ours.shape[axis] != theirs.shape[axis]) return false;
-    if (ours.shape[axis] > 1 && ours.strides[axis] != theirs.strides[axis]) return false;
-  }
-  return ours.type == theirs.type;
-}
-
 /// Every model has a MUL_MAT. No op near it in ggml's list takes just its two factors.
 bool is_misnumbered(const Operator* op, const ExportedNode& node) {
   return (op == &ops::group_norm || op == &ops::l2_norm || op == &ops::mul_mat_id) &&
@@ -148,7 +139,7 @@ bool loses_hints(const Form& form, const SeenTensor& seen) {
 
 bool loses_strides(const Node& node, const Case& subject) {
   const auto are_alike = [](const std::optional<View>& ours, const std::optional<View>& theirs) {
-    return !ours || !theirs || lies_alike(ours->layout, theirs->layout);
+    return !ours || !theirs || ours->layout.lies_like(theirs->layout);
   };
   return !std::ranges::equal(graph_of(subject).nodes.back().inputs, node.inputs, are_alike);
 }

@@ -20,6 +20,12 @@ struct Opaque : std::invalid_argument {
 /// The storage of each of its views is that tensor's index. Throws Opaque.
 Node import_node(SeenTensors tensors, int index);
 
+/// How ggml's node differs from ours in its op or its attributes; empty if it does not.
+std::string attribute_difference(const Node& node, const SeenTensor& seen);
+
+/// Whether the graph has just the nodes of a whole one of ggml, on tensors that lie alike.
+bool has_same_nodes(const Graph& graph, SeenTensors tensors);
+
 struct ImportOptions {
   /// Otherwise each operand is dense.
   bool keeps_strides = true;

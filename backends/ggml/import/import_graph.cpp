@@ -10,6 +10,20 @@ namespace {
 
 using Role = SeenTensor::Role;
 
+/// A box has no strides of its own, so `shrink` can change its sizes. Not every view is one.
+std::optional<Box> box_within(const SeenTensor& view, const SeenTensor& source) {
+  if (!source.layout().is_dense() || view.offset % view.block_bytes != 0) return std::nullopt;
+  try {
+    const Box box = box_of(view, source.layout().elements());
+    for (size_t axis = 0; axis < box.size.size(); ++axis) {
+      if (box.start[axis] + box.size[axis] > box.whole[axis]) return std::nullopt;
+    }
+    return box;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
+}
+
 class ScriptWriter {
  public:
   ScriptWriter(SeenTensors tensors, const ImportOptions& options)
@@ -79,12 +93,17 @@ class ScriptWriter {
       statement.parameters["axes"] =
           fmt::format("[{}]", fmt::join(std::span(view.parameters).first(4), ","));
     if (statement.head != "view") return script_.statements.push_back(statement);
-    const Box box = box_of(view, source.layout().elements());
-    script_.statements.push_back({statement.name + "_whole",
-                                  "reshape",
-                                  statement.operands,
-                                  {{"ne", shape_list(box.whole)}, {"view", "1"}}});
-    cut(box, statement.name);
+    if (const std::optional<Box> box = box_within(view, source)) {
+      script_.statements.push_back({statement.name + "_whole",
+                                    "reshape",
+                                    statement.operands,
+                                    {{"ne", shape_list(box->whole)}, {"view", "1"}}});
+      return cut(*box, statement.name);
+    }
+    statement.parameters = {{"ne", shape_list(view.shape)},
+                            {"nb", fmt::format("[{}]", fmt::join(view.strides, ","))},
+                            {"offset", std::to_string(view.offset)}};
+    script_.statements.push_back(statement);
   }
 
   void add_node(int index) {
@@ -95,9 +114,11 @@ class ScriptWriter {
       throw Opaque("its result has another type or size than test-ops expects");
     std::vector<std::string> operands;
     for (const int source : seen.sources) operands.push_back(name_at(tensors_, source));
-    // Only its gaps make a destination worth a name.
+    // Only its gaps, or the tensor that it is a part of, make a destination worth a name.
     const auto destination = node.op->operand_with(OperandRole::destination);
-    if (destination && (!options_.keeps_strides || seen.layout().is_dense()))
+    const int written = destination ? seen.sources[*destination] : absent;
+    if (destination && (written == absent || tensors_[written].role == Role::operand) &&
+        (!options_.keeps_strides || seen.layout().is_dense()))
       operands.resize(*destination);
     script_.statements.push_back(statement_of(node, name_at(tensors_, index), operands));
     if (seen.visible && !node.op->has(Trait::ranks))

@@ -44,15 +44,28 @@ Inputs read_sources(const Operator& op, SeenTensors tensors, const SeenTensor& s
   return inputs;
 }
 
+Settings read_attributes(const Form& form, const SeenTensor& seen, const Inputs& inputs) {
+  Settings settings = read_words(form, seen);
+  if (form.read != nullptr)
+    std::ranges::move(form.read(seen, inputs), std::back_inserter(settings));
+  return settings;
+}
+
+/// ggml keeps some numbers only after a function of them.
+bool is_about(const AttributeValue& seen, const AttributeValue& wanted) {
+  const float* real = std::get_if<float>(&wanted);
+  if (real == nullptr) return seen == wanted;
+  const float finite = std::clamp(*real, -FLT_MAX, FLT_MAX);
+  return std::abs(std::get<float>(seen) - finite) <= 1e-5F * std::abs(finite);
+}
+
 Node read_as(const Form& form, SeenTensors tensors, int index) {
   const SeenTensor& seen = tensors[index];
   const Operator& op = form.op;
   const Inputs inputs = read_sources(op, tensors, seen);
-  Settings settings = read_words(form, seen);
   for (size_t i = 0; i < inputs.size(); ++i)
     require(inputs[i] || op.operands[i].optional, "it has no operand src[{}]", i);
-  if (form.read != nullptr)
-    std::ranges::move(form.read(seen, inputs), std::back_inserter(settings));
+  const Settings settings = read_attributes(form, seen, inputs);
   for (const auto& [name, value] : settings) {
     const float* real = std::get_if<float>(&value);
     require(real == nullptr || std::isfinite(*real), "its {} is no number", name);
@@ -71,6 +84,24 @@ Node read_as(const Form& form, SeenTensors tensors, int index) {
 }
 
 }  // namespace
+
+std::string attribute_difference(const Node& node, const SeenTensor& seen) {
+  const Form& form = *form_of(*node.op);
+  if (seen.op.text() != (form.disguise != nullptr ? *form.disguise : form.op).name)
+    return fmt::format("its op is {}", seen.op.text());
+  Node read = node;
+  try {
+    for (auto& [name, value] : read_attributes(form, seen, node.inputs)) read.set(name, value);
+    if (node.op->complete != nullptr) node.op->complete(read);
+  } catch (const std::invalid_argument& error) {
+    return error.what();
+  }
+  for (size_t i = 0; i < node.attributes.size(); ++i) {
+    if (!is_about(read.attributes[i], node.attributes[i]))
+      return fmt::format("its {} is another", node.op->attributes[i].name);
+  }
+  return {};
+}
 
 Node import_node(SeenTensors tensors, int index) {
   std::string reason = "test-ops has no reference for this op";

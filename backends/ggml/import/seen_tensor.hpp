@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 
 #include "backends/ggml/library/api.hpp"
 #include "ops/tensor/layout.hpp"
@@ -12,6 +13,7 @@ class Name {
  public:
   Name(std::string_view text = {}) { text.copy(letters_.data(), letters_.size() - 1); }
   std::string_view text() const { return letters_.data(); }
+  auto operator<=>(const Name&) const = default;
 
  private:
   std::array<char, 64> letters_{};
@@ -21,7 +23,7 @@ inline constexpr int absent = -1;
 
 /// One of a list, in which each comes after its sources.
 struct SeenTensor {
-  /// An operand comes from outside the list. A view is of a node in it.
+  /// An operand comes from outside the list. A view is of another tensor in it.
   enum class Role { operand, view, node };
 
   Role role = Role::operand;
@@ -41,6 +43,17 @@ struct SeenTensor {
   std::array<int32_t, 16> parameters{};
   /// Indices in the list.
   std::array<int, 10> sources{};
+
+  // Only a whole graph has these, in which no operand is a view.
+  /// In the build's own numbering.
+  int op_number = 0;
+  /// The index of the tensor in whose memory it lies, and where it starts there.
+  int owner = absent;
+  int64_t owner_offset = 0;
+  /// Whether it lies in a buffer of weights.
+  bool is_weight = false;
+
+  auto operator<=>(const SeenTensor&) const = default;
 
   Layout layout() const {
     return {{std::string(type.text()), block_size, block_bytes}, shape, strides};

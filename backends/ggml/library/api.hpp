@@ -129,6 +129,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_tensor_set, void(Tensor*, const void*, size_t, size_t)) \
   X(backend_tensor_get, void(const Tensor*, void*, size_t, size_t)) \
   X(backend_tensor_copy, void(const Tensor*, Tensor*)) \
+  X(op_desc, const char*(const Tensor*)) \
   X(op_name, const char*(int)) \
   X(backend_graph_compute, int(Queue*, ComputeGraph*)) \
   X(backend_synchronize, void(Queue*)) \

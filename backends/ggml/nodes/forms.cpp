@@ -1,5 +1,7 @@
 #include "backends/ggml/nodes/forms.hpp"
 
+#include "backends/ggml/nodes/opaque.hpp"
+
 #include <algorithm>
 
 namespace test_ops::ggml {
@@ -8,7 +10,7 @@ const Forms& all_forms() {
   static const Forms forms = [] {
     Forms all;
     for (const auto of_family : {product_forms, reduction_forms, elementwise_forms, movement_forms,
-                                 window_forms, scan_forms, training_forms})
+                                 window_forms, scan_forms, training_forms, opaque_forms})
       std::ranges::copy(of_family(), std::back_inserter(all));
     return all;
   }();

@@ -20,16 +20,28 @@ struct NodeSite {
   Transcript* transcript;
   /// Takes the name of the last constructor called, unless it is null.
   std::string* constructor = nullptr;
+  /// The tensor in whose memory the output lies; null if it needs its own.
+  Tensor* memory = nullptr;
 
   /// Calls ggml_NAME, whose parameters must have just the types of these arguments, but for a
   /// pointer in place of a span, and a number in place of a type.
   template <typename Result = Tensor*, typename... Arguments>
   Result call(const std::string& name, Arguments... arguments) const {
-    auto* function = reinterpret_cast<Result (*)(decltype(as_passed(arguments))...)>(
-        ggml.symbol("ggml_" + name));
-    if (function == nullptr) throw Inexpressible("this ggml has no ggml_" + name);
+    // A parameter that ggml has added at the end gets a 1, and so shows when the node is read back.
+    auto* function =
+        reinterpret_cast<Result (*)(decltype(as_passed(arguments))..., int64_t, int64_t, float,
+                                    float)>(find_function("ggml_" + name));
     if (std::is_same_v<Result, Tensor*> && constructor != nullptr) *constructor = "ggml_" + name;
-    return call_and_note(transcript, name, function, arguments...);
+    const auto trapped = [&](auto... passed) {
+      if constexpr (std::is_void_v<Result>) {
+        expect_return(name, [&] { function(passed..., 1, 1, 1, 1); });
+      } else {
+        Result result{};
+        expect_return(name, [&] { result = function(passed..., 1, 1, 1, 1); });
+        return result;
+      }
+    };
+    return call_and_note(transcript, name, trapped, arguments...);
   }
 
   /// An attribute that is a number or a flag, as the type that a constructor takes.
@@ -47,6 +59,13 @@ struct NodeSite {
   Tensor* construct(const std::string& name, Arguments... arguments) const {
     return call(node.in_place() ? name + "_inplace" : name, context, arguments...);
   }
+
+  /// Throws Inexpressible or ConstructorChanged.
+  void* find_function(const std::string& symbol) const;
+  /// Throws ConstructorChanged.
+  void expect_return(const std::string& name, const std::function<void()>& action) const;
+  /// Throws ConstructorChanged unless it has the op, the operands and the attributes of our node.
+  void read_back(const Tensor* built) const;
 };
 
 /// Throws Inexpressible.

@@ -1,26 +1,37 @@
 // The forms of the scans.
+#include "backends/backend.hpp"
 #include "backends/ggml/nodes/forms.hpp"
 
 namespace test_ops::ggml {
 namespace {
 
-Tensor* selective_scan(const NodeSite& site) {
-  if (!site.ggml.is_older_than({0, 20, 0})) return calling<7, int64_t>("ssm_scan")(site);
-  refuse_if(site.ggml.version == nullptr, "this ggml has only the scan of the first Mamba");
+/// Older versions ignore the argument K, and keep no word for it.
+template <size_t Inputs>
+Tensor* with_slots(const NodeSite& site, const char* name) {
+  Tensor* out = calling<Inputs, int64_t>(name)(site);
+  if (out->op_params[0] != 0) return out;
   refuse_if(site.node.integer("K") > 1, "this ggml keeps only the last state");
-  return calling<7>("ssm_scan")(site);
+  if (site.transcript != nullptr) site.transcript->drop_last_argument();
+  return out;
+}
+
+Tensor* selective_scan(const NodeSite& site) {
+  refuse_if(site.ggml.version == nullptr, "this ggml has only the scan of the first Mamba");
+  return with_slots<7>(site, "ssm_scan");
 }
 
 Tensor* gated_delta_net(const NodeSite& site) {
-  if (!site.ggml.is_older_than({0, 15, 0})) return calling<6, int64_t>("gated_delta_net")(site);
-  refuse_if(site.node.integer("K") > 1, "this ggml keeps only the last state");
-  // It took the state of each sequence as one row.
-  NodeSite older = site;
-  const View& state = site.node.inputs[5].value();
-  const Shape& ne = state.layout.shape;
-  older.inputs[5] =
-      site.tensor_of({state.storage, Layout::dense(Type{}, {ne[0] * ne[1] * ne[2], 1, ne[3], 1})});
-  return calling<6>("gated_delta_net")(older);
+  try {
+    return with_slots<6>(site, "gated_delta_net");
+  } catch (const ConstructorChanged&) {
+    // For a while it took the state of each sequence as one row.
+    NodeSite older = site;
+    const View& state = site.node.inputs[5].value();
+    const Shape& ne = state.layout.shape;
+    older.inputs[5] = site.tensor_of(
+        {state.storage, Layout::dense(Type{}, {ne[0] * ne[1] * ne[2], 1, ne[3], 1}), state.offset});
+    return with_slots<6>(older, "gated_delta_net");
+  }
 }
 
 Tensor* solve_triangular(const NodeSite& site) {

@@ -30,8 +30,8 @@ void Transcript::add_call(std::string function, std::vector<Argument> arguments,
   calls_.push_back({std::move(function), std::move(arguments), result, std::move(result_type)});
 }
 
-void Transcript::add_first_stride(const Tensor* tensor) {
-  add_call({}, {argument(tensor), argument(tensor->nb[0])});
+void Transcript::add_assignment(const Tensor* tensor, std::string member, Argument value) {
+  add_call({}, {argument(tensor), std::move(member), std::move(value)});
 }
 
 void Transcript::name(const void* made, const std::string& wanted) {
@@ -64,7 +64,7 @@ std::vector<std::string> Transcript::statements() {
     std::vector<std::string> words;
     for (const Argument& one : call.arguments) words.push_back(text_of(one));
     if (call.function.empty()) {
-      lines.push_back(fmt::format("{}->nb[0] = {};", words[0], words[1]));
+      lines.push_back(fmt::format("{}->{} = {};", words[0], words[1], words[2]));
       continue;
     }
     std::string line;

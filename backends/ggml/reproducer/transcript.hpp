@@ -30,7 +30,10 @@ class Transcript {
   /// `result` is null unless the call gave a pointer, of type `result_type`.
   void add_call(std::string function, std::vector<Argument> arguments, const void* result = nullptr,
                 std::string result_type = {});
-  void add_first_stride(const Tensor* tensor);
+  /// For a constructor that turns out not to have it.
+  void drop_last_argument() { calls_.back().arguments.pop_back(); }
+  /// `tensor->member = value`
+  void add_assignment(const Tensor* tensor, std::string member, Argument value);
   /// Only the first name counts. Any text will do.
   void name(const void* made, const std::string& wanted);
 
@@ -40,7 +43,7 @@ class Transcript {
 
  private:
   struct Call {
-    /// Empty for the setting of a first stride.
+    /// Empty for an assignment.
     std::string function;
     std::vector<Argument> arguments;
     const void* result;
@@ -66,9 +69,10 @@ inline int as_passed(const Library::KnownType* type) {
 }
 
 /// Calls ggml_NAME, and notes that in the transcript if there is one.
-template <typename Result, typename... Parameters, typename... Arguments>
-Result call_and_note(Transcript* transcript, std::string_view name,
-                     Result (*function)(Parameters...), Arguments... arguments) {
+template <typename Function, typename... Arguments>
+auto call_and_note(Transcript* transcript, std::string_view name, Function function,
+                   Arguments... arguments) {
+  using Result = decltype(function(as_passed(arguments)...));
   const auto note = [&](auto... result) {
     if (transcript != nullptr)
       transcript->add_call(std::string(name), {Transcript::argument(arguments)...}, result...);
@@ -81,6 +85,15 @@ Result call_and_note(Transcript* transcript, std::string_view name,
     note();
     return function(as_passed(arguments)...);
   }
+}
+
+/// Sets a member of a tensor, and notes that in the transcript if there is one.
+template <typename Member, typename Value>
+void assign_and_note(Transcript* transcript, const Tensor* tensor, const std::string& name,
+                     Member& member, Value value) {
+  if (member == static_cast<Member>(value)) return;
+  member = static_cast<Member>(value);
+  if (transcript != nullptr) transcript->add_assignment(tensor, name, Transcript::argument(member));
 }
 
 }  // namespace test_ops::ggml

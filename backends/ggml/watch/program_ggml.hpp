@@ -16,6 +16,8 @@ using ggml::Tensor;
   X(free, void(ggml::Context*)) \
   X(new_tensor, Tensor*(ggml::Context*, int, int, const int64_t*)) \
   X(view_1d, Tensor*(ggml::Context*, Tensor*, int64_t, size_t)) \
+  X(get_first_tensor, Tensor*(const ggml::Context*)) \
+  X(get_next_tensor, Tensor*(const ggml::Context*, Tensor*)) \
   X(new_graph, ggml::ComputeGraph*(ggml::Context*)) \
   X(build_forward_expand, void(ggml::ComputeGraph*, Tensor*)) \
   X(graph_n_nodes, int(ggml::ComputeGraph*)) \

@@ -1,0 +1,85 @@
+#include "backends/ggml/peer/import_test.hpp"
+
+#include "backends/ggml/import/import.hpp"
+#include "backends/ggml/nodes/forms.hpp"
+#include "backends/ggml/peer/opaque_case.hpp"
+#include "ops/cases/case_text.hpp"
+#include "ops/composite/graph_case.hpp"
+#include "ops/graph/operators.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops::ggml::peer {
+namespace {
+
+/// Throws std::invalid_argument, with the reason.
+Case judged_alike(Case subject, const Test& test) {
+  const std::string variant = missing_variant(subject);
+  require(variant.empty(), "test-ops has no reference for {}", variant);
+  require(has_same_nodes(graph_of(subject), test.tensors), "a GRAPH cannot hold its tensors");
+  return subject;
+}
+
+bool only_chooses_data(const Operator& op, std::string_view flag) {
+  const auto attribute = std::ranges::find(op.attributes, flag, &Attribute::name);
+  return attribute != op.attributes.end() && attribute->value == AttributeValue(false) &&
+         std::ranges::count(form_of(op)->words, flag, &Word::attribute) == 0;
+}
+
+/// Some attributes only choose data, as `skip` does, so ggml's node lacks them. A flag of that name
+/// in the peer's case gives them. Returns whether there was one.
+bool take_data_flags(const Test& test, Script& script) {
+  bool has_taken = false;
+  for (const std::string_view item : split_list(test.name.parameters)) {
+    if (!item.ends_with("=1")) continue;
+    const std::string key(item.substr(0, item.size() - 2));
+    for (Statement& statement : script.statements) {
+      const Operator* op = find_operator(uppercase(statement.head));
+      if (op == nullptr || !only_chooses_data(*op, key)) continue;
+      statement.parameters[key] = "1";
+      has_taken = true;
+    }
+  }
+  return has_taken;
+}
+
+/// Throws std::invalid_argument, with the reason.
+Case as_graph(const Test& test, const Types& types) {
+  Script script = import_graph(test.tensors);
+  require(take_data_flags(test, script) || !test.repeats_a_graph,
+          "only its data sets it apart from another case");
+  if (const auto usual = GraphCase::if_judged(script, types)) return judged_alike(*usual, test);
+  // This ggml has built it, so it takes these operands.
+  script.checks_operands = false;
+  return judged_alike(GraphCase(script, types), test);
+}
+
+/// Throws std::invalid_argument, with the reason.
+Case with_our_reference(const Test& test, const Abilities& abilities) {
+  for (const SeenTensor& seen : test.tensors) {
+    require(std::ranges::count(abilities.changed_ops, seen.op.text()) == 0,
+            "the constructor of {} has changed", seen.op.text());
+  }
+  try {
+    const Case own = parse_case_unquoted(test.name.text(), abilities.types);
+    require(graph_of(own).uncommon_type().empty(), "ggml is not asked for it");
+    return judged_alike(own, test);
+  } catch (const std::invalid_argument&) {
+    return as_graph(test, abilities.types);
+  }
+}
+
+}  // namespace
+
+Case import_test(const std::shared_ptr<const Test>& test, const Abilities& abilities) {
+  PeerName name = test->name;
+  Case subject = opaque_case(test);
+  try {
+    subject = with_our_reference(*test, abilities);
+  } catch (const std::invalid_argument& error) {
+    name.why_opaque = error.what();
+  }
+  subject.peer_name = std::make_shared<const PeerName>(std::move(name));
+  return subject;
+}
+
+}  // namespace test_ops::ggml::peer

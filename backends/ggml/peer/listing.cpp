@@ -1,0 +1,82 @@
+#include "backends/ggml/peer/listing.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "backends/ggml/library/installation.hpp"
+#include "backends/ggml/peer/program_run.hpp"
+#include "ops/require.hpp"
+
+namespace test_ops::ggml::peer {
+namespace {
+
+/// The line is `  OP(parameters): not supported`.
+PeerName name_at_start(std::string_view printed) {
+  const std::string_view line = trimmed(printed.substr(0, printed.find('\n')));
+  const size_t open = line.find('(');
+  const size_t close = line.rfind("): ");
+  require(open < close && close != std::string_view::npos,
+          "it prints '{}' where the name of a case should be", line.substr(0, 200));
+  return {std::string(line.substr(0, open)), std::string(line.substr(open + 1, close - open - 1))};
+}
+
+void require_whole_run(const std::string& program, const std::string& ggml_dir,
+                       const ProgramRun& run) {
+  const std::filesystem::path loaded = run.answers(Part::library)[0].text();
+  require(Installation(ggml_dir).holds(loaded),
+          "'{}' is of another build: it loads {}, which is not in --ggml-dir '{}'", program,
+          loaded.string(), ggml_dir);
+  // Its status is 1 in any case, since it has run no test.
+  require(run.has_exited() && run.printed().find("backends passed") != std::string_view::npos,
+          "'{}' did not list all its cases, as a test-backend-ops would; after {} of them it {}",
+          program, run.answers(Part::graph).size(), run.ending());
+}
+
+}  // namespace
+
+Listing list_tests(const std::string& program, const std::string& ggml_dir, double most_seconds) {
+  const ProgramRun run(program, {}, most_seconds);
+  require_whole_run(program, ggml_dir, run);
+  Listing listing;
+  for (const auto& symbol : run.answers(Part::symbol))
+    listing.functions.emplace_back(symbol.text());
+
+  const auto by_graph = [](const Test* a, const Test* b) { return a->tensors < b->tensors; };
+  std::set<const Test*, decltype(by_graph)> graphs;
+  std::map<std::string, std::vector<const Test*>> by_name;
+  int64_t number = 0;
+  for (const auto& [bytes, printed] : run.answers(Part::graph)) {
+    Test test{name_at_start(printed), number++,
+              std::vector<SeenTensor>(bytes.size() / sizeof(SeenTensor))};
+    if (test.tensors.empty()) continue;
+    std::memcpy(test.tensors.data(), bytes.data(), bytes.size());
+    std::vector<const Test*>& namesakes = by_name[test.name.text()];
+    if (std::ranges::count(namesakes, test.tensors, &Test::tensors) > 0) continue;
+    if (!namesakes.empty()) {
+      test.name.parameters += fmt::format("{}variant={}", test.name.parameters.empty() ? "" : ",",
+                                          namesakes.size() + 1);
+    }
+    test.repeats_a_graph = graphs.contains(&test);
+    const Test* kept =
+        listing.tests.emplace_back(std::make_shared<const Test>(std::move(test))).get();
+    graphs.insert(kept);
+    namesakes.push_back(kept);
+  }
+  require(!listing.tests.empty(), "'{}' lists no case for the CPU", program);
+  return listing;
+}
+
+std::string program_beside(const std::string& ggml_dir) {
+  for (const char* folder : {".", "../bin"}) {
+    std::string program =
+        (std::filesystem::path(ggml_dir) / folder / "test-backend-ops").lexically_normal();
+    if (access(program.c_str(), X_OK) == 0) return program;
+  }
+  return {};
+}
+
+}  // namespace test_ops::ggml::peer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/ggml/import/seen_tensor.hpp"
+#include "ops/cases/case.hpp"
+
+namespace test_ops::ggml::peer {
+
+/// A case as a test-backend-ops program builds it.
+struct Test {
+  PeerName name;
+  /// From 0, in the program's order.
+  int64_t number = 0;
+  /// Its whole graph. The visible tensors are the ones that the program compares.
+  std::vector<SeenTensor> tensors;
+  /// Whether an earlier case with another name has the same graph, so that only their data differs.
+  bool repeats_a_graph = false;
+};
+
+struct Listing {
+  /// Each name comes once. Where the program has one name for several graphs, the later ones get a
+  /// parameter `variant`.
+  std::vector<std::shared_ptr<const Test>> tests;
+  /// The functions of ggml that the program calls.
+  std::vector<std::string> functions;
+};
+
+/// Throws std::invalid_argument unless the program lists its cases, with the ggml in this folder.
+Listing list_tests(const std::string& program, const std::string& ggml_dir, double most_seconds);
+
+/// The test-backend-ops of that build; empty if there is none.
+std::string program_beside(const std::string& ggml_dir);
+
+}  // namespace test_ops::ggml::peer
