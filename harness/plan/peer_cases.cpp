@@ -8,6 +8,15 @@
 
 namespace test_ops {
 
+namespace {
+
+/// The readers of logs give an op in capitals.
+std::string key_of(const PeerName& name) {
+  return PeerName{uppercase(name.op), name.parameters}.text();
+}
+
+}  // namespace
+
 PeerCases::PeerCases(const RunSettings& settings)
     : listing_(with_context("--tests-from",
                             [&] {
@@ -19,7 +28,7 @@ PeerCases::PeerCases(const RunSettings& settings)
       tested_(listing_.functions.begin(), listing_.functions.end()),
       imported_(listing_.tests.size()) {
   for (const auto& test : listing_.tests) {
-    by_text_.emplace(uppercase(test->name.op) + "(" + test->name.parameters + ")", by_text_.size());
+    by_text_.emplace(key_of(test->name), by_text_.size());
     ops_.insert(uppercase(test->name.op));
     for (const ggml::SeenTensor& seen : test->tensors) {
       for (const std::string_view name : {seen.op.text(), seen.type.text()}) {
@@ -47,14 +56,13 @@ const Case& PeerCases::imported(size_t index) const {
 }
 
 std::vector<Case> PeerCases::named(const std::string& text) const {
-  std::vector<Case> cases;
   const size_t open = std::min(text.find('('), text.size());
-  const std::string key =
-      uppercase(trimmed(text.substr(0, open))) + std::string(trimmed(text.substr(open)));
-  for (auto found = by_text_.find(key); found != by_text_.end();) {
+  auto found = by_text_.find(uppercase(trimmed(text.substr(0, open))) +
+                             std::string(trimmed(text.substr(open))));
+  std::vector<Case> cases;
+  while (found != by_text_.end()) {
     cases.push_back(imported(found->second));
-    found = by_text_.find(fmt::format("{}{}variant={})", key.substr(0, key.size() - 1),
-                                      key.ends_with("()") ? "" : ",", cases.size() + 1));
+    found = by_text_.find(key_of(ggml::peer::variant_of(*cases[0].peer_name, cases.size() + 1)));
   }
   return cases;
 }

@@ -55,6 +55,7 @@ Case as_graph(const Test& test, const Types& types) {
 
 /// Throws std::invalid_argument, with the reason.
 Case with_our_reference(const Test& test, const Abilities& abilities) {
+  require(!test.is_for_fusion, "our reference would need a tensor that a fusion may leave out");
   for (const SeenTensor& seen : test.tensors) {
     require(std::ranges::count(abilities.changed_ops, seen.op.text()) == 0,
             "the constructor of {} has changed", seen.op.text());

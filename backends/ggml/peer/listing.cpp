@@ -9,6 +9,7 @@
 
 #include "backends/ggml/library/installation.hpp"
 #include "backends/ggml/peer/program_run.hpp"
+#include "ops/graph/operators.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml::peer {
@@ -24,6 +25,50 @@ PeerName name_at_start(std::string_view printed) {
   return {std::string(line.substr(0, open)), std::string(line.substr(open + 1, close - open - 1))};
 }
 
+/// Our reference must see the operands of a product, and of a quantization. A backend may not fuse
+/// away what is seen. The peer gives each fusion a name of its own.
+bool would_lose_its_fusion(const Test& test) {
+  const auto is_intermediate = [&](int source) {
+    if (source == absent) return false;
+    const SeenTensor& owner = test.tensors[test.tensors[source].owner];
+    return owner.role == SeenTensor::Role::node && !owner.visible && !owner.layout().type.integer();
+  };
+  return test.name.op != test.tensors.back().op.text() &&
+         std::ranges::any_of(test.tensors, [&](const SeenTensor& seen) {
+           const Operator* op = find_operator(seen.op.text());
+           return op != nullptr && (op->has(Trait::needs_stored_operands) || seen.block_size > 1) &&
+                  std::ranges::any_of(seen.sources, is_intermediate);
+         });
+}
+
+class TestList {
+ public:
+  void add(Test test) {
+    std::vector<const Test*>& namesakes = by_name_[test.name.text()];
+    if (std::ranges::count(namesakes, test.tensors, &Test::tensors) > 0) return;
+    test.repeats_a_graph = graphs_.contains(&test);
+    graphs_.insert(keep(test, namesakes));
+    test.is_for_fusion = !test.repeats_a_graph && would_lose_its_fusion(test);
+    if (test.is_for_fusion) keep(test, namesakes);
+  }
+
+  std::vector<std::shared_ptr<const Test>> tests;
+
+ private:
+  struct ByGraph {
+    bool operator()(const Test* a, const Test* b) const { return a->tensors < b->tensors; }
+  };
+
+  const Test* keep(Test test, std::vector<const Test*>& namesakes) {
+    if (!namesakes.empty()) test.name = variant_of(test.name, namesakes.size() + 1);
+    return namesakes.emplace_back(
+        tests.emplace_back(std::make_shared<const Test>(std::move(test))).get());
+  }
+
+  std::set<const Test*, ByGraph> graphs_;
+  std::map<std::string, std::vector<const Test*>> by_name_;
+};
+
 void require_whole_run(const std::string& program, const std::string& ggml_dir,
                        const ProgramRun& run) {
   const std::filesystem::path loaded = run.answers(Part::library)[0].text();
@@ -38,6 +83,11 @@ void require_whole_run(const std::string& program, const std::string& ggml_dir,
 
 }  // namespace
 
+PeerName variant_of(PeerName name, size_t number) {
+  name.parameters += fmt::format("{}variant={}", name.parameters.empty() ? "" : ",", number);
+  return name;
+}
+
 Listing list_tests(const std::string& program, const std::string& ggml_dir, double most_seconds) {
   const ProgramRun run(program, {}, most_seconds);
   require_whole_run(program, ggml_dir, run);
@@ -45,27 +95,16 @@ Listing list_tests(const std::string& program, const std::string& ggml_dir, doub
   for (const auto& symbol : run.answers(Part::symbol))
     listing.functions.emplace_back(symbol.text());
 
-  const auto by_graph = [](const Test* a, const Test* b) { return a->tensors < b->tensors; };
-  std::set<const Test*, decltype(by_graph)> graphs;
-  std::map<std::string, std::vector<const Test*>> by_name;
+  TestList list;
   int64_t number = 0;
   for (const auto& [bytes, printed] : run.answers(Part::graph)) {
     Test test{name_at_start(printed), number++,
               std::vector<SeenTensor>(bytes.size() / sizeof(SeenTensor))};
     if (test.tensors.empty()) continue;
     std::memcpy(test.tensors.data(), bytes.data(), bytes.size());
-    std::vector<const Test*>& namesakes = by_name[test.name.text()];
-    if (std::ranges::count(namesakes, test.tensors, &Test::tensors) > 0) continue;
-    if (!namesakes.empty()) {
-      test.name.parameters += fmt::format("{}variant={}", test.name.parameters.empty() ? "" : ",",
-                                          namesakes.size() + 1);
-    }
-    test.repeats_a_graph = graphs.contains(&test);
-    const Test* kept =
-        listing.tests.emplace_back(std::make_shared<const Test>(std::move(test))).get();
-    graphs.insert(kept);
-    namesakes.push_back(kept);
+    list.add(test);
   }
+  listing.tests = std::move(list.tests);
   require(!listing.tests.empty(), "'{}' lists no case for the CPU", program);
   return listing;
 }

@@ -18,15 +18,19 @@ struct Test {
   std::vector<SeenTensor> tensors;
   /// Whether an earlier case with another name has the same graph, so that only their data differs.
   bool repeats_a_graph = false;
+  /// Whether it repeats the case before it, whose fusion our reference would prevent.
+  bool is_for_fusion = false;
 };
 
 struct Listing {
-  /// Each name comes once. Where the program has one name for several graphs, the later ones get a
-  /// parameter `variant`.
+  /// Each name comes once, so one that the program gives to several graphs has variants.
   std::vector<std::shared_ptr<const Test>> tests;
   /// The functions of ggml that the program calls.
   std::vector<std::string> functions;
 };
+
+/// From 2.
+PeerName variant_of(PeerName name, size_t number);
 
 /// Throws std::invalid_argument unless the program lists its cases, with the ggml in this folder.
 Listing list_tests(const std::string& program, const std::string& ggml_dir, double most_seconds);
