@@ -198,6 +198,18 @@ const std::map<std::string_view, KernelCall (*)(const Case&, const Operands&)> k
     {Rope::name, call_for<Rope>},
     {FlashAttnExt::name, call_for<FlashAttnExt>}};
 
+/// The kernels lack what plugins must ask for. Gives the first such key that is set, or nothing.
+std::string later_setting(Case subject) {
+  Case usual(subject.op());
+  const Fields defaults = fields_of(usual);
+  const Fields own = fields_of(subject);
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (own[i].on_request && own[i].text() != defaults[i].text())
+      return fmt::format("{}={}", own[i].name, own[i].text());
+  }
+  return {};
+}
+
 }  // namespace
 
 KernelCall kernel_call(const Case& subject, const Operands& operands) {
@@ -216,18 +228,20 @@ bool has_kernel(const Recipe& op) {
 
 bool has_kernel(const Case& subject) {
   if (const auto* rope = subject.get<Rope>(); rope != nullptr && rope->has_sections()) return false;
-  return has_kernel(subject.op()) && !subject.gradient && subject.further_settings().empty();
+  return has_kernel(subject.op()) && !subject.gradient && later_setting(subject).empty();
 }
 
 std::string missing_kernel(const Case& subject) {
   if (!has_kernel(subject.op())) return "no kernel for this op";
-  if (const Settings further = subject.further_settings(); !further.empty())
-    return "no kernel for " + std::string(further[0].name);
+  if (const std::string later = later_setting(subject); !later.empty())
+    return "no kernel for " + later;
   if (!has_kernel(subject))
     return subject.gradient ? "no kernel for gradients" : "no kernel for M-RoPE";
   if (has_quantized_activations(subject)) return "no kernel for quantized activations";
   const Graph graph = graph_of(subject);
   if (const std::string form = graph.uncommon_type(); !form.empty()) return "no kernel for " + form;
+  if (graph.outputs[0].layout.type.name == "bf16")
+    return fmt::format("no kernel for {} in bf16", op_name(subject));
   for (const Storage& storage : graph.storages) {
     const Type& type = storage.layout.type;
     if (!type.integer() && std::ranges::count(format_names, type.name) == 0)

@@ -60,28 +60,6 @@ std::vector<int64_t> worst_lanes(const Verdict& verdict, int64_t lanes) {
   return verdict.excess[verdict.worst] > 1 ? found : std::vector<int64_t>{};
 }
 
-/// ggml's CPU backend ignores a product's precision. Any other may take bf16 where it is allowed.
-void allow_requested_precisions(const Rules& rules, const BackendTraits& traits,
-                                const Window& window, WindowCase& form) {
-  if (traits.family == "ggml:CPU" || form.tolerance.of_nodes.empty()) return;
-  const LoweredScript& lowered = form.real.lowered();
-  for (int index = 0; index < std::ssize(window.tensors); ++index) {
-    const SeenTensor& seen = window.tensors[index];
-    if (seen.role != SeenTensor::Role::node || !ggml::allows_bf16(seen)) continue;
-    const auto& nodes = lowered.graph.nodes;
-    const size_t node =
-        std::ranges::find(nodes, lowered.tensors.at(ggml::name_at(window.tensors, index)),
-                          &Node::output) -
-        nodes.begin();
-    Case in_bf16 = lowered.node_cases.at(node).value();
-    for (const Field& field : fields_of(in_bf16)) {
-      if (field.name == "type_a") set_field(field, type_named("bf16"));
-    }
-    std::ranges::copy(rules.find(traits, in_bf16).contracts,
-                      std::back_inserter(form.tolerance.of_nodes[node]));
-  }
-}
-
 /// A window's pieces, in the storages that its graph has for them.
 struct BoundPieces {
   BoundPieces(const Window& window, const LoweredScript& lowered)
@@ -146,7 +124,6 @@ std::shared_ptr<const WindowCase> WindowJudge::case_of(const Target& target, con
   made.tolerance = rules_.find(traits, made.real);
   // A user's rule for the op may have a threshold, which a graph's nodes cannot.
   if (const Tolerance own = rules_.find(traits, made.shown); own.threshold) made.tolerance = own;
-  allow_requested_precisions(rules_, traits, window, made);
   return known = std::make_shared<const WindowCase>(std::move(made));
 }
 

@@ -18,13 +18,25 @@ void check_attention_parameters(const FlashAttnExt& op) {
           "permute must start with 0, and swap at most two dimensions");
   require(!op.v_is_view_of_k || (op.type_k == op.type_v && op.value_size() <= op.key_size()),
           "v_is_view_of_k=1 needs type_V equal to type_K, and hsv no more than hsk");
+  require_counts("mask_heads and q_range", {op.mask_heads, op.q_range});
+  require_counts("mask_batches, n_cells and q_head_padding",
+                 {op.mask_batches, op.n_cells, op.q_head_padding}, 0);
+  require(op.mask || (op.mask_heads == 1 && op.mask_batches == 0),
+          "mask_heads and mask_batches need mask=1");
+  require(op.q_range <= 100, "q_range must be at most 100");
 }
 
-/// A cache is twice as long as its view, in the second dimension of its memory.
-View add_heads_tensor(Graph& graph, const FlashAttnExt& op, std::string name, const Type& type,
-                      const Shape& shape, bool in_cache) {
+/// For the keys or the values. A cache is twice as long as its view, in the second dimension of its
+/// memory. One that the batches share has the heads of a token side by side, as in llama.cpp.
+View add_cache(Graph& graph, const FlashAttnExt& op, std::string name, const Type& type,
+               int64_t lanes) {
+  if (op.n_cells > 0) {
+    const Shape cells = {lanes, op.n_cells, op.nh, 1};
+    return graph.add_permuted(std::move(name), type, cells, cells, {0, 2, 1, 3});
+  }
+  const Shape shape = {lanes, op.kv, op.nh, op.nr23[1]};
   Shape whole = shape;
-  whole[op.permute[1]] = checked_product({whole[op.permute[1]], in_cache ? 2 : 1});
+  whole[op.permute[1]] = checked_product({whole[op.permute[1]], op.kv_view ? 2 : 1});
   return graph.add_permuted(std::move(name), type, whole, shape, op.permute);
 }
 
@@ -41,16 +53,21 @@ Fields FlashAttnExt::fields() {
           {"sinks", &sinks},
           {"max_bias", &max_bias},
           {"logit_softcap", &logit_softcap},
-          {"prec", &prec},
+          on_request_if(prec > Precision::f32, {"prec", &prec}),
           {"type_K", &type_k},
           {"type_V", &type_v},
           {"permute", permute},
           {"kv_view", &kv_view},
           {"v_is_view_of_k", &v_is_view_of_k},
-          {"n_kv_max", &n_kv_max, Shown::never},
+          on_request_if(n_kv_max != 0, {"n_kv_max", &n_kv_max, Shown::never}),
           {"scale", &own_scale, Shown::never},
           {"masked_rows", &masked_rows, Shown::never},
-          {"type_Q", &type_q, Shown::never}};
+          {"type_Q", &type_q, Shown::never},
+          later_key("mask_heads", &mask_heads),
+          later_key("mask_batches", &mask_batches),
+          later_key("n_cells", &n_cells),
+          later_key("q_head_padding", &q_head_padding),
+          later_key("q_range", &q_range)};
 }
 
 bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {
@@ -58,8 +75,15 @@ bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {
     type_k = type_v = type_named(value);
   } else if (key == "hs") {
     hsk = hsv = parse_integer(value);
-  } else if (key == "nr") {
+  } else if (key == "nr" || key == "gqa") {
     nr23[0] = parse_integer(value);
+  } else if (key == "n_slices") {
+    nr23[1] = parse_integer(value);
+  } else if (key == "mask_ne23") {
+    Pair sizes{};
+    Field{key, sizes}.assign(value, {});
+    mask_heads = sizes[0];
+    mask_batches = sizes[1];
   } else {
     return false;
   }
@@ -71,29 +95,33 @@ Graph FlashAttnExt::graph() const {
   const int64_t all_heads = checked_product({nh, nr23[0]});
   Graph result;
   result.inputs.resize(sink_values + 1);
-  result.inputs[queries] =
-      add_heads_tensor(result, *this, "q", type_q, {key_size(), nb, all_heads, nr23[1]}, false);
-  View cache = add_heads_tensor(result, *this, "k", type_k, {key_size(), kv, nh, nr23[1]}, kv_view);
+  const Shape of_queries = {key_size(), nb, all_heads, nr23[1]};
+  result.inputs[queries] = result.add_permuted(
+      "q", type_q, {key_size() + q_head_padding, nb, all_heads, nr23[1]}, of_queries, permute);
+  View cache = add_cache(result, *this, "k", type_k, key_size());
   result.inputs[keys] = cache;
   cache.layout.shape[0] = value_size();
   result.inputs[values] =
-      v_is_view_of_k ? cache
-                     : add_heads_tensor(result, *this, "v", type_v, cache.layout.shape, kv_view);
+      v_is_view_of_k ? cache : add_cache(result, *this, "v", type_v, value_size());
   if (mask)
     result.inputs[mask_values] =
-        result.add_storage("mask", type_named("f16"), {kv, nb, 1, nr23[1]});
+        result.add_storage("mask", type_named("f16"),
+                           {kv, nb, mask_heads, mask_batches == 0 ? nr23[1] : mask_batches});
   if (sinks) result.inputs[sink_values] = result.add_storage("sinks", Type{}, {all_heads, 1, 1, 1});
+  if (n_cells > 0) result.add_input("kv_rows", type_named("i32"), {kv, nr23[1], 1, 1});
   return single_node(ops::flash_attn_ext, std::move(result), *this, {{"scale", scale()}});
 }
 
 FlashAttnExt FlashAttnExt::of(const Node& node) {
-  const auto [size, context, caches, batches] = node.shape(keys);
+  const auto [size, rows, caches, cache_batches] = node.shape(keys);
+  const int64_t batches = node.shape(queries)[3];
+  const Shape masks = node.has(mask_values) ? node.shape(mask_values) : Shape{rows, 1, 1, batches};
   return {
       .hsk = size,
       .hsv = node.shape(values)[0],
       .nh = caches,
       .nr23 = {node.shape(queries)[2] / caches, batches},
-      .kv = context,
+      .kv = masks[0],
       .nb = node.shape(queries)[1],
       .mask = node.has(mask_values),
       .sinks = node.has(sink_values),
@@ -106,12 +134,32 @@ FlashAttnExt FlashAttnExt::of(const Node& node) {
                         node.inputs[values].value().offset == node.inputs[keys].value().offset &&
                         node.shape(values)[0] <= size,
       .own_scale = node.real("scale"),
-      .type_q = node.type(queries)};
+      .n_kv_max = node.integer("n_kv_max"),
+      .type_q = node.type(queries),
+      .mask_heads = masks[2],
+      .mask_batches = masks[3] == batches ? 0 : masks[3],
+      .n_cells = node.has(listed_rows) ? rows : 0};
+}
+
+int64_t FlashAttnExt::key_row(const Sample& sample, int64_t cache, int64_t column) const {
+  if (n_cells == 0) return cache * kv + column;
+  const Tensor& lists = sample.input(listed_rows);
+  const auto cell = load<int32_t>(lists.row(cache / nh) + column * lists.strides[0]);
+  return cache % nh * n_cells + std::max(cell, 0);
+}
+
+int64_t FlashAttnExt::unread_bytes() const {
+  const int64_t stored = n_cells == 0 ? kv * nr23[1] : n_cells;
+  const int64_t unlisted = std::max<int64_t>(stored - kv * nr23[1], 0);
+  return nh * (unlisted * type_k.bytes(key_size()) +
+               (v_is_view_of_k ? stored : unlisted) * type_v.bytes(value_size()));
 }
 
 double FlashAttnExt::work() const {
   // Drawing a key and a value costs about as much as 4 queries' use of them.
-  return 8 * static_cast<double>(query_rows() + 4 * nh * nr23[1]) * static_cast<double>(kv + 8) *
+  return 8 *
+         (static_cast<double>(query_rows() + 4 * nh * nr23[1]) * static_cast<double>(kv + 8) +
+          static_cast<double>(4 * nh * n_cells)) *
          static_cast<double>(key_size() + value_size() + 64);
 }
 

@@ -11,7 +11,7 @@ namespace test_ops {
 struct FlashAttnExt {
   static constexpr std::string_view name = "FLASH_ATTN_EXT";
   static constexpr Axes axes = {{{"lane", "i0"}, {"head", "i1"}, {"query", "i2"}, {"batch", "i3"}}};
-  enum Input { queries, keys, values, mask_values, sink_values };
+  enum Input { queries, keys, values, mask_values, sink_values, listed_rows };
 
   /// The lengths of a key and of a value, before they are rounded up to whole blocks.
   int64_t hsk = 128;
@@ -39,25 +39,30 @@ struct FlashAttnExt {
   bool v_is_view_of_k = false;
   /// In place of 1 / sqrt(hsk), which test-backend-ops always takes; 0 for that.
   float own_scale = 0;
-  /// Printed by test-backend-ops, and judged only at 0.
+  /// Above zero, no row of the mask has more finite entries than this.
   int64_t n_kv_max = 0;
   /// Every other row of the mask is all -inf, in each data profile.
   bool masked_rows = false;
   /// Of the queries and of the output.
   Type type_q{};
+  /// The mask repeats over the heads of queries, and over the batches; 0 gives each batch its own.
+  int64_t mask_heads = 1;
+  int64_t mask_batches = 0;
+  /// Above zero, all batches share a cache of this many rows, and each lists kv of them. Row -1 is
+  /// padding, which the mask hides.
+  int64_t n_cells = 0;
+  /// The elements that lie between the rows of the queries.
+  int64_t q_head_padding = 0;
+  /// The size of the queries on uniform data.
+  int64_t q_range = 1;
 
   Fields fields();
-  /// Takes a parameter that only older versions of test-backend-ops print.
+  /// Takes a parameter that only some versions or tests of test-backend-ops print.
   bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
-  std::string missing_variant() const {
-    return n_kv_max == 0 ? "" : "n_kv_max=" + std::to_string(n_kv_max);
-  }
   double work() const;
   double flops() const;
-  int64_t unread_bytes() const {
-    return v_is_view_of_k ? type_v.bytes(value_size()) * kv * nh * nr23[1] : 0;
-  }
+  int64_t unread_bytes() const;
   /// The queries that the reference takes at a time.
   int64_t query_run() const;
   /// The reference and the model hold a head's keys and values, and a few numbers for each pair of
@@ -83,8 +88,16 @@ struct FlashAttnExt {
   int64_t head_of(int64_t row) const { return row / nb % heads(); }
   /// Counted through the heads and batches.
   int64_t cache_of(int64_t row) const { return row / nb / nr23[0]; }
-  int64_t mask_row(int64_t row) const { return row / nb / heads() * nb + row % nb; }
-  int64_t output_row(int64_t row) const { return mask_row(row) * heads() + head_of(row); }
+  int64_t batch_of(int64_t row) const { return row / nb / heads(); }
+  int64_t mask_row(int64_t row) const {
+    const int64_t batch = mask_batches == 0 ? batch_of(row) : batch_of(row) % mask_batches;
+    return (batch * mask_heads + head_of(row) % mask_heads) * nb + row % nb;
+  }
+  int64_t output_row(int64_t row) const {
+    return (batch_of(row) * nb + row % nb) * heads() + head_of(row);
+  }
+  /// The row of the keys and values that a column of the mask stands for; any row for padding.
+  int64_t key_row(const Sample& sample, int64_t cache, int64_t column) const;
 };
 
 /// Throws std::invalid_argument.

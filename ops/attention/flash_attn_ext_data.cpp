@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "ops/attention/flash_attn_ext.hpp"
+#include "ops/attention/sparse_masks.hpp"
 #include "ops/data/row_draws.hpp"
+#include "ops/movement/movement.hpp"
 #include "ops/tensor/half.hpp"
 
 namespace test_ops {
@@ -12,7 +14,7 @@ namespace {
 
 /// The unused half of a quantized cache holds valid blocks, as after any earlier sequence.
 void fill_unused_cache(const FlashAttnExt& op, const Tensor& cache) {
-  if (!op.kv_view || !cache.type.quantized()) return;
+  if (!op.kv_view || op.n_cells > 0 || !cache.type.quantized()) return;
   const int64_t axis = op.permute[1];
   const Tensor unused{cache, cache.data + cache.shape[axis] * cache.strides[axis]};
   for (int64_t row = 0; row < cache.rows(); ++row) {
@@ -43,6 +45,14 @@ float carrying_logit(const FlashAttnExt& op) {
   return 3 + 0.75F * static_cast<float>(std::bit_width(static_cast<uint64_t>(op.kv)));
 }
 
+/// The columns that a sparse mask leaves to a query. Empty where any column will do.
+std::vector<int64_t> columns_in_sight(const FlashAttnExt& op, const Sample& sample, int64_t row) {
+  if (op.n_kv_max == 0 && op.n_cells == 0) return {};
+  std::vector<float> mask(op.kv);
+  sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
+  return open_columns(mask);
+}
+
 /// Points a query at a few keys, often at the edges. They then carry its output however long the
 /// context is, so that a kernel which drops one, or takes another head's, shows.
 void aim_query(const FlashAttnExt& op, const Sample& sample, Stream& stream, int64_t row,
@@ -51,9 +61,12 @@ void aim_query(const FlashAttnExt& op, const Sample& sample, Stream& stream, int
   // What is left of the noise keeps equal codes of a key from rounding alike in the query.
   rescale(query, logit / op.scale() / length / 2);
   std::vector<float> key(query.size());
+  const std::vector<int64_t> open = columns_in_sight(op, sample, row);
   for (int target = 0; target < targets; ++target) {
+    const int64_t column = open.empty() ? edge_biased_lane(stream, op.kv)
+                                        : open[edge_biased_lane(stream, std::ssize(open))];
     sample.codecs.read_row(sample.input(FlashAttnExt::keys),
-                           op.cache_of(row) * op.kv + edge_biased_lane(stream, op.kv), key);
+                           op.key_row(sample, op.cache_of(row), column), key);
     float energy = length / 64;
     for (const float value : key) energy += value * value;
     for (size_t i = 0; i < key.size(); ++i) query[i] += logit / op.scale() / energy * key[i];
@@ -72,6 +85,8 @@ void generate_queries(const FlashAttnExt& op, const Sample& sample) {
     if (style == 1) aim_query(op, sample, stream, row, 1, 100, query);
     // Equal weights make the longest sums.
     if (style == 2) rescale(query, 0);
+    if (profile == Profile::uniform && op.q_range > 1)
+      rescale(query, static_cast<float>(op.q_range));
     keep_finite(op.type_q, query);
   });
 }
@@ -136,8 +151,14 @@ void FlashAttnExt::generate(const Sample& sample) const {
     generate_values(*this, sample);
     fill_unused_cache(*this, sample.input(values));
   }
-  generate_queries(*this, sample);
   if (mask) generate_attention_mask(*this, sample);
+  if (n_cells > 0) {
+    draw_row_numbers(sample, listed_rows, n_cells, kv <= n_cells);
+    pad_lists(sample, listed_rows);
+    mask_padding(sample, mask_values, listed_rows);
+  }
+  if (n_kv_max > 0) thin_mask(sample, mask_values, n_kv_max);
+  generate_queries(*this, sample);
   if (sinks) generate_attention_sinks(*this, sample);
 }
 

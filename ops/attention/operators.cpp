@@ -12,6 +12,11 @@ void check_attention_attributes(const Node& node) {
   const float cap = node.real("logit_softcap");
   require(max_bias >= 0 && max_bias <= 64, "max_bias must be from 0 to 64");
   require(node.has(FlashAttnExt::mask_values) || max_bias == 0, "max_bias needs mask=1");
+  require_accumulator(node.get<Precision>("prec"));
+  require_counts("n_kv_max", {node.integer("n_kv_max")}, 0);
+  require(node.has(FlashAttnExt::mask_values) ||
+              (node.integer("n_kv_max") == 0 && !node.has(FlashAttnExt::listed_rows)),
+          "n_kv_max and a list of rows need mask=1");
   require(cap == 0 || (cap >= 0.01F && cap <= 1e4F),
           "logit_softcap must be 0, or from 0.01 to 1e4");
   require(node.real("scale") >= 0.004F && node.real("scale") <= 2,
@@ -30,9 +35,17 @@ Layout attention_result(const Node& node) {
   require(!node.type(keys).integer() && !node.type(values).integer(),
           "keys and values cannot be integers");
   require(heads % caches == 0, "the heads of the keys must divide those of the queries");
-  require_shape(node, keys, {key_size, context, caches, batches});
-  require_shape(node, values, {value_size, context, caches, batches});
-  require_operand(node, mask_values, type_named("f16"), {context, count, 1, batches});
+  const bool is_listed = node.has(listed_rows);
+  const int64_t columns = is_listed ? node.shape(listed_rows)[0] : context;
+  require_shape(node, keys, {key_size, context, caches, is_listed ? 1 : batches});
+  require_shape(node, values, {value_size, context, caches, is_listed ? 1 : batches});
+  require_operand(node, listed_rows, type_named("i32"), {columns, batches, 1, 1});
+  if (node.has(mask_values)) {
+    const Shape& mask = node.shape(mask_values);
+    require_operand(node, mask_values, type_named("f16"), {columns, count, mask[2], mask[3]});
+    require_repeats("the heads and batches of the mask must divide those of the queries", mask,
+                    {columns, count, heads, batches});
+  }
   require_operand(node, sink_values, Type{}, {heads, 1, 1, 1});
   return shaped(node, {value_size, heads, count, batches});
 }
@@ -53,17 +66,21 @@ const Operator ops::flash_attn_ext{
                  {"keys"},
                  {"values"},
                  {"mask", Strides::dense, OperandRole::mask, true},
-                 {"sinks", Strides::dense, OperandRole::values, true}},
+                 {"sinks", Strides::dense, OperandRole::values, true},
+                 {"kv_rows", Strides::dense, OperandRole::row_numbers, true}},
     .attributes = {{"scale", 0.0F},
                    {"max_bias", 0.0F},
                    {"logit_softcap", 0.0F},
-                   {"prec", Precision::f32}},
+                   {"prec", Precision::f32},
+                   {"n_kv_max", 0}},
     .result = attention_result,
     .traits = {Trait::needs_stored_operands},
     .kernel_types = {"f32"},
-    .complete = [](Node& node) {
-      if (node.real("scale") == 0)
-        node.set("scale", 1 / std::sqrt(static_cast<float>(node.shape(0)[0])));
-    }};
+    .complete =
+        [](Node& node) {
+          if (node.real("scale") == 0)
+            node.set("scale", 1 / std::sqrt(static_cast<float>(node.shape(0)[0])));
+        },
+    .bound = [](const Node& node) { return node.shape(FlashAttnExt::keys)[1]; }};
 
 }  // namespace test_ops

@@ -14,6 +14,13 @@
 namespace test_ops {
 namespace {
 
+/// In the order of Precision, and then another name of the first.
+const std::vector<std::string>& precision_names() {
+  static const std::vector<std::string> names = {"def", "f32", "bf16",   "f16",
+                                                 "q8",  "q4",  "default"};
+  return names;
+}
+
 struct FieldPrinter {
   std::string operator()(const Type* type) const { return type->name; }
   std::string operator()(const int64_t* number) const { return std::to_string(*number); }
@@ -27,7 +34,7 @@ struct FieldPrinter {
     return static_cast<float>(parse_real(fixed)) == *number ? fixed : fmt::format("{}", *number);
   }
   std::string operator()(const Precision* precision) const {
-    return *precision == Precision::f32 ? "f32" : "def";
+    return precision_names()[static_cast<size_t>(*precision)];
   }
 };
 
@@ -51,9 +58,8 @@ struct FieldParser {
     require(std::isfinite(*number), "'{}' is out of range", text);
   }
   void operator()(Precision* precision) const {
-    *precision = index_of_name("precision", text, {"f32", "default", "def"}) == 0
-                     ? Precision::f32
-                     : Precision::usual;
+    const size_t index = index_of_name("precision", text, precision_names());
+    *precision = static_cast<Precision>(index % (precision_names().size() - 1));
   }
 };
 

@@ -11,8 +11,9 @@
 
 namespace test_ops {
 
-/// What an op may be asked for in place of the backend's usual precision.
-enum class Precision { usual, f32 };
+/// The coarsest format that an op may use for its sums, or for an operand. With `usual` the backend
+/// chooses.
+enum class Precision { usual, f32, bf16, f16, q8, q4 };
 
 /// When a parameter at its default is still printed.
 enum class Shown {
@@ -63,6 +64,17 @@ inline Field choice_field(std::string_view name, int64_t& value, std::span<const
 /// The same for one that is printed by its name.
 inline Field named_field(std::string_view name, int64_t& value, std::span<const Choice> choices) {
   return {name, &value, Shown::in_peer_text, false, choices, true};
+}
+
+/// A key that came after the first release of its op. It is printed only once it is set.
+inline Field later_key(std::string_view name, decltype(Field::value) value) {
+  return {.name = name, .value = value, .shown = Shown::never, .on_request = true};
+}
+
+/// For an old key, some of whose values came later.
+inline Field on_request_if(bool has_later_value, Field field) {
+  field.on_request = has_later_value;
+  return field;
 }
 
 /// Throws std::invalid_argument unless the value is one of the choices.

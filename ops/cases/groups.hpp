@@ -20,6 +20,7 @@ void add_unfolding_ops(Recipes& ops);
 void add_pooling_ops(Recipes& ops);
 void add_upscale_op(Recipes& ops);
 void add_convolutions(Recipes& ops);
+void add_transposed_convolutions(Recipes& ops);
 void add_derived_products(Recipes& ops);
 void add_hyper_connections(Recipes& ops);
 void add_linear_attention_ops(Recipes& ops);
@@ -28,5 +29,6 @@ void add_triangular_op(Recipes& ops);
 void add_backward_ops(Recipes& ops);
 void add_learning_ops(Recipes& ops);
 void add_patch_ops(Recipes& ops);
+void add_sparse_mask_op(Recipes& ops);
 
 }  // namespace test_ops

@@ -36,6 +36,17 @@ Graph dense_inputs(const Operator& op, std::initializer_list<DenseInput> inputs)
   return graph;
 }
 
+void misalign(Graph& graph, size_t input, int64_t elements) {
+  if (elements == 0) return;
+  View& view = graph.inputs[input].value();
+  const Type& type = view.layout.type;
+  require_counts("an offset", {elements});
+  require_whole_blocks(type, elements);
+  graph.storages[view.storage].layout =
+      Layout::dense(type, {view.layout.elements() + elements, 1, 1, 1});
+  view.offset = type.bytes(elements);
+}
+
 Graph with_single_node(const Operator& op, Graph graph, const Fields& keys,
                        const Settings& others) {
   Settings settings = settings_for(op, keys);

@@ -59,6 +59,8 @@ struct DenseInput {
 
 /// A graph without nodes, whose inputs have the names of the operator's operands.
 Graph dense_inputs(const Operator& op, std::initializer_list<DenseInput> inputs);
+/// Moves an input that is all of its storage this many elements into a longer one.
+void misalign(Graph& graph, size_t input, int64_t elements);
 /// Applies the operator to all inputs. It takes `inplace` and its attributes from the keys of those
 /// names, and then from `others`.
 Graph with_single_node(const Operator& op, Graph graph, const Fields& keys, const Settings& others);

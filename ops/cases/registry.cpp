@@ -52,7 +52,7 @@ Recipes make_recipes() {
   for (const std::string_view name : Gated::names)
     ops.push_back(describe(elementwise, Gated{name}));
   for (const std::string_view name : Binary::names)
-    ops.push_back(describe(elementwise, Binary{name}));
+    ops.push_back(describe(elementwise, Binary{name}, {.assign_alias = &Binary::assign_alias}));
   ops.push_back(describe(reduction, Norm{"NORM", 1e-6F}));
   ops.push_back(describe(reduction, Norm{"L2_NORM", 1e-12F}));
   ops.push_back(describe(reduction, RmsNormMulAdd{}));
@@ -62,14 +62,14 @@ Recipes make_recipes() {
   ops.push_back(describe(movement, GetRows{}, {.assign_alias = &GetRows::assign_alias}));
   ops.push_back(describe(movement, SetRows{}));
   for (const auto add_group :
-       {add_joining_ops,       add_padding_ops,          add_inserting_ops,
-        add_masking_ops,       add_sequence_ops,         add_elementwise_fusions,
-        add_sum_ops,           add_norm_chains,          add_rope_chains,
-        add_ranking_ops,       add_unfolding_ops,        add_pooling_ops,
-        add_upscale_op,        add_convolutions,         add_derived_products,
-        add_hyper_connections, add_linear_attention_ops, add_state_space_ops,
-        add_triangular_op,     add_backward_ops,         add_learning_ops,
-        add_patch_ops})
+       {add_joining_ops,      add_padding_ops,       add_inserting_ops,
+        add_masking_ops,      add_sequence_ops,      add_elementwise_fusions,
+        add_sum_ops,          add_norm_chains,       add_rope_chains,
+        add_ranking_ops,      add_unfolding_ops,     add_pooling_ops,
+        add_upscale_op,       add_convolutions,      add_transposed_convolutions,
+        add_derived_products, add_hyper_connections, add_linear_attention_ops,
+        add_state_space_ops,  add_triangular_op,     add_backward_ops,
+        add_learning_ops,     add_patch_ops,         add_sparse_mask_op})
     add_group(ops);
   ops.push_back(describe(graph, GraphCase{},
                          {.flops = &GraphCase::flops, .scratch_bytes = &GraphCase::scratch_bytes}));
@@ -107,6 +107,8 @@ bool is_of_first_release(const Recipe& op) {
 }
 
 const Recipe& recipe_named(std::string_view name) {
+  // Its name in the logs of ggml 1.0.
+  if (name == "MUL_MAT_FUSION") name = MulMatVecFusion::name;
   return *all_recipes()[index_of_name("op", name, op_names())];
 }
 

@@ -4,10 +4,12 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/attention/sparse_masks.hpp"
 #include "ops/data/row_draws.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/movement/movement.hpp"
 #include "ops/product/mul_mat_data.hpp"
+#include "ops/product/routing.hpp"
 #include "ops/rope/rope.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/tensor/half.hpp"
@@ -59,6 +61,7 @@ void draw_graph_mask(const Sample& sample, uint16_t input) {
 
 void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input) {
   const Tensor& tensor = sample.input(input);
+  if (use.role == OperandRole::picks) return draw_picks(sample, input, use.bound);
   if (tensor.type.integer()) {
     // One that no op reads has no bound but its type's.
     draw_row_numbers(sample, input, use.role == OperandRole::values ? 100 : use.bound,
@@ -89,11 +92,27 @@ void draw_graph_input(const InputUse& use, const Sample& sample, uint16_t input)
   }
 }
 
+/// Gives drawn row numbers the repeats and the entries of -1 that their readers ask for.
+void vary_row_numbers(const InputUse& use, const Sample& sample, uint16_t input) {
+  if (use.repeats) repeat_experts(sample, input);
+  if (!use.takes_negatives) return;
+  if (use.masks.empty()) return skip_experts(sample, input);
+  pad_lists(sample, input);
+  for (const uint16_t mask : use.masks) mask_padding(sample, mask, input);
+}
+
 }  // namespace
 
 void draw_graph_inputs(const std::vector<InputUse>& uses, const Sample& sample) {
-  for (size_t input = 0; input < uses.size(); ++input)
-    draw_graph_input(uses[input], sample, static_cast<uint16_t>(input));
+  const auto count = static_cast<uint16_t>(uses.size());
+  for (uint16_t input = 0; input < count; ++input) draw_graph_input(uses[input], sample, input);
+  for (uint16_t input = 0; input < count; ++input) {
+    if (uses[input].role >= OperandRole::row_numbers) vary_row_numbers(uses[input], sample, input);
+  }
+  for (uint16_t input = 0; input < count; ++input) {
+    if (uses[input].most_open < sample.input(input).shape[0])
+      thin_mask(sample, input, uses[input].most_open);
+  }
 }
 
 }  // namespace test_ops

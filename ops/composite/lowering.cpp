@@ -31,9 +31,6 @@ const Type& type_ignoring_case(std::string_view name, const Types& types) {
 
 /// What single cases may do, and no model does.
 void require_usual_types(const Node& node) {
-  require(!node.op->multiplies() || node.type(1) == Type{} ||
-              (node.type(1).name == "f16" && node.type(0).name == "f16"),
-          "the activations must be f32, or f16 beside f16 weights");
   const auto destination = node.op->operand_with(OperandRole::destination);
   require(!destination || !node.has(*destination) || !node.type(*destination).quantized(),
           "only set_rows can write into a quantized tensor");
@@ -58,7 +55,7 @@ void require_fit_result(const Node& writer, const View& operand, const InputUse&
           "{} does not write all of it", writer.op->name);
   if (use.role < OperandRole::integers) return;
   require(writer.op->has(Trait::ranks), "its integers must be an input, or come from a ranking");
-  require(use.role == OperandRole::integers || writer.shape(0)[0] <= use.bound,
+  require(use.role <= OperandRole::picks || writer.shape(0)[0] <= use.bound,
           "its numbers must be below {}", use.bound);
   const bool ranks_each_row_apart = writer.output.layout.rows() == writer.layout(0).rows();
   require(use.role != OperandRole::distinct_row_numbers || ranks_each_row_apart,
@@ -138,11 +135,31 @@ class Lowering {
     return node.output;
   }
 
-  static InputUse use_of(const Node& node, size_t operand) {
+  size_t input_of(const View& view) const {
+    return std::ranges::find(graph_.inputs, view.storage,
+                             [](const auto& one) { return one.value().storage; }) -
+           graph_.inputs.begin();
+  }
+
+  InputUse use_of(const Node& node, size_t operand) const {
     const Operator& op = *node.op;
     const OperandRole role = op.operands[operand].role;
-    return {role, op.bound == nullptr ? 0 : op.bound(node), operand == 1 && op.multiplies(),
-            role == OperandRole::positions && node.flag("shift")};
+    InputUse use{role,
+                 node.bound(operand),
+                 operand == 1 && op.multiplies(),
+                 role == OperandRole::positions && node.flag("shift"),
+                 node.takes_negatives(operand),
+                 node.is_set("dup")};
+    const auto mask = op.operand_with(OperandRole::mask);
+    if (!mask || !node.has(*mask)) return use;
+    if (operand == *mask && node.is(ops::flash_attn_ext) && node.integer("n_kv_max") > 0)
+      use.most_open = node.integer("n_kv_max");
+    // Only a list that is drawn in its own shape can be matched with its mask.
+    use.takes_negatives =
+        use.takes_negatives && std::ranges::count(graph_.inputs, node.inputs[operand]) > 0;
+    if (use.takes_negatives)
+      use.masks = {static_cast<uint16_t>(input_of(node.inputs[*mask].value()))};
+    return use;
   }
 
   /// What follows a NaN has no right answer: a ranking of them, for one.
@@ -175,10 +192,9 @@ class Lowering {
             "row numbers that must differ cannot be reshaped or permuted");
     if (const auto writer = writers_.find(operand.storage); writer != writers_.end())
       return require_fit_result(graph_.nodes[writer->second], operand, use);
-    const auto input = std::ranges::find(graph_.inputs, operand.storage,
-                                         [](const auto& view) { return view.value().storage; });
-    InputUse& known = result_.uses[input - graph_.inputs.begin()];
-    require(!is_fixed_pattern(use.role) || operand == *input,
+    const size_t input = input_of(operand);
+    InputUse& known = result_.uses[input];
+    require(!is_fixed_pattern(use.role) || operand == graph_.inputs[input],
             "it must be a whole input, so that it can be drawn as this op needs it");
     require(known.role == OperandRole::values || use.role == OperandRole::values ||
                 use.role == known.role || is_index,
@@ -186,6 +202,10 @@ class Lowering {
     known.role = std::max(known.role, use.role);
     known.multiplied = known.multiplied || use.multiplied;
     known.shifts = known.shifts || use.shifts;
+    known.takes_negatives = known.takes_negatives && use.takes_negatives;
+    known.repeats = known.repeats || use.repeats;
+    known.most_open = std::min(known.most_open, use.most_open);
+    known.masks.insert(known.masks.end(), use.masks.begin(), use.masks.end());
     if (is_index) known.bound = std::min(known.bound, use.bound);
     require(
         known.role != OperandRole::distinct_row_numbers || storage.layout.shape[0] <= known.bound,

@@ -13,6 +13,14 @@ struct InputUse {
   bool multiplied = false;
   /// Whether a ROPE takes it as the distances of a context shift.
   bool shifts = false;
+  /// Whether all its readers take a row number of -1.
+  bool takes_negatives = true;
+  /// Whether a product of experts asks for one expert in several slots.
+  bool repeats = false;
+  /// Of a mask: the most finite entries in a row.
+  int64_t most_open = INT64_MAX;
+  /// Of a list of rows: the inputs that must mask its padding.
+  std::vector<uint16_t> masks{};
 };
 
 /// A script, understood.

@@ -51,6 +51,8 @@ struct Sample {
 
   const Tensor& input(size_t position) const { return operands.inputs[position]; }
   Stream stream(uint16_t tensor) const { return {key, draw.index, tensor}; }
+  /// For changing a tensor that has been drawn.
+  Stream second_stream(uint16_t tensor) const { return stream(tensor | 0x4000); }
 
   /// Draws each row of an input from U(-1, 1), lets `shape(row, values)` change it, and writes it.
   template <typename Shaper>

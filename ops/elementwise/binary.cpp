@@ -16,8 +16,9 @@ void check_binary_parameters(const Binary& op) {
   require_positive("nr", op.nr);
   require(op.nf >= 1 && op.nf <= longest_chain, "nf must be from 1 to {}", longest_chain);
   require(!op.inplace || op.nf == 1, "inplace=1 needs nf=1");
-  require(!op.src_overlap || (op.ne[3] >= 3 && op.nf == 1 && !op.perm1 && !op.inplace),
-          "src_overlap=1 needs a last dimension of 3 or more, and none of nf, perm1 and inplace");
+  require(
+      !op.src_overlap || (op.ne[3] >= 3 && op.nf == 1 && !op.perm1 && !op.inplace && !op.wide),
+      "src_overlap=1 needs a last dimension of 3 or more, and none of nf, perm1, inplace and wide");
 }
 
 /// Operands that no chain and no quotient carries out of f16's range.
@@ -42,7 +43,16 @@ Fields Binary::fields() {
           {"perm1", &perm1},
           {"src_overlap", &src_overlap},
           row_layout_field(v, Shown::never),
-          {"inplace", &inplace, Shown::never}};
+          {"inplace", &inplace, Shown::never},
+          later_key("wide", &wide),
+          later_key("weights", &weights)};
+}
+
+bool Binary::assign_alias(std::string_view key, std::string_view value) {
+  if (key != "type_b") return false;
+  wide = value != type.name;
+  require(!wide || value == "f32", "type_b must be f32, or the same as type");
+  return true;
 }
 
 Graph Binary::graph() const {
@@ -54,8 +64,9 @@ Graph Binary::graph() const {
   for (int64_t i = 0; i < nf; ++i) {
     result.inputs.emplace_back(
         src_overlap ? View{value.storage, value.layout, ne[3] / 3 * value.layout.strides[3]}
-                    : result.add_permuted(fmt::format("b{}", i), type, ne, ne,
+                    : result.add_permuted(fmt::format("b{}", i), wide ? Type{} : type, ne, ne,
                                           perm1 ? Shape{1, 2, 0, 3} : Shape{0, 1, 2, 3}));
+    result.storages.back().constant = weights;
   }
   for (int64_t i = 1; i <= nf; ++i) {
     value = result.apply(i == nf ? "out" : "partial result",

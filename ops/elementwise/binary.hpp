@@ -24,8 +24,14 @@ struct Binary {
   /// Of a.
   int64_t v = dense_rows;
   bool inplace = false;
+  /// b is f32, whatever a is.
+  bool wide = false;
+  /// b lies in a buffer that is marked as holding weights.
+  bool weights = false;
 
   Fields fields();
+  /// test-backend-ops prints `type_b` for `wide`.
+  bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
   double work() const { return static_cast<double>(nf) * elementwise_work(scaled_shape(ne, nr)); }
   void generate(const Sample& sample) const;

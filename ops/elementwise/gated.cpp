@@ -11,7 +11,8 @@ Fields Gated::fields() {
                    {"ne_a", ne_a, Shown::always},
                    row_layout_field(v, Shown::in_peer_text)};
   if (clamped()) {
-    result.insert(result.end(), {{"alpha", &alpha}, {"limit", &limit}});
+    if (has_alpha()) result.push_back({"alpha", &alpha});
+    result.push_back({"limit", &limit});
   } else {
     result.insert(result.end(), {{"swapped", &swapped, split ? Shown::never : Shown::in_peer_text},
                                  {"split", &split, Shown::as_word}});
@@ -56,8 +57,8 @@ std::vector<Gated> Gated::suite(const SuiteRequest& request) const {
   std::vector<Gated> cases;
   RoundRobin<int> arrangements({0, 1, 2});
   for (const ElementwiseForm& form : elementwise_forms(request)) {
-    // ggml has the clamped SwiGLU only in f32.
-    if (form.in_place || (clamped() && form.type.name != "f32")) continue;
+    // ggml has SWIGLU_OAI only in f32.
+    if (form.in_place || (has_alpha() && form.type.name != "f32")) continue;
     const bool small =
         form.shape[0] < 256 && form.shape[1] < 256 && form.shape[2] * form.shape[3] < 256;
     for (int count = small ? 3 : 1; count > 0; --count) {

@@ -7,8 +7,8 @@ namespace test_ops {
 /// A gated linear unit: activation(gate) * up. The two are the halves of each row, or two tensors.
 struct Gated {
   static constexpr Axes axes = row_axes;
-  static constexpr std::array<std::string_view, 6> names = {
-      "REGLU", "GEGLU", "SWIGLU", "SWIGLU_OAI", "GEGLU_ERF", "GEGLU_QUICK"};
+  static constexpr std::array<std::string_view, 7> names = {
+      "REGLU", "GEGLU", "SWIGLU", "SWIGLU_OAI", "GEGLU_ERF", "GEGLU_QUICK", "SWIGLU_CLAMP"};
 
   std::string_view name;
   Type type{};
@@ -17,7 +17,7 @@ struct Gated {
   /// The gate is the second half.
   bool swapped = false;
   bool split = false;
-  // Of the clamped SwiGLU, which always has two tensors.
+  // Of the clamped SwiGLUs, which always have two tensors.
   float alpha = 1.702F;
   float limit = 7;
 
@@ -27,7 +27,8 @@ struct Gated {
   void generate(const Sample& sample) const;
   std::vector<Gated> suite(const SuiteRequest& request) const;
 
-  bool clamped() const { return name == ops::swiglu_oai.name; }
+  bool has_alpha() const { return name == ops::swiglu_oai.name; }
+  bool clamped() const { return has_alpha() || name == ops::swiglu_clamp.name; }
   bool has_two_tensors() const { return split || clamped(); }
 };
 

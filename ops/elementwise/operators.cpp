@@ -36,6 +36,11 @@ Operator with_constants(Operator op, std::vector<Attribute> constants,
   return op;
 }
 
+Operator on_any_rows(Operator op) {
+  op.operands[0].strides = Strides::whole_rows;
+  return op;
+}
+
 Layout clamped_result(const Node& node) {
   require(node.real("min") <= node.real("max"), "min must not be above max");
   return like_first_float(node);
@@ -63,10 +68,15 @@ Operator gated(std::string_view name, std::string_view summary, std::vector<size
 }
 
 Layout clamped_gate_result(const Node& node) {
-  require(node.real("alpha") > 0 && node.real("alpha") <= 16 && node.real("limit") > 0,
-          "alpha must be above 0 and at most 16, and limit above 0");
+  require(node.real("limit") > 0, "limit must be above 0");
   require_operand(node, 1, node.type(0), node.shape(0));
   return like_first_float(node);
+}
+
+Layout sloped_gate_result(const Node& node) {
+  require(node.real("alpha") > 0 && node.real("alpha") <= 16,
+          "alpha must be above 0 and at most 16");
+  return clamped_gate_result(node);
 }
 
 /// The second operand may also be an f32 beside a narrower first one.
@@ -107,7 +117,8 @@ Layout range_result(const Node& node) {
 }
 
 Layout embedding_result(const Node& node) {
-  require_counts("dim and max_period", {node.integer("dim"), node.integer("max_period")}, 2);
+  require_counts("dim", {node.integer("dim")});
+  require_counts("max_period", {node.integer("max_period")}, 2);
   require(node.layout(0).rows() == 1, "the times must be one row");
   return f32_result({node.integer("dim"), node.shape(0)[0], 1, 1});
 }
@@ -154,8 +165,8 @@ const Operator ops::xielu = with_constants(
 const Operator ops::leaky_relu =
     with_constants(unary("LEAKY_RELU", "x where x > 0, otherwise negative_slope · x"),
                    {{"negative_slope", 0.1F}}, InPlace::by_default);
-const Operator ops::scale = with_constants(unary("SCALE", "scale · x + bias", Gradient::defined),
-                                           {{"scale", 2.0F}, {"bias", 0.0F}});
+const Operator ops::scale = on_any_rows(with_constants(
+    unary("SCALE", "scale · x + bias", Gradient::defined), {{"scale", 2.0F}, {"bias", 0.0F}}));
 const Operator ops::clamp =
     with_constants(unary("CLAMP", "clamp(x, min, max)"), {{"min", -0.5F}, {"max", 0.5F}},
                    InPlace::by_default, clamped_result);
@@ -171,6 +182,13 @@ const Operator ops::swiglu_oai{
     .summary = "g · sigmoid(alpha · g) · (clamp(up, ±limit) + 1), with g = min(gate, limit)",
     .operands = {{"gate", Strides::even_rows}, {"up", Strides::even_rows}},
     .attributes = {{"alpha", 1.702F}, {"limit", 7.0F}},
+    .result = sloped_gate_result};
+const Operator ops::swiglu_clamp{
+    .name = "SWIGLU_CLAMP",
+    .family = Family::elementwise,
+    .summary = "SILU(min(gate, limit)) · clamp(up, ±limit)",
+    .operands = {{"gate", Strides::even_rows}, {"up", Strides::even_rows}},
+    .attributes = {{"limit", 7.0F}},
     .result = clamped_gate_result};
 
 const Operator ops::add = binary("ADD", "a + b", {Trait::scores_experts, Trait::takes_masked});
@@ -194,6 +212,7 @@ const Operator ops::add_id{
     .operands = {{"x"},
                  {"biases"},
                  {"ids", Strides::whole_rows, OperandRole::distinct_row_numbers}},
+    .attributes = {{"skip", false}},
     .result = biased_result,
     .types = {"f32"},
     .bound = [](const Node& node) { return node.shape(1)[1]; }};

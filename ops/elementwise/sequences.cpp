@@ -84,6 +84,8 @@ struct AddId {
   int64_t n_experts = 16;
   int64_t n_experts_used = 8;
   int64_t n_token = 10;
+  /// Some ids are -1, and add nothing.
+  bool skip = false;
 
   Fields fields() {
     return {{"type_a", &type_a, Shown::always},
@@ -91,7 +93,8 @@ struct AddId {
             {"n_embd", &n_embd, Shown::always},
             {"n_experts", &n_experts, Shown::always},
             {"n_experts_used", &n_experts_used, Shown::always},
-            {"n_token", &n_token, Shown::always}};
+            {"n_token", &n_token, Shown::always},
+            later_key("skip", &skip)};
   }
 
   Graph graph() const {
@@ -104,6 +107,7 @@ struct AddId {
   void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_terms(sample, input);
     generate_routing(sample, 2, n_experts);
+    if (skip) skip_experts(sample, 2);
   }
 
   static std::vector<AddId> suite(const SuiteRequest& request) {

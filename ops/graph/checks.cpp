@@ -45,6 +45,10 @@ void require_whole_blocks(const Type& type, int64_t length) {
           type.block_size);
 }
 
+void require_accumulator(Precision precision) {
+  require(precision < Precision::q8, "prec must be def, f32, bf16 or f16");
+}
+
 void require_eps(float eps) {
   require(eps >= 0 && eps <= 1e6F, "eps must be from 0 to 1e6");
 }

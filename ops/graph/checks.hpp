@@ -26,6 +26,8 @@ void require_operand(const Node& node, size_t operand, const Type& type, const S
 void require_repeats(std::string_view what, const Shape& part, const Shape& whole);
 void require_whole_blocks(const Type& type, int64_t length);
 void require_eps(float eps);
+/// Sums are kept in floats.
+void require_accumulator(Precision precision);
 
 /// A dense result with the type and shape of the first operand.
 Layout like_first(const Node& node);

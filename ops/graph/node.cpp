@@ -54,6 +54,21 @@ void Node::set(std::string_view name, AttributeValue value) {
   own = std::move(value);
 }
 
+bool Node::is_set(std::string_view name) const {
+  return std::ranges::count(op->attributes, name, &Attribute::name) > 0 && flag(name);
+}
+
+int64_t Node::bound(size_t input) const {
+  const auto own = op->operands[input].bound;
+  return own != nullptr ? own(*this) : op->bound != nullptr ? op->bound(*this) : 0;
+}
+
+bool Node::takes_negatives(size_t input) const {
+  // Beside a mask, the row numbers are a list with padding.
+  return op->operands[input].role >= OperandRole::row_numbers &&
+         (is_set("skip") || op->operand_with(OperandRole::mask));
+}
+
 Layout Node::infer_result() {
   for (size_t i = 0; i < attributes.size(); ++i) {
     const Attribute& one = op->attributes[i];

@@ -36,6 +36,13 @@ struct Node {
   float real(std::string_view name) const { return get<float>(name); }
   bool flag(std::string_view name) const { return get<bool>(name); }
 
+  /// Whether the operator has a flag of this name, and it is set.
+  bool is_set(std::string_view name) const;
+  /// What the integers of an operand stay below; 0 if nothing says.
+  int64_t bound(size_t input) const;
+  /// Whether a row number of -1 in this operand stands for no row.
+  bool takes_negatives(size_t input) const;
+
   /// Completes the attributes, and gives the result's layout. Throws std::invalid_argument.
   Layout infer_result();
   /// Names a variant that we cannot judge; empty otherwise.

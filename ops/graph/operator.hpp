@@ -45,6 +45,8 @@ enum class OperandRole {
   destination,
   // Integers, of which the stricter comes later.
   integers,
+  /// Numbers of which those outside their bound name nothing.
+  picks,
   positions,
   row_numbers,
   distinct_row_numbers
@@ -62,6 +64,8 @@ struct OperandSchema {
   bool optional = false;
   /// The types for which the operator is defined, if they differ from its other operands'.
   TypeNames types{};
+  /// In place of the operator's, for an operand that counts something else.
+  int64_t (*bound)(const Node&) = nullptr;
 
   bool holds_integers() const { return role >= OperandRole::integers; }
 };

@@ -13,12 +13,12 @@ const std::vector<const Operator*>& all_operators() {
       &ops::exp, &ops::expm1, &ops::softplus, &ops::floor, &ops::ceil, &ops::round, &ops::trunc,
       &ops::sqr, &ops::sqrt, &ops::log, &ops::sin, &ops::cos, &ops::xielu, &ops::leaky_relu,
       &ops::scale, &ops::clamp, &ops::reglu, &ops::geglu, &ops::swiglu, &ops::swiglu_oai,
-      &ops::geglu_erf, &ops::geglu_quick, &ops::add, &ops::sub, &ops::mul, &ops::div, &ops::add1,
-      &ops::add_id, &ops::arange, &ops::timestep_embedding,
+      &ops::swiglu_clamp, &ops::geglu_erf, &ops::geglu_quick, &ops::add, &ops::sub, &ops::mul,
+      &ops::div, &ops::add1, &ops::add_id, &ops::arange, &ops::timestep_embedding,
       &ops::cpy, &ops::cont, &ops::dup, &ops::get_rows, &ops::set_rows, &ops::concat, &ops::repeat,
       &ops::pad, &ops::pad_reflect_1d, &ops::roll, &ops::set, &ops::acc, &ops::tri, &ops::diag,
       &ops::diag_mask_inf, &ops::fill, &ops::win_part, &ops::win_unpart, &ops::get_rel_pos,
-      &ops::add_rel_pos,
+      &ops::add_rel_pos, &ops::top_k_mask,
       &ops::mul_mat, &ops::mul_mat_id, &ops::mul_mat_hadamard, &ops::out_prod,
       &ops::lightning_indexer,
       &ops::flash_attn_ext, &ops::rope, &ops::rope_back,
@@ -30,9 +30,9 @@ const std::vector<const Operator*>& all_operators() {
       &ops::pool_2d, &ops::ssm_conv, &ops::upscale,
       &ops::cumsum, &ops::rwkv_wkv6, &ops::rwkv_wkv7, &ops::gated_linear_attn,
       &ops::gated_delta_net, &ops::ssm_scan, &ops::solve_tri,
-      &ops::silu_back, &ops::rms_norm_back, &ops::soft_max_back, &ops::repeat_back,
-      &ops::get_rows_back, &ops::cross_entropy_loss, &ops::cross_entropy_loss_back,
-      &ops::opt_step_adamw, &ops::opt_step_sgd,
+      &ops::silu_back, &ops::sigmoid_back, &ops::rms_norm_back, &ops::soft_max_back,
+      &ops::repeat_back, &ops::get_rows_back, &ops::cross_entropy_loss,
+      &ops::cross_entropy_loss_back, &ops::opt_step_adamw, &ops::opt_step_sgd,
   };
   // clang-format on
   return all;

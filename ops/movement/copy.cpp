@@ -35,7 +35,9 @@ Graph Cpy::graph() const {
   Graph result;
   View source = permuted(whole_tensor(result, "source", type_src, ne_src), permute_src);
   if (src_transpose) source = permuted(source, transposition);
-  const Shape shape = ne_dst == unused ? source.layout.shape : ne_dst;
+  // test-backend-ops prints -1 for sizes that it was not given.
+  const Shape shape =
+      ne_dst == unused || ne_dst == Shape{-1, -1, -1, -1} ? source.layout.shape : ne_dst;
   View out = whole_tensor(result, "out", type_dst, dst_alloc == unused ? shape : dst_alloc);
   if (dst_alloc != unused) {
     require_positive("ne_dst", shape);

@@ -128,4 +128,16 @@ void draw_row_numbers(const Sample& sample, uint16_t input, int64_t rows, bool d
   }
 }
 
+void draw_picks(const Sample& sample, uint16_t input, int64_t rows) {
+  const Tensor& tensor = sample.input(input);
+  draw_row_numbers(sample, input, rows, false);
+  Stream stream = sample.second_stream(input);
+  for (int64_t list = 0; list < tensor.rows(); ++list) {
+    // The first stays, so that each list names something.
+    for (int64_t i = 1; i < tensor.shape[0]; ++i) {
+      if (stream.one_in(8)) store_integer(tensor, list, i, stream.one_in(2) ? -1 : rows);
+    }
+  }
+}
+
 }  // namespace test_ops

@@ -59,6 +59,25 @@ Layout image_result(const Node& node) {
   return shaped(node, image);
 }
 
+/// What the picks of a TOP_K_MASK choose among: blocks, scored cells, or cells.
+int64_t count_of_picks(const Node& node) {
+  return node.has(3) ? node.shape(3)[1] : node.shape(node.has(2) ? 2 : 0)[0];
+}
+
+Layout sparse_mask_result(const Node& node) {
+  enum : size_t { mask, picks, scores, blocks, extra };
+  const Type& numbers = type_named("i32");
+  const auto [top, queries, heads, streams] = node.shape(picks);
+  const Shape result = {node.shape(mask)[0], queries, heads, streams};
+  const auto length = [&](size_t input) { return node.has(input) ? node.shape(input)[0] : 0; };
+  require_repeats("each size of the mask must divide that of the picks", node.shape(mask), result);
+  require_operand(node, picks, numbers, node.shape(picks));
+  require_operand(node, scores, Type{}, {count_of_picks(node), queries, heads, streams});
+  require_operand(node, blocks, numbers, {length(blocks), count_of_picks(node), 1, 1});
+  require_operand(node, extra, numbers, {length(extra), queries, heads, streams});
+  return shaped(node, result);
+}
+
 }  // namespace
 
 Shape windows_of(const Shape& image, int64_t side) {
@@ -113,14 +132,14 @@ const Operator ops::tri{.name = "TRI",
                                       "the matrices must be square");
                               return like_first(node);
                             },
-                        .types = {"f32"}};
+                        .types = {"f32", "f16", "bf16"}};
 
 const Operator ops::diag{.name = "DIAG",
                          .family = Family::movement,
                          .summary = "Each row becomes the diagonal of a matrix",
                          .operands = {{"x", Strides::dense}},
                          .result = diagonal_result,
-                         .types = {"f32"}};
+                         .types = {"f32", "f16", "bf16"}};
 
 const Operator ops::diag_mask_inf{
     .name = "DIAG_MASK_INF",
@@ -182,5 +201,22 @@ const Operator ops::add_rel_pos{
     .result = position_bias_result,
     .types = {"f32"},
     .in_place = InPlace::allowed};
+
+const Operator ops::top_k_mask{
+    .name = "TOP_K_MASK",
+    .family = Family::movement,
+    .summary = "Keeps the cells of a mask that each row has picked, and makes the others -inf",
+    .operands = {{"mask", Strides::whole_rows, OperandRole::mask},
+                 {.name = "picks",
+                  .strides = Strides::any,
+                  .role = OperandRole::picks,
+                  .bound = count_of_picks},
+                 {"scores", Strides::any, OperandRole::values, true},
+                 {"blocks", Strides::any, OperandRole::picks, true},
+                 {"extra", Strides::any, OperandRole::picks, true}},
+    .result = sparse_mask_result,
+    .types = {"f32", "f16"},
+    .traits = {Trait::makes_masked, Trait::writes_in_order},
+    .bound = [](const Node& node) { return node.shape(0)[0]; }};
 
 }  // namespace test_ops

@@ -11,7 +11,9 @@ Fields GetRows::fields() {
           {"r", &r, Shown::always},
           {"be1", &be1},
           {"be2", &be2},
-          {"v", &v}};
+          {"v", &v},
+          later_key("vs0", &vs0),
+          later_key("offset_cols", &offset_cols)};
 }
 
 bool GetRows::assign_alias(std::string_view key, std::string_view value) {
@@ -23,11 +25,16 @@ Graph GetRows::graph() const {
   const int64_t picked = v ? r / 2 : r;
   require_positive("n, m, be1, be2 and the rows that are picked",
                    std::array{n, m, be1, be2, picked});
-  require_whole_blocks(type, n);
+  require_counts("offset_cols", {offset_cols}, 0);
+  require(vs0 || offset_cols == 0, "offset_cols needs vs0=1");
+  for (const int64_t lanes : {n, offset_cols}) require_whole_blocks(type, lanes);
+  const int64_t offset_rows = vs0 ? 3 : 0;
   Graph result;
-  result.inputs = {
-      result.add_storage("table", type, {n, m, be1, be2}),
-      result.add_corner("numbers", type_named("i32"), {r, be1, be2, 1}, {picked, be1, be2, 1})};
+  View table = result.add_corner("table", type, {n + offset_cols, m + offset_rows, be1, be2},
+                                 {n, m, be1, be2});
+  table.offset = type.bytes(offset_cols) + offset_rows * table.layout.strides[1];
+  result.inputs = {table, result.add_corner("numbers", type_named("i32"), {r, be1, be2, 1},
+                                            {picked, be1, be2, 1})};
   return single_node(ops::get_rows, std::move(result), *this);
 }
 

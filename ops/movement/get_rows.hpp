@@ -19,6 +19,9 @@ struct GetRows {
   int64_t be2 = 1;
   /// Only the first half of each list of numbers is used.
   bool v = false;
+  /// The table starts three rows and `offset_cols` values into a larger one.
+  bool vs0 = false;
+  int64_t offset_cols = 0;
 
   Fields fields();
   /// Older logs have one count of batches, `b`.

@@ -16,7 +16,7 @@ struct Concat {
   int64_t ne_b_d = 5;
   int64_t dim = 2;
   /// A sum of flags: 1 and 2 put gaps between the rows of a and of b, 4 and 8 between their
-  /// batches.
+  /// batches. With 16 and no gaps, b is transposed in memory.
   int64_t v = 0;
 
   Fields fields() {
@@ -24,17 +24,23 @@ struct Concat {
             {"ne_a", ne_a, Shown::always},
             {"ne_b_d", &ne_b_d, Shown::always},
             {"dim", &dim, Shown::always},
-            {"v", &v}};
+            on_request_if(v >= 16, {"v", &v})};
   }
 
   Graph graph() const {
     require(dim >= 0 && dim < 4, "dim must be from 0 to 3");
-    require(v >= 0 && v < 16, "v must be from 0 to 15");
+    require(v >= 0 && v < 32, "v must be from 0 to 31");
     Shape ne = ne_a;
     ne[dim] = ne_b_d;
     Graph result;
     result.add_input("a", type, scaled_shape(ne_a, growth(1, {2, 4, 3, 1}, {1, 1, 2, 4})), ne_a);
-    result.add_input("b", type, scaled_shape(ne, growth(2, {3, 2, 4, 1}, {1, 1, 3, 2})), ne);
+    if (v >= 16 && (v & 10) == 0) {
+      require(!type.quantized(), "blocks cannot be transposed");
+      const View columns = result.add_input("b", type, {ne[1], ne[0], ne[2], ne[3]});
+      result.inputs[1] = permuted(columns, {1, 0, 2, 3});
+    } else {
+      result.add_input("b", type, scaled_shape(ne, growth(2, {3, 2, 4, 1}, {1, 1, 3, 2})), ne);
+    }
     return single_node(ops::concat, std::move(result), *this);
   }
 

@@ -17,6 +17,8 @@ inline constexpr std::array<Choice, 4> triangle_kinds = {
 void draw_moved_values(const Sample& sample, uint16_t input, const Type& destination);
 /// Fills an input with numbers of rows, each below `rows`.
 void draw_row_numbers(const Sample& sample, uint16_t input, int64_t rows, bool distinct);
+/// The same for numbers that may repeat, and of which a few are -1 or `rows`.
+void draw_picks(const Sample& sample, uint16_t input, int64_t rows);
 
 /// Names the conversion if nothing says what its result must be; otherwise empty.
 std::string missing_conversion(const Type& from, const Type& to);

@@ -53,7 +53,9 @@ Layout picked_rows(const Node& node) {
 Layout cache_result(const Node& node) {
   const auto [lanes, rows, batches, outer] = node.shape(2);
   const Shape& lists = node.shape(1);
-  require(node.type(0).name == "f32" || node.type(0).name == "f16", "type_src must be f32 or f16");
+  const std::string& source = node.type(0).name;
+  require(source == "f32" || source == "f16" || source == "bf16",
+          "type_src must be f32, f16 or bf16");
   require(node.type(1).name == "i32" || node.type(1).name == "i64", "type_idx must be i32 or i64");
   require(lists[0] <= rows && rows <= INT32_MAX,
           "the cache must have as many rows as are written, and under 2^31");
@@ -167,7 +169,7 @@ const Operator ops::set_rows{
 const Operator ops::concat{.name = "CONCAT",
                            .family = Family::movement,
                            .summary = "Joins two tensors along a dimension",
-                           .operands = {{"a"}, {"b"}},
+                           .operands = {{"a"}, {"b", Strides::any}},
                            .attributes = {{"dim", 2}},
                            .result = joined_result};
 

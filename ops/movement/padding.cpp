@@ -81,15 +81,22 @@ struct PadReflect {
   Shape ne_a{512, 34, 2, 1};
   int64_t pad_0 = 10;
   int64_t pad_1 = 9;
+  /// The input starts one element into its storage.
+  bool view = false;
 
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne_a", ne_a, Shown::always},
             {"pad_0", &pad_0},
-            {"pad_1", &pad_1}};
+            {"pad_1", &pad_1},
+            later_key("view", &view)};
   }
 
-  Graph graph() const { return single_node(*this, {{type, ne_a}}); }
+  Graph graph() const {
+    Graph result = dense_inputs(ops::pad_reflect_1d, {{type, ne_a}});
+    misalign(result, 0, view ? 1 : 0);
+    return single_node(ops::pad_reflect_1d, std::move(result), *this);
+  }
 
   void generate(const Sample& sample) const { draw_moved_values(sample, 0, type); }
 
@@ -105,7 +112,7 @@ struct Roll {
   static constexpr std::string_view name = "ROLL";
   static constexpr Axes axes = row_axes;
 
-  /// The tensor in memory, which test-backend-ops does not print.
+  /// The tensor in memory, which newer versions of test-backend-ops print as `ne_a`.
   Shape ne{10, 5, 4, 3};
   Shape shifts{3, -2, 1, -1};
   /// Dimensions 1 and 2 are swapped first.
@@ -119,6 +126,11 @@ struct Roll {
             {"shift4", &shifts[3], Shown::always},
             {"permute", &permute},
             {"ne", ne, Shown::never}};
+  }
+
+  bool assign_alias(std::string_view key, std::string_view value) {
+    if (key == "ne_a") Field{key, ne}.assign(value, {});
+    return key == "ne_a";
   }
 
   Graph graph() const {
@@ -146,7 +158,7 @@ struct Roll {
 void add_padding_ops(Recipes& ops) {
   ops.push_back(describe(Family::movement, Pad{}));
   ops.push_back(describe(Family::movement, PadReflect{}));
-  ops.push_back(describe(Family::movement, Roll{}));
+  ops.push_back(describe(Family::movement, Roll{}, {.assign_alias = &Roll::assign_alias}));
 }
 
 }  // namespace test_ops

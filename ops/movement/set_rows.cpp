@@ -5,7 +5,7 @@
 namespace test_ops {
 
 Fields SetRows::fields() {
-  return {{"type_src", &type_src},
+  return {on_request_if(type_src.name == "bf16", {"type_src", &type_src}),
           {"type_dst", &type_dst, Shown::always},
           {"type_idx", &type_idx},
           {"ne", ne, Shown::always},

@@ -1,74 +1,8 @@
-// The convolutions. The first input of each is its kernel.
-#include "ops/cases/groups.hpp"
-#include "ops/product/mul_mat_data.hpp"
-#include "ops/require.hpp"
-#include "ops/window/window.hpp"
+// CONV_2D, CONV_2D_DW and CONV_3D.
+#include "ops/product/convolution.hpp"
 
 namespace test_ops {
 namespace {
-
-/// The product that a convolution amounts to, whose data and rules it shares.
-MulMat product_of_patches(const Window& window, const Type& kernel, int64_t filters,
-                          int64_t channels) {
-  return {.type_a = kernel,
-          .m = filters,
-          .n = window.output_size() * window.batches,
-          .k = window.taps() * channels};
-}
-
-Shape image_order(bool channels_first) {
-  return channels_first ? Shape{2, 0, 1, 3} : Shape{0, 1, 2, 3};
-}
-
-/// A graph that has the two inputs.
-Graph image_graph(const Type& type, const Shape& kernel, const Shape& input, bool channels_first) {
-  require_floats("a convolution", type);
-  require_positive("ne_kernel", kernel);
-  require_positive("ne_input", input);
-  Graph graph;
-  graph.inputs = {graph.add_permuted("kernel", type, kernel, kernel,
-                                     channels_first ? Shape{3, 2, 0, 1} : image_order(false)),
-                  graph.add_permuted("x", Type{}, input, input, image_order(channels_first))};
-  return graph;
-}
-
-/// Counts of filters at the edges of tiles, but few where the input is large.
-class FilterCounts {
- public:
-  int64_t next(const Window& form) {
-    return form.volume() * form.batches > 1000 ? 2 : counts_.next();
-  }
-
- private:
-  RoundRobin<int64_t> counts_{{3, 1, 17, 2, 4, 33, 5, 129, 8}};
-};
-
-RoundRobin<Type> kernel_types() {
-  return RoundRobin<Type>({Type{}, type_named("f16")});
-}
-
-template <typename P>
-Extras<P> convolution_extras() {
-  return {.flops = &P::flops, .scratch_bytes = &P::scratch_bytes, .inner_product = &P::product};
-}
-
-/// What follows from the `graph` and the `product` of P.
-template <typename P>
-struct Convolution {
-  static constexpr Axes axes = image_axes;
-
-  const P& self() const { return static_cast<const P&>(*this); }
-  Window window() const { return window_of(self().graph().nodes[0]); }
-  double flops() const { return self().product().flops(); }
-  /// Each batch is a product of its own, however small.
-  double work() const {
-    return self().product().work() + elementwise_work(self().graph()) +
-           4e4 * static_cast<double>(window().batches);
-  }
-  /// Both inputs in f32, and a tile of patches with its statistics.
-  int64_t scratch_bytes() const { return 2 * self().graph().bytes() + (64 << 20); }
-  static void generate(const Sample& sample) { draw_factors(sample, 0, 1); }
-};
 
 struct Convolution2d : Convolution<Convolution2d> {
   static constexpr std::string_view name = "CONV_2D";
@@ -83,6 +17,8 @@ struct Convolution2d : Convolution<Convolution2d> {
   Slide down{};
   /// In memory the channels come first.
   bool cwhn = false;
+  /// The elements before the kernel in its storage.
+  int64_t kernel_offset = 0;
 
   Fields fields() {
     return {{"ne_input", ne_input, Shown::always},
@@ -94,11 +30,14 @@ struct Convolution2d : Convolution<Convolution2d> {
             {"padding1", &down.padding},
             {"dilation0", &across.dilation},
             {"dilation1", &down.dilation},
-            {"cwhn", &cwhn}};
+            {"cwhn", &cwhn},
+            later_key("kernel_offset", &kernel_offset)};
   }
 
   Graph graph() const {
-    return single_node(ops::conv_2d, image_graph(type_kernel, ne_kernel, ne_input, cwhn), *this);
+    Graph result = image_graph(type_kernel, ne_kernel, ne_input, cwhn);
+    misalign(result, 0, kernel_offset);
+    return single_node(ops::conv_2d, std::move(result), *this);
   }
 
   MulMat product() const {
@@ -192,6 +131,7 @@ struct Convolution3d : Convolution<Convolution3d> {
   Window form{{{{8, 3}, {8, 3}, {8, 3}}}};
   int64_t filters = 1;
   Type type_kernel{};
+  int64_t kernel_offset = 0;
 
   Fields fields() {
     auto& [x, y, z] = form.slides;
@@ -201,15 +141,18 @@ struct Convolution3d : Convolution<Convolution3d> {
     for (Field& size : result) size.shown = Shown::always;
     add_slide_fields(result, form.slides);
     result.push_back({"type_kernel", &type_kernel, Shown::always});
+    result.push_back(later_key("kernel_offset", &kernel_offset));
     return result;
   }
 
   Graph graph() const {
     require_counts("N, IC and OC", {form.batches, form.channels, filters});
     const auto& [x, y, z] = form.slides;
-    return single_node(*this,
-                       {{type_kernel, {x.taps, y.taps, z.taps, form.channels * filters}},
-                        {Type{}, {x.length, y.length, z.length, form.channels * form.batches}}});
+    Graph result = dense_inputs(
+        ops::conv_3d, {{type_kernel, {x.taps, y.taps, z.taps, form.channels * filters}},
+                       {Type{}, {x.length, y.length, z.length, form.channels * form.batches}}});
+    misalign(result, 0, kernel_offset);
+    return single_node(ops::conv_3d, std::move(result), *this);
   }
 
   MulMat product() const { return product_of_patches(form, type_kernel, filters, form.channels); }
@@ -224,63 +167,6 @@ struct Convolution3d : Convolution<Convolution3d> {
   }
 };
 
-/// In one or two dimensions.
-struct TransposedConvolution : Convolution<TransposedConvolution> {
-  std::string_view name;
-  /// The sizes, then the channels, and in two dimensions the batches.
-  Shape ne_input;
-  /// The sizes, then the filters and the channels.
-  Shape ne_kernel;
-  Type kernel_type{};
-  Slide slide{};
-
-  size_t dimensions() const { return name == ops::conv_transpose_1d.name ? 1 : 2; }
-
-  Fields fields() {
-    if (dimensions() == 2)
-      return {{"kernel_type", &kernel_type, Shown::always},
-              {"ne_input", ne_input, Shown::always},
-              {"ne_kernel", ne_kernel, Shown::always},
-              {"stride", &slide.stride}};
-    return {{"ne_input", ne_input, Shown::always},
-            {"ne_kernel", ne_kernel, Shown::always},
-            {"s0", &slide.stride},
-            {"p0", &slide.padding},
-            {"d0", &slide.dilation},
-            {"kernel_type", &kernel_type, Shown::never}};
-  }
-
-  Graph graph() const {
-    return single_node(operator_named(name), image_graph(kernel_type, ne_kernel, ne_input, false),
-                       *this);
-  }
-
-  MulMat product() const {
-    return product_of_patches(window(), kernel_type, ne_kernel[dimensions()],
-                              ne_input[dimensions()]);
-  }
-
-  std::vector<TransposedConvolution> suite(const SuiteRequest& request) const {
-    std::vector<TransposedConvolution> cases;
-    FilterCounts counts;
-    RoundRobin<Type> types = kernel_types();
-    for (const Window& form : window_forms(request, dimensions())) {
-      const auto& [x, y, z] = form.slides;
-      const int64_t filters = counts.next(form);
-      cases.push_back({{},
-                       name,
-                       {x.length, y.length, form.channels, form.batches},
-                       {x.taps, y.taps, filters, form.channels},
-                       types.next(),
-                       {.stride = x.stride}});
-      if (dimensions() == 2) continue;
-      cases.back().ne_input = {x.length, form.channels, 1, 1};
-      cases.back().ne_kernel = {x.taps, filters, form.channels, 1};
-    }
-    return cases;
-  }
-};
-
 }  // namespace
 
 void add_convolutions(Recipes& ops) {
@@ -288,13 +174,6 @@ void add_convolutions(Recipes& ops) {
   ops.push_back(describe(Family::product, DepthwiseConvolution{},
                          convolution_extras<DepthwiseConvolution>()));
   ops.push_back(describe(Family::product, Convolution3d{}, convolution_extras<Convolution3d>()));
-  ops.push_back(
-      describe(Family::product,
-               TransposedConvolution{{}, "CONV_TRANSPOSE_1D", {197, 32, 1, 1}, {16, 32, 32, 1}},
-               convolution_extras<TransposedConvolution>()));
-  ops.push_back(describe(
-      Family::product, TransposedConvolution{{}, "CONV_TRANSPOSE_2D", {10, 10, 3, 1}, {3, 3, 3, 3}},
-      convolution_extras<TransposedConvolution>()));
 }
 
 }  // namespace test_ops

@@ -124,7 +124,8 @@ struct ExpertChain {
   Fields fields() {
     Fields result = experts.fields();
     std::erase_if(result, [](const Field& field) { return field.shown == Shown::never; });
-    result.insert(result.end(), {{"o", &experts.o}, {"mul", &mul}});
+    result.insert(result.end(),
+                  {{"o", &experts.o}, {"mul", &mul}, later_key("skip", &experts.skip)});
     return result;
   }
 

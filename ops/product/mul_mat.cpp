@@ -20,6 +20,21 @@ void check_operand_type(const MulMat& op, const Type& type) {
           type.name);
 }
 
+void check_displacement(const MulMat& op) {
+  if (op.pad == 0 && op.offset_a == 0) return;
+  const Type& type = op.type_a;
+  require_counts("pad and offset_a", {op.pad, op.offset_a}, 0);
+  require(!type.quantized() && op.per == unpermuted,
+          "pad and offset_a need weights that are neither quantized nor permuted");
+  require(op.pad % type.block_bytes == 0 && op.offset_a % type.block_bytes == 0,
+          "pad and offset_a must be whole elements of {} bytes", type.block_bytes);
+  require(op.pad == 0 || (op.m_v > 0 && op.pad < type.bytes(op.k)),
+          "pad needs m_v, and must be less than a row");
+  const int64_t gap =
+      op.k_v > 0 ? op.k_v - op.k : checked_product({std::max(op.m_v - op.m, int64_t{0}), op.k});
+  require(op.offset_a <= type.bytes(gap), "offset_a must fit in the gap that k_v or m_v leaves");
+}
+
 void check_parameters(const MulMat& op) {
   require_positive("m", {&op.m, 1});
   require_positive("n", {&op.n, 1});
@@ -32,6 +47,9 @@ void check_parameters(const MulMat& op) {
   require(op.m_v == 0 || op.m_v >= op.m, "m_v={} must be 0, or m={} or more", op.m_v, op.m);
   check_operand_type(op, op.type_a);
   check_operand_type(op, op.type_b);
+  check_displacement(op);
+  require(op.src1[0] >= -1 && op.src1[0] < op.src1[1] && op.src1[1] <= 1,
+          "src1 must be a range within [-1,1]");
   require(!op.src_overlap ||
               (op.type_a == op.type_b && op.k_v == 0 && op.m_v == 0 && op.per == unpermuted),
           "src_overlap=1 needs type_a equal to type_b, and none of k_v, m_v and per");
@@ -58,9 +76,13 @@ Fields MulMat::fields() {
           {"o", &o},
           {"src_overlap", &src_overlap},
           {"m_v", &m_v, Shown::never},
-          {"pad", &pad, Shown::never},
+          on_request_if(pad != 0, {"pad", &pad, Shown::never}),
           {"one_hot", &one_hot, Shown::never},
-          {"prec", &prec, Shown::never}};
+          on_request_if(prec > Precision::f32, {"prec", &prec, Shown::never}),
+          later_key("prec_src1", &prec_src1),
+          later_key("offset_a", &offset_a),
+          later_key("weights", &among_weights),
+          later_key("src1", src1)};
 }
 
 bool MulMat::assign_alias(std::string_view key, std::string_view value) {
@@ -85,16 +107,19 @@ Graph MulMat::factors() const {
     b.offset = type_a.bytes(k);
     result.inputs = {a, b};
   } else {
-    result.inputs = {add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v)),
-                     add_operand(result, *this, "b", type_b, b_shape, n)};
+    View a = add_operand(result, *this, "a", type_a, a_shape, std::max(m, m_v) + (pad > 0 ? 1 : 0));
+    if (pad > 0) a.layout.strides[2] = m_v * a.layout.strides[1] + pad;
+    a.offset = offset_a;
+    result.inputs = {a, add_operand(result, *this, "b", type_b, b_shape, n)};
   }
+  result.storages[0].constant = among_weights;
   result.storages[result.inputs[activations].value().storage].one_hot = one_hot;
   return result;
 }
 
 Graph MulMat::graph() const {
   Graph result = factors();
-  const Node product(ops::mul_mat, result.inputs, {{"prec", prec}});
+  const Node product(ops::mul_mat, result.inputs, {{"prec", prec}, {"prec_src1", prec_src1}});
   View sum = result.apply(o == 1 ? "out" : "product", product);
   for (int64_t i = 2; i <= o; ++i)
     sum = result.apply(i == o ? "out" : "sum", ops::add, {sum, result.apply("product", product)});
@@ -113,7 +138,8 @@ MulMat MulMat::of(const Node& node) {
           .k = k,
           .bs = {batches, outer},
           .nr = {columns[2] / batches, columns[3] / outer},
-          .prec = node.get<Precision>("prec")};
+          .prec = node.get<Precision>("prec"),
+          .prec_src1 = node.get<Precision>("prec_src1")};
 }
 
 MulMat MulMat::of(const Graph& graph) {
@@ -122,10 +148,6 @@ MulMat MulMat::of(const Graph& graph) {
   op.o = graph.copies;
   op.one_hot = graph.storages[node.inputs[activations].value().storage].one_hot;
   return op;
-}
-
-std::string MulMat::missing_variant() const {
-  return pad == 0 ? "" : fmt::format("pad={}", pad);
 }
 
 double MulMat::work() const {

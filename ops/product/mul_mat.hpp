@@ -33,16 +33,22 @@ struct MulMat {
   Precision prec = Precision::usual;
   /// The rows of weights in memory, if more than m: a slice of a cache.
   int64_t m_v = 0;
-  /// Printed by test-backend-ops, and judged only at 0.
+  /// Bytes after the m_v rows of each batch of weights.
   int64_t pad = 0;
   /// On exact data each column holds one value, so that each output shows one weight.
   bool one_hot = false;
+  /// The bytes by which the weights start into the gaps that k_v or m_v leave.
+  int64_t offset_a = 0;
+  Precision prec_src1 = Precision::usual;
+  /// The weights lie in a buffer that is marked as holding weights.
+  bool among_weights = false;
+  /// The range of the activations on uniform data.
+  Pair src1{-1, 1};
 
   Fields fields();
   /// Takes a parameter that only older versions of test-backend-ops print.
   bool assign_alias(std::string_view key, std::string_view value);
   Graph graph() const;
-  std::string missing_variant() const;
   double work() const;
   double flops() const;
   void generate(const Sample& sample) const;

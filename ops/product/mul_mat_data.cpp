@@ -203,6 +203,8 @@ void generate_activations(const MulMat& op, const Sample& sample, uint16_t input
     } else {
       fill_integers(stream, 3, values);
     }
+    if (profile == Profile::uniform && op.src1 != MulMat{}.src1)
+      rescale(values, 0.5F, static_cast<float>(op.src1[0] + op.src1[1]) / 2);
     if (profile == Profile::hard) make_row_hard(stream, activation_outlier_size, values);
     if (profile == Profile::extreme) make_column_extreme(stream, column, values);
     if (profile == Profile::overflow && tensor.type.name != "f16")

@@ -16,8 +16,12 @@ Fields MulMatId::fields() {
           {"k", &k, Shown::always},
           {"amax", &amax, Shown::never},
           {"m_v", &m_v, Shown::never},
-          {"ids_offset", &ids_offset, Shown::never},
-          {"o", &o, Shown::never}};
+          on_request_if(ids_offset != 0, {"ids_offset", &ids_offset, Shown::never}),
+          {"o", &o, Shown::never},
+          later_key("prec", &prec),
+          later_key("prec_src1", &prec_src1),
+          later_key("skip", &skip),
+          later_key("dup", &dup)};
 }
 
 Graph MulMatId::graph() const {
@@ -29,13 +33,12 @@ Graph MulMatId::graph() const {
   result.inputs = {
       result.add_corner("as", type_a, {k, std::max(m, m_v), n_mats, 1}, {k, m, n_mats, 1}),
       result.add_storage("b", type_b, {k, b ? 1 : n_used, n, 1}),
-      add_routing(result, n_mats, n_used, n)};
+      add_routing(result, n_mats, n_used, n, ids_offset)};
   return single_node(ops::mul_mat_id, std::move(result), *this);
 }
 
 std::string MulMatId::missing_variant() const {
-  if (ids_offset != 0) return fmt::format("ids_offset={}", ids_offset);
-  return o != 1 ? fmt::format("o={}", o) : product().missing_variant();
+  return o == 1 ? "" : fmt::format("o={}", o);
 }
 
 double MulMatId::work() const {
@@ -49,6 +52,8 @@ void MulMatId::generate(const Sample& sample) const {
   generate_weights(product(), sample, weights);
   generate_activations(product(), sample, activations, amax);
   generate_routing(sample, ids, n_mats);
+  if (dup) repeat_experts(sample, ids);
+  if (skip) skip_experts(sample, ids);
 }
 
 }  // namespace test_ops

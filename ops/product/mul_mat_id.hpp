@@ -26,9 +26,16 @@ struct MulMatId {
   float amax = 1;
   /// The rows of each expert in memory, if more than m.
   int64_t m_v = 0;
-  // Printed by some versions of test-backend-ops, and judged only at these values.
+  /// The numbers that come before the ids in each of their rows.
   int64_t ids_offset = 0;
+  /// Printed by some versions of test-backend-ops, and judged only at 1.
   int64_t o = 1;
+  Precision prec = Precision::usual;
+  Precision prec_src1 = Precision::usual;
+  /// Some ids are -1, and their columns are zeros.
+  bool skip = false;
+  /// A token may use one expert several times.
+  bool dup = false;
 
   Fields fields();
   Graph graph() const;
@@ -44,7 +51,14 @@ struct MulMatId {
 
   /// That of an expert which every token uses.
   MulMat product() const {
-    return {.type_a = type_a, .type_b = type_b, .m = m, .n = n, .k = k, .m_v = m_v};
+    return {.type_a = type_a,
+            .type_b = type_b,
+            .m = m,
+            .n = n,
+            .k = k,
+            .prec = prec,
+            .m_v = m_v,
+            .prec_src1 = prec_src1};
   }
   static RoutedProduct routed(const Sample& sample) {
     return {sample, sample.input(weights), sample.input(activations), sample.input(ids)};

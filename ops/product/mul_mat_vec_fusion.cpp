@@ -11,12 +11,13 @@ MulMatId expert_product(const MulMatVecFusion& op) {
 }
 
 /// In the order of Glu.
-constexpr std::array<Choice, 6> gate_functions = {{{"REGLU", 0},
+constexpr std::array<Choice, 7> gate_functions = {{{"REGLU", 0},
                                                    {"GEGLU", 1},
                                                    {"SWIGLU", 2},
                                                    {"SWIGLU_OAI", 3},
                                                    {"GEGLU_ERF", 4},
-                                                   {"GEGLU_QUICK", 5}}};
+                                                   {"GEGLU_QUICK", 5},
+                                                   {"SWIGLU_CLAMP", 6}}};
 
 /// A number for each column: the scale of its expert.
 View add_expert_scales(Graph& graph, const MulMatVecFusion& op, View scales,
@@ -37,14 +38,15 @@ View add_branch(Graph& graph, const MulMatVecFusion& op, MulMatVecFusion::Branch
   };
   const auto x = graph.inputs[activations];
   const auto routing = graph.inputs[ids];
-  View value = op.use_id
-                   ? graph.apply(label + " product", ops::mul_mat_id, {own(up_weights), x, routing})
-                   : graph.apply(label + " product", ops::mul_mat, {own(up_weights), x});
+  View value = op.use_id ? graph.apply(label + " product", ops::mul_mat_id,
+                                       {own(up_weights), x, routing}, {{"skip", op.skip}})
+                         : graph.apply(label + " product", ops::mul_mat, {own(up_weights), x});
   if (const auto scale = own(up_scale))
     value = graph.apply(label + " scaled", ops::mul,
                         {value, op.use_id ? add_expert_scales(graph, op, *scale, label) : *scale});
   if (!op.with_bias) return value;
-  return op.use_id ? graph.apply(label + " biased", ops::add_id, {value, own(up_bias), routing})
+  return op.use_id ? graph.apply(label + " biased", ops::add_id, {value, own(up_bias), routing},
+                                 {{"skip", op.skip}})
                    : graph.apply(label + " biased", ops::add, {value, own(up_bias)});
 }
 
@@ -65,7 +67,7 @@ void add_fusion_nodes(Graph& graph, const MulMatVecFusion& op) {
 
 Fields MulMatVecFusion::fields() {
   return {{"type", &type, Shown::always},
-          choice_field("glu_op", glu_op, gate_functions),
+          on_request_if(glu() == Glu::swiglu_clamp, choice_field("glu_op", glu_op, gate_functions)),
           {"m", &m, Shown::always, true},
           {"n", &n, Shown::always},
           {"k", &k, Shown::always},
@@ -78,7 +80,8 @@ Fields MulMatVecFusion::fields() {
           {"with_lane_scale", &with_lane_scale},
           {"batch_dims", batch_dims},
           {"alpha", &alpha, Shown::never},
-          {"limit", &limit, Shown::never}};
+          {"limit", &limit, Shown::never},
+          later_key("skip", &skip)};
 }
 
 std::string_view MulMatVecFusion::gate_op() const {
@@ -93,6 +96,7 @@ Graph MulMatVecFusion::graph() const {
   require(alpha >= 1 && alpha <= 4 && limit >= 1 && limit <= 1e4F,
           "alpha must be from 1 to 4, and limit from 1 to 1e4");
   check_routing(n_mats, n_used);
+  require(!skip || (use_id && !with_lane_scale), "skip=1 needs use_id=1 and with_lane_scale=0");
   const Graph branch = use_id ? expert_product(*this).graph() : product().graph();
   const Shape matrices = branch.storages[0].layout.shape;
   const Shape out = branch.outputs[0].layout.shape;
@@ -122,7 +126,7 @@ Graph MulMatVecFusion::graph() const {
 }
 
 std::string MulMatVecFusion::missing_variant() const {
-  return glu_op <= static_cast<int64_t>(Glu::geglu_quick) ? "" : fmt::format("glu_op={}", glu_op);
+  return glu_op <= static_cast<int64_t>(Glu::swiglu_clamp) ? "" : fmt::format("glu_op={}", glu_op);
 }
 
 double MulMatVecFusion::work() const {

@@ -5,7 +5,7 @@
 namespace test_ops {
 
 /// Under ggml's numbers.
-enum class Glu { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick };
+enum class Glu { reglu, geglu, swiglu, swiglu_oai, geglu_erf, geglu_quick, swiglu_clamp };
 
 /// The graph of a feed-forward layer's first half, which backends fuse into one kernel. Each of two
 /// branches is scale * (weights x activations) + bias, and out = glu(gate, up) + last; with
@@ -44,9 +44,11 @@ struct MulMatVecFusion {
   bool with_lane_scale = false;
   /// Without experts.
   Pair batch_dims{4, 2};
-  // Of the clamped SwiGLU. test-backend-ops keeps both at their defaults.
+  // Of the clamped SwiGLUs. test-backend-ops prints neither.
   float alpha = 1.702F;
   float limit = 7;
+  /// Some ids are -1.
+  bool skip = false;
 
   Fields fields();
   Graph graph() const;

@@ -12,6 +12,7 @@ void MulMatVecFusion::generate(const Sample& sample) const {
     generate_weights(product(), sample, input_of(branch, up_weights));
   generate_activations(product(), sample, activations);
   if (use_id) generate_routing(sample, ids, n_mats);
+  if (skip) skip_experts(sample, ids);
   for (const Input input : {up_scale, gate_scale, up_bias, gate_bias, last}) {
     if (sample.input(input).data == nullptr) continue;
     const bool factor = input == up_scale || input == gate_scale || (input == last && use_id);

@@ -15,6 +15,12 @@ void require_factors(const Node& node) {
             node.type(factor).name);
 }
 
+/// The coarsest formats for the sums, and for the activations.
+std::vector<Attribute> with_precisions(std::vector<Attribute> others = {}) {
+  others.insert(others.begin(), {{"prec", Precision::usual}, {"prec_src1", Precision::usual}});
+  return others;
+}
+
 /// `inner` is the dimension of both operands that the sum runs over.
 Layout batched_product(const Node& node, size_t inner) {
   require_factors(node);
@@ -27,11 +33,16 @@ Layout batched_product(const Node& node, size_t inner) {
   return f32_result({a[1 - inner], b[1 - inner], b[2], b[3]});
 }
 
+Layout matrix_product_result(const Node& node) {
+  require_accumulator(node.get<Precision>("prec"));
+  return batched_product(node, 0);
+}
+
 Layout hadamard_result(const Node& node) {
   const Shape& matrix = node.shape(0);
   require(matrix[0] == matrix[1] && std::has_single_bit(static_cast<uint64_t>(matrix[0])),
           "m and k must be one power of two");
-  return batched_product(node, 0);
+  return matrix_product_result(node);
 }
 
 Layout routed_result(const Node& node) {
@@ -39,6 +50,7 @@ Layout routed_result(const Node& node) {
   const auto [k, m, experts, outer] = node.shape(0);
   const int64_t used = node.shape(2)[0];
   const int64_t tokens = node.shape(1)[2];
+  require_accumulator(node.get<Precision>("prec"));
   check_routing(experts, used);
   require_shape(node, 0, {k, m, experts, 1});
   require_shape(node, 1, {k, node.shape(1)[1] == 1 ? 1 : used, tokens, 1});
@@ -66,8 +78,8 @@ const Operator ops::mul_mat{
     .family = Family::product,
     .summary = "out[i, j] = Σ weights[l, i] · activations[l, j], in each batch",
     .operands = {{"weights", Strides::whole_rows, OperandRole::weights}, {"activations"}},
-    .attributes = {{"prec", Precision::usual}},
-    .result = [](const Node& node) { return batched_product(node, 0); },
+    .attributes = with_precisions(),
+    .result = matrix_product_result,
     .traits = {Trait::needs_stored_operands},
     .trained = {0, 1}};
 
@@ -79,6 +91,7 @@ const Operator ops::mul_mat_id{
     .operands = {{"weights", Strides::whole_rows, OperandRole::weights},
                  {"activations"},
                  {"experts", Strides::whole_rows, OperandRole::distinct_row_numbers}},
+    .attributes = with_precisions({{"skip", false}, {"dup", false}}),
     .result = routed_result,
     .traits = {Trait::needs_stored_operands},
     .bound = [](const Node& node) { return node.shape(0)[2]; }};
@@ -87,8 +100,9 @@ const Operator ops::mul_mat_hadamard{
     .name = "MUL_MAT_HADAMARD",
     .family = Family::product,
     .summary = "A MUL_MAT whose weights are the orthonormal Hadamard matrix, and which says so",
-    .operands = {{"a", Strides::whole_rows, OperandRole::hadamard_matrix}, {"b"}},
-    .attributes = {{"prec", Precision::usual}},
+    .operands = {{"a", Strides::whole_rows, OperandRole::hadamard_matrix},
+                 {.name = "b", .types = {"f32", "f16"}}},
+    .attributes = with_precisions(),
     .result = hadamard_result,
     .types = {"f32"},
     .traits = {Trait::needs_stored_operands},

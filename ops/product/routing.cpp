@@ -12,8 +12,12 @@ void check_routing(int64_t experts, int64_t used) {
   require(used >= 1 && used <= experts, "n_used={} must be from 1 to n_mats={}", used, experts);
 }
 
-View add_routing(Graph& graph, int64_t experts, int64_t used, int64_t tokens) {
-  return graph.add_corner("ids", type_named("i32"), {experts, tokens, 1, 1}, {used, tokens, 1, 1});
+View add_routing(Graph& graph, int64_t experts, int64_t used, int64_t tokens, int64_t offset) {
+  require_counts("ids_offset", {offset}, 0);
+  const Type& type = type_named("i32");
+  View ids = graph.add_corner("ids", type, {experts + offset, tokens, 1, 1}, {used, tokens, 1, 1});
+  ids.offset = type.bytes(offset);
+  return ids;
 }
 
 // Stored seeds depend on every draw here, and on their order.
@@ -38,6 +42,33 @@ void generate_routing(const Sample& sample, uint16_t input, int64_t experts) {
   }
 }
 
+void repeat_experts(const Sample& sample, uint16_t input) {
+  const Tensor& ids = sample.input(input);
+  Stream stream = sample.second_stream(input);
+  const auto favourite = load<int32_t>(ids.data);
+  for (int64_t token = 0; token < ids.rows(); ++token) {
+    for (int64_t slot = 0; slot < ids.shape[0]; ++slot) {
+      if (!stream.one_in(4)) store(ids.row(token) + slot * ids.strides[0], favourite);
+    }
+  }
+}
+
+void skip_experts(const Sample& sample, uint16_t input) {
+  const Tensor& ids = sample.input(input);
+  Stream stream = sample.second_stream(input);
+  // One slot is always skipped. The next is kept, so that the result is not all zeros.
+  const int64_t slots = ids.shape[0];
+  const int64_t skipped = stream.below(ids.elements());
+  const int64_t kept = (skipped + 1) % ids.elements();
+  for (int64_t token = 0; token < ids.rows(); ++token) {
+    const bool is_idle = stream.one_in(6);
+    for (int64_t i = token * slots; i < (token + 1) * slots; ++i) {
+      if (i == skipped || (i != kept && (is_idle || stream.one_in(4))))
+        store(ids.row(token) + i % slots * ids.strides[0], int32_t{-1});
+    }
+  }
+}
+
 int64_t RoutedProduct::expert_of(int64_t column) const {
   const int64_t slots = sample.operands.output().shape[1];
   if (ids.data == nullptr) return column / slots;
@@ -46,7 +77,9 @@ int64_t RoutedProduct::expert_of(int64_t column) const {
 
 void RoutedProduct::for_each_expert(const Action& action) const {
   std::vector<std::vector<int64_t>> taken(weights.rows() / rows());
-  for (int64_t column = 0; column < columns(); ++column) taken[expert_of(column)].push_back(column);
+  for (int64_t column = 0; column < columns(); ++column) {
+    if (const int64_t expert = expert_of(column); expert >= 0) taken[expert].push_back(column);
+  }
   for (const std::vector<int64_t>& some : taken) {
     if (!some.empty()) for_columns(some, action);
   }

@@ -1,4 +1,4 @@
-// The ops that mix the four residual streams of DeepSeek V4.
+// The ops that mix the residual streams of DeepSeek V4.
 #include "ops/cases/groups.hpp"
 #include "ops/data/terms.hpp"
 #include "ops/require.hpp"
@@ -15,19 +15,41 @@ struct StreamMix {
   std::string_view name;
   int64_t n_embd = 31;
   int64_t n_tokens = 17;
+  int64_t n_hc = residual_streams;
+  /// The weights are sigmoids: before a layer one for each element, and after it nodes of their
+  /// own.
+  bool gated = false;
+  /// The streams are not mixed.
+  bool identity = false;
+
+  bool is_after() const { return name == ops::dsv4_hc_post.name; }
 
   Fields fields() {
-    return {{"n_embd", &n_embd, Shown::always}, {"n_tokens", &n_tokens, Shown::always}};
+    Fields result = {{"n_embd", &n_embd, Shown::always},
+                     {"n_tokens", &n_tokens, Shown::always},
+                     later_key("n_hc", &n_hc),
+                     later_key("gated", &gated)};
+    if (is_after()) result.push_back(later_key("identity", &identity));
+    return result;
   }
 
   Graph graph() const {
-    const DenseInput streams{Type{}, {n_embd, residual_streams, n_tokens, 1}};
-    const DenseInput weights{Type{}, {residual_streams, n_tokens, 1, 1}};
-    if (name == ops::dsv4_hc_pre.name) return single_node(*this, {streams, weights});
-    return single_node(*this, {{Type{}, {n_embd, n_tokens, 1, 1}},
-                               streams,
-                               weights,
-                               {Type{}, {residual_streams, residual_streams, n_tokens, 1}}});
+    const DenseInput streams{Type{}, {n_embd, n_hc, n_tokens, 1}};
+    const DenseInput weights{Type{}, {n_hc, n_tokens, 1, 1}};
+    const float share = gated ? 1 / static_cast<float>(n_hc) : 1;
+    if (!is_after())
+      return single_node(*this, {streams, gated ? streams : weights}, {{"scale", share}});
+    Graph result =
+        dense_inputs(ops::dsv4_hc_post, {{Type{}, {n_embd, n_tokens, 1, 1}}, streams, weights});
+    if (!identity) result.add_input("mixes", Type{}, {n_hc, n_hc, n_tokens, 1});
+    Inputs operands = result.inputs;
+    if (gated) {
+      const View scaled = result.apply("scaled", ops::scale, {operands[2]}, {{"scale", share}});
+      const View gate = result.apply("gate", ops::sigmoid, {scaled});
+      operands[2] = result.apply("doubled", ops::scale, {gate}, {{"scale", 2.0F}});
+    }
+    result.outputs = {result.apply("out", ops::dsv4_hc_post, operands)};
+    return result;
   }
 
   double work() const { return 3 * elementwise_work(graph()); }

@@ -32,7 +32,7 @@ Layout norm_result(const Node& node) {
 }
 
 Operator row_norm(std::string_view name, std::string_view summary, float eps,
-                  std::vector<size_t> trained = {}) {
+                  std::vector<size_t> trained = {}, TypeNames kernel_types = {"f32"}) {
   return {.name = name,
           .family = Family::reduction,
           .summary = summary,
@@ -41,14 +41,15 @@ Operator row_norm(std::string_view name, std::string_view summary, float eps,
           .result = norm_result,
           .in_place = InPlace::allowed,
           .trained = std::move(trained),
-          .kernel_types = {"f32"}};
+          .kernel_types = std::move(kernel_types)};
 }
 
-Operator summing(std::string_view name, std::string_view summary, Layout (*result)(const Node&)) {
+Operator summing(std::string_view name, std::string_view summary, Layout (*result)(const Node&),
+                 Strides strides = Strides::whole_rows) {
   return {.name = name,
           .family = Family::reduction,
           .summary = summary,
-          .operands = {{"x", Strides::dense}},
+          .operands = {{"x", strides}},
           .result = result,
           .types = {"f32"},
           .trained = {0}};
@@ -62,8 +63,14 @@ Layout one_for_each_row(const Node& node) {
 Shape one_stream(const Node& node, size_t streams) {
   const auto [lanes, count, tokens, outer] = node.shape(streams);
   require_shape(node, streams, {lanes, count, tokens, 1});
-  require_shape(node, streams + 1, {count, tokens, 1, 1});
+  require_shape(node, streams + 1,
+                node.is_set("gated") ? node.shape(streams) : Shape{count, tokens, 1, 1});
   return {lanes, tokens, 1, 1};
+}
+
+Layout weighed_streams(const Node& node) {
+  require(node.flag("gated") || node.real("scale") == 1, "scale needs gated=1");
+  return f32_result(one_stream(node, 0));
 }
 
 Layout mixed_streams(const Node& node) {
@@ -103,7 +110,7 @@ const Operator ops::soft_max{
     .kernel_types = {"f32"}};
 
 const Operator ops::rms_norm =
-    row_norm("RMS_NORM", "Along each row: x / sqrt(mean(x²) + eps)", 1e-6F, {0});
+    row_norm("RMS_NORM", "Along each row: x / sqrt(mean(x²) + eps)", 1e-6F, {0}, {"f32", "bf16"});
 const Operator ops::norm =
     row_norm("NORM", "Along each row: (x - mean) / sqrt(variance + eps)", 1e-6F);
 const Operator ops::l2_norm = row_norm("L2_NORM", "Along each row: x / max(length, eps)", 1e-12F);
@@ -120,25 +127,28 @@ const Operator ops::group_norm{.name = "GROUP_NORM",
                                    },
                                .kernel_types = {"f32"}};
 
-const Operator ops::sum = summing("SUM", "The sum of all elements", [](const Node& node) {
-  return shaped(node, {1, 1, 1, 1});
-});
+const Operator ops::sum = summing(
+    "SUM", "The sum of all elements",
+    [](const Node& node) {
+      return shaped(node, {1, 1, 1, 1});
+    },
+    Strides::any);
 const Operator ops::sum_rows = summing("SUM_ROWS", "The sum of each row", one_for_each_row);
 const Operator ops::mean = summing("MEAN", "The mean of each row", one_for_each_row);
 
-const Operator ops::dsv4_hc_pre{
-    .name = "DSV4_HC_PRE",
-    .family = Family::reduction,
-    .summary = "Weighs the residual streams of DeepSeek V4 into one",
-    .operands = {{"streams"}, {"weights"}},
-    .result = [](const Node& node) { return f32_result(one_stream(node, 0)); },
-    .types = {"f32"}};
+const Operator ops::dsv4_hc_pre{.name = "DSV4_HC_PRE",
+                                .family = Family::reduction,
+                                .summary = "Weighs the residual streams of DeepSeek V4 into one",
+                                .operands = {{"streams"}, {"weights"}},
+                                .attributes = {{"scale", 1.0F}, {"gated", false}},
+                                .result = weighed_streams,
+                                .types = {"f32"}};
 
 const Operator ops::dsv4_hc_post{
     .name = "DSV4_HC_POST",
     .family = Family::reduction,
     .summary = "Adds a layer's weighted result to mixes of the residual streams",
-    .operands = {{"x"}, {"streams"}, {"weights"}, {"mixes"}},
+    .operands = {{"x"}, {"streams"}, {"weights"}, {.name = "mixes", .optional = true}},
     .result = mixed_streams,
     .types = {"f32"}};
 

@@ -19,6 +19,17 @@ void draw_summands(const Sample& sample) {
   draw_terms(sample, 0, 0.25F);
 }
 
+/// With `slice`, only every second matrix is taken, and none of the first batch.
+View add_summands(Graph& graph, const Type& type, const Shape& ne, bool slice) {
+  View x = graph.add_input("x", type, ne);
+  if (!slice) return x;
+  require(std::min(ne[2], ne[3]) >= 2, "slice=1 needs dimensions 2 and 3 to be 2 or more");
+  x.layout.shape = {ne[0], ne[1], ne[2] / 2, ne[3] - 1};
+  x.layout.strides[2] *= 2;
+  x.offset = x.layout.strides[3];
+  return x;
+}
+
 struct SumOfAll {
   static constexpr std::string_view name = "SUM";
   static constexpr Axes axes = row_axes;
@@ -26,16 +37,18 @@ struct SumOfAll {
   Type type{};
   Shape ne{10, 5, 4, 3};
   Shape permute{};
+  bool slice = false;
 
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne", ne, Shown::always},
-            {"permute", permute, Shown::never}};
+            {"permute", permute, Shown::never},
+            later_key("slice", &slice)};
   }
 
   Graph graph() const {
     Graph result;
-    result.inputs = {permuted(result.add_input("x", type, ne), permute)};
+    result.inputs = {permuted(add_summands(result, type, ne, slice), permute)};
     return single_node(ops::sum, std::move(result), *this);
   }
 
@@ -59,28 +72,20 @@ struct RowSums {
   Shape ne{10, 5, 4, 3};
   /// Dimensions 1, 2 and 3 become 2, 3 and 1.
   bool permute = false;
-  /// Only every second matrix is taken, and none of the first batch.
   bool slice = false;
 
   Fields fields() {
-    if (name != ops::sum_rows.name)
-      return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
-    return {{"type", &type, Shown::always},
-            {"ne", ne, Shown::always},
-            {"permute", &permute},
-            {"slice", &slice}};
+    Fields result = {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
+    if (name == ops::sum_rows.name)
+      result.insert(result.end(), {{"permute", &permute}, {"slice", &slice}});
+    if (name == ops::mean.name)
+      result.insert(result.end(), {later_key("permute", &permute), later_key("slice", &slice)});
+    return result;
   }
 
   Graph graph() const {
-    require(!slice || std::min(ne[2], ne[3]) >= 2,
-            "slice=1 needs dimensions 2 and 3 to be 2 or more");
     Graph result;
-    View x = result.add_input("x", type, ne);
-    if (slice) {
-      x.layout.shape = {ne[0], ne[1], ne[2] / 2, ne[3] - 1};
-      x.layout.strides[2] *= 2;
-      x.offset = x.layout.strides[3];
-    }
+    View x = add_summands(result, type, ne, slice);
     if (permute) x = permuted(x, {0, 2, 3, 1});
     result.inputs = {x};
     return single_node(operator_named(name), std::move(result), *this);

@@ -101,7 +101,7 @@ Operator rotating(std::string_view name, std::string_view summary, InPlace in_pl
           .result = rotated_result,
           .in_place = in_place,
           .trained = std::move(trained),
-          .kernel_types = {"f32", "f16"},
+          .kernel_types = {"f32", "f16", "bf16"},
           .complete = complete_rotation,
           .missing_variant = missing_rotation,
           .bound = [](const Node& node) { return node.integer("n_ctx"); }};

@@ -89,6 +89,15 @@ struct GatedDeltaNet {
   bool kda = false;
   /// The last states that are kept.
   int64_t slots = 1;
+  /// All keys are one vector, and the state hardly decays, so that the terms of a chunk cancel.
+  bool correlated = false;
+  /// A gap of one element follows each row.
+  bool padded_v = false;
+  bool padded_q = false;
+  /// As `permuted`, for k alone.
+  bool permuted_k = false;
+  /// Below zero, the gates lie between this and zero on all data.
+  float g_min = 0;
 
   Fields fields() {
     return {{"type", &type, Shown::always},
@@ -99,7 +108,12 @@ struct GatedDeltaNet {
             {"v_repeat", &v_repeat},
             {"permuted", &permuted},
             {"kda", &kda},
-            {"K", &slots}};
+            {"K", &slots},
+            later_key("correlated", &correlated),
+            later_key("padded_v", &padded_v),
+            later_key("padded_q", &padded_q),
+            later_key("permuted_k", &permuted_k),
+            later_key("g_min", &g_min)};
   }
 
   Graph graph() const {
@@ -108,11 +122,17 @@ struct GatedDeltaNet {
     const int64_t heads = head_count * v_repeat;
     const Shape keys = {head_size, head_count, n_seq_tokens, n_seqs};
     const Shape values = {head_size, heads, n_seq_tokens, n_seqs};
-    const Shape order = permuted ? Shape{0, 2, 1, 3} : Shape{0, 1, 2, 3};
+    require(g_min >= -100 && g_min <= 0, "g_min must be from -100 to 0");
     Graph result;
-    result.inputs = {result.add_permuted("q", type, keys, keys, order),
-                     result.add_permuted("k", type, keys, keys, order),
-                     result.add_permuted("v", type, values, values, order)};
+    const auto add = [&](const char* label, const Shape& shape, bool padded, bool tokens_first) {
+      Shape whole = shape;
+      whole[0] += padded ? 1 : 0;
+      return result.add_permuted(label, type, whole, shape,
+                                 tokens_first ? Shape{0, 2, 1, 3} : Shape{0, 1, 2, 3});
+    };
+    result.inputs = {add("q", keys, padded_q, permuted),
+                     add("k", keys, false, permuted || permuted_k),
+                     add("v", values, padded_v, permuted)};
     result.add_input("gate", type, {kda ? head_size : 1, heads, n_seq_tokens, n_seqs});
     result.add_input("beta", type, {1, heads, n_seq_tokens, n_seqs});
     result.add_input("state", type, {head_size, head_size, heads, n_seqs});
@@ -121,10 +141,17 @@ struct GatedDeltaNet {
 
   double work() const { return 2 * scan_work(graph()); }
 
-  static void generate(const Sample& sample) {
+  void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_unit_rows(sample, input);
     for (const uint16_t input : {2, 5}) draw_terms(sample, input);
-    draw_decays(sample, 3, true);
+    if (correlated) {
+      const Tensor& keys = sample.input(1);
+      for (int64_t row = 1; row < keys.rows(); ++row)
+        std::copy_n(keys.data, type.bytes(head_size), keys.row(row));
+      draw_among(sample, 3, {-1e-4F});
+      return draw_among(sample, 4, {0.9F});
+    }
+    g_min < 0 ? draw_between(sample, 3, g_min, 0) : draw_decays(sample, 3, true);
     if (sample.draw.profile == Profile::exact) return draw_among(sample, 4, {0, 0.5F, 1, 1});
     draw_between(sample, 4, 0, 1);
   }

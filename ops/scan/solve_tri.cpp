@@ -13,11 +13,18 @@ struct TriangularSolve {
   Type type{};
   Shape ne_lhs{10, 10, 4, 3};
   Shape ne_rhs{3, 10, 4, 3};
+  bool poisoned = true;
 
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"ne_lhs", ne_lhs, Shown::always},
             {"ne_rhs", ne_rhs, Shown::always}};
+  }
+
+  /// `nan_out` asks for NaN in the output before the run, which every case has here.
+  bool assign_alias(std::string_view key, std::string_view value) {
+    if (key == "nan_out") Field{key, &poisoned}.assign(value, {});
+    return key == "nan_out";
   }
 
   Graph graph() const { return single_node(*this, {{type, ne_lhs}, {type, ne_rhs}}); }
@@ -49,7 +56,8 @@ struct TriangularSolve {
 }  // namespace
 
 void add_triangular_op(Recipes& ops) {
-  ops.push_back(describe(Family::scan, TriangularSolve{}));
+  ops.push_back(
+      describe(Family::scan, TriangularSolve{}, {.assign_alias = &TriangularSolve::assign_alias}));
 }
 
 }  // namespace test_ops

@@ -30,6 +30,8 @@ struct SelectiveScan {
   int64_t xbc_overlap = apart;
   /// The last states that are kept.
   int64_t slots = 1;
+  /// The state decays so slowly that the first token still counts at the end.
+  bool weak_decay = false;
 
   bool is_rollback() const { return name != ops::ssm_scan.name; }
 
@@ -43,7 +45,8 @@ struct SelectiveScan {
             {"n_seqs", &n_seqs, Shown::always},
             {"xbc_overlap", &xbc_overlap, is_rollback() ? Shown::never : Shown::in_peer_text, false,
              sharings},
-            {"K", &slots}};
+            {"K", &slots},
+            later_key("weak_decay", &weak_decay)};
   }
 
   std::array<View, 3> add_x_b_and_c(Graph& graph) const {
@@ -94,7 +97,7 @@ struct SelectiveScan {
     } else {
       draw_between(sample, 2, -2, 2);
     }
-    draw_decays(sample, 3, true);
+    weak_decay ? draw_between(sample, 3, -0.02F, -0.005F) : draw_decays(sample, 3, true);
     draw_row_numbers(sample, 6, n_seqs, true);
   }
 

@@ -5,7 +5,8 @@
 namespace test_ops {
 
 Fields CountEqual::fields() {
-  return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
+  return {
+      {"type", &type, Shown::always}, {"ne", ne, Shown::always}, later_key("same_src", &same_src)};
 }
 
 Graph CountEqual::graph() const {
@@ -14,13 +15,17 @@ Graph CountEqual::graph() const {
   require(!compares_argmax() || (ne[2] == 1 && ne[3] == 1 && ne[0] <= INT32_MAX),
           "type=f32 compares the argmax of 2-D tensors with rows below 2^31; use type=i32 for "
           "other shapes");
-  Graph result = dense_inputs(ops::count_equal, {{type, ne}, {type, ne}});
+  Graph result = dense_inputs(ops::count_equal, {{type, ne}});
+  result.inputs.push_back(
+      same_src ? result.inputs[left]
+               : result.add_storage(std::string(ops::count_equal.operands[right].name), type, ne));
   const auto compared = [&](Input side, const char* label) {
     return compares_argmax() ? result.apply(label, ops::argmax, {result.inputs[side]})
                              : result.inputs[side];
   };
+  const auto first = compared(left, "argmax of a");
   result.outputs = {result.apply("out", ops::count_equal,
-                                 {compared(left, "argmax of a"), compared(right, "argmax of b")})};
+                                 {first, same_src ? first : compared(right, "argmax of b")})};
   return result;
 }
 

@@ -13,6 +13,8 @@ struct CountEqual {
 
   Type type{};
   Shape ne{4, 500, 1, 1};
+  /// Both operands are one tensor.
+  bool same_src = false;
 
   Fields fields();
   Graph graph() const;

@@ -23,12 +23,13 @@ struct RowGradient {
   bool of_soft_max() const { return name == ops::soft_max_back.name; }
 
   Fields fields() {
-    if (of_soft_max())
-      return {{"type", &type, Shown::always},
-              {"ne", ne, Shown::always},
-              {"scale", &scale},
-              {"max_bias", &max_bias}};
-    return {{"type", &type, Shown::always}, {"ne", ne, Shown::always}, {"eps", &eps}};
+    Fields result = {{"type", &type, Shown::always}, {"ne", ne, Shown::always}};
+    if (of_soft_max()) {
+      result.insert(result.end(), {{"scale", &scale}, {"max_bias", &max_bias}});
+    } else if (name != ops::sigmoid_back.name) {
+      result.push_back({"eps", &eps});
+    }
+    return result;
   }
 
   Graph graph() const { return single_node(*this, {{type, ne}, {type, ne}}); }
@@ -48,7 +49,8 @@ struct RowGradient {
     RoundRobin<float> epsilons({1e-6F, 0, 0.1F, 1e-4F});
     RoundRobin<float> scales({1, 0.125F, 3});
     // Over one or two lanes, a norm or a soft max has next to no gradient.
-    for (const Shape& shape : edge_shapes(request, name == ops::silu_back.name ? 1 : 3))
+    for (const Shape& shape :
+         edge_shapes(request, of_soft_max() || name == ops::rms_norm_back.name ? 3 : 1))
       cases.standard.push_back({name, Type{}, shape, epsilons.next(), scales.next()});
     return cases.of(request);
   }
@@ -148,7 +150,8 @@ struct GetRowsBack {
 }  // namespace
 
 void add_backward_ops(Recipes& ops) {
-  for (const std::string_view name : {"SILU_BACK", "RMS_NORM_BACK", "SOFT_MAX_BACK"})
+  for (const std::string_view name :
+       {"SILU_BACK", "SIGMOID_BACK", "RMS_NORM_BACK", "SOFT_MAX_BACK"})
     ops.push_back(describe(Family::training, RowGradient{name}));
   ops.push_back(describe(Family::training, RepeatBack{}));
   ops.push_back(describe(Family::training, GetRowsBack{}));

@@ -53,6 +53,8 @@ const Operator ops::gradient{
 
 const Operator ops::silu_back =
     row_gradient("SILU_BACK", "The gradient of SILU", {"x", Strides::dense}, {});
+const Operator ops::sigmoid_back =
+    row_gradient("SIGMOID_BACK", "The gradient of SIGMOID", {"x", Strides::dense}, {});
 const Operator ops::rms_norm_back =
     row_gradient("RMS_NORM_BACK", "The gradient of RMS_NORM", {"x", Strides::dense},
                  {{"eps", 1e-6F}}, [](const Node& node) {

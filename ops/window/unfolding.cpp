@@ -152,6 +152,8 @@ struct Fold {
 
   Type type{};
   Window window{{Slide{7, 4, 2}}, 3, 1, true};
+  /// The input starts one element into its storage.
+  bool view = false;
 
   Fields fields() {
     Slide& slide = window.slides[0];
@@ -160,13 +162,16 @@ struct Fold {
             {"OC", &window.channels, Shown::always},
             {"T_in", &slide.length, Shown::always},
             {"s0", &slide.stride},
-            {"p0", &slide.padding}};
+            {"p0", &slide.padding},
+            later_key("view", &view)};
   }
 
   Graph graph() const {
-    return single_node(
-        *this,
+    Graph result = dense_inputs(
+        ops::col2im_1d,
         {{type, {checked_product({window.taps(), window.channels}), window.volume(), 1, 1}}});
+    misalign(result, 0, view ? 1 : 0);
+    return single_node(ops::col2im_1d, std::move(result), *this);
   }
 
   double work() const {

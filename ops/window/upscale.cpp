@@ -18,6 +18,7 @@ struct Upscale {
   Shape ne_tgt{};
   int64_t scale_factor = 2;
   bool transpose = false;
+  Shape permute{};
 
   Fields fields() {
     const Shown by_factor = ne_tgt == Shape{} ? Shown::in_peer_text : Shown::never;
@@ -26,13 +27,15 @@ struct Upscale {
             {"scale_factor", &scale_factor, by_factor},
             {"ne_tgt", ne_tgt, Shown::never},
             named_field("mode", mode, resampling_modes),
-            {"transpose", &transpose, by_factor}};
+            {"transpose", &transpose, by_factor},
+            later_key("permute", permute)};
   }
 
   Graph graph() const {
+    require(!transpose || permute == Shape{}, "transpose=1 excludes permute");
     Graph result;
     const View x =
-        permuted(result.add_input("x", type, ne), transpose ? Shape{1, 0, 2, 3} : Shape{});
+        permuted(result.add_input("x", type, ne), transpose ? Shape{1, 0, 2, 3} : permute);
     result.inputs = {x};
     const Shape shape = ne_tgt == Shape{}
                             ? scaled_shape(x.layout.shape, {scale_factor, scale_factor, 1, 1})

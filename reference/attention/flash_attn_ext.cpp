@@ -59,12 +59,13 @@ QueryRun::QueryRun(const FlashAttnExt& op, const Sample& sample, ReferenceMode m
   if (op.sinks) sample.codecs.read_row(sample.input(FlashAttnExt::sink_values), 0, sinks_);
 }
 
-void QueryRun::read_rows(size_t input, int64_t first, int64_t count, Values& rows) {
+template <typename RowAt>
+void QueryRun::read_rows(size_t input, int64_t count, RowAt row_at, Values& rows) {
   const Tensor& tensor = sample_.input(input);
   decoded_.resize(tensor.shape[0]);
   rows.resize(count * tensor.shape[0]);
   for (int64_t i = 0; i < count; ++i) {
-    sample_.codecs.read_row(tensor, first + i, decoded_);
+    sample_.codecs.read_row(tensor, row_at(i), decoded_);
     scale_into(1, decoded_, &rows[i * tensor.shape[0]]);
   }
 }
@@ -74,10 +75,12 @@ bool QueryRun::read(int64_t first_row, int64_t count) {
   count_ = count;
   const bool new_cache = std::exchange(cache_, op_.cache_of(first_row)) != op_.cache_of(first_row);
   if (new_cache) {
-    read_rows(FlashAttnExt::keys, cache_ * op_.kv, op_.kv, keys_);
-    read_rows(FlashAttnExt::values, cache_ * op_.kv, op_.kv, values_);
+    const auto key_row = [&](int64_t column) { return op_.key_row(sample_, cache_, column); };
+    read_rows(FlashAttnExt::keys, op_.kv, key_row, keys_);
+    read_rows(FlashAttnExt::values, op_.kv, key_row, values_);
   }
-  read_rows(FlashAttnExt::queries, first_row, count, queries_);
+  read_rows(
+      FlashAttnExt::queries, count, [&](int64_t i) { return first_row + i; }, queries_);
   pairs_.resize(count * op_.kv);
   if (uses_blas_) {
     multiply_rows(RowsView<double>{keys_.data(), op_.kv, key_size_},

@@ -59,7 +59,9 @@ class QueryRun {
   static std::span<const double> row_of(const Values& rows, int64_t length, int64_t index) {
     return std::span(rows).subspan(index * length, length);
   }
-  void read_rows(size_t input, int64_t first, int64_t count, Values& rows);
+  /// `row_at(i)` is the row of the input that comes at index i.
+  template <typename RowAt>
+  void read_rows(size_t input, int64_t count, RowAt row_at, Values& rows);
 
   const FlashAttnExt& op_;
   const Sample& sample_;

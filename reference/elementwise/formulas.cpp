@@ -61,6 +61,11 @@ Bounded clamped_swiglu(Bounded gate, Bounded up, const Constants& constants) {
          (clamp(up, -limit, limit) + 1);
 }
 
+Bounded limited_swiglu(Bounded gate, Bounded up, const Constants& constants) {
+  const double limit = constants[0];
+  return over_ends(min(gate, limit), 1, silu) * clamp(up, -limit, limit);
+}
+
 /// A function whose steps no rounding blurs.
 template <double (*Function)(double)>
 Bounded stepwise(Bounded x) {
@@ -81,8 +86,10 @@ void add_by_id(const Evaluation& at) {
   BoundedRow bias;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     at.inputs[0].read(row, x);
-    at.inputs[1].read(static_cast<int64_t>(ids[row].value), bias);
-    std::ranges::transform(x, bias, x.begin(), std::plus());
+    if (ids[row].value >= 0) {
+      at.inputs[1].read(static_cast<int64_t>(ids[row].value), bias);
+      std::ranges::transform(x, bias, x.begin(), std::plus());
+    }
     at.write(row, x);
   }
 }
@@ -156,6 +163,7 @@ Formulas elementwise_formulas() {
       {&ops::geglu, each_gated(gelu)},
       {&ops::swiglu, each_gated(silu)},
       {&ops::swiglu_oai, each_gated(clamped_swiglu, {"alpha", "limit"})},
+      {&ops::swiglu_clamp, each_gated(limited_swiglu, {"limit"})},
       {&ops::geglu_erf, each_gated(gelu_erf)},
       {&ops::geglu_quick, each_gated(gelu_quick)},
       {&ops::add, add},

@@ -52,13 +52,49 @@ void set_rows(const Evaluation& at) {
   }
 }
 
+/// The whole numbers of a row that are from 0 to below `bound`; none for an absent operand.
+std::vector<int64_t> numbers_below(const Operand& numbers, int64_t row, int64_t bound) {
+  Values all;
+  if (numbers.present()) numbers.read_values(row, all);
+  std::erase_if(all,
+                [&](double number) { return number < 0 || number >= static_cast<double>(bound); });
+  return {all.begin(), all.end()};
+}
+
+void keep_picked_cells(const Evaluation& at) {
+  enum : size_t { mask, picks, scores, blocks, extra };
+  const Layout& masks = at.inputs[mask].tensor();
+  const int64_t cells = masks.shape[0];
+  BoundedRow kept;
+  Values own_scores;
+  for (int64_t row = 0; row < at.output.rows(); ++row) {
+    const Shape i = at.output.coordinates_of(row);
+    at.inputs[mask].read_exactly(
+        masks.row_at(i[1] % masks.shape[1], i[2] % masks.shape[2], i[3] % masks.shape[3]), kept);
+    if (at.inputs[scores].present()) at.inputs[scores].read_values(row, own_scores);
+    BoundedRow out(cells, {-INFINITY, at.rounding});
+    for (const int64_t cell : numbers_below(at.inputs[extra], row, cells)) out[cell] = kept[cell];
+    for (const int64_t pick : numbers_below(at.inputs[picks], row, at.node.bound(picks))) {
+      if (!own_scores.empty() && own_scores[pick] == -INFINITY) continue;
+      if (!at.inputs[blocks].present() && pick < cells) out[pick] = kept[pick];
+      for (const int64_t cell : numbers_below(at.inputs[blocks], pick, cells))
+        out[cell] = kept[cell];
+    }
+    at.write(row, out);
+  }
+}
+
 }  // namespace
 
 Formulas movement_formulas() {
   return {
-      {&ops::cpy, copy_elements}, {&ops::cont, copy_elements},
-      {&ops::dup, copy_elements}, {&ops::get_rows, get_rows},
-      {&ops::set_rows, set_rows}, {&ops::reshape, [](const Evaluation& /*at*/) {}},
+      {&ops::cpy, copy_elements},
+      {&ops::cont, copy_elements},
+      {&ops::dup, copy_elements},
+      {&ops::get_rows, get_rows},
+      {&ops::set_rows, set_rows},
+      {&ops::top_k_mask, keep_picked_cells},
+      {&ops::reshape, [](const Evaluation& /*at*/) {}},
   };
 }
 

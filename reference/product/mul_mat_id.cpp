@@ -19,6 +19,7 @@ Values reference(const RoutedProduct& product, ReferenceMode mode) {
 }
 
 bool confirms(const RoutedProduct& product, int64_t index, double value) {
+  if (product.expert_of(index / product.rows()) < 0) return value == 0;
   bool confirmed = false;
   product.for_columns(std::array{index / product.rows()},
                       [&](const MulMat& op, const Sample& part, auto /*columns*/) {

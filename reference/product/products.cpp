@@ -52,6 +52,9 @@ void routed_product(const Evaluation& at) {
   const Sample shaped{{{}, {Tensor{at.output}}}, at.sample.codecs, at.sample.draw};
   const RoutedProduct routed{shaped, at.inputs[0].tensor(), at.inputs[1].tensor(),
                              at.inputs[2].tensor()};
+  for (int64_t column = 0; column < routed.columns(); ++column) {
+    if (routed.expert_of(column) < 0) at.write(column, BoundedRow(routed.rows(), {0, at.rounding}));
+  }
   routed.for_each_expert([&](const MulMat& op, const Sample& part, auto columns) {
     const BoundedRow product = multiply(at, part.input(0), part.input(1));
     for (int64_t j = 0; j < op.n; ++j)

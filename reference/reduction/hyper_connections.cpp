@@ -21,7 +21,25 @@ void write_totals(const Evaluation& at, int64_t row, const std::vector<Sum>& sum
   at.write(row, totals);
 }
 
+void mix_through_gates(const Evaluation& at) {
+  const int64_t streams = at.inputs[0].shape()[1];
+  const Bounded scale = at.real("scale");
+  BoundedRow x;
+  BoundedRow gates;
+  for (int64_t token = 0; token < at.output.rows(); ++token) {
+    std::vector sums(at.output.shape[0], Sum(at.rounding));
+    for (int64_t row = token * streams; row < (token + 1) * streams; ++row) {
+      at.inputs[0].read(row, x);
+      at.inputs[1].read(row, gates);
+      for (size_t i = 0; i < x.size(); ++i) sums[i].add(x[i] * sigmoid(gates[i]));
+    }
+    for (size_t i = 0; i < x.size(); ++i) x[i] = scale * sums[i].total();
+    at.write(token, x);
+  }
+}
+
 void mix_before(const Evaluation& at) {
+  if (at.node.flag("gated")) return mix_through_gates(at);
   const BoundedRow weights = at.inputs[1].read_all();
   for (int64_t token = 0; token < at.output.rows(); ++token) {
     std::vector sums(at.output.shape[0], Sum(at.rounding));
@@ -32,7 +50,7 @@ void mix_before(const Evaluation& at) {
 
 void mix_after(const Evaluation& at) {
   const BoundedRow gains = at.inputs[2].read_all();
-  const BoundedRow mixes = at.inputs[3].read_all();
+  const BoundedRow mixes = at.inputs[3].present() ? at.inputs[3].read_all() : BoundedRow{};
   const int64_t streams = at.output.shape[1];
   BoundedRow x;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
@@ -40,8 +58,13 @@ void mix_after(const Evaluation& at) {
     at.inputs[0].read(token, x);
     std::vector sums(x.size(), Sum(at.rounding));
     for (size_t i = 0; i < x.size(); ++i) sums[i].add(x[i] * gains[row]);
-    add_streams(at.inputs[1], token, mixes, token * streams * streams + row % streams, streams,
-                sums);
+    if (mixes.empty()) {
+      at.inputs[1].read(row, x);
+      for (size_t i = 0; i < x.size(); ++i) sums[i].add(x[i]);
+    } else {
+      add_streams(at.inputs[1], token, mixes, token * streams * streams + row % streams, streams,
+                  sums);
+    }
     write_totals(at, row, sums);
   }
 }

@@ -29,6 +29,14 @@ void silu_back(const Evaluation& /*at*/, BoundedRow& gradient, const BoundedRow&
   }
 }
 
+void sigmoid_back(const Evaluation& /*at*/, BoundedRow& gradient, const BoundedRow& x) {
+  for (size_t i = 0; i < x.size(); ++i) {
+    const Bounded s = sigmoid(x[i]);
+    gradient[i] =
+        either(gradient[i] * either(s * (1 - s), s - square(s)), gradient[i] * s * (1 - s));
+  }
+}
+
 void rms_norm_back(const Evaluation& at, BoundedRow& gradient, const BoundedRow& x) {
   const auto count = static_cast<double>(x.size());
   const Bounded mean_square = dot(x, x, at.rounding) / count + at.real("eps");
@@ -166,6 +174,7 @@ void gradients(const Evaluation& at) {
 
 Formulas training_formulas() {
   return {{&ops::silu_back, backward(silu_back)},
+          {&ops::sigmoid_back, backward(sigmoid_back)},
           {&ops::rms_norm_back, backward(rms_norm_back)},
           {&ops::soft_max_back, backward(soft_max_back)},
           {&ops::repeat_back, repeat_back},

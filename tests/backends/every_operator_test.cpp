@@ -49,7 +49,9 @@ const std::vector<GraphCase>& one_node_graphs() {
 void expect_same_attributes(const Node& got, const Node& wanted) {
   for (const Attribute& attribute : wanted.op->attributes) {
     // These only say which data is drawn.
-    if (attribute.name == "n_ctx" || attribute.name == "shift") continue;
+    if (std::ranges::count(std::vector<std::string_view>{"n_ctx", "shift", "skip", "dup"},
+                           attribute.name) > 0)
+      continue;
     if (const auto* real = std::get_if<float>(&wanted.attribute(attribute.name))) {
       // ggml keeps some only after a softplus.
       EXPECT_NEAR(got.real(attribute.name), *real, wanted.is(ops::xielu) ? 1e-5 : 0)

@@ -42,6 +42,12 @@ TEST_F(PluginOffers, HaveANewerParameterOnlyOnRequest) {
   EXPECT_THROW(PluginOps("ROPE(truncate"), std::invalid_argument);
 }
 
+TEST_F(PluginOffers, HaveANewerValueOfAnOldParameterOnlyOnRequest) {
+  EXPECT_EQ(result("MUL_MAT", "MUL_MAT(prec=f32)")["reason"], "one");
+  EXPECT_EQ(result("MUL_MAT", "MUL_MAT(prec=bf16)")["status"], "unsupported");
+  EXPECT_EQ(result("MUL_MAT(prec)", "MUL_MAT(prec=bf16)")["reason"], "one");
+}
+
 /// A key that an op gains must have `on_request` set, or old plugins would compute another case.
 TEST_F(PluginOffers, HaveThePinnedParametersUnlessOthersAreAskedFor) {
   std::ifstream pins(SOURCE_DIR "/tests/released/plugin-parameters.txt");
@@ -52,7 +58,7 @@ TEST_F(PluginOffers, HaveThePinnedParametersUnlessOthersAreAskedFor) {
     for (const Field& field : PluginOps(op).fields(subject)) names.push_back(field.name);
     EXPECT_EQ(fmt::format("[{}]", fmt::join(names, ",")), pinned) << op;
   }
-  EXPECT_EQ(count, 132);
+  EXPECT_EQ(count, 135);
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ TEST_F(EveryOp, NamesAVariantThatItLacks) {
       {"SSM_CONV_BIAS_SILU(type=f16,fuse_bias=1)", "f16 tensors"},
       {"ARGMAX(type=f16)", "f16 tensors"},
       {"GELU(grad)", "the gradient of GELU"},
-      {"MUL_MAT_VEC_FUSION(glu_op=6)", "glu_op=6"}};
+      {"MUL_MAT_VEC_FUSION(glu_op=7)", "glu_op=7"}};
   for (const auto& [text, variant] : variants)
     EXPECT_EQ(jsonl("-b cpu --case '" + text + "'").first("result")["reason"],
               "no reference for " + variant);

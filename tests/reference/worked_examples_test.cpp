@@ -71,8 +71,40 @@ TEST(WorkedExamples, OfScans) {
   });
 }
 
+TEST(WorkedExamples, OfGatesAndExperts) {
+  const double silu_of_2 = 2 / (1 + std::exp(-2));
+  expect_results({
+      {"SWIGLU_CLAMP(ne_a=[2,1,1,1],limit=2)", {{5, 2}, {-9, 1}}, {-2 * silu_of_2, silu_of_2}},
+      {"MUL_MAT_ID(n_mats=2,n_used=2,m=1,n=1,k=1,skip=1)", {{3, 5}, {1, 2}, {-1, 1}}, {0, 10}},
+      {"ADD_ID(n_embd=1,n_experts=2,n_experts_used=2,n_token=1,skip=1)",
+       {{1, 2}, {10, 20}, {1, -1}},
+       {21, 2}},
+      {"DSV4_HC_PRE(n_embd=1,n_tokens=1,n_hc=2,gated=1)", {{4, 8}, {0, 100}}, {5}},
+      {"DSV4_HC_POST(n_embd=1,n_tokens=1,n_hc=2,identity=1)", {{3}, {10, 20}, {1, 2}}, {13, 26}},
+  });
+}
+
+TEST(WorkedExamples, OfMasksAndListsOfRows) {
+  const double off = -INFINITY;
+  // With queries of zero, a result is the mean of the values that are not masked.
+  const std::string attention = "FLASH_ATTN_EXT(hsk=1,hsv=1,nh=1,nb=1,kv=2,";
+  expect_results({
+      {attention + "nr23=[4,1],mask_heads=2)",
+       {{0, 0, 0, 0}, {1, 1}, {3, 5}, {0, off, off, 0}},
+       {3, 5, 3, 5}},
+      {attention + "nr23=[1,2],n_cells=3)",
+       {{0, 0}, {1, 1, 1}, {2, 4, 8}, {0, 0, 0, off}, {}, {2, 0, 1, -1}},
+       {5, 4}},
+  });
+  // Pick 1 has cell 3 and one out of range, pick 0 is dead, and pick 2 does not exist.
+  EXPECT_EQ(result_of("TOP_K_MASK(n_kv=5,n_blk=2,n_pick=2,n_top=3,n_extra=1,nb=1)",
+                      {{1, 2, 3, 4, 5}, {1, 0, 2}, {off, 1}, {0, 1, 3, 5}, {2}}),
+            (Values{off, off, 3, 4, off}));
+}
+
 TEST(WorkedExamples, OfTraining) {
   expect_results({
+      {"SIGMOID_BACK(ne=[2,1,1,1])", {{8, 16}, {0, std::log(3)}}, {2, 3}},
       {"CROSS_ENTROPY_LOSS(ne=[2,1,1,1])", {{5, 5}, {1, 0}}, {std::log(2)}},
       {"GET_ROWS_BACK(n=1,m=3,r=3)", {{1, 2, 4}, {2, 0, 2}}, {2, 0, 5}},
       {"OPT_STEP_SGD(ne=[1,1,1,1])", {{8}, {2}, {0.5, 0.25}}, {6}},

@@ -38,7 +38,7 @@ TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {
                            "Untested operations: 5\n"})
     EXPECT_THAT(shown, HasSubstr(line));
   EXPECT_THAT(run(ggml + "-b CPU" + small_case).out,
-              HasSubstr("ops that test-ops lacks: FLASH_ATTN_BACK, TOP_K_MASK, "));
+              HasSubstr("ops that test-ops lacks: FLASH_ATTN_BACK, SLEEP"));
 }
 
 TEST_F(Grad, TakesTheCpuByDefaultAndReplays) {

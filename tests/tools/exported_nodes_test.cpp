@@ -26,7 +26,9 @@ TEST_F(ExportedNodes, AnUnknownWordLeavesTheNodeOut) {
   const std::string factors = "2 1 64 8 1 1 2 128 1024 1024 0 64 4 1 1 4 256 1024 1024";
   const Ran hinted = listed(GGML_OP_MUL_MAT, "4 15 0 0 30", factors);
   EXPECT_EQ(hinted.records("case").size(), 2);
-  EXPECT_THAT(hinted.first("run")["notes"].dump(), HasSubstr("the hints of line 2"));
+  EXPECT_THAT(hinted.out, HasSubstr("prec=bf16,prec_src1=q8"));
+  EXPECT_THAT(listed(GGML_OP_MUL_MAT, "2 0 1", factors).first("run")["notes"].dump(),
+              HasSubstr("the hints of line 2"));
   expect_left_out(listed(GGML_OP_MUL_MAT, "1 25", factors), "op_params[0]");
 
   // The reals are 10000, 1, 0, 1, 1 and 1.
@@ -44,9 +46,10 @@ TEST_F(ExportedNodes, AListOfRowsIsNotTakenForSinks) {
     return listed(GGML_OP_FLASH_ATTN_EXT, words, sources);
   };
   EXPECT_EQ(attention("4 1065353216 0 0 10", "4" + plain).records("case").size(), 2);
-  expect_left_out(attention("4 1065353216 0 0 10", "5" + plain + " 26 8 1 1 1 4 32 32 32"),
-                  "src[5]");
-  expect_left_out(attention("5 1065353216 0 0 10 4", "4" + plain), "op_params[4]");
+  EXPECT_THAT(attention("4 1065353216 0 0 10", "5" + plain + " 26 8 1 1 1 4 32 32 32").out,
+              HasSubstr("n_cells=8"));
+  EXPECT_THAT(attention("5 1065353216 0 0 10 4", "4" + plain).out, HasSubstr("n_kv_max=4"));
+  expect_left_out(attention("6 1065353216 0 0 10 0 1", "4" + plain), "op_params[5]");
 }
 
 TEST_F(ExportedNodes, TheOpNumbersOfAnotherVersionAreRefused) {

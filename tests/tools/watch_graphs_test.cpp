@@ -70,7 +70,11 @@ TEST_F(WatchGraph, JudgesNoNodeByAFormulaThatIgnoresAPartOfIt) {
   expect_unjudged("sum-word", "op_params[0]");
   expect_unjudged("copy-operand", "src[2]");
   expect_unjudged("experts -1", "row number -1");
-  expect_unjudged("clamped-gate", "no reference");
+  expect_unjudged("sleep", "no reference");
+}
+
+TEST_F(WatchGraph, JudgesTheClampedGate) {
+  EXPECT_THAT(expect_judged("clamped-gate")["case"], HasSubstr("limit=0.5"));
 }
 
 TEST_F(WatchGraph, JudgesEveryPrecisionOfAProduct) {

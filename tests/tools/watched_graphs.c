@@ -95,6 +95,7 @@ static struct ggml_tensor* build(const char* name) {
   GRAPH("copy-operand", with_operand(ggml_cpy(context, floats(4, 1, 1), floats(4, 1, 1)), 2));
   GRAPH("experts", ggml_mul_mat_id(context, floats(32, 4, 5), floats(32, 2, 1), integers(2, 1)));
   GRAPH("clamped-gate", ggml_swiglu_clamp(context, floats(8, 1, 1), floats(8, 1, 1), 0.5f));
+  GRAPH("sleep", ggml_sleep(context, floats(8, 1, 1), 1));
   GRAPH("attention", attention());
   GRAPH("sampler", sampler());
   GRAPH("root", ggml_sqrt(context, floats(8, 1, 1)));

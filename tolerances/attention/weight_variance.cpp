@@ -88,7 +88,8 @@ void WeightVariance::describe_cache(const QueryRun& run, int64_t cache) {
   const bool has_offsets = contract_.unrounded_sums && codec.has_offsets();
   for (int64_t j = 0; j < op_.kv; ++j) {
     if (has_offsets) {
-      codec.decode_offsets(sample_.input(FlashAttnExt::keys).row(cache * op_.kv + j), of_groups);
+      codec.decode_offsets(sample_.input(FlashAttnExt::keys).row(op_.key_row(sample_, cache, j)),
+                           of_groups);
       for (size_t group = 0; group < of_groups.size(); ++group)
         std::fill_n(&offsets[group * group_size], group_size, of_groups[group]);
     }

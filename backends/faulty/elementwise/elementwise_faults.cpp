@@ -144,6 +144,19 @@ void add_elementwise_faults(std::vector<Fault>& faults) {
   NodeFaultList list(faults);
   add_formula_faults(list);
   add_indexing_faults(list);
+  list.add("limit-after-gate", "formula",
+           "SWIGLU_CLAMP limits the SILU of the gate, and not the gate", wrong_numbers,
+           node_is(ops::swiglu_clamp),
+           computing(each_gated(
+               [](Bounded gate, Bounded up, const Constants& limit) {
+                 return min(gate * sigmoid(gate), limit[0]) * clamp(up, -limit[0], limit[0]);
+               },
+               {"limit"})));
+  list.add(
+      "bias-of-skipped-expert", "layout", "ADD_ID adds the first expert's bias where the id is -1",
+      wrong_numbers,
+      [](const NodeCall& c) { return c.node.is(ops::add_id) && c.node.flag("skip"); },
+      changing_input(2, [](int64_t /*row*/, Values& ids) { std::ranges::replace(ids, -1, 0); }));
 }
 
 }  // namespace test_ops

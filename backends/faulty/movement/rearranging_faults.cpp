@@ -19,6 +19,11 @@ void add_rearranging_faults(std::vector<Fault>& faults) {
   list.add("one-future-token", "masks", "DIAG_MASK_INF leaves one lane too many", {"non-finite"},
            node_is(ops::diag_mask_inf),
            misreading([](Node& node) { node.set("n_past", node.integer("n_past") + 1); }));
+  list.add(
+      "dead-picks-kept", "masks", "TOP_K_MASK keeps the cells of a pick whose score is -inf",
+      {"mismatch", "non-finite"},
+      [](const NodeCall& c) { return c.node.is(ops::top_k_mask) && c.node.has(2); },
+      changing_input(2, [](int64_t /*row*/, Values& scores) { std::ranges::fill(scores, 0); }));
   list.add("swapped-position-biases", "layout",
            "ADD_REL_POS takes the biases of rows for those of columns", wrong_numbers,
            node_is(ops::add_rel_pos), [](NodeCall c) {

@@ -42,6 +42,10 @@ void add_training_faults(std::vector<Fault>& faults) {
            });
   list.add("backward-without-eps", "formula", "RMS_NORM_BACK leaves out eps", wrong_numbers,
            node_is(ops::rms_norm_back), misreading([](Node& node) { node.set("eps", 0.0F); }));
+  list.add(
+      "backward-from-result", "formula", "SIGMOID_BACK takes x for the sigmoid of x",
+      {"mismatch", "non-finite"}, node_is(ops::sigmoid_back),
+      computing(each_pair([](Bounded gradient, Bounded x) { return gradient * x * (1 - x); })));
   list.add("mean-square-not-stored", "stale memory",
            "OPT_STEP_ADAMW updates the weights, but not the mean square", wrong_numbers,
            node_is(ops::opt_step_adamw), computing([](const Evaluation& at) {

@@ -133,17 +133,9 @@ std::vector<SeenTensor> tensors_of(const std::string& op, const ExportedNode& no
   return tensors;
 }
 
-/// Whether it has a hint or a precision that may choose the kernel, and that is no attribute.
-bool loses_hints(const Form& form, const SeenTensor& seen) {
-  if (form.op.family != Family::product && form.op.family != Family::attention) return false;
-  for (size_t i = 0; i < form.words.size(); ++i) {
-    const Word& word = form.words[i];
-    const int32_t number = seen.parameters[i];
-    const bool is_kept =
-        word.values.size() <= 1 || (!word.attribute.empty() && number == precision_f32);
-    if (number != 0 && !is_kept) return true;
-  }
-  return false;
+/// Whether it has a hint that may choose the kernel, and that its operator does not stand for.
+bool loses_hints(const Node& node, const SeenTensor& seen) {
+  return node.is(ops::mul_mat) && seen.parameters[1] != 0;
 }
 
 bool loses_strides(const Node& node, const Case& subject) {
@@ -170,7 +162,7 @@ ImportedCase import_case(const std::vector<SeenTensor>& tensors) {
   const std::optional<Case> own = nearest_case(node);
   ImportedCase imported{own ? *own : GraphCase(import_graph(tensors), types), {}};
   if (loses_strides(node, imported.subject)) imported.lost.emplace_back("strides");
-  if (loses_hints(*form_of(*node.op), tensors.back())) imported.lost.emplace_back("hints");
+  if (loses_hints(node, tensors.back())) imported.lost.emplace_back("hints");
   return imported;
 }
 

@@ -32,6 +32,11 @@ Tensor* clamped_swiglu(const NodeSite& site) {
   return calling<2, float, float>("swiglu_oai")(site);
 }
 
+Tensor* add_id(const NodeSite& site) {
+  need_free_routing(site);
+  return calling<3>("add_id")(site);
+}
+
 Form glu(const Operator& op, const std::string& name) {
   const auto build = [name](const NodeSite& site) {
     need_even_rows_before(site, ignores_unused_strides);
@@ -55,7 +60,8 @@ Settings read_xielu(const SeenTensor& node, const Inputs& /*sources*/) {
 
 Tensor* scale(const NodeSite& site) {
   const Layout& x = site.node.inputs[0].value().layout;
-  refuse_if(x != Layout::dense(x.type, x.shape), "ggml scales only dense tensors");
+  refuse_if(x != Layout::dense(x.type, x.shape) && site.ggml.is_older_than({1, 0, 0}),
+            "this ggml scales only dense tensors");
   return site.node.real("bias") == 0 ? calling<1, float>("scale")(site)
                                      : calling<1, float, float>("scale_bias")(site);
 }
@@ -116,12 +122,15 @@ Forms elementwise_forms() {
       glu(ops::geglu_erf, "geglu_erf"),
       glu(ops::geglu_quick, "geglu_quick"),
       {ops::swiglu_oai, clamped_swiglu, {any_word(), zero_word(), "alpha", "limit"}},
+      {ops::swiglu_clamp,
+       calling<2, float>("swiglu_clamp"),
+       {any_word(), zero_word(), zero_word(), "limit"}},
       plain<2>(ops::add, "add"),
       plain<2>(ops::add1, "add1"),
       plain<2>(ops::sub, "sub"),
       plain<2>(ops::mul, "mul"),
       plain<2>(ops::div, "div"),
-      plain<3>(ops::add_id, "add_id"),
+      {ops::add_id, add_id},
       plain<0, float, float, float>(ops::arange, "arange"),
       plain<1, int, int>(ops::timestep_embedding, "timestep_embedding"),
   };

@@ -1,6 +1,8 @@
 // How each operator looks in ggml. A form serves both to build a node and to read one.
 #pragma once
 
+#include <algorithm>
+
 #include "backends/ggml/import/seen_tensor.hpp"
 #include "backends/ggml/nodes/node_site.hpp"
 #include "ops/graph/operators.hpp"
@@ -77,8 +79,19 @@ Form plain(const Operator& op, const char* constructor) {
   return {op, calling<Inputs, Number...>(constructor), attributes_in_order(op)};
 }
 
-/// Whether a product lets a backend compute as it would with bf16 weights. The other precisions
-/// allow nothing coarser than a backend's usual arithmetic.
-bool allows_bf16(const SeenTensor& node);
+/// The same form, for an op whose first operand may have these types only from ggml 1.0 on. Older
+/// versions claim support for them, and abort.
+inline Form with_later_types(Form form, TypeNames types) {
+  form.build = [build = form.build, types = std::move(types)](const NodeSite& site) {
+    const std::string& type = site.node.type(0).name;
+    if (std::ranges::count(types, type) > 0 && site.ggml.is_older_than({1, 0, 0}))
+      throw Inexpressible("this ggml has no " + std::string(site.node.op->name) + " in " + type);
+    return build(site);
+  };
+  return form;
+}
+
+/// Refuses a node whose ids may be -1, or repeat, on a ggml that would read outside its experts.
+void need_free_routing(const NodeSite& site);
 
 }  // namespace test_ops::ggml

@@ -6,27 +6,52 @@
 namespace test_ops::ggml {
 namespace {
 
-constexpr int32_t precision_bf16 = 15;
 constexpr int hadamard_hint = 1;
+/// ggml's numbers, in the order of Precision.
+constexpr std::array<int32_t, 6> precision_numbers = {0, precision_f32, 15, 20, 30, 40};
 
-Word precision_word(const char* attribute = "") {
-  // Unset, f32, bf16, f16, 8 bits and 4 bits.
-  return {attribute, {0, precision_f32, precision_bf16, 20, 30, 40}};
+Word precision_word() {
+  return {"", {precision_numbers.begin(), precision_numbers.end()}};
+}
+
+Precision precision_in(const SeenTensor& node, size_t word) {
+  return static_cast<Precision>(std::ranges::find(precision_numbers, node.parameters[word]) -
+                                precision_numbers.begin());
+}
+
+int precision_number(const Node& node, std::string_view attribute) {
+  return precision_numbers[static_cast<size_t>(node.get<Precision>(attribute))];
 }
 
 /// The precision of the sums, a hint, and the precisions of the weights and of the activations.
-Words product_words(const char* attribute, std::vector<int32_t> hints) {
-  return {precision_word(attribute), {"", std::move(hints)}, zero_word(), precision_word()};
+Words product_words(std::vector<int32_t> hints) {
+  return {precision_word(), {"", std::move(hints)}, zero_word(), precision_word()};
 }
 
+Settings read_product(const SeenTensor& node, const Inputs& /*sources*/) {
+  return {{"prec", precision_in(node, 0)}, {"prec_src1", precision_in(node, 3)}};
+}
+
+Settings read_attention(const SeenTensor& node, const Inputs& /*sources*/) {
+  return {{"prec", precision_in(node, 3)}};
+}
+
+/// `deprecated` is the function of older versions, which knew only f32; null if they had none.
 Tensor* with_precision(const NodeSite& site, Tensor* out, const char* deprecated) {
-  if (site.node.get<Precision>("prec") != Precision::f32) return out;
-  if (site.ggml.symbol("ggml_prec_set_acc") != nullptr) {
-    site.call<bool>("prec_set_acc", out, precision_f32);
-  } else {
-    site.call<void>(deprecated, out, precision_f32);
+  const int number = precision_number(site.node, "prec");
+  if (number == precision_f32 && deprecated != nullptr &&
+      site.ggml.symbol("ggml_prec_set_acc") == nullptr) {
+    site.call<void>(deprecated, out, number);
+  } else if (number != 0) {
+    site.call<bool>("prec_set_acc", out, number);
   }
   return out;
+}
+
+Tensor* with_product_precisions(const NodeSite& site, Tensor* out, const char* deprecated) {
+  if (const int number = precision_number(site.node, "prec_src1"); number != 0)
+    site.call<bool>("prec_set_src", out, number, 1);
+  return with_precision(site, out, deprecated);
 }
 
 Tensor* mul_mat(const NodeSite& site) {
@@ -35,7 +60,12 @@ Tensor* mul_mat(const NodeSite& site) {
     refuse_if(site.node.layout(factor).strides[0] != site.node.type(factor).block_bytes,
               "ggml does not take operands whose rows are not contiguous");
   }
-  return with_precision(site, calling<2>("mul_mat")(site), "mul_mat_set_prec");
+  return with_product_precisions(site, calling<2>("mul_mat")(site), "mul_mat_set_prec");
+}
+
+Tensor* mul_mat_id(const NodeSite& site) {
+  need_free_routing(site);
+  return with_product_precisions(site, calling<3>("mul_mat_id")(site), nullptr);
 }
 
 Tensor* hadamard(const NodeSite& site) {
@@ -53,9 +83,17 @@ Tensor* outer_product(const NodeSite& site) {
 Tensor* attention(const NodeSite& site) {
   using enum FlashAttnExt::Input;
   const std::vector<Tensor*>& in = site.inputs;
-  refuse_if(in[queries]->ne[3] > 1 && site.ggml.has_only_flat_masks(),
+  refuse_if((in[queries]->ne[3] > 1 || FlashAttnExt::of(site.node).mask_heads > 1) &&
+                site.ggml.has_only_flat_masks(),
             "this ggml takes only 2-D masks");
-  Tensor* out = calling<4, float, float, float>("flash_attn_ext")(site);
+  // The list comes where the sinks would, and those are added later.
+  NodeSite listing = site;
+  listing.inputs[sink_values] = in[listed_rows];
+  Tensor* out = in[listed_rows] != nullptr
+                    ? calling<5, float, float, float>("flash_attn_ext_rows")(listing)
+                    : calling<4, float, float, float>("flash_attn_ext")(site);
+  if (site.node.integer("n_kv_max") > 0)
+    site.call<void>("flash_attn_ext_set_n_kv_max", out, site.argument("n_kv_max"));
   if (in[sink_values] != nullptr) site.call<void>("flash_attn_ext_add_sinks", out, in[sink_values]);
   return with_precision(site, out, "flash_attn_ext_set_prec");
 }
@@ -118,24 +156,26 @@ Form rope_form(const Operator& op) {
 
 Forms product_forms() {
   return {
-      {ops::mul_mat_hadamard, hadamard, product_words("prec", {hadamard_hint}), nullptr,
+      {ops::mul_mat_hadamard, hadamard, product_words({hadamard_hint}), read_product,
        &ops::mul_mat},
-      {ops::mul_mat, mul_mat, product_words("prec", {0, hadamard_hint})},
-      {ops::mul_mat_id, calling<3>("mul_mat_id"), product_words("", {0})},
+      {ops::mul_mat, mul_mat, product_words({0, hadamard_hint}), read_product},
+      {ops::mul_mat_id, mul_mat_id, product_words({0}), read_product},
       {ops::out_prod, outer_product},
       plain<4>(ops::lightning_indexer, "lightning_indexer"),
       {ops::flash_attn_ext,
        attention,
-       {"scale", "max_bias", "logit_softcap", precision_word("prec")}},
-      rope_form(ops::rope),
-      rope_form(ops::rope_back),
+       {"scale", "max_bias", "logit_softcap", precision_word(), "n_kv_max"},
+       read_attention},
+      with_later_types(rope_form(ops::rope), {"bf16"}),
+      with_later_types(rope_form(ops::rope_back), {"bf16"}),
   };
 }
 
-bool allows_bf16(const SeenTensor& node) {
-  const Operator* op = find_operator(node.op.text());
-  return op != nullptr && op->multiplies() &&
-         (node.parameters[0] == precision_bf16 || node.parameters[3] == precision_bf16);
+void need_free_routing(const NodeSite& site) {
+  // No function came with either.
+  refuse_if(
+      (site.node.is_set("skip") || site.node.is_set("dup")) && site.ggml.is_older_than({1, 0, 0}),
+      "this ggml needs a different expert in each slot of a token");
 }
 
 }  // namespace test_ops::ggml

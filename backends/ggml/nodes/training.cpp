@@ -37,6 +37,7 @@ Settings read_table(const SeenTensor& node, const Inputs& /*sources*/) {
 Forms training_forms() {
   return {
       plain<2>(ops::silu_back, "silu_back"),
+      plain<2>(ops::sigmoid_back, "sigmoid_back"),
       plain<2, float>(ops::rms_norm_back, "rms_norm_back"),
       plain<2, float, float>(ops::soft_max_back, "soft_max_ext_back"),
       {ops::repeat_back, shaped_by_last<1>("repeat_back"), {}, read_shape},

@@ -40,7 +40,7 @@ class GraphSuite {
 
   bool add(const Script& script) {
     if (!seen_.insert(script.text()).second) return false;
-    const auto made = GraphCase::if_judged(script, known_types());
+    const auto made = if_usual(script);
     if (made) cases_.push_back(*made);
     return made.has_value();
   }

@@ -26,6 +26,8 @@ void add_norm_patterns(Patterns& patterns) {
     patterns.push_back({weighted + ",b=f32[{k}],z=add[y,b]"});
   }
   patterns.push_back({concatenated(rows_input, "r=f32[{k},{n},2,2],s=add[x,r],n=rms_norm[s]")});
+  for (const char* norm : {"rms_norm[x,eps=1e-6]", "norm[x,eps=1e-5]"})
+    patterns.push_back({concatenated(rows_input, "n=", norm, ",y=scale[n,scale=1.5,bias=0]")});
   patterns.push_back(
       {"x=f32[{k},{n}],a=f32[{k},{n}],b=f32[{k},{n}],w=f32[{k}],r=add[x,a],s=add[r,b],"
        "n=rms_norm[s],y=mul[n,w],z=add[y,s]",
@@ -63,6 +65,9 @@ void add_elementwise_patterns(Patterns& patterns) {
       {"x=f32[{k},{n}],a=f32[1,{n}],b=f32[1,{n}],m=mul[x,a],s=sin[m],q=sqr[s],"
        "t=mul[q,b],y=add[x,t]"});
   patterns.push_back({"e=f32[{k},9],i=i32[{n}],r=get_rows[e,i],y=scale[r,scale=3,bias=0]"});
+  patterns.push_back(
+      {"x=f32[{k},{n}],r=f32[{k},4,{n}],p=f32[4,{n}],a=scale[p,scale=0.25,bias=0],s=sigmoid[a],"
+       "w=scale[s,scale=2,bias=0],y=dsv4_hc_post[x,r,w]"});
 }
 
 void add_product_patterns(Patterns& patterns) {
@@ -84,6 +89,24 @@ void add_product_patterns(Patterns& patterns) {
         concatenated(routed, routed_bias, routed_gate,
                      ",c=f32[{k},4],h=add_id[g,c,i],y=swiglu_oai[h,s,alpha=1.702,limit=1]")})
     patterns.push_back({text, {"16", "1", "q4_0"}});
+  patterns.push_back(
+      {concatenated(dense, gate, ",y=swiglu_clamp[g,u,limit=1]"), {"16", "1", "q4_0"}});
+}
+
+void add_expert_patterns(Patterns& patterns) {
+  // An expert that all tokens use joins the kernel of the routed ones.
+  patterns.push_back(
+      {"x=f32[256,{n}],r=reshape[x,ne=[256,1,{n}]],i=i32[2,{n}],w={t}[256,{k},4],v={t}[256,{k},4],"
+       "a={t}[256,{k}],b={t}[256,{k}],g=mul_mat_id[v,r,i],u=mul_mat_id[w,r,i],y=swiglu[g,u],"
+       "h=mul_mat[a,x],s=mul_mat[b,x],z=swiglu[h,s]",
+       {"16", "1", "q4_0"}});
+  // The weighted sum of the experts' results, with and without a scale for each.
+  for (const char* weighted : {"m=mul[e,w]", "f=f32[1,3,{n}],s=mul[e,f],m=mul[s,w]"}) {
+    patterns.push_back({concatenated(
+        "e=f32[{k},3,{n}],w=f32[1,3,{n}],", weighted,
+        ",p=permute[m,axes=[0,2,1,3]],a=view[p,ne=[{k},{n}]],b=view[p,ne=[{k},{n}],at=[0,0,1]],"
+        "c=view[p,ne=[{k},{n}],at=[0,0,2]],t=add[a,b],y=add[t,c]")});
+  }
 }
 
 void add_router_patterns(Patterns& patterns) {
@@ -116,6 +139,11 @@ void add_recurrent_patterns(Patterns& patterns) {
       {"q=f32[32,2,3],k=f32[32,2,3],v=f32[32,2,3],g=f32[1,2,3],b=f32[1,2,3],s=f32[32,32,2],"
        "d=gated_delta_net[q,k,v,g,b,s],t=view[d,ne=[64,32],at=[0,3]],c=f32[2048,3],"
        "slot=view[c,ne=[2048],at=[0,1]],w=cpy[t,slot],o=view[d,ne=[64,3]],y=cont[o]"});
+  patterns.push_back(
+      {"s=f32[128,16,2],x=f32[16,2,3],dt=f32[2,3],a=f32[1,2],b=f32[128,1,3],c=f32[128,1,3],i=i32[1]"
+       ","
+       "d=ssm_scan[s,x,dt,a,b,c,i],t=view[d,ne=[4096],at=[96]],m=f32[4096,3],"
+       "slot=view[m,ne=[4096],at=[0,1]],w=cpy[t,slot],o=view[d,ne=[96]],y=cont[o]"});
 }
 
 }  // namespace
@@ -128,8 +156,9 @@ Script Pattern::with(const PatternSizes& sizes) const {
 const std::vector<Pattern>& fused_patterns() {
   static const Patterns patterns = [] {
     Patterns all;
-    for (const auto add : {add_norm_patterns, add_rope_patterns, add_elementwise_patterns,
-                           add_product_patterns, add_router_patterns, add_recurrent_patterns})
+    for (const auto add :
+         {add_norm_patterns, add_rope_patterns, add_elementwise_patterns, add_product_patterns,
+          add_expert_patterns, add_router_patterns, add_recurrent_patterns})
       add(all);
     return all;
   }();

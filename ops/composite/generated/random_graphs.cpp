@@ -203,7 +203,7 @@ GraphCase fuzzed_graph(const GraphCase& start, Stream& stream, const Types& weig
       changed = stream.pick(choices);
     }
     changed.reuses_memory = stream.one_in(2);
-    const auto made = GraphCase::if_judged(changed, known_types());
+    const auto made = if_usual(changed);
     if (made && made->work() <= std::max(3e7, start.work())) graph = *made;
   }
   return graph;

@@ -218,4 +218,14 @@ std::vector<Script> sequences_into(const GraphCase& later) {
   return Variations(later).sequences();
 }
 
+std::optional<GraphCase> if_usual(const Script& script) {
+  const auto is_usual = [](const Node& node) {
+    return !node.op->multiplies() || node.type(1) == Type{} ||
+           (node.type(1).name == "f16" && node.type(0).name == "f16");
+  };
+  auto made = GraphCase::if_judged(script, known_types());
+  if (made && !std::ranges::all_of(made->lowered().graph.nodes, is_usual)) made.reset();
+  return made;
+}
+
 }  // namespace test_ops

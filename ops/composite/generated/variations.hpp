@@ -11,4 +11,7 @@ std::vector<Script> near_misses(const GraphCase& pattern);
 /// Each is a sequence that ends in the graph, after one with another parameter, op or address.
 std::vector<Script> sequences_into(const GraphCase& later);
 
+/// Null if it cannot be judged, or if a product has activations that no model gives it.
+std::optional<GraphCase> if_usual(const Script& script);
+
 }  // namespace test_ops

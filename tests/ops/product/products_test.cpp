@@ -31,8 +31,10 @@ TEST_F(Products, ASliceOfACacheHasBatchesFurtherApart) {
   expect_refusal("-b cpu --case 'MUL_MAT(m=8,m_v=7)'", "m_v=7");
 }
 
-TEST_F(Products, AKeyOfUnknownMeaningIsJudgedOnlyAtItsDefault) {
-  for (const auto& [op, usual, other] : {std::array{"MUL_MAT", "pad=0", "pad=4"},
+TEST_F(Products, OurKernelsTakeALaterKeyOnlyAtItsDefault) {
+  for (const auto& [op, usual, other] : {std::array{"MUL_MAT", "prec=def", "prec=bf16"},
+                                         {"MUL_MAT", "prec_src1=def", "prec_src1=q8"},
+                                         {"MUL_MAT_ID", "skip=0", "skip=1"},
                                          {"MUL_MAT_ID", "ids_offset=0", "ids_offset=2"},
                                          {"MUL_MAT_ID", "o=1", "o=4"},
                                          {"FLASH_ATTN_EXT", "n_kv_max=0", "n_kv_max=64"}}) {
