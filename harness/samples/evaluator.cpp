@@ -293,22 +293,12 @@ class Evaluator::TaskRun {
   }
 
   Json time(const Sample& passed) {
-    const Arena arena(arena_->graph, placement_,
-                      task_.job == Job::time_cold ? cold_slots(arena_->graph) : 1);
-    GuardedImage image(arena);
-    Sample again = passed;
-    again.operands = image.operands(0);
-    draw_inputs(task_.subject, again, evaluator_.capture_);
-    image.replicate_first_slot();
+    const TimedSample timed(task_, placement_, passed, evaluator_.capture_);
     Json timing;
     with_backend(1, [&] {
       if (!evaluator_.copy_bandwidth_) evaluator_.copy_bandwidth_ = backend_.copy_bandwidth();
-      const auto prepared = backend_.prepare(task_.subject, arena);
-      use_threads(*prepared);
-      prepared->upload(image.before(arena.slots));
-      prepared->begin_timing(settings_.dependent_launches ? Launches::dependent
-                                                          : Launches::back_to_back);
-      timing = time_kernel(*prepared, task_.subject, arena);
+      timing =
+          timed.time_on(backend_, threads_for(evaluator_.info_, task_, passed.draw), settings_);
     });
     if (*evaluator_.copy_bandwidth_ > 0)
       timing["copy_gb_per_s"] = *evaluator_.copy_bandwidth_ / 1e9;

@@ -4,10 +4,15 @@
 #include <chrono>
 
 namespace test_ops {
+namespace {
 
-int64_t cold_slots(const Graph& graph) {
+/// A cold run has enough slots that each has left every cache by the time its turn comes again.
+Arena timed_arena(const Task& task, const Placement& placement) {
   constexpr int64_t working_set = 512 << 20;
-  return std::clamp<int64_t>((working_set + graph.bytes() - 1) / graph.bytes(), 1, 4096);
+  const Graph graph = graph_of(task.subject);
+  const int64_t cold_slots =
+      std::clamp<int64_t>((working_set + graph.bytes() - 1) / graph.bytes(), 1, 4096);
+  return {graph, placement, task.job == Job::time_cold ? cold_slots : 1};
 }
 
 Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {
@@ -43,6 +48,25 @@ Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {
           {"bytes", bytes},
           {"gb_per_s", bytes / median / 1e9},
           {"flops", flops_of(subject) / median}};
+}
+
+}  // namespace
+
+TimedSample::TimedSample(const Task& task, const Placement& placement, Sample passed,
+                         const std::optional<Capture>& capture)
+    : subject_(task.subject), arena_(timed_arena(task, placement)), image_(arena_) {
+  passed.operands = image_.operands(0);
+  draw_inputs(subject_, passed, capture);
+  image_.replicate_first_slot();
+}
+
+Json TimedSample::time_on(Backend& backend, int threads, const RunSettings& settings) const {
+  const auto prepared = backend.prepare(subject_, arena_);
+  if (threads > 0) prepared->use_threads(threads);
+  prepared->upload(image_.before(arena_.slots));
+  prepared->begin_timing(settings.dependent_launches ? Launches::dependent
+                                                     : Launches::back_to_back);
+  return time_kernel(*prepared, subject_, arena_);
 }
 
 }  // namespace test_ops

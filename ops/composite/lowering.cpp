@@ -185,7 +185,8 @@ class Lowering {
 
   void note_use(const View& operand, const InputUse& use) {
     const bool is_index = use.role >= OperandRole::integers;
-    require(operand.layout.type.integer() == is_index, "it must {}hold integers",
+    const bool may_be_either = !checks_operands_ && use.role == OperandRole::values;
+    require(operand.layout.type.integer() == is_index || may_be_either, "it must {}hold integers",
             is_index ? "" : "not ");
     Storage& storage = graph_.storages[operand.storage];
     require(use.role != OperandRole::distinct_row_numbers ||

@@ -36,6 +36,17 @@ TEST_F(Unruly, ALeakIsRedAndTheRunGoesOn) {
   }
 }
 
+TEST_F(Unruly, OnADeviceACaseThatIsKnownToCrashCostsTheOthersNoWorker) {
+  write("known.toml", fmt::format("[[known]]\nbackend = 'plugin*'\ncase = '{}'\nkind = 'crash'\n"
+                                  "reason = 'it dies'\n",
+                                  row(33)));
+  const Ran ran = unruly("device,aborts,notes-its-process", "-j 4 --known known.toml");
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_EQ(ran.first("summary")["known"], 3);
+  EXPECT_EQ(ran.first("summary")["passed"], 33);
+  EXPECT_EQ(shell("sort -u processes | wc -l").out, "1\n");
+}
+
 TEST_F(Unruly, ALeakIsRedInEveryCommand) {
   for (const char* command :
        {"sweep --samples 8", "perf", "shrink", "calibrate",

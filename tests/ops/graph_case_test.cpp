@@ -32,6 +32,14 @@ TEST(GraphCase, AsksOnlyForTensorsThatNoFusionRemoves) {
               ElementsAre("y", "z"));
 }
 
+TEST(GraphCase, TakesAnyStridesIfItsOperandsAreUnchecked) {
+  const Graph graph = graph_from(
+      "x=f32[8,2],v=view[x,ne=[3,2],nb=[8,36],offset=8],y=soft_max[v],operands=unchecked");
+  const View& read = graph.nodes.at(0).inputs.at(0).value();
+  EXPECT_EQ(read.offset, 8);
+  EXPECT_EQ(read.layout.strides, (Shape{8, 36, 0, 0}));
+}
+
 TEST(GraphCase, MakesTwoGraphsOfAnArrow) {
   const Graph graph = graph_from("x=f32[32->64,5],y=relu->silu[x]");
   ASSERT_NE(graph.earlier, nullptr);
@@ -49,6 +57,9 @@ TEST(GraphCase, NamesWhatIsWrongWithAScript) {
       {"x=f32[8],y=add[x]", "operand 2 is missing"},
       {"x=f32[8],w=f32[3],y=mul[x,w]", "must divide"},
       {"x=f32[8],v=view[x,ne=[4],at=[5]],y=relu[v]", "must lie within"},
+      {"x=f32[8,2],v=view[x,ne=[4,2],nb=[4,36],offset=16],y=relu[v]",
+       "within its operand's memory"},
+      {"x=f32[8,2],v=view[x,ne=[4,2],nb=[4,18]],y=relu[v]", "whole blocks of 4 bytes"},
       {"x=f32[8,4],t=transpose[x],y=soft_max[t]", "copy it with cont"},
       {"x=f32[8],i=f32[2],y=get_rows[x,i]", "should be i32[2]"},
       {"x=f32[8],a=silu[x,inplace=1],b=relu[x]", "has written over"},

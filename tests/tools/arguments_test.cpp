@@ -12,6 +12,14 @@ TEST_F(Arguments, WholeCasesInOpsJoinTheOtherListedCases) {
   EXPECT_EQ(ran.records("case").size(), 3U);
 }
 
+TEST_F(Arguments, ListedCasesJoinASuiteThatIsNamed) {
+  write("own.txt", "ARGMAX(ne=[77,3,1,1])\n");
+  const size_t suite = jsonl("list -o ARGMAX --suite quick").records("case").size();
+  EXPECT_EQ(jsonl("list -o ARGMAX --suite quick --cases own.txt").records("case").size(),
+            suite + 1);
+  EXPECT_EQ(jsonl("list -o ARGMAX --cases own.txt").records("case").size(), 1U);
+}
+
 TEST_F(Arguments, WhatIsLeftOutIsNoted) {
   write("empty.txt", "no case here\n");
   for (const auto& [arguments, note] : std::vector<std::pair<std::string, std::string>>{
