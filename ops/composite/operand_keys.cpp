@@ -30,6 +30,10 @@ Settings broadcast_keys(const Node& n) {
       {"ne", n.shape(1)}, {"nr", ratios(n.shape(0), n.shape(1))}, {"wide", n.type(0) != n.type(1)}};
 }
 
+Settings norm_keys(const Node& n) {
+  return {{"noncontig_rows", n.layout(0).strides[0] != n.type(0).block_bytes}};
+}
+
 Settings gate_keys(const Node& n) {
   return {{"split", n.has(1)}};
 }
@@ -172,6 +176,8 @@ const std::map<const Operator*, OperandKeys>& keys_by_operator() {
       {&ops::mul_mat_id, routed_keys},
       {&ops::out_prod, outer_product_keys},
       {&ops::lightning_indexer, indexer_keys},
+      {&ops::norm, norm_keys},
+      {&ops::l2_norm, norm_keys},
       {&ops::add, broadcast_keys},
       {&ops::sub, broadcast_keys},
       {&ops::mul, broadcast_keys},

@@ -25,7 +25,7 @@ Operator unary(std::string_view name, std::string_view summary, Gradient gradien
   return op;
 }
 
-/// ggml takes only dense tensors for these.
+/// ggml takes only dense tensors for most of these.
 Operator with_constants(Operator op, std::vector<Attribute> constants,
                         InPlace in_place = InPlace::allowed,
                         Layout (*result)(const Node&) = like_first_float) {
@@ -167,9 +167,9 @@ const Operator ops::leaky_relu =
                    {{"negative_slope", 0.1F}}, InPlace::by_default);
 const Operator ops::scale = on_any_rows(with_constants(
     unary("SCALE", "scale · x + bias", Gradient::defined), {{"scale", 2.0F}, {"bias", 0.0F}}));
-const Operator ops::clamp =
-    with_constants(unary("CLAMP", "clamp(x, min, max)"), {{"min", -0.5F}, {"max", 0.5F}},
-                   InPlace::by_default, clamped_result);
+const Operator ops::clamp = on_any_rows(with_constants(unary("CLAMP", "clamp(x, min, max)"),
+                                                       {{"min", -0.5F}, {"max", 0.5F}},
+                                                       InPlace::by_default, clamped_result));
 
 const Operator ops::reglu = gated("REGLU", "RELU(gate) · up");
 const Operator ops::geglu = gated("GEGLU", "GELU(gate) · up");

@@ -87,21 +87,28 @@ Operator convolution(std::string_view name, std::string_view summary,
           .window = window};
 }
 
+/// The channels may come first in memory.
+Operator in_any_order(Operator op) {
+  for (OperandSchema& operand : op.operands) operand.strides = Strides::any;
+  return op;
+}
+
 }  // namespace
 
-const Operator ops::conv_2d = convolution("CONV_2D", "Convolves an image with each filter",
-                                          {{"stride0", 1},
-                                           {"stride1", 1},
-                                           {"padding0", 0},
-                                           {"padding1", 0},
-                                           {"dilation0", 1},
-                                           {"dilation1", 1}},
-                                          convolved_image, image_window);
+const Operator ops::conv_2d =
+    in_any_order(convolution("CONV_2D", "Convolves an image with each filter",
+                             {{"stride0", 1},
+                              {"stride1", 1},
+                              {"padding0", 0},
+                              {"padding1", 0},
+                              {"dilation0", 1},
+                              {"dilation1", 1}},
+                             convolved_image, image_window));
 const Operator ops::conv_2d_dw =
-    convolution("CONV_2D_DW", "Convolves each channel with a filter of its own",
-                {required("stride0"), required("stride1"), required("padding0"),
-                 required("padding1"), required("dilation0"), required("dilation1")},
-                convolved_channels, image_window);
+    in_any_order(convolution("CONV_2D_DW", "Convolves each channel with a filter of its own",
+                             {required("stride0"), required("stride1"), required("padding0"),
+                              required("padding1"), required("dilation0"), required("dilation1")},
+                             convolved_channels, image_window));
 const Operator ops::conv_3d =
     convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
                 volume_attributes(1), convolved_volume, volume_window);

@@ -32,11 +32,12 @@ Layout norm_result(const Node& node) {
 }
 
 Operator row_norm(std::string_view name, std::string_view summary, float eps,
-                  std::vector<size_t> trained = {}, TypeNames kernel_types = {"f32"}) {
+                  Strides strides = Strides::any, std::vector<size_t> trained = {},
+                  TypeNames kernel_types = {"f32"}) {
   return {.name = name,
           .family = Family::reduction,
           .summary = summary,
-          .operands = {{"x"}},
+          .operands = {{"x", strides}},
           .attributes = {{"eps", eps}},
           .result = norm_result,
           .in_place = InPlace::allowed,
@@ -109,8 +110,8 @@ const Operator ops::soft_max{
     .trained = {0},
     .kernel_types = {"f32"}};
 
-const Operator ops::rms_norm =
-    row_norm("RMS_NORM", "Along each row: x / sqrt(mean(x²) + eps)", 1e-6F, {0}, {"f32", "bf16"});
+const Operator ops::rms_norm = row_norm("RMS_NORM", "Along each row: x / sqrt(mean(x²) + eps)",
+                                        1e-6F, Strides::whole_rows, {0}, {"f32", "bf16"});
 const Operator ops::norm =
     row_norm("NORM", "Along each row: (x - mean) / sqrt(variance + eps)", 1e-6F);
 const Operator ops::l2_norm = row_norm("L2_NORM", "Along each row: x / max(length, eps)", 1e-12F);

@@ -97,6 +97,10 @@ PackedScan selective_scan(const Node& node) {
   require_shape(node, a, {size > 1 ? 1 : lanes, heads, 1, 1});
   for (const size_t shared : {b, c})
     require_shape(node, shared, {lanes, groups, tokens, sequences});
+  for (const size_t packed : {x, b, c}) {
+    require(node.layout(packed).strides[1] == node.type(packed).bytes(node.shape(packed)[0]),
+            "the rows of a token in x, B and C must follow each other without gaps");
+  }
   require_operand(node, ids, type_named("i32"), {sequences, 1, 1, 1});
   return {node.shape(x), lanes, node.integer("K"), false};
 }

@@ -46,7 +46,7 @@ Layout unfolded_volume(const Node& node) {
 /// Only the shape of the kernel counts.
 Operator unfolding(Operator op) {
   op.operands = {{.name = "kernel", .strides = Strides::dense, .types = {"f32", "f16"}},
-                 {"x", Strides::dense}};
+                 {"x", Strides::whole_rows}};
   op.attributes.push_back({"dst_type", Type{}});
   op.types = {"f32"};
   op.missing_variant = [](const Node& node) {

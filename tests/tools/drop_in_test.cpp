@@ -35,7 +35,7 @@ TEST_F(LongCoverage, HasARowForEachOp) {
 TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {
   const std::string shown = run(ggml + "--show-coverage").out;
   for (const char* line : {"✓ MUL_MAT\n", "✓ TRUNC\n", "✓ GEGLU_QUICK\n", "✗ FLASH_ATTN_BACK\n",
-                           "Untested operations: 5\n"})
+                           "Untested operations: 2\n"})
     EXPECT_THAT(shown, HasSubstr(line));
   EXPECT_THAT(run(ggml + "-b CPU" + small_case).out,
               HasSubstr("ops that test-ops lacks: FLASH_ATTN_BACK, SLEEP"));
