@@ -18,7 +18,7 @@ void fail_against_baseline(Record& result, const SampleLimits& limits, const std
   if (result.contains("known")) result.erase("known");
 }
 
-bool has_pass(const Record& record) {
+bool holds_a_pass(const Record& record) {
   return record["type"] == "sweep" ? record["counts"].value("pass", int64_t{0}) > 0
                                    : record["type"] == "result" && record["status"] == "pass";
 }
@@ -31,7 +31,7 @@ Baseline::Baseline(const std::string& path, const std::vector<Target>& targets) 
   uint64_t seed = 0;
   read_records(path, [&](const Record& record) {
     if (record["type"] == "run") seed = parse_seed(record["seed"].get<std::string>());
-    if (!has_pass(record)) return;
+    if (!holds_a_pass(record)) return;
     const std::string backend = record["backend"];
     if (labels.contains(backend)) {
       add(backend, record, SampleLimits::of(record, seed));
@@ -54,6 +54,10 @@ void Baseline::add(const std::string& backend, const Record& record, const Sampl
 void Baseline::add_failure(const Target& target, const Record& failure) {
   if (failure.contains("baseline"))
     add(target.label(), failure, SampleLimits::parse(failure["baseline"].dump()));
+}
+
+bool Baseline::has_pass(const Target& target, const Case& subject) const {
+  return !passed_.empty() && passed_.contains({target.label(), case_text(subject)});
 }
 
 const Baseline::Passes& Baseline::passes_of(const Record& result) const {

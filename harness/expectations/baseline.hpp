@@ -22,6 +22,8 @@ class Baseline {
   /// Holds `target` to what a failure of kind `baseline` was held to.
   void add_failure(const Target& target, const Record& failure);
 
+  bool has_pass(const Target& target, const Case& subject) const;
+
   /// Turns a result into a failure if it was judged less strictly than before, or not at all.
   void apply(const Target& target, uint64_t seed, Record& result) const;
   /// A failure for each case, or profile of a planned case, that passed before and is not planned.

@@ -185,22 +185,36 @@ const KnownFailures& KnownFailures::of_ggml() {
   return list;
 }
 
-bool KnownFailures::may_crash(const Target& target, const Case& subject) const {
-  std::vector<SpeltCase> parts;
-  return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    if (!matches_any(entry.kinds, "crash") || !entry.covers_backend(target)) return false;
-    if (parts.empty()) parts = SpeltCase::parts_of(subject);
-    return cover_of(entry, parts).has_value();
-  });
+const KnownFailures::Entry* KnownFailures::first_excuse(const Target& target, const Case& subject,
+                                                        Draw draw, const Outcome& failure,
+                                                        bool only_if_sure) const {
+  const std::vector<SpeltCase> parts = SpeltCase::parts_of(subject);
+  for (const Entry& entry : entries_) {
+    if ((only_if_sure && entry.sometimes) || !entry.covers_backend(target) ||
+        !entry.covers_data(draw))
+      continue;
+    const auto cover = cover_of(entry, parts);
+    if (cover && entry.explains(failure) && cover->holds_what_is_wrong(failure)) return &entry;
+  }
+  return nullptr;
 }
 
 bool KnownFailures::expects(const Target& target, const Case& subject, Draw draw,
                             const Outcome& failure) const {
-  const std::vector<SpeltCase> parts = SpeltCase::parts_of(subject);
+  return first_excuse(target, subject, draw, failure, true) != nullptr;
+}
+
+std::string KnownFailures::excuse_for(const Target& target, const Case& subject, Draw draw,
+                                      const Outcome& failure) const {
+  const Entry* entry = first_excuse(target, subject, draw, failure, false);
+  return entry == nullptr ? "" : entry->title;
+}
+
+bool KnownFailures::covers(const std::string& title, const Target& target, const Case& subject,
+                           Draw draw) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    if (entry.sometimes || !entry.covers_backend(target) || !entry.covers_data(draw)) return false;
-    const auto cover = cover_of(entry, parts);
-    return cover && entry.explains(failure) && cover->holds_what_is_wrong(failure);
+    return entry.title == title && entry.covers_backend(target) && entry.covers_data(draw) &&
+           cover_of(entry, SpeltCase::parts_of(subject)).has_value();
   });
 }
 

@@ -25,8 +25,12 @@ class KnownFailures {
   /// Whether an entry says that this sample always fails in this way.
   bool expects(const Target& target, const Case& subject, Draw draw, const Outcome& failure) const;
 
-  /// Whether an entry says that some of its samples crash.
-  bool may_crash(const Target& target, const Case& subject) const;
+  /// The title of the first entry that excuses this failure; empty if none does.
+  std::string excuse_for(const Target& target, const Case& subject, Draw draw,
+                         const Outcome& failure) const;
+
+  /// Whether the entry with this title covers the sample.
+  bool covers(const std::string& title, const Target& target, const Case& subject, Draw draw) const;
 
  private:
   struct SpeltCase;
@@ -58,6 +62,10 @@ class KnownFailures {
 
   /// What an entry covers of one case.
   struct Cover;
+  /// Null if none of those that are wanted excuses the failure.
+  const Entry* first_excuse(const Target& target, const Case& subject, Draw draw,
+                            const Outcome& failure, bool only_if_sure) const;
+
   static std::optional<Cover> cover_of(const Entry& entry, const std::vector<SpeltCase>& parts);
 
   std::vector<Entry> entries_;

@@ -1,5 +1,6 @@
 #include "harness/plan/test_run.hpp"
 
+#include "harness/expectations/repeated_crashes.hpp"
 #include "harness/plan/start_order.hpp"
 
 namespace test_ops {
@@ -30,9 +31,15 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   };
   // A Python kernel declines a case only when it is called.
   const bool tries_for_support = job == Job::ask_support && target.spec.kind == "python";
-  const KnownFailures* crashes = nullptr;
-  if (!target.runner->profile().info.on_host && job == Job::judge && order.size() > 1)
-    crashes = plan_.known.empty() ? &KnownFailures::of_ggml() : &plan_.known;
+  const bool is_device = !target.runner->profile().info.on_host;
+  std::optional<RepeatedCrashes> crashes;
+  if (is_device && job == Job::judge && cases.size() > 1)
+    crashes.emplace(plan_.known.empty() ? KnownFailures::of_ggml() : plan_.known, target);
+  const auto reason_to_skip = [&](const Task& task, const std::vector<Outcome>& outcomes) {
+    return crashes && !plan_.baseline.has_pass(target, task.subject)
+               ? crashes->reason_to_skip(task, outcomes)
+               : "";
+  };
   uint64_t made = 0;
   const auto next = [&]() -> std::optional<Task> {
     if (made / tasks_per_case >= order.size()) return std::nullopt;
@@ -45,13 +52,15 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                                      std::min(samples_per_task, plan_.samples - skipped)),
                 .job = tries_for_support ? Job::judge_briefly : job,
                 .number = number,
-                .may_crash = crashes != nullptr && crashes->may_crash(target, subject),
-                .expects = [&](const Task& task, Draw draw, const Outcome& failure) {
-                  return plan_.known.expects(target, task.subject, draw, failure);
-                }};
+                .expects =
+                    [&](const Task& task, Draw draw, const Outcome& failure) {
+                      return plan_.known.expects(target, task.subject, draw, failure);
+                    },
+                .reason_to_skip = reason_to_skip};
   };
   target.runner->run(next, [&](FinishedTask& finished) {
     if (tries_for_support) keep_only_support(finished);
+    if (crashes) crashes->note(finished.task, finished.outcomes);
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {

@@ -16,12 +16,6 @@ constexpr double least_start_seconds = 60;
 /// Results wait for the tasks before them. This bounds their memory while one task hangs.
 constexpr size_t most_pending_samples = 1 << 17;
 
-/// Each has a context on the device, which takes some hundreds of MiB there.
-size_t side_workers(size_t jobs) {
-  if (const char* lanes = std::getenv("LANES")) return std::atoi(lanes);
-  return std::min<size_t>(jobs / 2, 4);
-}
-
 }  // namespace
 
 Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
@@ -35,11 +29,8 @@ Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
   first.ready = true;
 }
 
-Supervisor::Worker& Supervisor::start_worker(bool is_aside) {
-  Opening opening = opening_;
-  if (is_aside) opening.settings.jobs = 1;
-  Worker& worker = workers_.emplace_back(opening);
-  worker.is_aside = is_aside;
+Supervisor::Worker& Supervisor::start_worker() {
+  Worker& worker = workers_.emplace_back(opening_);
   worker.id = workers_started_++;
   return worker;
 }
@@ -70,7 +61,6 @@ void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
 void Supervisor::abandon(const TaskSink& finished) {
   workers_.clear();
   waiting_.clear();
-  waiting_aside_.clear();
   PendingTasks unfinished = std::exchange(pending_, {});
   for (const auto& [number, id] : std::exchange(ids_by_number_, {})) {
     PendingTask& pending = unfinished.at(id);
@@ -117,7 +107,7 @@ void Supervisor::admit(const TaskSource& next) {
            .reason = fmt::format("needs {} MiB of host memory, and {} MiB are free",
                                  pending.memory >> 20, memory_budget_ >> 20)});
     } else {
-      requeue({pending.id});
+      waiting_.insert(pending.id);
     }
   }
 }
@@ -132,60 +122,48 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
     }
   }
   if (Worker* chosen = worker_for_retry(pending)) return chosen;
-  const bool is_aside = goes_aside(pending);
   const size_t jobs = opening_.settings.jobs;
-  const size_t most_workers = is_aside ? side_workers(jobs) : profile_.info.on_host ? jobs : 1;
+  const size_t most_workers = profile_.info.on_host ? jobs : 1;
   // Each thread has its next tasks at hand, so that it does not wait for us, but none waits behind
   // a long one.
   constexpr size_t places_per_thread = 3;
-  Worker* idlest = nullptr;
-  size_t fewest_places = SIZE_MAX;
-  size_t count = 0;
-  for (Worker& worker : workers_) {
-    if (worker.is_aside != is_aside) continue;
-    ++count;
-    size_t places = 0;
-    for (const int64_t id : worker.tasks) places += pending_.at(id).is_long ? places_per_thread : 1;
-    if (worker.ending || places >= fewest_places) continue;
-    idlest = &worker;
-    fewest_places = places;
-  }
-  if (fewest_places > 0 && count < most_workers) return &start_worker(is_aside);
-  return fewest_places < places_per_thread * (is_aside ? 1 : jobs / most_workers) ? idlest
-                                                                                  : nullptr;
+  const auto places_taken = [&](const Worker& worker) {
+    size_t slots = 0;
+    for (const int64_t id : worker.tasks) slots += pending_.at(id).is_long ? places_per_thread : 1;
+    return slots;
+  };
+  const auto idlest = std::ranges::min_element(workers_, {}, places_taken);
+  if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))
+    return &start_worker();
+  return places_taken(*idlest) < places_per_thread * jobs / most_workers ? &*idlest : nullptr;
 }
 
 /// A retry runs alone, so every worker is idle.
 Supervisor::Worker* Supervisor::worker_for_retry(const PendingTask& pending) {
   if (pending.retry == Retry::none) return nullptr;
-  // Any of them may hold the memory that was lacking.
   if (pending.retry == Retry::same_worker) {
-    workers_.remove_if(
-        [&](const Worker& one) { return one.is_aside && one.id != pending.first_worker; });
     const auto same = std::ranges::find(workers_, pending.first_worker, &Worker::id);
     return same == workers_.end() ? nullptr : &*same;
   }
-  if (pending.first_try.status == Status::skipped || !profile_.info.on_host) workers_.clear();
-  if (std::ssize(workers_) >= opening_.settings.jobs) workers_.pop_back();
+  // Any of them may hold the memory that was lacking.
+  if (pending.first_try.status == Status::skipped) workers_.clear();
+  if (std::ssize(workers_) >= (profile_.info.on_host ? opening_.settings.jobs : 1))
+    workers_.pop_back();
   return &start_worker();
 }
 
-/// A crash costs a device's worker a second, which all its threads would have to wait.
-bool Supervisor::goes_aside(const PendingTask& pending) const {
-  const bool may_crash = pending.task.may_crash ||
-                         std::ranges::count(pending.outcomes, Status::crash, &Outcome::status) > 0;
-  return may_crash && !pending.alone && !pending.is_long && !profile_.info.on_host &&
-         side_workers(opening_.settings.jobs) > 0 && !is_timed(pending.task.job);
-}
-
 void Supervisor::dispatch() {
-  dispatch(waiting_);
-  if (waiting_.empty() || !pending_.at(*waiting_.begin()).alone) dispatch(waiting_aside_);
-}
-
-void Supervisor::dispatch(std::set<int64_t>& queue) {
-  while (!queue.empty()) {
-    const PendingTask& pending = pending_.at(*queue.begin());
+  while (!waiting_.empty()) {
+    PendingTask& pending = pending_.at(*waiting_.begin());
+    const Task& task = pending.task;
+    const bool may_skip = task.reason_to_skip && !pending.alone && !pending.batch_death;
+    if (std::string reason = may_skip ? task.reason_to_skip(task, pending.outcomes) : "";
+        !reason.empty()) {
+      pending.outcomes.resize(task.draws.size(),
+                              {.status = Status::skipped, .reason = std::move(reason)});
+      waiting_.erase(waiting_.begin());
+      continue;
+    }
     Worker* worker = worker_for(pending);
     if (worker == nullptr) return;
     Task rest = pending.task;
@@ -197,14 +175,13 @@ void Supervisor::dispatch(std::set<int64_t>& queue) {
     if (worker->tasks.empty()) worker->since_last_word = {};
     worker->tasks.push_back(pending.id);
     worker->process.channel().send(Json::array({pending.id, encode(rest)}));
-    queue.erase(queue.begin());
+    waiting_.erase(waiting_.begin());
   }
 }
 
 void Supervisor::requeue(const std::vector<int64_t>& tasks) {
   for (const int64_t id : tasks) {
-    const PendingTask& pending = pending_.at(id);
-    if (!pending.complete()) (goes_aside(pending) ? waiting_aside_ : waiting_).insert(id);
+    if (!pending_.at(id).complete()) waiting_.insert(id);
   }
 }
 
@@ -219,9 +196,8 @@ double Supervisor::seconds_allowed(const Worker& worker) const {
 void Supervisor::listen() {
   std::vector<pollfd> sockets;
   for (Worker& worker : workers_)
-    sockets.push_back({worker.ending ? -1 : worker.process.channel().descriptor(), POLLIN, 0});
-  const bool is_any_ending = std::ranges::count(sockets, -1, &pollfd::fd) > 0;
-  poll(sockets.data(), sockets.size(), can_deliver() ? 0 : is_any_ending ? 1 : 20);
+    sockets.push_back({worker.process.channel().descriptor(), POLLIN, 0});
+  poll(sockets.data(), sockets.size(), can_deliver() ? 0 : 20);
   auto socket = sockets.begin();
   workers_.remove_if([&](Worker& worker) {
     if (attend_to(worker, (socket++)->revents != 0)) return false;
@@ -231,13 +207,6 @@ void Supervisor::listen() {
 }
 
 bool Supervisor::attend_to(Worker& worker, bool readable) {
-  if (worker.ending) {
-    // A driver takes its time to let a process go, and the other workers need us meanwhile.
-    constexpr double most_seconds = 5;
-    if (!worker.process.has_ended() && worker.ending->seconds() < most_seconds) return true;
-    handle_loss(worker, Loss::ended);
-    return false;
-  }
   Channel& channel = worker.process.channel();
   const double silence = worker.since_last_word.seconds();
   // A child of the worker may keep the socket open, so the process is watched too.
@@ -253,9 +222,9 @@ bool Supervisor::attend_to(Worker& worker, bool readable) {
   }
   if (state == Channel::Read::data) return true;
   if (silence > 0.1) limit_output(worker.process.output());
-  if (ended || state == Channel::Read::closed) worker.ending.emplace();
-  if (worker.ending || worker.since_last_word.seconds() <= seconds_allowed(worker)) return true;
-  handle_loss(worker, Loss::timed_out);
+  const bool gone = ended || state == Channel::Read::closed;
+  if (!gone && worker.since_last_word.seconds() <= seconds_allowed(worker)) return true;
+  handle_loss(worker, gone ? Loss::ended : Loss::timed_out);
   return false;
 }
 
@@ -276,7 +245,7 @@ bool Supervisor::handle(Worker& worker, const Json& message) {
 
 void Supervisor::handle_loss(Worker& worker, Loss loss) {
   const double seconds = worker.since_last_word.seconds();
-  const WorkerEnd end = worker.process.finish(0);
+  const WorkerEnd end = worker.process.finish(loss == Loss::ended ? 5 : 0);
   // The signal that stops the run may have been sent to the workers too.
   if (stop_signal() != 0) return;
   const std::string output = last_output(worker.process.output());
@@ -312,8 +281,7 @@ bool Supervisor::can_deliver() const {
   const PendingTask& first = pending_.at(next->second);
   return first.complete() && first.awaited_retries == 0 &&
          std::ranges::none_of(workers_, [&](const Worker& worker) {
-           return (!worker.tasks.empty() || worker.ending ||
-                   !(worker.is_aside ? waiting_aside_ : waiting_).empty()) &&
+           return (!worker.tasks.empty() || !waiting_.empty()) &&
                   Blame::may_yet_blame(worker, first.id);
          });
 }

@@ -22,20 +22,14 @@ class Supervisor final : public Runner {
 
     WorkerProcess process;
     bool ready = false;
-    /// Whether it takes the tasks that may crash, so that the device's main worker need not stop.
-    bool is_aside = false;
-    /// Since its channel closed, if it has.
-    std::optional<Stopwatch> ending;
     Stopwatch since_last_word;
   };
 
-  Worker& start_worker(bool is_aside = false);
+  Worker& start_worker();
   void admit(const TaskSource& next);
   void dispatch();
-  void dispatch(std::set<int64_t>& queue);
   Worker* worker_for(const PendingTask& pending);
   Worker* worker_for_retry(const PendingTask& pending);
-  bool goes_aside(const PendingTask& pending) const;
   void requeue(const std::vector<int64_t>& tasks);
   void listen();
   /// These two return whether the worker is still of use.
@@ -60,7 +54,6 @@ class Supervisor final : public Runner {
   Blame blame_{pending_};
   /// The pending tasks that no worker holds.
   std::set<int64_t> waiting_;
-  std::set<int64_t> waiting_aside_;
   int64_t next_id_ = 0;
   std::map<int64_t, int64_t> ids_by_number_;
   int64_t admitted_ = 0;

@@ -68,7 +68,7 @@ TEST_F(NextGgml, AnOpaqueCaseHasPoisonGuardBandsAndThePeersLimit) {
 TEST_F(NextGgml, AnOpaqueFailureReplaysRerunsAndHasAFindingAndAReproducer) {
   const Ran ran = next("op", from + "-o TRIPLE --report all.jsonl");
   const Record finding = ran.first("summary")["findings"].at(0);
-  EXPECT_THAT(finding["condition"].get<std::string>(), testing::StartsWith("n "));
+  EXPECT_EQ(finding["cases"], 2);
   const Record failure = finding["example"];
   const std::string replay = failure["replay"];
   EXPECT_EQ(shell("NEXT=op " + replay + " --output jsonl").first("result")["inputs"],
@@ -98,10 +98,10 @@ TEST_F(NextGgml, AnImportedFailureShrinksToAGraphThatNeedsNoProgram) {
 
 TEST_F(NextGgml, ItsLogIsReadWhole) {
   write("log.txt", "  TRIPLE(n=40): FAIL\n  " + reversed + ": OK\n");
-  EXPECT_EQ(next("", "list --cases log.txt").status, 2);
-  const Ran ran = next("", "list --cases log.txt" + from);
+  EXPECT_EQ(next("", "--cases log.txt").first("summary")["unreadable"], 2);
+  const Ran ran = next("", "--data uniform --cases log.txt" + from);
   EXPECT_EQ(ran.status, 0);
-  EXPECT_EQ(ran.records("case").size(), 3);
+  EXPECT_EQ(ran.records("result").size(), 3);
 }
 
 TEST_F(NextGgml, TheSummaryNamesWhatGotNoCaseAndSuggestsTheProgram) {

@@ -36,15 +36,26 @@ TEST_F(Unruly, ALeakIsRedAndTheRunGoesOn) {
   }
 }
 
-TEST_F(Unruly, OnADeviceACaseThatIsKnownToCrashCostsTheOthersNoWorker) {
-  write("known.toml", fmt::format("[[known]]\nbackend = 'plugin*'\ncase = '{}'\nkind = 'crash'\n"
-                                  "reason = 'it dies'\n",
-                                  row(33)));
-  const Ran ran = unruly("device,aborts,notes-its-process", "-j 4 --known known.toml");
-  EXPECT_EQ(ran.status, 0) << ran.error;
-  EXPECT_EQ(ran.first("summary")["known"], 3);
-  EXPECT_EQ(ran.first("summary")["passed"], 33);
-  EXPECT_EQ(shell("sort -u processes | wc -l").out, "1\n");
+TEST_F(Unruly, ADeviceRunsOnlyAShareOfTheCasesOfAListedCrash) {
+  std::string cases;
+  for (int rows = 4; rows < 100; ++rows) cases += fmt::format("SOFT_MAX(ne=[33,{},1,1])\n", rows);
+  write("rows.txt", cases + row(34));
+  const auto with_entry = [&](const std::string& condition, const std::string& mode) {
+    write("known.toml",
+          "[[known]]\nbackend = 'plugin*'\ncase = '*'\nkind = 'crash'\nreason = 'it dies'\n" +
+              condition);
+    return unruly(mode, "-j 2 --seed 1 --known known.toml").first("summary");
+  };
+  const Record listed = with_entry("when = 'ne[0] == 33'", "device,aborts");
+  EXPECT_EQ(listed["exit"], 0);
+  EXPECT_EQ(listed["passed"], 3);
+  EXPECT_GT(listed["known"], 12);
+  EXPECT_GT(listed["skipped"], 240);
+
+  EXPECT_EQ(with_entry("when = 'ne[0] == 33'", "device")["skipped"], 0);
+  EXPECT_EQ(with_entry("when = 'ne[0] == 33'", "aborts")["skipped"], 0);
+  // A crash that the entry does not cover always runs.
+  EXPECT_EQ(with_entry("when = 'ne[0] == 33 && ne[1] < 98'", "device,aborts")["failed"], 6);
 }
 
 TEST_F(Unruly, ALeakIsRedInEveryCommand) {

@@ -49,6 +49,18 @@ TEST(Findings, NameWhatTheFailuresShareAndTheSmallestCase) {
             "k > 4096");
 }
 
+TEST(Findings, NameAConditionOnTheKeysOfACaseThatWeCannotRead) {
+  Findings findings;
+  for (const char* type : {"f32", "f16", "bf16"}) {
+    for (int length = 1; length < 20; ++length) {
+      Record result = made_up_result({}, length % 2 == 1 && type == std::string("f16"));
+      result["case"] = fmt::format("NEW_OP(type={},ne=[{},2,1,1])", type, length);
+      findings.add(result);
+    }
+  }
+  EXPECT_EQ(findings.entries()[0]["condition"], "type = f16 and ne[0] is odd");
+}
+
 TEST(Findings, NameNoConditionForChance) {
   Stream stream(1, 0, 0);
   for (int round = 0; round < 5; ++round)

@@ -44,18 +44,14 @@ static const char* contract(const struct test_ops_call* call) {
   return mode("loose") ? "bf16-output" : "f32";
 }
 
-static void note_process(const char* path) {
-  FILE* file = fopen(path, "a");
-  fprintf(file, "%d\n", getpid());
-  fclose(file);
-}
-
 static void leave_a_daemon(void) {
   int started[2];
   if (pipe(started) != 0) abort();
   if (fork() == 0) {
     setsid();
-    note_process("daemons");
+    FILE* file = fopen("daemons", "a");
+    fprintf(file, "%d\n", getpid());
+    fclose(file);
     close(started[1]);
     sleep(100);
     _exit(0);
@@ -109,7 +105,6 @@ static const char* run(const struct test_ops_call* call) {
   const int64_t length = call->output.ne[0];
   ++calls;
   if (length == 33) misbehave();
-  if (mode("notes-its-process")) note_process("processes");
   if (mode("sticky") && length == 33) lost = 1;
   if (lost) return "the device is lost";
   if (mode("silent-loss") && length == 33 && calls % 3 == 0) lost = 1;

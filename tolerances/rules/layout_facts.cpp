@@ -1,17 +1,24 @@
 #include "tolerances/rules/layout_facts.hpp"
+#include "ops/graph/operators.hpp"
 
 namespace test_ops {
 
 const std::vector<std::string>& layout_fact_names() {
   static const std::vector<std::string> names = {
       "src0.contiguous", "src0.transposed", "src0.weights", "src1.contiguous", "src1.transposed",
-      "dst.contiguous",  "dst.transposed",  "graph",        "graph.reused"};
+      "dst.contiguous",  "dst.transposed",  "dst.scaled",   "graph",           "graph.reused"};
   return names;
 }
 
 std::optional<bool> layout_fact(std::string_view name, const Graph& graph, const Node& node) {
   if (name == "graph") return graph.as_written;
   if (name == "graph.reused") return graph.reuses_memory;
+  if (name == "dst.scaled") {
+    return std::ranges::any_of(graph.nodes, [&](const Node& reader) {
+      return reader.is(ops::mul) && reader.reads(node.output.storage) &&
+             (reader.layout(0).elements() == 1 || reader.layout(1).elements() == 1);
+    });
+  }
   std::optional<View> view = node.output;
   if (name.starts_with("src")) {
     const size_t input = name[3] - '0';

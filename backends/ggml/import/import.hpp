@@ -23,6 +23,9 @@ Node import_node(SeenTensors tensors, int index);
 /// How ggml's node differs from ours in its op or its attributes; empty if it does not.
 std::string attribute_difference(const Node& node, const SeenTensor& seen);
 
+/// Whether the op has a flag of this name that ggml's node lacks, as MUL_MAT_ID has `skip`.
+bool only_chooses_data(std::string_view op, std::string_view flag);
+
 /// Whether the graph has just the nodes of a whole one of ggml, on tensors that lie alike.
 bool has_same_nodes(const Graph& graph, SeenTensors tensors);
 

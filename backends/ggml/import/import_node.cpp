@@ -103,6 +103,14 @@ std::string attribute_difference(const Node& node, const SeenTensor& seen) {
   return {};
 }
 
+bool only_chooses_data(std::string_view op, std::string_view flag) {
+  const Operator* own = find_operator(op);
+  if (own == nullptr) return false;
+  const auto attribute = std::ranges::find(own->attributes, flag, &Attribute::name);
+  return attribute != own->attributes.end() && attribute->value == AttributeValue(false) &&
+         std::ranges::count(form_of(*own)->words, flag, &Word::attribute) == 0;
+}
+
 Node import_node(SeenTensors tensors, int index) {
   std::string reason = "test-ops has no reference for this op";
   for (const Form& form : all_forms()) {

@@ -1,11 +1,9 @@
 #include "backends/ggml/peer/import_test.hpp"
 
 #include "backends/ggml/import/import.hpp"
-#include "backends/ggml/nodes/forms.hpp"
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/composite/graph_case.hpp"
-#include "ops/graph/operators.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml::peer {
@@ -19,34 +17,15 @@ Case judged_alike(Case subject, const Test& test) {
   return subject;
 }
 
-bool only_chooses_data(const Operator& op, std::string_view flag) {
-  const auto attribute = std::ranges::find(op.attributes, flag, &Attribute::name);
-  return attribute != op.attributes.end() && attribute->value == AttributeValue(false) &&
-         std::ranges::count(form_of(op)->words, flag, &Word::attribute) == 0;
-}
-
-/// Some attributes only choose data, as `skip` does, so ggml's node lacks them. A flag of that name
-/// in the peer's case gives them. Returns whether there was one.
-bool take_data_flags(const Test& test, Script& script) {
-  bool has_taken = false;
-  for (const std::string_view item : split_list(test.name.parameters)) {
-    if (!item.ends_with("=1")) continue;
-    const std::string key(item.substr(0, item.size() - 2));
-    for (Statement& statement : script.statements) {
-      const Operator* op = find_operator(uppercase(statement.head));
-      if (op == nullptr || !only_chooses_data(*op, key)) continue;
-      statement.parameters[key] = "1";
-      has_taken = true;
-    }
-  }
-  return has_taken;
-}
-
 /// Throws std::invalid_argument, with the reason.
 Case as_graph(const Test& test, const Types& types) {
+  require(!test.repeats_a_graph, "only its data sets it apart from another case");
   Script script = import_graph(test.tensors);
-  require(take_data_flags(test, script) || !test.repeats_a_graph,
-          "only its data sets it apart from another case");
+  for (Statement& statement : script.statements) {
+    for (const std::string& flag : test.data_flags) {
+      if (only_chooses_data(uppercase(statement.head), flag)) statement.parameters[flag] = "1";
+    }
+  }
   if (const auto usual = GraphCase::if_judged(script, types)) return judged_alike(*usual, test);
   // This ggml has built it, so it takes these operands.
   script.checks_operands = false;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "backends/ggml/import/import.hpp"
 #include "backends/ggml/library/installation.hpp"
 #include "backends/ggml/peer/program_run.hpp"
 #include "ops/graph/operators.hpp"
@@ -41,11 +42,25 @@ bool would_lose_its_fusion(const Test& test) {
          });
 }
 
+std::vector<std::string> data_flags_of(const Test& test) {
+  std::vector<std::string> flags;
+  for (const std::string_view item : split_list(test.name.parameters)) {
+    const std::string_view key = item.substr(0, item.find('='));
+    const auto takes_it = [&](const SeenTensor& seen) {
+      return only_chooses_data(seen.op.text(), key);
+    };
+    if (item.ends_with("=1") && std::ranges::any_of(test.tensors, takes_it))
+      flags.emplace_back(key);
+  }
+  return flags;
+}
+
 class TestList {
  public:
   void add(Test test) {
     std::vector<const Test*>& namesakes = by_name_[test.name.text()];
     if (std::ranges::count(namesakes, test.tensors, &Test::tensors) > 0) return;
+    test.data_flags = data_flags_of(test);
     test.repeats_a_graph = graphs_.contains(&test);
     graphs_.insert(keep(test, namesakes));
     test.is_for_fusion = !test.repeats_a_graph && would_lose_its_fusion(test);
@@ -56,7 +71,9 @@ class TestList {
 
  private:
   struct ByGraph {
-    bool operator()(const Test* a, const Test* b) const { return a->tensors < b->tensors; }
+    bool operator()(const Test* a, const Test* b) const {
+      return std::tie(a->data_flags, a->tensors) < std::tie(b->data_flags, b->tensors);
+    }
   };
 
   const Test* keep(Test test, std::vector<const Test*>& namesakes) {

@@ -16,7 +16,9 @@ struct Test {
   int64_t number = 0;
   /// Its whole graph. The visible tensors are the ones that the program compares.
   std::vector<SeenTensor> tensors;
-  /// Whether an earlier case with another name has the same graph, so that only their data differs.
+  /// The flags in its name that choose the data of one of our ops.
+  std::vector<std::string> data_flags{};
+  /// Whether an earlier case has the same graph and flags, and so only other data.
   bool repeats_a_graph = false;
   /// Whether it repeats the case before it, whose fusion our reference would prevent.
   bool is_for_fusion = false;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "harness/expectations/known.hpp"
+
+namespace test_ops {
+
+/// A driver needs most of a second to recover from a kernel's crash, and one listed fault may have
+/// hundreds of cases. Once it has shown often enough, only a share of them go on to run.
+class RepeatedCrashes {
+ public:
+  RepeatedCrashes(const KnownFailures& known, const Target& target)
+      : known_(known), target_(target) {}
+
+  /// For a task that has these outcomes so far.
+  std::string reason_to_skip(const Task& task, const std::vector<Outcome>& outcomes);
+
+  void note(const Task& task, const std::vector<Outcome>& outcomes);
+
+ private:
+  /// The samples under one entry, by their case and index.
+  struct Evidence {
+    std::set<std::pair<std::string, size_t>> deaths;
+    std::set<std::pair<std::string, size_t>> passes;
+  };
+
+  const KnownFailures& known_;
+  const Target& target_;
+  /// By the entry's title, from its first death on.
+  std::map<std::string, Evidence> evidence_;
+};
+
+}  // namespace test_ops
