@@ -51,8 +51,13 @@ void compute(const NodeCall& call, const Formula& formula) {
   };
   const auto copy = [&](int64_t row, int64_t lane, const Operand& source, int64_t source_row) {
     const Type& type = source.type();
-    std::memmove(call.output.row(row) + type.bytes(lane), source.tensor().row(source_row),
-                 type.bytes(source.shape()[0]));
+    const Tensor& from = source.tensor();
+    std::byte* to = call.output.row(row) + type.bytes(lane);
+    const int64_t blocks = from.shape[0] / type.block_size;
+    const int64_t together = from.strides[0] == type.block_bytes ? blocks : 1;
+    for (int64_t block = 0; block < blocks; block += together)
+      std::memmove(to + block * type.block_bytes, from.row(source_row) + block * from.strides[0],
+                   together * type.block_bytes);
   };
   const auto write_part = [&](size_t part, int64_t row, const BoundedRow& results) {
     write_to(call.operands.tensor(call.node.parts[part]), row, results);

@@ -45,7 +45,8 @@ void generate_routing(const Sample& sample, uint16_t input, int64_t experts) {
 void repeat_experts(const Sample& sample, uint16_t input) {
   const Tensor& ids = sample.input(input);
   Stream stream = sample.second_stream(input);
-  const auto favourite = load<int32_t>(ids.data);
+  // A kernel whose list of columns is too short then spoils the next expert's, and not the heap.
+  constexpr int32_t favourite = 0;
   for (int64_t token = 0; token < ids.rows(); ++token) {
     for (int64_t slot = 0; slot < ids.shape[0]; ++slot) {
       if (!stream.one_in(4)) store(ids.row(token) + slot * ids.strides[0], favourite);

@@ -13,7 +13,7 @@ void check_routing(int64_t experts, int64_t used);
 /// part of each row of a ranking of them all, which starts `offset` numbers into the row.
 View add_routing(Graph& graph, int64_t experts, int64_t used, int64_t tokens, int64_t offset = 0);
 void generate_routing(const Sample& sample, uint16_t input, int64_t experts);
-/// Gives most slots of a drawn routing one expert, which so gets more columns than there are
+/// Gives most slots of a drawn routing the first expert, which so gets more columns than there are
 /// tokens.
 void repeat_experts(const Sample& sample, uint16_t input);
 /// Turns some ids of a drawn routing into -1, and all of some tokens'.
