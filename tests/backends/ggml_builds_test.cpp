@@ -80,7 +80,7 @@ TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
   const std::string cases =
       "--case 'FLASH_ATTN_EXT(hsk=64,hsv=64,nh=2,nr23=[2,3],kv=40,nb=3)' "
       "--case 'FLASH_ATTN_EXT(hsk=64,hsv=64,nh=1,kv=33,nb=65)'";
-  EXPECT_EQ(mocking("padded-masks", cases).status, 1);
+  EXPECT_TRUE(mocking("padded-masks", cases).first("summary").contains("changed_constructors"));
   // An old version is known by a function that it lacks.
   shell("sed -i s/from_buft_size/from_buft_none/g lib/libggml-base.so.1");
   EXPECT_EQ(mocking("padded-masks", cases).first("summary")["passed"], 6);

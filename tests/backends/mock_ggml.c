@@ -61,8 +61,10 @@ const char* ggml_version(void) {
 
 struct ggml_tensor* ggml_timestep_embedding(struct ggml_context* ctx, struct ggml_tensor* timesteps,
                                             int dim, int max_period) {
-  return REAL(ggml_timestep_embedding)(ctx, timesteps, mocks("even-rows") ? dim + dim % 2 : dim,
-                                       max_period);
+  struct ggml_tensor* result = REAL(ggml_timestep_embedding)(
+      ctx, timesteps, mocks("even-rows") ? dim + dim % 2 : dim, max_period);
+  result->op_params[0] = dim;
+  return result;
 }
 
 struct ggml_tensor* ggml_flash_attn_ext(struct ggml_context* ctx, struct ggml_tensor* q,

@@ -14,8 +14,6 @@ AttributeValue decoded(const Attribute& attribute, int32_t word) {
   if (std::holds_alternative<float>(attribute.value))
     return std::clamp(std::bit_cast<float>(word), -FLT_MAX, FLT_MAX);
   if (std::holds_alternative<bool>(attribute.value)) return word != 0;
-  if (std::holds_alternative<Precision>(attribute.value))
-    return word == precision_f32 ? Precision::f32 : Precision::usual;
   return word;
 }
 
