@@ -59,6 +59,10 @@ struct BackendInfo {
   int64_t parallel_units = 0;
   /// A host backend runs in several processes; a device gets one, fed by several threads.
   bool on_host = true;
+  /// Of a device; 0 on the host, or if unknown.
+  int64_t memory_bytes = 0;
+  /// Whether it takes any value of the key `memory`, and runs a graph as its staging says.
+  bool arranges_memory = false;
   /// Those whose suites it is given; empty for all.
   std::vector<std::string> ops{};
   /// Those that its library has, whether or not we do.
@@ -77,6 +81,9 @@ struct BackendInfo {
   /// The ops whose plainest case meets a changed constructor.
   std::vector<std::string> changed_ops{};
 
+  SuiteRequest suite_request(SuiteSize size, Types types) const {
+    return {size, std::move(types), parallel_units, arranges_memory, on_host, memory_bytes};
+  }
   /// Such a backend takes any op that the user names, and `ops` is at most a guess.
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }
 };

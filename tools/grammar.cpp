@@ -159,6 +159,7 @@ class Grammar {
     value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, overflow, model, capture",
           [&](const std::string& given) {
             options.profiles.clear();
+            options.tests_ranges = false;
             for (const std::string_view name : split_list(given)) {
               if (std::ranges::count(options.profiles, profile_named(name)) == 0)
                 options.profiles.push_back(profile_named(name));

@@ -23,6 +23,8 @@ struct Options {
 
   std::optional<uint64_t> seed;
   std::vector<Profile> profiles;
+  /// As in Plan.
+  bool tests_ranges = false;
   uint64_t first_sample = 0;
   uint64_t samples = 1;
   std::optional<Shard> shard;

@@ -53,8 +53,8 @@ Record run_record(const Options& options, const Plan& plan, const std::vector<Ta
                     {"sanitize", settings.sanitizer}};
   // Shards must agree on all that decides the results, but may keep their files in other places.
   const std::string identity = fmt::format(
-      "{} {} {} {} {}{}", options.command, run["options"].dump(), settings.tolerances_text,
-      options.limit.value_or(-1), options.cold, settings.dependent_launches ? " dependent" : "");
+      "{} {} {} {} {}{}{}", options.command, run["options"].dump(), settings.tolerances_text,
+      options.limit.value_or(-1), options.cold, settings.dependent_launches ? " dependent" : "", plan.tests_ranges ? " ranges" : "");
   for (const Target& target : targets) run["devices"].push_back(device_entry(target));
   run["options"].update({{"ggml_dir", settings.backend.ggml_dir},
                          {"tolerances", settings.tolerances_path},

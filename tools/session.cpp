@@ -83,6 +83,7 @@ Session::Session(const Options& options)
       selection(options.selection, peer),
       options_(options) {
   const RunSettings settings = checked_settings(options);
+  plan.tests_ranges = options.tests_ranges;
   plan.replay = command_start() + (options.command == "test" ? "" : " " + options.command) +
                 options.repeatable_words;
   if (options.rerun_path.empty()) plan.replay += " --seed " + seed_text(plan.seed);
@@ -262,7 +263,7 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
   double cost = 0;
   for (const Target& target : targets) {
     cases.push_back(all_started ? cases_of(target) : std::vector<Case>{});
-    planned += size(std::ssize(cases.back()));
+    planned += size(cases.back());
     if (weighs_cases) {
       for (const double of_case : plan.costs_of(cases.back())) cost += of_case;
     }
@@ -298,10 +299,7 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
 
 int Session::run_cases(Job job) {
   std::optional<TestRun> tests;
-  const auto size = [&](int64_t cases) {
-    const int64_t own = (cases + plan.shard.count - 1 - plan.shard.index) / plan.shard.count;
-    return own * std::ssize(plan.profiles) * static_cast<int64_t>(plan.samples);
-  };
+  const auto size = [&](const std::vector<Case>& cases) { return plan.samples_of(cases); };
   return run(
       size,
       [&](Target& target, const std::vector<Case>& cases, Reports& reports) {

@@ -23,7 +23,7 @@ class Session {
   std::vector<Case> cases_of(const Target& target) const;
 
   /// How many samples a backend with this many cases will report, for the progress bar.
-  using Sizer = std::function<int64_t(int64_t cases)>;
+  using Sizer = std::function<int64_t(const std::vector<Case>&)>;
   using Action = std::function<void(Target&, const std::vector<Case>&, Reports&)>;
 
   /// Opens the reports, runs `action` on each backend, and returns the exit status. With

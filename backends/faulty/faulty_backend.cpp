@@ -41,9 +41,12 @@ class FaultyBackend final : public CpuBackend {
   FaultyBackend(const Fault* fault, bool poisoned) : fault_(fault), poisoned_(poisoned) {}
 
   BackendInfo info() const override {
-    if (fault_ == nullptr)
-      return {{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
-    BackendInfo info{{"faulty:" + fault_->name, "cpu", {}}, fault_->description, {}};
+    BackendInfo info{{"faulty:none", "cpu", {}}, "every op on the host, with no fault", {}};
+    // The host's form of a staged graph gives the same outputs, and a fault can see the other.
+    info.arranges_memory = true;
+    if (fault_ == nullptr) return info;
+    info.traits.name = "faulty:" + fault_->name;
+    info.description = fault_->description;
     for (const auto& op : all_recipes()) {
       // Only some forms of ROPE have a kernel.
       if (has_kernel(*op) == fault_->in_kernel || fault_->kind == "gradient" ||
@@ -106,6 +109,7 @@ const std::vector<Fault>& planted_faults() {
     add_section_faults(all);
     add_rearranging_faults(all);
     add_graph_faults(all);
+    add_memory_faults(all);
     return all;
   }();
   return faults;

@@ -6,14 +6,17 @@
 
 #include "backends/copy_bandwidth.hpp"
 #include "backends/ggml/changes.hpp"
+#include "backends/ggml/device_facts.hpp"
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/library/op_names.hpp"
-#include "backends/ggml/pinned_memory.hpp"
-#include "backends/ggml/prepared.hpp"
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/reproducer/program.hpp"
+#include "backends/ggml/running/pinned_memory.hpp"
+#include "backends/ggml/running/prepared.hpp"
+#include "backends/ggml/running/rival.hpp"
 #include "ops/graph/gradient.hpp"
+#include "ops/memory/staging.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -43,6 +46,10 @@ struct Options {
   }
 };
 
+bool has_rival(const Graph& graph) {
+  return graph.staging && graph.staging->has_rival;
+}
+
 class GgmlBackend final : public Backend {
  public:
   GgmlBackend(const BackendSpec& spec, const BackendSettings& settings)
@@ -63,6 +70,8 @@ class GgmlBackend final : public Backend {
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
+    info_.arranges_memory = true;
+    if (!info_.on_host) info_.memory_bytes = total_memory(ggml_, device_);
     target_.arena_buffers = &arena_buffers_.emplace(ggml_, target_.buffers, target_.keeps_bytes);
     if (family == "CPU") target_.all_threads = &all_threads_.emplace(ggml_, target_.buffers);
     if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
@@ -89,10 +98,11 @@ class GgmlBackend final : public Backend {
 
   std::string unsupported(const Case& subject) override {
     try {
-      const Graph graph = graph_of(subject);
+      const Graph graph = graph_of(subject).on_device();
       if (const std::string form = graph.uncommon_type(); !form.empty() && !graph.as_written)
         return "ggml has no " + form;
       const WeightBuffers buffers = weight_buffers_of(graph);
+      if (!fits_in_buffers(graph)) return "a tensor is larger than this device's buffers can be";
       if (wants_special_weights(subject) &&
           std::ranges::count(buffers, nullptr) == std::ssize(buffers))
         return "its repacking or split buffers do not take these weights";
@@ -124,11 +134,13 @@ class GgmlBackend final : public Backend {
     // came before depends on the threads, so no case may have the addresses of a recent one.
     target.shift = prepared_++ % 64 *
                    std::max<int64_t>(256, ggml_.backend_buft_get_alignment(target_.buffers));
-    return prepare_graph(target, arena);
+    return has_rival(arena.graph) ? prepare_with_rival(target, device_, arena)
+                                  : prepare_graph(target, arena);
   }
 
   Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
     require(options_.shares.empty(), "a reproducer cannot use split buffers");
+    require(!has_rival(arena.graph), "a reproducer cannot run a second thread");
     return write_program(target_for(arena.graph), ggml_.backend_dev_name(device_),
                          Installation(folder_), arena, shown);
   }
@@ -165,49 +177,20 @@ class GgmlBackend final : public Backend {
 
   template <typename Function>
   Function* extension(const char* name) const {
-    return reinterpret_cast<Function*>(ggml_.backend_reg_get_proc_address(registry_, name));
-  }
-
-  int index_in_registry() const {
-    int index = 0;
-    while (ggml_.backend_reg_dev_get(registry_, index) != device_) ++index;
-    return index;
+    return extension_of<Function>(ggml_, device_, name);
   }
 
   std::vector<std::string> features() const {
-    std::vector<std::string> names;
-    if (auto* list = extension<Feature*(Registry*)>("ggml_backend_get_features")) {
-      for (const Feature* feature = list(registry_); feature->name != nullptr; ++feature)
-        names.emplace_back(feature->name);
-    }
-    names.push_back("ggml=" + ggml_.version_text());
-    names.push_back("device=" + std::string(ggml_.backend_dev_description(device_)));
+    std::vector<std::string> names = features_of(ggml_, device_);
     if (options_.weights == usage_names[usage_compute]) names.emplace_back("weights=compute");
-    const std::string log = Library::log();
-    if (log.find("GGML_SYCL_F16: yes") != std::string::npos) names.emplace_back("SYCL_F16");
-    constexpr std::string_view label = "compute capability ";
-    const size_t found = log.find(label, log.find(fmt::format("Device {}: ", index_in_registry())));
-    if (found != std::string::npos) {
-      const size_t start = found + label.size();
-      names.push_back("cc=" + log.substr(start, log.find(',', start) - start));
-    }
     return names;
   }
 
   void set_threads() {
     target_.set_threads = extension<void(Queue*, int)>("ggml_backend_set_n_threads");
     if (target_.set_threads == nullptr) return;
-    if (options_.threads > 0) {
-      info_.thread_counts = {{options_.threads}};
-    } else if (std::ranges::count(info_.traits.features, "OPENMP") > 0) {
-      // Two divide the work, odd counts leave remainders, and large ones leave threads without any.
-      // Waking them is slow, so they are rare.
-      info_.thread_counts = {
-          {2}, {3, 1, 5, 3, 1, 7}, {1, 1, 4, 1, 1, 8, 1, 1, 4, 1, 16, 1, 1, 1, 1, 32}};
-    } else {
-      // Without OpenMP idle threads spin, and starve the other workers.
-      info_.thread_counts = {{1}, {1, 1, 1, 1, 1, 1, 1, 3}, {1, 1, 1, 1, 1, 1, 1, 2}};
-    }
+    info_.thread_counts = usual_thread_counts(info_.traits.features);
+    if (options_.threads > 0) info_.thread_counts = {{options_.threads}};
     info_.parallel_units = info_.thread_counts[0][0];
     // In a batch of small samples, threads would spend longer at their barriers than at work.
     info_.batch_threads = std::max(options_.threads, 1);
@@ -247,7 +230,7 @@ class GgmlBackend final : public Backend {
     // ggml reads a share for as many devices as it could have.
     std::vector<float> shares(options_.shares.begin(), options_.shares.end());
     shares.resize(256);
-    special_buffers_.push_back(split(index_in_registry(), shares.data()));
+    special_buffers_.push_back(split(index_in_registry(ggml_, device_), shares.data()));
   }
 
   bool wants_special_weights(const Case& subject) const {
@@ -272,6 +255,13 @@ class GgmlBackend final : public Backend {
       if (std::ranges::none_of(special_buffers_, takes_them)) buffers[storage] = nullptr;
     }
     return buffers;
+  }
+
+  bool fits_in_buffers(const Graph& graph) const {
+    const size_t most = ggml_.backend_buft_get_max_size(target_.buffers);
+    return std::ranges::all_of(graph.storages, [&](const Storage& storage) {
+      return static_cast<size_t>(storage.layout.extent()) <= most;
+    });
   }
 
   Library::ContextPointer scratch_context(const Graph& graph) const {

@@ -26,6 +26,7 @@ void keep_as_written(const Graph& graph, TensorTable& table, const OutputMark& m
 }  // namespace
 
 size_t most_tensors(const Graph& graph) {
+  if (graph.staging) return most_tensors(graph.on_device());
   size_t count = graph.storages.size();
   for (const Node& node : graph.nodes) count += node.inputs.size() + node.parts.size() + 2;
   if (graph.as_written) count += 2 * graph.outputs.size();
@@ -69,8 +70,9 @@ SampleTensors build_tensors(const Library& library, Context* context, const Grap
 
 bool is_left_to_allocator(const Graph& graph, size_t storage) {
   if (!graph.reuses_memory) return false;
+  const Storage& own = graph.storages[storage];
   return !graph.holds_input(storage) ||
-         (!graph.storages[storage].constant && !graph.holds_output(storage) &&
+         (!own.constant && !own.outlives_graph && !graph.holds_output(storage) &&
           std::ranges::any_of(graph.nodes, [&](const Node& node) { return node.reads(storage); }));
 }
 

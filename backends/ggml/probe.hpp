@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/ggml/prepared.hpp"
+#include "backends/ggml/running/prepared.hpp"
 
 namespace test_ops::ggml {
 

@@ -126,17 +126,17 @@ void Baseline::apply(const Target& target, uint64_t seed, Record& result) const 
 }
 
 void Baseline::for_each_missing(const Target& target, const std::vector<Case>& planned,
-                                const std::vector<Profile>& profiles,
+                                const std::function<std::vector<Profile>(const Case&)>& profiles_of,
                                 const std::function<void(Record)>& take) const {
   if (passed_.empty()) return;
-  std::set<std::string> texts;
-  for (const Case& subject : planned) texts.insert(case_text(subject));
+  std::map<std::string, std::vector<Profile>> texts;
+  for (const Case& subject : planned) texts[case_text(subject)] = profiles_of(subject);
   for (const auto& [key, passed] : passed_) {
     const auto& [backend, text] = key;
     if (backend != target.label()) continue;
     const bool selected = texts.contains(text);
     for (const auto& [profile, passes] : passed.by_profile) {
-      if (selected && std::ranges::count(profiles, profile_named(profile)) > 0) continue;
+      if (selected && std::ranges::count(texts[text], profile_named(profile)) > 0) continue;
       const SampleLimits& limits = passes.limits.begin()->second;
       Record lost = {{"type", "result"},
                      {"backend", backend},

@@ -28,7 +28,7 @@ class Baseline {
   void apply(const Target& target, uint64_t seed, Record& result) const;
   /// A failure for each case, or profile of a planned case, that passed before and is not planned.
   void for_each_missing(const Target& target, const std::vector<Case>& planned,
-                        const std::vector<Profile>& profiles,
+                        const std::function<std::vector<Profile>(const Case&)>& profiles_of,
                         const std::function<void(Record)>& take) const;
   /// Those that have passes in the file, and are not among the targets.
   const std::set<std::string>& absent_backends() const { return absent_backends_; }

@@ -22,27 +22,42 @@ struct Plan {
   int64_t max_failures = INT64_MAX;
   /// The command that does the whole run again, for a failure that no shorter one brings back.
   std::string replay{};
+  /// Whether a case also gets its own range profiles.
+  bool tests_ranges = false;
+
+  std::vector<Profile> profiles_of(const Case& subject) const {
+    std::vector<Profile> all = profiles;
+    if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));
+    return all;
+  }
 
   /// Of each case of this shard, with all its samples.
   std::vector<double> costs_of(const std::vector<Case>& cases) const {
     std::vector<double> costs;
     for (size_t i = shard.index; i < cases.size(); i += shard.count)
-      costs.push_back(sample_cost(cases[i]) * static_cast<double>(profiles.size() * samples));
+      costs.push_back(sample_cost(cases[i]) *
+                      static_cast<double>(profiles_of(cases[i]).size() * samples));
     return costs;
+  }
+
+  int64_t samples_of(const std::vector<Case>& cases) const {
+    size_t count = 0;
+    for (size_t i = shard.index; i < cases.size(); i += shard.count)
+      count += profiles_of(cases[i]).size() * samples;
+    return static_cast<int64_t>(count);
   }
 
   /// `count` samples from `first`, of one profile after another.
   std::vector<Draw> draws(uint64_t first, uint64_t count) const {
-    std::vector<Draw> result;
-    for (const Profile profile : profiles) {
-      for (uint64_t i = 0; i < count; ++i) result.push_back({profile, first + i});
-    }
-    return result;
+    return draws(Case(), first, count);
   }
 
   /// The same for one case. The peer's data has no profiles, so further samples take their place.
   std::vector<Draw> draws(const Case& subject, uint64_t first, uint64_t count) const {
-    std::vector<Draw> result = draws(first, count);
+    std::vector<Draw> result;
+    for (const Profile profile : profiles_of(subject)) {
+      for (uint64_t i = 0; i < count; ++i) result.push_back({profile, first + i});
+    }
     for (size_t i = 0; ggml::peer::is_opaque(subject) && i < result.size(); ++i)
       result[i] = {Profile::uniform, result[i].index + i / count * samples};
     return result;

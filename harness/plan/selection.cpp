@@ -1,6 +1,6 @@
 #include "harness/plan/selection.hpp"
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "harness/files.hpp"
@@ -161,13 +161,15 @@ std::vector<Case> Selection::peer_cases() const {
 
 std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   std::vector<Case> cases;
-  std::unordered_set<std::string> seen;
+  std::unordered_map<std::string, size_t> positions;
   const auto add = [&](const Case& subject) {
     if (!passes_filter(subject)) return;
     // The peer has other names for our cases, and several for some graphs.
     const std::string text =
         ggml::peer::is_opaque(subject) ? case_text(subject) : own_case_text(subject);
-    if (seen.insert(text).second) cases.push_back(subject);
+    const auto [first, is_new] = positions.try_emplace(text, cases.size());
+    if (is_new) cases.push_back(subject);
+    if (!subject.range_profiles.empty()) cases[first->second].range_profiles = subject.range_profiles;
   };
   for (Case subject : parsed_) {
     subject.gradient = subject.gradient || options_.gradients;
@@ -182,7 +184,7 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
   };
   const auto wanted = [&](const Recipe& op) { return wants_op(op.name) && is_offered(op); };
   std::vector<Case> suite =
-      suite_cases({options_.suite, backend.types, backend.info.parallel_units}, wanted);
+      suite_cases(backend.info.suite_request(options_.suite, backend.types), wanted);
   suite = with_context("--with", [&] {
     return overridden(std::move(suite), options_.overrides, with_known_types(backend.types));
   });

@@ -69,7 +69,8 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     return true;
   });
   if (plan_.shard.index == 0) {
-    plan_.baseline.for_each_missing(target, cases, plan_.profiles, [&](Record lost) {
+    const auto profiles_of = [&](const Case& subject) { return plan_.profiles_of(subject); };
+    plan_.baseline.for_each_missing(target, cases, profiles_of, [&](Record lost) {
       // No sample failed, but the selection as a whole.
       lost["replay"] = plan_.replay;
       reports_.add(std::move(lost));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include "harness/expectations/loosening.hpp"
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
@@ -12,7 +13,9 @@
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/memory/staging.hpp"
 #include "reference/blas.hpp"
+#include "reference/copies.hpp"
 #include "reference/reference.hpp"
 #include "tolerances/rules/rule_file.hpp"
 
@@ -72,6 +75,8 @@ class Evaluator::TaskRun {
 
   std::string consult_backend() {
     std::string refusal = backend_.unsupported(task_.subject);
+    if (refusal.empty() && !evaluator_.info_.arranges_memory && graph_of(task_.subject).staging)
+      refusal = "only ggml's backends take this value of memory";
     if (!refusal.empty() || task_.job == Job::ask_support) return refusal;
     placement_ = backend_.placement(task_.subject);
     declared_contract_ = backend_.declared_contract(task_.subject);
@@ -102,8 +107,10 @@ class Evaluator::TaskRun {
   void run_batches() {
     tolerance_ = find_tolerance();
     const Graph graph = graph_of(task_.subject);
-    arena_.emplace(graph, placement_,
-                   graph.earlier ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
+    arena_.emplace(
+        graph, placement_,
+        graph.earlier || graph.staging ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
+    rounds_ = std::max(settings_.repeat, graph.staging ? graph.staging->rounds : 1);
     if (graph.earlier) earlier_.emplace(task_, *arena_, evaluator_.codecs_);
     const GuardedImage image = make_image();
     if (task_.job >= Job::reproduce) return reproduce(image);
@@ -155,12 +162,16 @@ class Evaluator::TaskRun {
         tolerance_ = {comparison_->limit(), {}};
       }
       draw_inputs(task_.subject, samples.back(), evaluator_.capture_);
+      if (copies() > 1 && !last_copy_stands_alone(arena_->graph, samples.back()))
+        throw Declined("its slices depend on one another, so the last cannot be judged alone");
       if (task_.pattern.period > 0 || task_.job >= Job::reproduce)
         fillings_ =
             apply_pattern(task_.pattern, arena_->graph, image.operands(slot), evaluator_.codecs_);
     }
     return samples;
   }
+
+  int64_t copies() const { return arena_->graph.staging ? arena_->graph.staging->copies : 1; }
 
   Criteria criteria() const {
     return {task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
@@ -171,7 +182,7 @@ class Evaluator::TaskRun {
     Reproduction shown{.fillings = fillings_,
                        .earlier_fillings = earlier_ ? earlier_->fillings() : std::vector<Filling>{},
                        .threads = threads_for(evaluator_.info_, task_, samples[0].draw),
-                       .rounds = settings_.repeat};
+                       .rounds = rounds_};
     if (task_.job == Job::reproduce_hang)
       shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
     Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
@@ -201,7 +212,8 @@ class Evaluator::TaskRun {
   std::vector<Outcome> judge_batch(const std::vector<Sample>& samples, const GuardedImage& image) {
     const int64_t count = std::ssize(samples);
     std::vector<Outcome> outcomes(count);
-    for (int round = 0; round < settings_.repeat; ++round) {
+    std::vector<std::set<uint64_t>> judged(count);
+    for (int round = 0; round < rounds_; ++round) {
       try {
         execute(image, count);
       } catch (const KernelFailure& failure) {
@@ -209,6 +221,7 @@ class Evaluator::TaskRun {
       }
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
+        if (rounds_ > 1 && !judged[slot].insert(image.computed_digest(slot)).second) continue;
         outcomes[slot] = assess_slot(samples[slot], image, slot);
         if (round > 0 && is_failure(outcomes[slot].status)) {
           outcomes[slot].extra["notes"].push_back(
@@ -282,6 +295,7 @@ class Evaluator::TaskRun {
     if (outcome.extra.contains("explained_by") && evaluator_.info_.traits.is_newer_than_rules())
       outcome.extra["notes"].push_back(
           "this ggml is newer than the rules, and may round so by design");
+    if (copies() > 1) outcome.extra["judged_share"] = 1.0 / static_cast<double>(copies());
     if (tolerance_.lenient) outcome.extra["lenient"] = true;
     if (prepared_ && !prepared_->unguarded().empty())
       outcome.extra["unguarded"] = prepared_->unguarded();
@@ -322,6 +336,7 @@ class Evaluator::TaskRun {
   std::string findings_;
   Stopwatch clock_;
   int64_t done_ = 0;
+  int rounds_ = 1;
   bool all_passed_ = true;
   bool follows_abort_ = false;
 };

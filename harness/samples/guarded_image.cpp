@@ -138,6 +138,10 @@ uint64_t GuardedImage::input_digest(int64_t slot) const {
   return digest;
 }
 
+uint64_t GuardedImage::computed_digest(int64_t slot) const {
+  return XXH3_64bits(&after_[bytes(slot)], bytes(1));
+}
+
 std::vector<GuardedImage::Violation> GuardedImage::stray_writes(int64_t slot) const {
   std::vector<Violation> found;
   const auto add = [&](std::optional<Violation> violation) {

@@ -26,6 +26,8 @@ class GuardedImage {
   std::span<std::byte> after(int64_t slots) const { return {after_.get(), bytes(slots)}; }
 
   uint64_t input_digest(int64_t slot) const;
+  /// Of all that the slot holds after the run.
+  uint64_t computed_digest(int64_t slot) const;
   /// Gives every slot the inputs of the first.
   void replicate_first_slot();
 

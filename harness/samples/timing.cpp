@@ -12,7 +12,7 @@ Arena timed_arena(const Task& task, const Placement& placement) {
   const Graph graph = graph_of(task.subject);
   const int64_t cold_slots =
       std::clamp<int64_t>((working_set + graph.bytes() - 1) / graph.bytes(), 1, 4096);
-  return {graph, placement, task.job == Job::time_cold ? cold_slots : 1};
+  return {graph, placement, task.job == Job::time_cold && !graph.staging ? cold_slots : 1};
 }
 
 Json time_kernel(Prepared& prepared, const Case& subject, const Arena& arena) {

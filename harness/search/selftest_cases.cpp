@@ -70,7 +70,10 @@ class ClassicCaseReader {
 std::vector<Case> host_suite(SuiteSize size) {
   SelectionOptions selected;
   selected.suite = size;
-  std::vector<Case> cases = Selection(selected, nullptr).cases_for({{}, Codecs().types()});
+  std::vector<Case> cases =
+      Selection(selected, nullptr)
+          .cases_for({{.traits = {}, .description = {}, .details = {}, .arranges_memory = true},
+                      Codecs().types()});
   std::ranges::move(gradient_cases(cases), std::back_inserter(cases));
   return cases;
 }

@@ -33,6 +33,7 @@ struct PendingTask : FinishedTask {
   /// Unlike `number`, never used twice.
   int64_t id = 0;
   int64_t memory = 0;
+  int64_t device_memory = 0;
   bool is_long = false;
   /// Runs with nothing beside it: to be timed on the host, or to find out whose fault something is.
   bool alone = false;

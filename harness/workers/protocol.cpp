@@ -39,8 +39,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolera
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,
-                                   on_host, ops, library_ops, thread_counts, batch_threads,
-                                   extra_buffers, untested_types, untested_setters, changed_ops)
+                                   on_host, memory_bytes, arranges_memory, ops, library_ops,
+                                   thread_counts, batch_threads, extra_buffers, untested_types,
+                                   untested_setters, changed_ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
 // Only its words. `extra` goes beside them, since it must keep its order.

@@ -8,6 +8,7 @@
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "backends/system/system.hpp"
 #include "harness/workers/output.hpp"
+#include "ops/memory/staging.hpp"
 
 namespace test_ops {
 namespace {
@@ -89,10 +90,15 @@ void Supervisor::admit(const TaskSource& next) {
     ++admitted_;
     ids_by_number_[pending.number] = pending.id;
     pending.task = std::move(*task);
+    const Graph graph = graph_of(pending.task.subject);
+    const bool runs = pending.task.job != Job::ask_support;
     pending.memory = memory_need(pending.task);
+    if (runs && profile_.info.on_host && graph.staging)
+      pending.memory += graph.staging->touched_bytes();
+    if (runs && profile_.info.memory_bytes > 0) pending.device_memory = device_memory_need(graph);
     pending.is_long = sample_cost(pending.task.subject) > long_task_cost;
     pending.alone = profile_.info.on_host && is_timed(pending.task.job);
-    const auto storages = graph_of(pending.task.subject).storages;
+    const std::vector<Storage>& storages = graph.storages;
     const auto foreign = std::ranges::find_if(storages, [&](const Storage& storage) {
       return std::ranges::count(types_, storage.layout.type) == 0;
     });
@@ -114,11 +120,15 @@ void Supervisor::admit(const TaskSource& next) {
 
 Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
   int64_t memory = pending.memory;
+  int64_t device_memory = pending.device_memory;
   for (const Worker& worker : workers_) {
     for (const int64_t id : worker.tasks) {
       const PendingTask& running = pending_.at(id);
       memory += running.memory;
-      if (pending.alone || running.alone || memory > memory_budget_) return nullptr;
+      device_memory += running.device_memory;
+      if (pending.alone || running.alone || memory > memory_budget_ ||
+          device_memory > profile_.info.memory_bytes)
+        return nullptr;
     }
   }
   if (Worker* chosen = worker_for_retry(pending)) return chosen;

@@ -41,6 +41,8 @@ int threads_for(const BackendInfo& backend, const Task& task, Draw draw) {
   const auto& groups = backend.thread_counts;
   if (groups.empty()) return 0;
   if (task.batch > 1) return backend.batch_threads;
+  // Threads that wait for one another would starve beside a rival.
+  if (task.subject.arrangement.kind == Arrangement::contended) return std::ranges::min(groups.back());
   if (task.job == Job::judge_briefly || is_timed(task.job)) return groups[0][0];
   const auto& counts = groups[(static_cast<uint64_t>(draw.profile) + draw.index) % groups.size()];
   return counts[stream_key(draw.index, case_text(task.subject)) % counts.size()];

@@ -43,8 +43,8 @@ View add_cache(Graph& graph, const FlashAttnExt& op, std::string name, const Typ
 }  // namespace
 
 Fields FlashAttnExt::fields() {
-  return {{"hsk", &hsk, Shown::always},
-          {"hsv", &hsv, Shown::always},
+  return {head_size_field("hsk", hsk),
+          head_size_field("hsv", hsv),
           {"nh", &nh, Shown::always},
           {"nr23", nr23},
           {"kv", &kv, Shown::always},

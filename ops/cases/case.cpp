@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/graph/gradient.hpp"
+#include "ops/memory/restriding.hpp"
 #include "ops/product/mul_mat.hpp"
 #include "ops/require.hpp"
 
@@ -42,6 +43,8 @@ Fields Case::fields() {
     all.push_back(field_of(op_->further_attributes[i], further_[i]));
     all.back().on_request = true;
   }
+  if (op_->family != Family::graph)
+    std::ranges::copy(arrangement.fields(), std::back_inserter(all));
   return all;
 }
 
@@ -117,7 +120,9 @@ bool has_quantized_activations(const Case& subject) {
 }
 
 Graph graph_of(const Case& subject) {
-  Graph graph = forward_graph(subject);
+  require(!subject.gradient || subject.arrangement == Arrangement{},
+          "a gradient takes only the usual memory");
+  Graph graph = arranged(forward_graph(subject), subject.arrangement);
   if (subject.gradient && missing_gradient(graph).empty()) graph = with_gradients(std::move(graph));
   require(graph.bytes() <= max_case_bytes,
           "tensors of {} GiB are over the memory limit of {} GiB a case", graph.bytes() >> 30,
@@ -137,7 +142,7 @@ bool is_valid(const Case& subject) {
 std::string missing_variant(const Case& subject) {
   std::string variant = subject.op().missing_variant(subject.parameters());
   if (!variant.empty()) return variant;
-  const Graph graph = forward_graph(subject);
+  const Graph graph = arranged(forward_graph(subject), subject.arrangement);
   variant = graph.missing_variant();
   return variant.empty() && subject.gradient ? missing_gradient(graph) : variant;
 }
@@ -155,13 +160,16 @@ std::string cannot_judge(const Case& subject, const Codecs& codecs) {
 }
 
 void generate_inputs(const Case& subject, const Sample& sample) {
-  if (!subject.gradient) return subject.op().generate(subject.parameters(), sample);
+  const auto draw = [&](const Sample& into) { subject.op().generate(subject.parameters(), into); };
+  if (subject.arrangement.changes_strides())
+    return draw_respaced(forward_graph(subject), graph_of(subject), sample, draw);
+  if (!subject.gradient) return draw(sample);
   // The other profiles aim at kinks and poles, where there is no derivative.
   Sample smooth = sample;
   smooth.draw.profile = Profile::uniform;
   draw_loss_inputs(graph_of(subject), smooth);
   smooth.operands.inputs.resize(subject.op().graph(subject.parameters()).inputs.size());
-  subject.op().generate(subject.parameters(), smooth);
+  draw(smooth);
 }
 
 }  // namespace test_ops

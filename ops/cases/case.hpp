@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/cases/recipe.hpp"
+#include "ops/memory/arrangement.hpp"
 
 namespace test_ops {
 
@@ -38,13 +39,16 @@ class Case {
     return std::any_cast<P>(&parameters_);
   }
 
-  /// The op's own keys, and then its further attributes.
+  /// The op's own keys, its further attributes, and its arrangement.
   Fields fields();
   /// Those further attributes that are not at their defaults.
   Settings further_settings() const;
 
   /// Whether the case is of the op's gradients, and not of its result.
   bool gradient = false;
+  Arrangement arrangement;
+  /// The data at the ends of real ranges, which a run without --data gives it too. Suites set this.
+  std::vector<Profile> range_profiles;
   /// For a case that --tests-from gave. Records and replay lines use it in place of ours.
   std::shared_ptr<const PeerName> peer_name;
 

@@ -43,6 +43,8 @@ struct Field {
   bool printed_by_name = false;
   /// A plugin gets it only if it asks for it by name, since older ones do not know it.
   bool on_request = false;
+  /// Kernels are compiled for a few values of it, as of a head's size, so no general rule moves it.
+  bool compiled_in = false;
 
   /// As test-backend-ops prints it.
   std::string text() const;
@@ -54,6 +56,8 @@ struct Field {
   double number() const;
   /// The integers in it, if any.
   std::span<int64_t> integers() const;
+  /// Whether they are a permutation of the axes.
+  bool is_order() const { return name.starts_with("per") && integers().size() == 4; }
 };
 
 /// The field of an enumeration.
@@ -69,6 +73,10 @@ inline Field named_field(std::string_view name, int64_t& value, std::span<const 
 /// A key that came after the first release of its op. It is printed only once it is set.
 inline Field later_key(std::string_view name, decltype(Field::value) value) {
   return {.name = name, .value = value, .shown = Shown::never, .on_request = true};
+}
+
+inline Field head_size_field(std::string_view name, int64_t& value) {
+  return {.name = name, .value = &value, .shown = Shown::always, .compiled_in = true};
 }
 
 /// For an old key, some of whose values came later.

@@ -3,6 +3,7 @@
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/covering/triples.hpp"
+#include "ops/cases/derived/derived.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "seeds/additions.txt.hpp"
 #include "seeds/regressions.txt.hpp"
@@ -31,6 +32,36 @@ bool has_later_type(Case subject) {
   });
 }
 
+void append(std::vector<Case>& cases, std::vector<Case> more) {
+  std::ranges::move(more, std::back_inserter(cases));
+}
+
+/// They are the same for each count of parallel units, and start from the variants that `keep`
+/// picks.
+std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request, bool (*keep)(Case)) {
+  // The faults that these cases meet on GPUs are not yet listed.
+  if (op.family == Family::graph || (!request.on_host && !request.thorough())) return {};
+  request.parallel_units = 0;
+  const auto variants_in = [&](SuiteSize size) {
+    SuiteRequest asked = request;
+    asked.size = size;
+    std::vector<Case> own = op.suite(asked);
+    std::erase_if(own, std::not_fn(keep));
+    return variants_among(own);
+  };
+  std::vector<Case> cases = tail_cases(variants_in(SuiteSize::quick));
+  if (request.size == SuiteSize::quick) return cases;
+  const Variants variants = variants_in(SuiteSize::standard);
+  append(cases, range_cases(variants));
+  append(cases, long_cases(variants, request));
+  append(cases, large_cases(variants, request));
+  if (!request.arranges_memory) return cases;
+  append(cases, layout_cases(variants, request));
+  append(cases, contended_cases(variants));
+  append(cases, wide_offset_cases(variants, request));
+  return cases;
+}
+
 }  // namespace
 
 std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& wanted) {
@@ -50,6 +81,11 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
     std::ranges::move(cases_of(*op, settled), std::back_inserter(cases));
     if (has_later_types && op->family != Family::graph)
       std::ranges::copy_if(cases_of(*op, request), std::back_inserter(cases), has_later_type);
+    if (!is_large && request.size != SuiteSize::quick) continue;
+    append(cases, derived_cases(*op, settled, [](Case /*subject*/) { return true; }));
+    if (has_later_types)
+      std::ranges::copy_if(derived_cases(*op, request, has_later_type), std::back_inserter(cases),
+                           has_later_type);
   }
   const auto add_listed = [&](std::string_view list) {
     for (const LoggedCase& logged : find_cases(list)) {
@@ -64,6 +100,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
 
 std::vector<Case> gradient_cases(std::vector<Case> cases) {
   constexpr double most_work = 1e7;
+  std::erase_if(cases, [](const Case& subject) { return subject.arrangement != Arrangement{}; });
   for (Case& subject : cases) subject.gradient = true;
   std::erase_if(cases, [](const Case& subject) {
     return work_of(subject) > most_work || !missing_variant(subject).empty();

@@ -18,6 +18,11 @@ struct SuiteRequest {
   Types types;
   /// The SMs or threads of the device under test; 0 if unknown.
   int64_t parallel_units = 0;
+  /// Whether the backend takes any value of the key `memory`.
+  bool arranges_memory = false;
+  bool on_host = true;
+  /// All the memory of a device; 0 if unknown.
+  int64_t device_bytes = 0;
 
   bool thorough() const { return size == SuiteSize::thorough; }
 };

@@ -211,7 +211,7 @@ const Operator ops::add_id{
     .summary = "Adds to each row the bias of the expert that it came from",
     .operands = {{"x"},
                  {"biases"},
-                 {"ids", Strides::whole_rows, OperandRole::distinct_row_numbers}},
+                 {"ids", Strides::any, OperandRole::distinct_row_numbers}},
     .attributes = {{"skip", false}},
     .result = biased_result,
     .types = {"f32"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/graph/operators.hpp"
+#include "ops/memory/staging.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
@@ -18,6 +19,14 @@ Shape in_memory_order(const Layout& layout) {
 }
 
 }  // namespace
+
+const Graph& Graph::on_device() const {
+  return staging ? staging->graph : *this;
+}
+
+bool Graph::is_staged(size_t storage) const {
+  return staging && (storage >= storages.size() || !staging->pieces_of(storage).empty());
+}
 
 View Graph::add_storage(std::string name, const Type& type, const Shape& shape) {
   storages.push_back({std::move(name), Layout::dense(type, shape)});

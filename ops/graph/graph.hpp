@@ -6,6 +6,8 @@
 
 namespace test_ops {
 
+struct Staging;
+
 /// One allocation.
 struct Storage {
   std::string name;
@@ -14,6 +16,8 @@ struct Storage {
   bool constant = false;
   /// On exact data each of its rows holds one value, and zeros.
   bool one_hot = false;
+  /// An input that an allocator may not reuse.
+  bool outlives_graph = false;
 };
 
 /// What a case computes, and in which memory.
@@ -35,6 +39,12 @@ struct Graph {
   bool rounds_only_products = false;
   /// A graph with as many storages, which runs first in the same memory; mostly null.
   std::shared_ptr<const Graph> earlier{};
+  /// The form in which a device runs it; mostly null, for this one.
+  std::shared_ptr<const Staging> staging{};
+
+  const Graph& on_device() const;
+  /// Whether this storage of the device's form lies otherwise than here, or only there.
+  bool is_staged(size_t storage) const;
 
   /// Adds a dense storage, and returns the view of all of it.
   View add_storage(std::string name, const Type& type, const Shape& shape);

@@ -159,7 +159,7 @@ const Operator ops::set_rows{
     .family = Family::movement,
     .summary = "Writes rows into a cache, at the numbers that a list gives",
     .operands = {{"rows"},
-                 {"places", Strides::whole_rows, OperandRole::distinct_row_numbers},
+                 {"places", Strides::any, OperandRole::distinct_row_numbers},
                  {"cache", Strides::whole_rows, OperandRole::cache}},
     .result = cache_result,
     .missing_variant =

@@ -34,7 +34,7 @@ struct TopKMask {
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"n_kv", &n_kv, Shown::always},
-            {"n_blk", &n_blk},
+            {.name = "n_blk", .value = &n_blk, .compiled_in = true},
             {"n_pick", &n_pick},
             {"n_top", &n_top, Shown::always},
             {"n_extra", &n_extra},

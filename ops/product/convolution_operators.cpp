@@ -93,6 +93,11 @@ Operator in_any_order(Operator op) {
   return op;
 }
 
+Operator with_image_strides(Strides strides, Operator op) {
+  op.operands[1].strides = strides;
+  return op;
+}
+
 }  // namespace
 
 const Operator ops::conv_2d =
@@ -110,13 +115,13 @@ const Operator ops::conv_2d_dw =
                               required("padding1"), required("dilation0"), required("dilation1")},
                              convolved_channels, image_window));
 const Operator ops::conv_3d =
-    convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
-                volume_attributes(1), convolved_volume, volume_window);
+    with_image_strides(Strides::any, convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
+                volume_attributes(1), convolved_volume, volume_window));
 const Operator ops::conv_transpose_1d =
-    convolution("CONV_TRANSPOSE_1D", "Each value of a signal spreads over a window of the result",
-                {{"s0", 1}, {"p0", 0}, {"d0", 1}}, spread_result, spread_signal);
+    with_image_strides(Strides::whole_rows, convolution("CONV_TRANSPOSE_1D", "Each value of a signal spreads over a window of the result",
+                {{"s0", 1}, {"p0", 0}, {"d0", 1}}, spread_result, spread_signal));
 const Operator ops::conv_transpose_2d =
-    convolution("CONV_TRANSPOSE_2D", "Each pixel spreads over a window of the result",
-                {{"stride", 1}}, spread_result, spread_image);
+    with_image_strides(Strides::whole_rows, convolution("CONV_TRANSPOSE_2D", "Each pixel spreads over a window of the result",
+                {{"stride", 1}}, spread_result, spread_image));
 
 }  // namespace test_ops

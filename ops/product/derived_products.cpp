@@ -187,8 +187,8 @@ struct LightningIndexer {
   Type type_k = type_named("f16");
 
   Fields fields() {
-    return {{"hsk", &hsk, Shown::always},
-            {"nh", &nh, Shown::always},
+    return {head_size_field("hsk", hsk),
+            head_size_field("nh", nh),
             {"kv", &kv, Shown::always},
             {"nb", &nb, Shown::always, true},
             {"ns", &ns},

@@ -119,7 +119,7 @@ const Operator ops::l2_norm = row_norm("L2_NORM", "Along each row: x / max(lengt
 const Operator ops::group_norm{.name = "GROUP_NORM",
                                .family = Family::reduction,
                                .summary = "NORM over all the pixels of each group of channels",
-                               .operands = {{"x", Strides::dense}},
+                               .operands = {{"x"}},
                                .attributes = {{"num_groups", 32}, {"eps", 1e-6F}},
                                .result =
                                    [](const Node& node) {
@@ -140,7 +140,7 @@ const Operator ops::mean = summing("MEAN", "The mean of each row", one_for_each_
 const Operator ops::dsv4_hc_pre{.name = "DSV4_HC_PRE",
                                 .family = Family::reduction,
                                 .summary = "Weighs the residual streams of DeepSeek V4 into one",
-                                .operands = {{"streams"}, {"weights"}},
+                                .operands = {{"streams", Strides::any}, {"weights", Strides::any}},
                                 .attributes = {{"scale", 1.0F}, {"gated", false}},
                                 .result = weighed_streams,
                                 .types = {"f32"}};
@@ -149,7 +149,7 @@ const Operator ops::dsv4_hc_post{
     .name = "DSV4_HC_POST",
     .family = Family::reduction,
     .summary = "Adds a layer's weighted result to mixes of the residual streams",
-    .operands = {{"x"}, {"streams"}, {"weights"}, {.name = "mixes", .optional = true}},
+    .operands = {{"x", Strides::any}, {"streams", Strides::any}, {"weights", Strides::any}, {.name = "mixes", .strides = Strides::any, .optional = true}},
     .result = mixed_streams,
     .types = {"f32"}};
 
@@ -157,7 +157,7 @@ const Operator ops::dsv4_hc_comb{
     .name = "DSV4_HC_COMB",
     .family = Family::reduction,
     .summary = "For each token, the mixes of the streams: a soft max, then Sinkhorn's iteration",
-    .operands = {{"mixes"}, {"scales"}, {"base"}},
+    .operands = {{"mixes", Strides::any}, {"scales", Strides::any}, {"base", Strides::any}},
     .attributes = {{"eps", 1e-6F}, {"n_iter", 4}},
     .result = mixing_result,
     .types = {"f32"}};

@@ -23,7 +23,7 @@ struct LinearAttention {
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"head_count", &head_count, Shown::always},
-            {"head_size", &head_size, Shown::always},
+            head_size_field("head_size", head_size),
             {"n_seq_tokens", &n_seq_tokens, Shown::always},
             {"n_seqs", &n_seqs, Shown::always}};
   }
@@ -102,7 +102,7 @@ struct GatedDeltaNet {
   Fields fields() {
     return {{"type", &type, Shown::always},
             {"head_count", &head_count, Shown::always},
-            {"head_size", &head_size, Shown::always},
+            head_size_field("head_size", head_size),
             {"n_seq_tokens", &n_seq_tokens, Shown::always},
             {"n_seqs", &n_seqs, Shown::always},
             {"v_repeat", &v_repeat},

@@ -158,7 +158,7 @@ const Operator ops::ssm_scan =
 const Operator ops::cumsum{.name = "CUMSUM",
                            .family = Family::scan,
                            .summary = "The running sums of each row",
-                           .operands = {dense_operand("x")},
+                           .operands = {{"x"}},
                            .result = like_first,
                            .types = {"f32"}};
 

@@ -37,8 +37,8 @@ struct SelectiveScan {
 
   Fields fields() {
     return {{"type", &type, Shown::always},
-            {"d_state", &d_state, Shown::always},
-            {"head_dim", &head_dim, Shown::always},
+            head_size_field("d_state", d_state),
+            head_size_field("head_dim", head_dim),
             {"n_head", &n_head, Shown::always},
             {"n_group", &n_group, Shown::always},
             {"n_seq_tokens", &n_seq_tokens, Shown::always},

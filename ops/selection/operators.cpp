@@ -32,7 +32,7 @@ Operator ranking(std::string_view name, std::string_view summary, std::vector<At
   return {.name = name,
           .family = Family::selection,
           .summary = summary,
-          .operands = {{"x", Strides::dense}},
+          .operands = {{"x", Strides::even_rows}},
           .attributes = std::move(attributes),
           .result = result,
           .types = {"f32"},

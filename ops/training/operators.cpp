@@ -18,7 +18,7 @@ Operator row_gradient(std::string_view name, std::string_view summary, OperandSc
   return {.name = name,
           .family = Family::training,
           .summary = summary,
-          .operands = {{"gradient", Strides::dense}, std::move(forward)},
+          .operands = {{"gradient", forward.strides}, std::move(forward)},
           .attributes = std::move(attributes),
           .result = result,
           .types = {"f32"}};
@@ -52,11 +52,11 @@ const Operator ops::gradient{
     .name = "GRADIENT", .family = Family::training, .summary = "", .operands = {}};
 
 const Operator ops::silu_back =
-    row_gradient("SILU_BACK", "The gradient of SILU", {"x", Strides::dense}, {});
+    row_gradient("SILU_BACK", "The gradient of SILU", {"x", Strides::even_rows}, {});
 const Operator ops::sigmoid_back =
-    row_gradient("SIGMOID_BACK", "The gradient of SIGMOID", {"x", Strides::dense}, {});
+    row_gradient("SIGMOID_BACK", "The gradient of SIGMOID", {"x", Strides::even_rows}, {});
 const Operator ops::rms_norm_back =
-    row_gradient("RMS_NORM_BACK", "The gradient of RMS_NORM", {"x", Strides::dense},
+    row_gradient("RMS_NORM_BACK", "The gradient of RMS_NORM", {"x"},
                  {{"eps", 1e-6F}}, [](const Node& node) {
                    require_eps(node.real("eps"));
                    return like_both(node);

@@ -35,7 +35,9 @@ std::string operands_text(const Operator& op) {
 /// The keys, with the attributes first. An attribute that is no key has only its name.
 std::pair<std::string, std::string> attributes_and_keys(const Recipe& recipe) {
   Case usual(recipe);
-  const Fields fields = fields_of(usual);
+  Fields fields = fields_of(usual);
+  // Every op has these, and the page says so once.
+  std::erase_if(fields, [](const Field& field) { return field.name.starts_with("memory"); });
   std::vector<std::string> attributes;
   std::vector<std::string> keys;
   const Operator* op = recipe.own_operator;

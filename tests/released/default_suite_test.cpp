@@ -42,8 +42,8 @@ TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
   std::string missing;
   std::set<std::string> dropped = pinned;
   for (const SuiteRequest& request : {SuiteRequest{SuiteSize::standard, Codecs().types()},
-                                      {SuiteSize::standard, codecs.types(), 2},
-                                      {SuiteSize::standard, codecs.types()}}) {
+                                      {SuiteSize::standard, codecs.types(), 2, true},
+                                      {SuiteSize::standard, codecs.types(), 0, true, false}}) {
     for (const Case& subject : suite_cases(request)) {
       const std::string text = case_text(subject);
       dropped.erase(text);

@@ -50,7 +50,9 @@ std::optional<double> fact_of(std::string_view name, const Case& subject,
     return layout_fact(name, *in_graph.graph, in_graph.graph->nodes[in_graph.index]);
   const Graph own = graph_of(subject);
   if (own.nodes.empty()) return std::nullopt;
-  return layout_fact(name, own, own.nodes[0]);
+  // Writers come before the op's own nodes.
+  const Graph& device = own.on_device();
+  return layout_fact(name, device, device.nodes[device.nodes.size() - own.nodes.size()]);
 }
 
 }  // namespace

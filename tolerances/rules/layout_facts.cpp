@@ -5,7 +5,7 @@ namespace test_ops {
 
 const std::vector<std::string>& layout_fact_names() {
   static const std::vector<std::string> names = {
-      "src0.contiguous", "src0.transposed", "src0.weights", "src1.contiguous", "src1.transposed",
+      "src0.contiguous", "src0.transposed", "src0.weights", "src0.row_gaps", "src1.row_gaps", "src1.contiguous", "src1.transposed",
       "dst.contiguous",  "dst.transposed",  "dst.scaled",   "graph",           "graph.reused"};
   return names;
 }
@@ -27,6 +27,8 @@ std::optional<bool> layout_fact(std::string_view name, const Graph& graph, const
   if (!view) return std::nullopt;
   if (name.ends_with("weights")) return graph.holds_whole_weights(view->storage);
   const Layout& layout = view->layout;
+  if (name.ends_with("row_gaps"))
+    return layout.shape[1] > 1 && layout.strides[1] != layout.type.bytes(layout.shape[0]);
   return name.ends_with("contiguous") ? layout.is_dense()
                                       : layout.strides[0] != layout.type.block_bytes;
 }

@@ -10,7 +10,7 @@ namespace test_ops {
 int calibrate_command(const Options& options) {
   Session session(options);
   std::string rules;
-  const auto size = [](int64_t /*cases*/) { return 0; };
+  const auto size = [](const std::vector<Case>& /*cases*/) { return 0; };
   const int status =
       session.run(size, [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
         rules += calibrate(target, cases, session.plan, reports);

@@ -10,7 +10,7 @@ namespace test_ops {
 int fuzz_command(const Options& options) {
   Session session(options);
   const double seconds = options.budget_seconds / static_cast<double>(session.targets.size());
-  const auto size = [](int64_t /*cases*/) { return 0; };
+  const auto size = [](const std::vector<Case>& /*cases*/) { return 0; };
   return session.run(
       size, [&](Target& target, const std::vector<Case>& /*cases*/, Reports& reports) {
         const std::vector<std::string> found =

@@ -4,7 +4,7 @@
 namespace test_ops {
 
 int list_command(const Options& options) {
-  const auto size = [](int64_t /*cases*/) { return 0; };
+  const auto size = [](const std::vector<Case>& /*cases*/) { return 0; };
   return Session(options).run(size,
                               [](Target& target, const std::vector<Case>& cases, Reports& reports) {
                                 if (cases.empty()) warn("no case was selected");

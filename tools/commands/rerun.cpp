@@ -62,7 +62,9 @@ int rerun_command(const Options& options) {
   const Options inherited = with_recorded_options(options, run, recorded.failures);
   if (!options.settings.backend.ggml_dir.empty()) refuse_unused_ggml_dir(inherited);
   Session session(inherited);
-  const auto size = [&](int64_t /*cases*/) { return std::ssize(recorded.failures); };
+  const auto size = [&](const std::vector<Case>& /*cases*/) {
+    return std::ssize(recorded.failures);
+  };
   return session.run(size, [&](Target& target, const std::vector<Case>& selected,
                                Reports& reports) {
     std::set<std::string> texts;

@@ -13,7 +13,7 @@ int shrink_command(const Options& options) {
           "shrink needs a failing case: put `shrink` after `test-ops` in a replay line");
   Session session(options);
   const Plan& plan = session.plan;
-  const auto size = [](int64_t cases) { return cases; };
+  const auto size = [](const std::vector<Case>& cases) { return std::ssize(cases); };
   return session.run(size, [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
     const Stopwatch clock;
     Rechecks rechecks(plan.replay);

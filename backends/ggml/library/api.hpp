@@ -107,6 +107,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_dev_name, const char*(Device*)) \
   X(backend_dev_description, const char*(Device*)) \
   X(backend_dev_backend_reg, Registry*(Device*)) \
+  X(backend_dev_memory, void(Device*, size_t*, size_t*)) \
   X(backend_dev_init, Queue*(Device*, const char*)) \
   X(backend_dev_buffer_type, BufferType*(Device*)) \
   X(backend_dev_host_buffer_type, BufferType*(Device*)) \
@@ -119,8 +120,10 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_buft_is_host, bool(BufferType*)) \
   X(backend_buft_alloc_buffer, Buffer*(BufferType*, size_t)) \
   X(backend_buft_get_alignment, size_t(BufferType*)) \
+  X(backend_buft_get_max_size, size_t(BufferType*)) \
   X(backend_buft_get_alloc_size, size_t(BufferType*, const Tensor*)) \
   X(backend_alloc_ctx_tensors_from_buft, Buffer*(Context*, BufferType*)) \
+  X(backend_cpu_buffer_from_ptr, Buffer*(void*, size_t)) \
   X(backend_buffer_get_base, void*(Buffer*)) \
   X(backend_buffer_set_usage, void(Buffer*, int)) \
   X(backend_buffer_free, void(Buffer*)) \

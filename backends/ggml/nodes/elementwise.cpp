@@ -15,13 +15,16 @@ void need_even_rows_before(const NodeSite& site, const Version& release) {
   }
 }
 
-/// Its first word is its number among the unary ops.
-Form unary(const Operator& op, const char* name) {
-  const auto build = [name](const NodeSite& site) {
+NodeBuilder calling_unary(const char* name) {
+  return [name](const NodeSite& site) {
     need_even_rows_before(site, {0, 9, 7});
     return calling<1>(name)(site);
   };
-  return {op, build, {any_word()}};
+}
+
+/// Its first word is its number among the unary ops.
+Form unary(const Operator& op, const char* name) {
+  return {op, calling_unary(name), {any_word()}};
 }
 
 /// The gates still need even rows, but ggml once minded the strides of dimensions of 1 too.
@@ -108,11 +111,11 @@ Forms elementwise_forms() {
        calling<1, float, float, float, float>("xielu"),
        {any_word(), any_word(), any_word(), "beta", "eps"},
        read_xielu},
-      plain<1>(ops::sqr, "sqr"),
-      plain<1>(ops::sqrt, "sqrt"),
-      plain<1>(ops::log, "log"),
-      plain<1>(ops::sin, "sin"),
-      plain<1>(ops::cos, "cos"),
+      {ops::sqr, calling_unary("sqr")},
+      {ops::sqrt, calling_unary("sqrt")},
+      {ops::log, calling_unary("log")},
+      {ops::sin, calling_unary("sin")},
+      {ops::cos, calling_unary("cos")},
       {ops::leaky_relu, leaky_relu, attributes_in_order(ops::leaky_relu)},
       {ops::scale, scale, attributes_in_order(ops::scale)},
       {ops::clamp, clamp, attributes_in_order(ops::clamp)},

@@ -1,5 +1,7 @@
 #include "backends/ggml/nodes/opaque.hpp"
 
+#include <fmt/core.h>
+
 namespace test_ops::ggml {
 namespace {
 

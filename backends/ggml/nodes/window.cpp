@@ -65,6 +65,20 @@ Settings read_target(const SeenTensor& node, const Inputs& /*sources*/) {
   return {{"ne_tgt", node.shape}};
 }
 
+Tensor* transposed_2d(const NodeSite& site) {
+  refuse_if(site.node.type(0) == Type{} && site.ggml.is_older_than({0, 9, 9}),
+            "this ggml takes only f16 kernels");
+  return calling<2, int>("conv_transpose_2d_p0")(site);
+}
+
+Tensor* pool_1d(const NodeSite& site) {
+  const Node& node = site.node;
+  const bool is_tiling = node.integer("k0") == node.integer("s0") && node.integer("p0") == 0;
+  refuse_if(!is_tiling && site.ggml.is_older_than({0, 9, 6}),
+            "this ggml pools only windows that lie side by side");
+  return calling<1, int, int, int, int>("pool_1d")(site);
+}
+
 }  // namespace
 
 Forms window_forms() {
@@ -78,8 +92,8 @@ Forms window_forms() {
       {ops::conv_3d, convolve_volume,
        attributes_in_order(ops::conv_3d, {}, {any_word(), any_word()})},
       {ops::conv_transpose_1d, spread_signal, attributes_in_order(ops::conv_transpose_1d)},
-      plain<2, int>(ops::conv_transpose_2d, "conv_transpose_2d_p0"),
-      plain<1, int, int, int, int>(ops::pool_1d, "pool_1d"),
+      {ops::conv_transpose_2d, transposed_2d, attributes_in_order(ops::conv_transpose_2d)},
+      {ops::pool_1d, pool_1d, attributes_in_order(ops::pool_1d)},
       plain<1, int, int, int, int, int, float, float>(ops::pool_2d, "pool_2d"),
       {ops::upscale, upscale, {"mode"}, read_target},
       plain<2>(ops::ssm_conv, "ssm_conv"),

@@ -8,6 +8,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <functional>
+#include <optional>
 #include <thread>
 
 #include "backends/ggml/preloading.hpp"

@@ -40,6 +40,16 @@ static void put(struct ggml_tensor * t, size_t index, float value) {
 }
 )";
 
+constexpr std::string_view spread_function = R"(
+// Copies pieces of a small tensor to places in a large one. Steps and sizes are in bytes.
+static void spread(struct ggml_tensor * from, size_t start, size_t from_step, struct ggml_tensor * to, size_t step, size_t size, size_t count) {
+    char * bytes = malloc(ggml_nbytes(from));
+    ggml_backend_tensor_get(from, bytes, 0, ggml_nbytes(from));
+    for (size_t i = 0; i < count; i++) ggml_backend_tensor_set(to, bytes + start + i * from_step, i * step, size);
+    free(bytes);
+}
+)";
+
 constexpr std::string_view extra_buffer_function = R"(
 static void place_in_extra_buffer(ggml_backend_dev_t device, const char * name, struct ggml_tensor * t) {
     ggml_backend_dev_get_extra_bufts_t list = (ggml_backend_dev_get_extra_bufts_t) ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(device), "ggml_backend_dev_get_extra_bufts");
@@ -115,6 +125,11 @@ static void check(const char * name, const struct ggml_tensor * t, int64_t index
                      comparison.parameter, decoding_lines(types), comparison.lines);
 }
 
+bool is_spread(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.inputs, [&](const auto& input) { return input && graph.is_staged(input->storage); });
+}
+
 }  // namespace
 
 std::string c_helpers(const Graph& graph, const Reproduction& shown, bool has_extra_buffers) {
@@ -130,6 +145,7 @@ std::string c_helpers(const Graph& graph, const Reproduction& shown, bool has_ex
   if (std::ranges::any_of(shown.fillings, has_exceptions) ||
       std::ranges::any_of(shown.earlier_fillings, has_exceptions))
     text += put_function;
+  if (is_spread(graph)) text += spread_function;
   if (has_extra_buffers) text += extra_buffer_function;
   if (!checked.empty()) text += check_function(checked, shown.criterion);
   return text += death_handler;

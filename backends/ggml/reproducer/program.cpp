@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include "backends/ggml/graph.hpp"
-#include "backends/ggml/prepared.hpp"
 #include "backends/ggml/reproducer/c_helpers.hpp"
 #include "backends/ggml/reproducer/c_text.hpp"
+#include "backends/ggml/running/prepared.hpp"
+#include "ops/memory/staging.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops::ggml {
@@ -64,7 +65,8 @@ class MainFunction {
   }
 
   void make_memory() {
-    const size_t tensors = most_tensors(arena_.graph) + 1 + AllThreadsNode::tensors;
+    const size_t twins = arena_.graph.staging ? arena_.graph.storages.size() : 0;
+    const size_t tensors = most_tensors(arena_.graph) + 1 + AllThreadsNode::tensors + twins;
     line("const size_t capacity = {};", tensors);
     line(
         "struct ggml_context * ctx = ggml_init((struct ggml_init_params){{capacity * "
@@ -79,8 +81,9 @@ class MainFunction {
     line("char * base = ggml_backend_buffer_get_base(buffer);");
   }
 
-  void run_graph(const Graph& graph, const std::vector<Filling>& fillings, int rounds,
+  void run_graph(const Graph& judged, const std::vector<Filling>& fillings, int rounds,
                  bool is_judged) {
+    const Graph& graph = judged.on_device();
     const auto context = ggml_.new_context(context_bytes(ggml_, graph));
     Transcript transcript;
     const SampleTensors tensors = build_tensors(ggml_, context.get(), graph, &transcript);
@@ -98,9 +101,13 @@ class MainFunction {
     body_ += "\n";
     if (rounds > 1) line("for (int round = 0; round < {}; round++) {{", rounds);
     depth_ += rounds > 1 ? 1 : 0;
-    for (size_t storage = 0; storage < fillings.size(); ++storage) {
-      fill(transcript.name_of(tensors.storages[storage]), graph.storages[storage].layout.type,
-           fillings[storage]);
+    for (size_t storage = 0; storage < graph.storages.size(); ++storage) {
+      const std::string name = transcript.name_of(tensors.storages[storage]);
+      if (judged.is_staged(storage)) {
+        fill_staged(name, judged, storage, fillings);
+      } else if (storage < fillings.size()) {
+        fill(name, graph.storages[storage].layout.type, fillings[storage]);
+      }
     }
     if (is_judged && shown_.intact) {
       line("ggml_backend_tensor_set(memory, &(int32_t){{{}}}, {}, 4);", shown_.intact->word,
@@ -133,7 +140,8 @@ class MainFunction {
       const bool padded = tensor->ne[1] > graph.storages[storage].layout.shape[1];
       require(!padded || tensor->ne[3] == 1,
               "this ggml pads masks, and a reproducer can fill only one batch of those");
-      if (padded || is_left_to_allocator(graph, storage)) {
+      if (arena_.graph.is_staged(storage)) place_twin(name, storage);
+      if (padded || is_left_to_allocator(graph, storage) || arena_.graph.is_staged(storage)) {
         if (graph.holds_input(storage)) line("ggml_set_input({});", name);
       } else if (special[storage] != nullptr) {
         has_extra_buffers_ = true;
@@ -148,6 +156,29 @@ class MainFunction {
         "    if (!ggml_backend_dev_supports_op(device, ggml_graph_node(graph, i))) return "
         "puts(\"the device declines this graph\"), 0;");
     line("if (!ggml_gallocr_alloc_graph(allocator, graph)) return puts(\"too little memory\"), 2;");
+  }
+
+  /// A small tensor that has the values of a staged one.
+  void place_twin(const std::string& name, size_t storage) {
+    if (!arena_.graph.holds_input(storage)) return;
+    line("struct ggml_tensor * {0}_values = ggml_new_tensor_1d(ctx, {0}->type, {1});", name,
+         arena_.graph.storages[storage].layout.elements());
+    line("ggml_backend_tensor_alloc(buffer, {}_values, base + {});", name, arena_.offsets[storage]);
+    line("ggml_set_output({});", name);
+  }
+
+  void fill_staged(const std::string& name, const Graph& judged, size_t storage,
+                   const std::vector<Filling>& fillings) {
+    const std::vector<Staging::Piece> pieces = judged.staging->pieces_of(storage);
+    if (storage >= judged.storages.size()) return line("FILL({}, int32_t, {:#x});", name, poison);
+    if (!judged.holds_input(storage)) return;
+    fill(name + "_values", judged.storages[storage].layout.type, fillings[storage]);
+    const Staging::Piece& first = pieces[0];
+    const bool is_sliced = pieces.size() > 1;
+    line("spread({0}_values, {1}, {2}, {0}, {3}, {4}, {5});", name, first.host_offset,
+         is_sliced ? pieces[1].host_offset - first.host_offset : 0,
+         is_sliced ? pieces[1].device_offset : first.bytes, first.bytes,
+         std::ssize(pieces) * first.copies);
   }
 
   void fill(const std::string& name, const Type& type, const Filling& filling) {
@@ -176,9 +207,12 @@ class MainFunction {
                                : shown_.criterion == squares
                                    ? ""
                                    : ", " + c_float(static_cast<float>(check.tolerance));
+      const int64_t earlier_copies = arena_.graph.staging ? arena_.graph.staging->copies - 1 : 0;
+      const int64_t index =
+          check.index + earlier_copies * arena_.graph.outputs[check.output].layout.elements();
       line("check({}, {}, {}, {}{});",
            c_string(graph.storages[graph.outputs[check.output].storage].name),
-           names.name_of(tensors.outputs[check.output]), check.index, c_double(check.right), last);
+           names.name_of(tensors.outputs[check.output]), index, c_double(check.right), last);
     }
   }
 

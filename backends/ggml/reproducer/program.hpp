@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/arena.hpp"
-#include "backends/ggml/target.hpp"
+#include "backends/ggml/running/target.hpp"
 #include "backends/reproduction.hpp"
 
 namespace test_ops::ggml {

@@ -20,10 +20,6 @@ std::string size_class(int64_t size) {
          (size % 8 == 0 ? "" : " odd");
 }
 
-bool is_order(const Field& field) {
-  return field.name.starts_with("per") && field.integers().size() == 4;
-}
-
 /// An op's own rules try the orders of the axes; most kernels care only where the rows go.
 std::string order_class(std::span<const int64_t> order) {
   if (std::ranges::is_sorted(order)) return "unchanged";
@@ -41,7 +37,7 @@ struct Factor {
   std::vector<size_t> examples{};
 
   std::string class_in(const Fields& fields) const {
-    if (is_order(fields[field])) return order_class(fields[field].integers());
+    if (fields[field].is_order()) return order_class(fields[field].integers());
     if (!index) return fields[field].text();
     const int64_t number = fields[field].integers()[*index];
     return is_size ? size_class(number) : std::to_string(number);
@@ -70,7 +66,7 @@ std::vector<Factor> varied_factors(const std::vector<Fields>& rows) {
     const Field& first = rows[0][field];
     const size_t values = count_classes({field}, rows);
     if (values <= most_options || first.integers().empty() || !first.choices.empty() ||
-        is_order(first)) {
+        first.is_order()) {
       if (values > 1) factors.push_back({field});
       continue;
     }

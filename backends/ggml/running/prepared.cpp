@@ -1,9 +1,9 @@
-#include "backends/ggml/prepared.hpp"
+#include "backends/ggml/running/prepared.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "backends/ggml/placed_graph.hpp"
+#include "backends/ggml/running/placed_graph.hpp"
 
 namespace test_ops::ggml {
 namespace {

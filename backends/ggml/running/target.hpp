@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "backends/ggml/all_threads_node.hpp"
-#include "backends/ggml/arena_buffer.hpp"
-#include "backends/ggml/device_queue.hpp"
-#include "backends/ggml/recent_contexts.hpp"
+#include "backends/ggml/running/all_threads_node.hpp"
+#include "backends/ggml/running/arena_buffer.hpp"
+#include "backends/ggml/running/device_queue.hpp"
+#include "backends/ggml/running/recent_contexts.hpp"
 #include "ops/graph/graph.hpp"
 
 namespace test_ops::ggml {

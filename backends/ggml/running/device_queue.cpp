@@ -1,4 +1,4 @@
-#include "backends/ggml/device_queue.hpp"
+#include "backends/ggml/running/device_queue.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "backends/ggml/all_threads_node.hpp"
+#include "backends/ggml/running/all_threads_node.hpp"
 
 namespace test_ops::ggml {
 

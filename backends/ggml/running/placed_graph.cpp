@@ -1,4 +1,4 @@
-#include "backends/ggml/placed_graph.hpp"
+#include "backends/ggml/running/placed_graph.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,19 +12,24 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
     : target_(target),
       ggml_(*target.library),
       arena_(arena),
-      graph_(graph),
+      graph_(graph.on_device()),
       memory_(memory),
-      weight_buffers_(target.weight_buffers ? target.weight_buffers(graph)
-                                            : WeightBuffers(graph.storages.size())) {
+      weight_buffers_(target.weight_buffers ? target.weight_buffers(graph_)
+                                            : WeightBuffers(graph_.storages.size())) {
   ggml_.reset(memory.context);
   // The tensors are placed over this one, and are not views of it: backends treat views apart.
   const int64_t bytes = arena.bytes();
   whole_ = ggml_.new_tensor(memory.context, type_i8, 1, &bytes);
   place(memory.buffer, whole_, memory.offset);
   for (int64_t slot = 0; slot < arena.slots; ++slot) {
-    const SampleTensors& tensors = slots_.emplace_back(build_tensors(ggml_, memory.context, graph));
+    const SampleTensors& tensors =
+        slots_.emplace_back(build_tensors(ggml_, memory.context, graph_));
     for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
-      if (!is_allocated(storage)) place_storage(slot, storage);
+      if (graph.is_staged(storage)) {
+        stage(storage);
+      } else if (!is_allocated(storage)) {
+        place_storage(slot, storage);
+      }
     }
     for (Tensor* node : tensors.nodes) {
       if (node->view_src != nullptr && !graph.reuses_memory) ggml_.backend_view_init(node);
@@ -45,6 +50,7 @@ void PlacedGraph::upload(std::span<const std::byte> image) {
     if (copied.offset < image.size())
       ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
   }
+  for (const StagedStorage& staged : staged_) staged.upload(image);
   uploaded_ = image;
 }
 
@@ -58,6 +64,7 @@ void PlacedGraph::download(std::span<std::byte> image) {
       std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
     }
   }
+  for (const StagedStorage& staged : staged_) staged.download(image);
   // A backend that fuses nodes may point the last at the memory of the first.
   for (const auto& [tensor, data, slot, view] : results_) {
     if (tensor->data == data || slot * arena_.slot_bytes >= std::ssize(image)) continue;
@@ -116,6 +123,14 @@ void PlacedGraph::place_storage(int64_t slot, size_t storage) {
       (target_.keeps_bytes || !described.layout.type.quantized() || graph_.holds_output(storage));
   copy_by_itself(slot, storage, readable);
   if (slot == 0 && !readable) unguarded_.push_back(described.name);
+}
+
+void PlacedGraph::stage(size_t storage) {
+  std::vector<Staging::Piece> pieces = arena_.graph.staging->pieces_of(storage);
+  const int64_t offset =
+      pieces.empty() ? 0 : arena_.offsets[pieces[0].returns_to.value_or(storage)];
+  if (!pieces.empty()) unguarded_.push_back(graph_.storages[storage].name);
+  staged_.emplace_back(target_, slots_[0].storages[storage], std::move(pieces), offset);
 }
 
 void PlacedGraph::place_backward_tensors() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "backends/ggml/target.hpp"
+#include "backends/ggml/running/target.hpp"
 
 namespace test_ops::ggml {
 

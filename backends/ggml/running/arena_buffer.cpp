@@ -1,4 +1,4 @@
-#include "backends/ggml/arena_buffer.hpp"
+#include "backends/ggml/running/arena_buffer.hpp"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,8 @@
 
 #include "backends/arena.hpp"
 #include "backends/ggml/graph.hpp"
-#include "backends/ggml/target.hpp"
+#include "backends/ggml/running/staged_storage.hpp"
+#include "backends/ggml/running/target.hpp"
 
 namespace test_ops::ggml {
 
@@ -52,6 +53,7 @@ class PlacedGraph {
   void place_apart(BufferType* type, Tensor* tensor, int usage);
   void place_padded_mask(Tensor* tensor, const Layout& mask, size_t offset);
   void place_storage(int64_t slot, size_t storage);
+  void stage(size_t storage);
   void place_backward_tensors();
   bool is_padded(const Tensor* tensor, size_t storage) const;
   bool is_allocated(size_t storage) const;
@@ -62,6 +64,7 @@ class PlacedGraph {
   const Target& target_;
   const Library& ggml_;
   const Arena& arena_;
+  /// As the device runs it.
   const Graph& graph_;
   Memory memory_;
   WeightBuffers weight_buffers_;
@@ -70,6 +73,7 @@ class PlacedGraph {
   Tensor* whole_ = nullptr;
   std::vector<SampleTensors> slots_;
   std::vector<Copied> copied_;
+  std::vector<StagedStorage> staged_;
   std::vector<std::string> unguarded_;
   std::vector<Result> results_;
   std::span<const std::byte> uploaded_;

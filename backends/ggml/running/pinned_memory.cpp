@@ -1,4 +1,4 @@
-#include "backends/ggml/pinned_memory.hpp"
+#include "backends/ggml/running/pinned_memory.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ops/cases/case.hpp"
+
+namespace test_ops {
+
+/// Numbers among a case's keys that together give one size of its tensors.
+struct SizeKey {
+  struct Number {
+    size_t field;
+    size_t index;
+  };
+
+  std::vector<Number> numbers;
+  /// The dimension that it sets, in the first input that has it.
+  size_t axis = 0;
+  bool picks_kernel = false;
+
+  int64_t value_in(Case& subject) const;
+};
+
+/// They are found by trying, so no op lists them.
+std::vector<SizeKey> size_keys(const Case& subject);
+
+/// A round size fills its tiles, and a ragged one leaves a tail.
+enum class Roundness { round, ragged };
+
+/// Takes the nearest size from `size` up that the op can. Returns whether there was one.
+bool set_size(Case& subject, const SizeKey& key, int64_t size, Roundness roundness);
+
+/// With the size of its axis for each key, as far as the op and the work allow.
+Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& sizes,
+                Roundness roundness, double most_work);
+
+/// Doubles these sizes in turn, for as long as the work allows.
+Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work);
+
+}  // namespace test_ops
