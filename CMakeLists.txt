@@ -42,10 +42,10 @@ add_layer(reference LINKS layer_ops openblas)
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "without_toolkit|ggml/watch/|/preload/")
+  add_layer(backends LINKS layer_tolerances layer_cuda Boost::boost EXCLUDE "without_toolkit|ggml/watch/|/preload/")
 else()
   add_layer(cuda SOURCES cuda/plan.cpp)
-  add_layer(backends LINKS layer_tolerances layer_cuda EXCLUDE "cuda_backend|ggml/watch/|/preload/")
+  add_layer(backends LINKS layer_tolerances layer_cuda Boost::boost EXCLUDE "cuda_backend|ggml/watch/|/preload/")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
           pcre2 ZLIB::ZLIB version)
@@ -57,7 +57,7 @@ include(cmake/Preloads.cmake)
 if(TEST_OPS_HAS_CUDA)
   target_compile_definitions(layer_backends PRIVATE
                              TEST_OPS_CUDA_ARCHITECTURES="${TEST_OPS_ARCHITECTURE_LIST}")
-  # cuBLAS is loaded at run time.
+  # cuBLAS and CUPTI are loaded at run time.
   set_target_properties(test-ops PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()
 

@@ -42,6 +42,9 @@ struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline constexpr const char* needs_whole_tensors =
+    "the backend takes these tensors only whole, and tiled data comes in parts; try --data exact";
+
 /// ggml builds a node otherwise than we know, so nothing can be said of its kernel.
 struct ConstructorChanged : Declined {
   ConstructorChanged(std::string_view of_op, const std::string& how) : Declined(how), op(of_op) {}
@@ -80,6 +83,8 @@ struct BackendInfo {
   std::vector<std::string> untested_setters{};
   /// The ops whose plainest case meets a changed constructor.
   std::vector<std::string> changed_ops{};
+  /// By their numbers in its library, which the names of its kernels hold.
+  std::vector<std::string> type_names{};
 
   SuiteRequest suite_request(SuiteSize size, Types types) const {
     return {size, std::move(types), parallel_units, arranges_memory, on_host, memory_bytes};
@@ -101,6 +106,14 @@ class Prepared {
   /// Runs the op on the first `slots` slots, `repeats` times over, and waits for it.
   virtual void run(int64_t slots, int64_t repeats) = 0;
   virtual void download(std::span<std::byte> image) = 0;
+
+  // For an arena of one slot that is too large for an image. These may throw Declined.
+  virtual void upload_part(int64_t /*offset*/, std::span<const std::byte> /*bytes*/) {
+    throw Declined(needs_whole_tensors);
+  }
+  virtual void download_part(int64_t /*offset*/, std::span<std::byte> /*bytes*/) {
+    throw Declined(needs_whole_tensors);
+  }
 
   /// Runs the graph's earlier one on this image, often enough for a backend to remember it.
   virtual void run_earlier(std::span<const std::byte> /*image*/) {}

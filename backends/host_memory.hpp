@@ -15,11 +15,14 @@ class HostPrepared : public Prepared {
     if (!memory_) throw std::bad_alloc();
   }
 
-  void upload(std::span<const std::byte> image) override {
-    std::memcpy(base(), image.data(), image.size());
+  void upload(std::span<const std::byte> image) override { upload_part(0, image); }
+  void download(std::span<std::byte> image) override { download_part(0, image); }
+
+  void upload_part(int64_t offset, std::span<const std::byte> bytes) override {
+    std::memcpy(base() + offset, bytes.data(), bytes.size());
   }
-  void download(std::span<std::byte> image) override {
-    std::memcpy(image.data(), base(), image.size());
+  void download_part(int64_t offset, std::span<std::byte> bytes) override {
+    std::memcpy(bytes.data(), base() + offset, bytes.size());
   }
 
  protected:

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
-#include <bit>
-#include <cstddef>
 #include <cstdint>
+
+#include "ops/tensor/fill.hpp"
+#include "ops/tensor/type.hpp"
 
 namespace test_ops {
 
@@ -17,10 +17,10 @@ inline constexpr uint32_t signalling_f32 = 0x7FB5FFF5;
 inline constexpr uint32_t signalling_f16 = 0x7DF5FDF5;
 inline constexpr uint32_t signalling_bf16 = 0x7FB5FFB5;
 
-/// Each byte is the one that its position has in the word.
-inline void fill_with(uint32_t word, std::byte* image, int64_t begin, int64_t count) {
-  const auto bytes = std::bit_cast<std::array<std::byte, sizeof word>>(word);
-  for (int64_t at = begin; at < begin + count; ++at) image[at] = bytes[at % sizeof word];
+inline uint32_t signalling_nan(const Type& type) {
+  return type.name == "f16"    ? signalling_f16
+         : type.name == "bf16" ? signalling_bf16
+                               : signalling_f32;
 }
 
 }  // namespace test_ops

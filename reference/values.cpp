@@ -1,5 +1,6 @@
 #include "reference/values.hpp"
 
+#include <algorithm>
 #include "ops/formats/fp8_format.hpp"
 #include "seeds/vectorized.hpp"
 
@@ -90,6 +91,16 @@ void quantize(const Codecs& codecs, const Type& type, std::vector<float> values,
       value = std::copysign(total / static_cast<float>(block.size()), value);
   }
   codecs.of(type).encode(values, blocks);
+}
+
+bool are_alike(std::span<const double> ones, std::span<const double> others) {
+  double largest = 0;
+  for (const double value : ones)
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  return std::ranges::equal(ones, others, [&](double one, double other) {
+    return one == other || std::abs(one - other) <= 1e-5 * largest ||
+           (std::isnan(one) && std::isnan(other));
+  });
 }
 
 StoredValue::StoredValue(const Type& type)

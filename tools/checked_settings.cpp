@@ -34,7 +34,11 @@ RunSettings checked_settings(const Options& options) {
     settings.tolerances_text = read_text_file(settings.tolerances_path);
     load_rules(settings.tolerances_text, settings.tolerances_path);
   }
+  settings.names_kernels = !options.kernel_filter.empty() || options.command == "coverage";
   if (!settings.sanitizer.empty()) {
+    require(!settings.names_kernels,
+            "--kernel and --sanitize cannot share a process; write the cases with `list --kernel`, "
+            "and give them to --cases");
     require(settings.isolate,
             "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
             "yourself");

@@ -15,7 +15,10 @@ class Grammar {
   Grammar(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   void declare() {
-    if (is({"coverage"})) return backend_options();
+    if (is({"coverage"})) {
+      backend_options();
+      return selection_options();
+    }
     if (is({"watch"})) return watch_options();
     const bool runs = !is({"report", "compare", "backends", "list"});
     if (!is({"report", "compare", "selftest"})) backend_options();
@@ -84,6 +87,9 @@ class Grammar {
                selection.ops);
     value("-p,--params", "REGEX", "Only cases whose full parameter text matches",
           [&](const std::string& given) { selection.filter = given; });
+    if (is({"test", "sweep", "list", "perf", "fuzz"}))
+      text("--kernel", "REGEX", "Only cases that launch a CUDA kernel whose name matches",
+           options_.kernel_filter);
     repeatable("--case", "STR", "Run this case in place of a suite; repeatable", selection.cases);
     repeatable("--cases", "FILE",
                "Run the cases in any text, such as a CI log; - for standard input",
@@ -156,7 +162,8 @@ class Grammar {
     Options& options = options_;
     seed_option();
     if (is({"support"})) return;
-    value("--data", "LIST", "Profiles: uniform, exact, hard, extreme, overflow, model, capture",
+    value("--data", "LIST",
+          "Profiles: uniform, exact, hard, extreme, overflow, tiled, model, capture",
           [&](const std::string& given) {
             options.profiles.clear();
             options.tests_ranges = false;

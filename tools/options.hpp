@@ -18,6 +18,8 @@ struct Options {
   std::vector<std::string> backends;
   SelectionOptions selection;
   std::string graph_file;
+  /// --kernel
+  std::string kernel_filter;
   RunSettings settings;
   ReportOptions reports;
 

@@ -3,7 +3,6 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include "backends/system/system.hpp"
 #include "harness/plan/build_digest.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/search/failure.hpp"
@@ -18,8 +17,7 @@ namespace {
 Json device_entry(const Target& target) {
   Json device = target.description();
   if (!target.runner) return device;
-  // Our own kernels are in the program.
-  const std::string digest = build_digest(device["details"].value("libraries", running_program()));
+  const std::string digest = build_digest(target.runner->profile().info);
   if (!digest.empty()) device["digest"] = digest;
   return device;
 }
@@ -54,7 +52,8 @@ Record run_record(const Options& options, const Plan& plan, const std::vector<Ta
   // Shards must agree on all that decides the results, but may keep their files in other places.
   const std::string identity = fmt::format(
       "{} {} {} {} {}{}{}", options.command, run["options"].dump(), settings.tolerances_text,
-      options.limit.value_or(-1), options.cold, settings.dependent_launches ? " dependent" : "", plan.tests_ranges ? " ranges" : "");
+      options.limit.value_or(-1), options.cold, settings.dependent_launches ? " dependent" : "",
+      plan.tests_ranges ? " ranges" : "");
   for (const Target& target : targets) run["devices"].push_back(device_entry(target));
   run["options"].update({{"ggml_dir", settings.backend.ggml_dir},
                          {"tolerances", settings.tolerances_path},

@@ -6,6 +6,7 @@
 
 #include "harness/expectations/idle_entries.hpp"
 #include "harness/plan/extra_buffers.hpp"
+#include "harness/plan/launch_survey.hpp"
 #include "harness/plan/test_run.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
@@ -83,7 +84,12 @@ Session::Session(const Options& options)
       selection(options.selection, peer),
       options_(options) {
   const RunSettings settings = checked_settings(options);
+  std::optional<CaseFilter> kernel;
+  if (!options.kernel_filter.empty()) kernel.emplace("--kernel", options.kernel_filter);
   plan.tests_ranges = options.tests_ranges;
+  // These need each tensor whole.
+  plan.tiles_large_cases = options.tests_ranges && settings.capture_path.empty() &&
+                           settings.dump_dir.empty() && settings.sanitizer.empty();
   plan.replay = command_start() + (options.command == "test" ? "" : " " + options.command) +
                 options.repeatable_words;
   if (options.rerun_path.empty()) plan.replay += " --seed " + seed_text(plan.seed);
@@ -109,6 +115,7 @@ Session::Session(const Options& options)
       (options.command == "test" || options.command == "repro" || runs_capture))
     add_extra_buffers();
   if (runs_capture) fit_capture_to_backends();
+  if (kernel) keep_cases_launching(*kernel);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
   if (options.baseline_limits) plan.baseline = Baseline(*options.baseline_limits);
   note_what_has_no_effect(settings, types);
@@ -222,6 +229,13 @@ void Session::fit_capture_to_backends() {
     for (const Case& whole : selection.cases_for(target.runner->profile())) {
       if (whole.get<GraphCase>()->node_cases().size() > cases.size()) cases.push_back(whole);
     }
+  }
+}
+
+void Session::keep_cases_launching(const CaseFilter& kernel) {
+  for (Target& target : targets) {
+    if (target.runner)
+      target.own_cases = LaunchSurvey(target, cases_of(target)).cases_launching(kernel);
   }
 }
 

@@ -37,6 +37,7 @@ class Session {
   void add_extra_buffers();
   /// Its thread count for those that have one, and single nodes for those that take no graphs.
   void fit_capture_to_backends();
+  void keep_cases_launching(const CaseFilter& kernel);
   void add_cases_from_files(const RunSettings& settings);
   void note_what_has_no_effect(const RunSettings& settings, const Types& types);
   void note_ops_without_cases(const std::vector<std::vector<Case>>& cases);

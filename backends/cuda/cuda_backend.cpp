@@ -109,6 +109,7 @@ class CudaBackend final : public Backend {
     devices_.emplace_back(wanted.ordinal, traits);
     if (traits.has_tensor_cores()) info_.traits.features = {"tensor-cores"};
     if (traits.has_tensor_cores() != devices_[0].traits().has_tensor_cores()) unequal_ = true;
+    if (devices_.size() == 1) info_.memory_bytes = static_cast<int64_t>(gpu.totalGlobalMem);
     info_.description +=
         fmt::format("{}{} (sm_{}, {} SMs, {} MiB)", devices_.size() > 1 ? " + " : "", gpu.name, cc,
                     gpu.multiProcessorCount, gpu.totalGlobalMem >> 20);
@@ -184,6 +185,17 @@ class CudaPrepared final : public Prepared {
     for (const Separate& tensor : separate_)
       copy(base_ + tensor.offset, tensor.address, tensor.bytes);
     copy(image.data(), base_, image.size());
+    backend_.main_device().synchronize();
+  }
+
+  void upload_part(int64_t offset, std::span<const std::byte> bytes) override {
+    if (!separate_.empty()) throw Declined(needs_whole_tensors);
+    copy(base_ + offset, bytes.data(), bytes.size());
+    backend_.main_device().synchronize();
+  }
+
+  void download_part(int64_t offset, std::span<std::byte> bytes) override {
+    copy(bytes.data(), base_ + offset, bytes.size());
     backend_.main_device().synchronize();
   }
 

@@ -17,7 +17,7 @@ void add_memory_faults(std::vector<Fault>& faults) {
   NodeFaultList list(faults);
   list.add(
       "transposed-as-dense", "layout",
-      "CONT takes the columns of any transposed matrix to lie end to end", wrong_numbers,
+      "CONT takes the columns of any transposed matrix to lie end to end", {"unwritten"},
       [](const NodeCall& call) {
         const Tensor& x = call.inputs.empty() ? call.output : call.inputs[0];
         return call.node.is(ops::cont) && x.rows() == x.shape[1] && x.shape[1] > 32 &&

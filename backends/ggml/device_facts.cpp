@@ -40,6 +40,12 @@ std::vector<std::string> features_of(const Library& ggml, Device* device) {
   return names;
 }
 
+std::vector<std::string> type_names_by_id(const Library& ggml) {
+  std::vector<std::string> names(ggml.types().back().id + 1);
+  for (const auto& known : ggml.types()) names[known.id] = known.type.name;
+  return names;
+}
+
 std::vector<std::vector<int>> usual_thread_counts(const std::vector<std::string>& features) {
   // Without OpenMP idle threads spin, and starve the other workers.
   if (std::ranges::count(features, "OPENMP") == 0)

@@ -19,4 +19,7 @@ std::vector<std::string> features_of(const Library& ggml, Device* device);
 /// As BackendInfo has them, for a backend that runs on host threads.
 std::vector<std::vector<int>> usual_thread_counts(const std::vector<std::string>& features);
 
+/// Empty for a number that is retired.
+std::vector<std::string> type_names_by_id(const Library& ggml);
+
 }  // namespace test_ops::ggml

@@ -84,6 +84,7 @@ class GgmlBackend final : public Backend {
     info_.untested_types = types_without_codec(ggml_);
     info_.untested_setters = unknown_setters(ggml_);
     info_.changed_ops = ops_with_changed_constructors(ggml_);
+    info_.type_names = type_names_by_id(ggml_);
     choose_weight_buffers();
     if (!options_.shares.empty()) find_split_buffers();
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {

@@ -101,6 +101,15 @@ class PluginPrepared final : public Prepared {
     }
   }
 
+  void upload_part(int64_t offset, std::span<const std::byte> bytes) override {
+    if (!separate_.empty()) throw Declined(needs_whole_tensors);
+    check_plugin(plugin_.upload(base_ + offset, bytes.data(), bytes.size()));
+  }
+
+  void download_part(int64_t offset, std::span<std::byte> bytes) override {
+    check_plugin(plugin_.download(bytes.data(), base_ + offset, bytes.size()));
+  }
+
  private:
   struct Separate {
     std::byte* address;

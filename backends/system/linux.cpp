@@ -14,6 +14,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <span>
 
 #include "backends/system/system.hpp"
 
@@ -97,6 +98,36 @@ std::vector<std::string> symbols_beside(const void* address) {
 
 std::vector<std::string> program_symbols() {
   return symbols_of(*_r_debug.r_map);
+}
+
+std::vector<std::string> constant_strings(const std::string& path, std::string_view start) {
+  std::ifstream file(path, std::ios::binary);
+  const auto read_at = [&](uint64_t offset, void* to, size_t bytes) {
+    return file.seekg(static_cast<std::streamoff>(offset))
+        .read(static_cast<char*>(to), static_cast<std::streamsize>(bytes))
+        .good();
+  };
+  ElfW(Ehdr) header{};
+  read_at(0, &header, sizeof header);
+  std::vector<ElfW(Shdr)> sections(header.e_shnum);
+  if (sections.empty() ||
+      !read_at(header.e_shoff, sections.data(), std::span(sections).size_bytes()))
+    return {};
+  const auto contents = [&](const ElfW(Shdr) & section) {
+    std::string bytes(section.sh_size, '\0');
+    read_at(section.sh_offset, bytes.data(), bytes.size());
+    return bytes;
+  };
+  const std::string names = contents(sections.at(header.e_shstrndx));
+  std::vector<std::string> found;
+  for (const auto& section : sections) {
+    if (std::string_view(&names.at(section.sh_name)) != ".rodata") continue;
+    const std::string bytes = contents(section);
+    // One may follow other data directly, with no zero before it.
+    for (size_t at = bytes.find(start); at != std::string::npos; at = bytes.find(start, at))
+      at += found.emplace_back(&bytes[at]).size();
+  }
+  return found;
 }
 
 const char* preload_variable() {

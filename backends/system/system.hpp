@@ -35,6 +35,8 @@ std::vector<std::string> symbols_beside(const void* address);
 
 /// The same for this program.
 std::vector<std::string> program_symbols();
+/// The texts among the constants of a library's or a program's file that start so.
+std::vector<std::string> constant_strings(const std::string& path, std::string_view start);
 /// The variable of the environment that puts a library into a program.
 const char* preload_variable();
 

@@ -90,7 +90,7 @@ std::optional<double> LooseningCheck::threshold_on(const Case& subject, Profile 
   const std::string& name = now.contract;
   const auto contract = std::ranges::find(rules_.contracts, name, &Contract::name);
   if (now.tolerances != digest_ || contract == rules_.contracts.end() ||
-      profile == Profile::model || profile == Profile::capture ||
+      profile == Profile::model || profile == Profile::capture || profile == Profile::tiled ||
       !cannot_judge(subject, codecs_).empty())
     return std::nullopt;
   const uint64_t key = sample_key(before.seed, subject, profile);

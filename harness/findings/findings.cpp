@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "harness/findings/shared_kernel.hpp"
 #include "harness/search/failure.hpp"
 
 namespace test_ops {
@@ -69,6 +70,8 @@ void Findings::add(const Record& record) {
   if (status != Status::pass && !is_failure(status)) return;
   SeenCase& seen = backends_[record["backend"]][record["case"]];
   seen.draws[{record["data"], record.value("threads", 0)}] |= is_failure(status);
+  for (const Json& kernel : record.value("kernels", Json::array()))
+    seen.kernels.insert(kernel.get<std::string>());
   if (!is_failure(status)) return;
   const auto [entry, added] = seen.failures.try_emplace(message_of(record));
   FailedCase& failed = entry->second;
@@ -132,6 +135,8 @@ Json Findings::entry(const Finding& finding) const {
                 {"passing_cases", finding.condition.exceptions},
                 {"sample_condition", sample_condition(finding, seen)},
                 {"hints", total.hints}};
+  if (const std::optional<SharedKernel> kernel = shared_kernel(finding, seen))
+    entry.update({{"kernel", kernel->pattern}, {"kernel_passing_cases", kernel->passing_cases}});
   for (const std::string& text : finding.holders) {
     Json& count = entry["also_fails"][text.substr(0, text.find('('))];
     count = count.is_null() ? 1 : count.get<int64_t>() + 1;

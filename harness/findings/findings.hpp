@@ -25,6 +25,8 @@ struct SeenCase {
   std::map<std::pair<std::string, int>, bool> draws;
   /// By the message of a death or an error, which is empty for wrong numbers.
   std::map<std::string, FailedCase> failures;
+  /// The CUDA kernels that its samples launched, if they were named.
+  std::set<std::string> kernels;
 };
 
 /// By the text of the case.

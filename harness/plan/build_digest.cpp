@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 #include <vector>
 
+#include "backends/system/system.hpp"
 #include "seeds/stream.hpp"
 
 namespace test_ops {
@@ -23,19 +25,25 @@ uint64_t file_digest(const std::string& path) {
 
 }  // namespace
 
-std::string build_digest(const std::string& paths) {
-  // A sum, since the order in which libraries load may differ.
-  uint64_t sum = 0;
-  std::istringstream words(paths);
+std::vector<std::string> files_under_test(const BackendInfo& backend) {
+  // Our own kernels are in the program.
+  if (!backend.details.contains("libraries")) return {running_program()};
+  std::vector<std::string> files;
+  std::istringstream words(backend.details.at("libraries"));
   std::string path;
   for (std::string word; std::getline(words, word, ' ');) {
     // A path may hold blanks too.
     path += (path.empty() ? "" : " ") + word;
     std::error_code absent;
-    if (!std::filesystem::is_regular_file(path, absent)) continue;
-    sum += file_digest(path);
-    path.clear();
+    if (std::filesystem::is_regular_file(path, absent)) files.push_back(std::exchange(path, {}));
   }
+  return files;
+}
+
+std::string build_digest(const BackendInfo& backend) {
+  // A sum, since the order in which libraries load may differ.
+  uint64_t sum = 0;
+  for (const std::string& path : files_under_test(backend)) sum += file_digest(path);
   return sum == 0 ? "" : fmt::format("{:016x}", sum);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <string>
+#include "backends/backend.hpp"
 
 namespace test_ops {
 
-/// A digest of the contents of some files, whose paths are joined by blanks as in a device's
-/// `libraries`. It tells two builds at one path apart. Empty if no file could be read.
-std::string build_digest(const std::string& paths);
+/// The libraries that hold a backend's kernels, or else this program.
+std::vector<std::string> files_under_test(const BackendInfo& backend);
+
+/// Of the bytes of those files, so that two builds can be told apart; empty if there are none.
+std::string build_digest(const BackendInfo& backend);
 
 }  // namespace test_ops

@@ -6,13 +6,13 @@
 
 namespace test_ops {
 
-/// The regex of -p. No pattern can hang it. Complaints are std::invalid_argument.
+/// The regex of -p or --kernel. No pattern can hang it. Complaints are std::invalid_argument.
 class CaseFilter {
  public:
-  explicit CaseFilter(const std::string& pattern);
+  CaseFilter(std::string_view option, const std::string& pattern);
 
-  /// Whether any part of `parameters` matches.
-  bool matches(std::string_view parameters) const;
+  /// Whether any part of `text` matches.
+  bool matches(std::string_view text) const;
 
  private:
   struct Compiled;

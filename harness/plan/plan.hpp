@@ -7,6 +7,7 @@
 #include "harness/expectations/known.hpp"
 #include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
+#include "reference/tile.hpp"
 
 namespace test_ops {
 
@@ -24,8 +25,12 @@ struct Plan {
   std::string replay{};
   /// Whether a case also gets its own range profiles.
   bool tests_ranges = false;
+  /// Whether a case that is too large to draw gets tiled data in place of the profiles.
+  bool tiles_large_cases = false;
 
   std::vector<Profile> profiles_of(const Case& subject) const {
+    if (tiles_large_cases && is_too_large_to_draw(subject) && tile_of(subject, Codecs()))
+      return {Profile::tiled};
     std::vector<Profile> all = profiles;
     if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));
     return all;

@@ -24,7 +24,7 @@ Selection::Selection(const SelectionOptions& options, std::shared_ptr<const Peer
       peer_(std::move(peer)),
       listed_(!options.cases.empty() || !options.case_files.empty()) {
   read_ops(options.ops);
-  if (!options.filter.empty()) filter_.emplace(options.filter);
+  if (!options.filter.empty()) filter_.emplace("-p", options.filter);
   Source given{"--case"};
   for (const std::string& text : options.cases) {
     given.cases.push_back(unlogged_case(text));
@@ -169,7 +169,8 @@ std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
         ggml::peer::is_opaque(subject) ? case_text(subject) : own_case_text(subject);
     const auto [first, is_new] = positions.try_emplace(text, cases.size());
     if (is_new) cases.push_back(subject);
-    if (!subject.range_profiles.empty()) cases[first->second].range_profiles = subject.range_profiles;
+    if (!subject.range_profiles.empty())
+      cases[first->second].range_profiles = subject.range_profiles;
   };
   for (Case subject : parsed_) {
     subject.gradient = subject.gradient || options_.gradients;

@@ -39,6 +39,12 @@ std::vector<std::string> finding_lines(const Json& finding) {
     lines.push_back(fmt::format("no parameter was found that tells them from the {} that passed",
                                 counted(passing, "case")));
   }
+  if (finding.contains("kernel")) {
+    const int64_t passed = finding.at("kernel_passing_cases");
+    lines.push_back(fmt::format("only in {}; {}", finding.value("kernel", ""),
+                                passed == 0 ? "every case that launches it fails"
+                                            : counted(passed, "case") + " passed with it"));
+  }
   if (const std::string condition = finding.value("sample_condition", ""); !condition.empty())
     lines.push_back("only in samples where " + condition);
   for (const auto& [hint, count] : finding.at("hints").items()) {

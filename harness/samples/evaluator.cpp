@@ -6,10 +6,13 @@
 #include "harness/expectations/loosening.hpp"
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
+#include "harness/samples/case_on_backend.hpp"
 #include "harness/samples/comparison.hpp"
 #include "harness/samples/dump.hpp"
 #include "harness/samples/earlier_inputs.hpp"
 #include "harness/samples/intermediates.hpp"
+#include "harness/samples/run_facts.hpp"
+#include "harness/samples/tiled_sample.hpp"
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
@@ -26,7 +29,7 @@ class Evaluator::TaskRun {
   TaskRun(Evaluator& evaluator, const Task& task, TaskObserver& observer)
       : evaluator_(evaluator),
         settings_(evaluator.settings_),
-        backend_(*evaluator.backend_),
+        backend_(*evaluator.backend_, evaluator.access_, observer),
         task_(task),
         observer_(observer) {
     if (ggml::peer::is_opaque(task.subject)) comparison_.emplace(task, settings_);
@@ -36,7 +39,7 @@ class Evaluator::TaskRun {
     try {
       std::string refusal = comparison_ ? comparison_->refusal(evaluator_.info_, evaluator_.codecs_)
                                         : cannot_judge(task_.subject, evaluator_.codecs_);
-      if (refusal.empty()) with_backend(0, [&] { refusal = consult_backend(); });
+      if (refusal.empty()) backend_.call(0, [&](Backend& backend) { refusal = consult(backend); });
       if (!refusal.empty()) return finish_rest({.status = Status::unsupported, .reason = refusal});
       if (task_.job == Job::ask_support) return finish_rest({});
       run_batches();
@@ -56,30 +59,17 @@ class Evaluator::TaskRun {
   }
 
  private:
-  static Outcome outcome_of(const KernelFailure& failure) {
-    if (dynamic_cast<const Aborted*>(&failure) == nullptr)
-      return {.status = Status::fail, .kind = "error", .reason = failure.what()};
-    return {.status = Status::crash,
-            .kind = "crash",
-            .reason = "the backend aborted",
-            .extra = {{"backend_output", failure.what()}}};
-  }
-
   static bool has_outputs(const Outcome& outcome) {
     return outcome.kind != "error" && outcome.kind != "crash";
   }
 
-  void with_backend(int64_t samples, const std::function<void()>& action) {
-    findings_ += evaluator_.access_.use(observer_, samples, action);
-  }
-
-  std::string consult_backend() {
-    std::string refusal = backend_.unsupported(task_.subject);
+  std::string consult(Backend& backend) {
+    std::string refusal = backend.unsupported(task_.subject);
     if (refusal.empty() && !evaluator_.info_.arranges_memory && graph_of(task_.subject).staging)
       refusal = "only ggml's backends take this value of memory";
     if (!refusal.empty() || task_.job == Job::ask_support) return refusal;
-    placement_ = backend_.placement(task_.subject);
-    declared_contract_ = backend_.declared_contract(task_.subject);
+    placement_ = backend.placement(task_.subject);
+    declared_contract_ = backend.declared_contract(task_.subject);
     return {};
   }
 
@@ -93,7 +83,7 @@ class Evaluator::TaskRun {
   /// The case is released before its last result is sent, so that a death in doing so is its own.
   void finish(std::vector<Outcome> outcomes) {
     done_ += std::ssize(outcomes);
-    if (prepared_ && done_ == std::ssize(task_.draws)) with_backend(0, [&] { prepared_.reset(); });
+    if (done_ == std::ssize(task_.draws)) backend_.release();
     const double seconds = std::exchange(clock_, {}).seconds();
     for (Outcome& outcome : outcomes)
       outcome.seconds = seconds / static_cast<double>(outcomes.size());
@@ -112,26 +102,49 @@ class Evaluator::TaskRun {
         graph.earlier || graph.staging ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
     rounds_ = std::max(settings_.repeat, graph.staging ? graph.staging->rounds : 1);
     if (graph.earlier) earlier_.emplace(task_, *arena_, evaluator_.codecs_);
-    const GuardedImage image = make_image();
-    if (task_.job >= Job::reproduce) return reproduce(image);
+    std::optional<GuardedImage> image;
     while (done_ < std::ssize(task_.draws)) {
-      const std::vector<Sample> samples = draw_batch(image);
-      const std::string dump = settings_.dump_dir.empty() ? "" : dump_sample(samples[0], image);
-      std::vector<Outcome> outcomes = judge_batch(samples, image);
-      for (int64_t slot = 0; slot < std::ssize(samples); ++slot)
-        annotate(outcomes[slot], image, slot);
-      if (!dump.empty()) {
-        if (has_outputs(outcomes[0]))
-          dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.outputs,
-                      image.output(0, evaluator_.codecs_));
-        outcomes[0].extra["dump"] = dump;
+      if (task_.draws[done_].profile == Profile::tiled && takes_tiles()) {
+        finish({judge_tiled()});
+        continue;
       }
-      if (follows_abort_) mark_steady_failures(outcomes, samples, image);
-      all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
-      if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
-        outcomes[0].extra["timing"] = time(samples[0]);
-      finish(std::move(outcomes));
+      if (!image) image.emplace(make_image());
+      if (task_.job >= Job::reproduce) return reproduce(*image);
+      finish(run_batch(*image));
     }
+  }
+
+  bool takes_tiles() const { return task_.job <= Job::launch && settings_.dump_dir.empty(); }
+
+  Outcome judge_tiled() {
+    const Criteria own = criteria();
+    TiledSample sample(own, *arena_, evaluator_.codecs_, task_.draws[done_]);
+    Outcome outcome;
+    for (int round = 0; round < rounds_ && !is_failure(outcome.status); ++round)
+      outcome = sample.run(backend_, threads(), settings_.jobs);
+    heed_sanitizer(outcome);
+    annotate(std::span(&outcome, 1));
+    return outcome;
+  }
+
+  std::vector<Outcome> run_batch(const GuardedImage& image) {
+    const std::vector<Sample> samples = draw_batch(image);
+    const std::string dump = settings_.dump_dir.empty() ? "" : dump_sample(samples[0], image);
+    std::vector<Outcome> outcomes = judge_batch(samples, image);
+    for (int64_t slot = 0; slot < std::ssize(samples); ++slot)
+      outcomes[slot].digest = image.input_digest(slot);
+    annotate(outcomes);
+    if (!dump.empty()) {
+      if (has_outputs(outcomes[0]))
+        dump_output(dump, evaluator_.info_.traits.name, samples[0].operands.outputs,
+                    image.output(0, evaluator_.codecs_));
+      outcomes[0].extra["dump"] = dump;
+    }
+    if (backend_.follows_abort()) mark_steady_failures(outcomes, samples, image);
+    all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
+    if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
+      outcomes[0].extra["timing"] = time(samples[0]);
+    return outcomes;
   }
 
   GuardedImage make_image() {
@@ -140,9 +153,9 @@ class Evaluator::TaskRun {
     GuardedImage::Memory before;
     GuardedImage::Memory after;
     if (!evaluator_.info_.on_host && arena_->bytes() >= least_bytes) {
-      with_backend(0, [&] {
-        before = backend_.image_memory(arena_->bytes());
-        after = backend_.image_memory(arena_->bytes());
+      backend_.call(0, [&](Backend& backend) {
+        before = backend.image_memory(arena_->bytes());
+        after = backend.image_memory(arena_->bytes());
       });
     }
     return GuardedImage(*arena_, std::move(before), std::move(after));
@@ -162,7 +175,8 @@ class Evaluator::TaskRun {
         tolerance_ = {comparison_->limit(), {}};
       }
       draw_inputs(task_.subject, samples.back(), evaluator_.capture_);
-      if (copies() > 1 && !last_copy_stands_alone(arena_->graph, samples.back()))
+      const auto& staging = arena_->graph.staging;
+      if (staging && staging->copies > 1 && !last_copy_stands_alone(arena_->graph, samples.back()))
         throw Declined("its slices depend on one another, so the last cannot be judged alone");
       if (task_.pattern.period > 0 || task_.job >= Job::reproduce)
         fillings_ =
@@ -170,8 +184,6 @@ class Evaluator::TaskRun {
     }
     return samples;
   }
-
-  int64_t copies() const { return arena_->graph.staging ? arena_->graph.staging->copies : 1; }
 
   Criteria criteria() const {
     return {task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
@@ -181,13 +193,13 @@ class Evaluator::TaskRun {
     const std::vector<Sample> samples = draw_batch(image);
     Reproduction shown{.fillings = fillings_,
                        .earlier_fillings = earlier_ ? earlier_->fillings() : std::vector<Filling>{},
-                       .threads = threads_for(evaluator_.info_, task_, samples[0].draw),
+                       .threads = threads(),
                        .rounds = rounds_};
     if (task_.job == Job::reproduce_hang)
       shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
     Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
     if (outcome.extra.contains(intermediates_kept_key)) {
-      with_backend(0, [&] { prepared_.reset(); });
+      backend_.release();
       return evaluator_.run(with_intermediates(task_), observer_);
     }
     if (task_.job == Job::reproduce && has_outputs(outcome)) {
@@ -196,8 +208,8 @@ class Evaluator::TaskRun {
       check_a_spread(criteria(), samples[0], shown);
     }
     require_writable_size(shown);
-    with_backend(0, [&] {
-      const Reproducer made = backend_.reproducer(*arena_, shown);
+    backend_.call(0, [&](Backend& backend) {
+      const Reproducer made = backend.reproducer(*arena_, shown);
       outcome.extra.update({{"source", made.source}, {"compiler", made.compiler_arguments}});
     });
     finish({outcome});
@@ -219,6 +231,7 @@ class Evaluator::TaskRun {
       } catch (const KernelFailure& failure) {
         return std::vector(count, outcome_of(failure));
       }
+      if (task_.job == Job::launch) break;
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
         if (rounds_ > 1 && !judged[slot].insert(image.computed_digest(slot)).second) continue;
@@ -231,9 +244,13 @@ class Evaluator::TaskRun {
       // A reproducer is written from the outputs that failed.
       if (task_.job == Job::reproduce && is_failure(outcomes[0].status)) break;
     }
-    if (!findings_.empty())
-      outcomes[0] = sanitizer_outcome(settings_.sanitizer, std::exchange(findings_, {}));
+    heed_sanitizer(outcomes[0]);
     return outcomes;
+  }
+
+  void heed_sanitizer(Outcome& outcome) {
+    if (const std::string findings = backend_.take_findings(); !findings.empty())
+      outcome = sanitizer_outcome(settings_.sanitizer, findings);
   }
 
   Outcome assess_slot(const Sample& sample, const GuardedImage& image, int64_t slot) {
@@ -241,7 +258,8 @@ class Evaluator::TaskRun {
     if (comparison_) comparison_->review(outcome, image.computed(slot), slot);
     if (!outcome.blurred || is_failure(outcome.status)) return outcome;
     const auto run_once = [&](const Case& subject, const Arena& arena, const GuardedImage& kept) {
-      with_backend(1, [&] { run_on(*backend_.prepare(subject, arena), kept, 1); });
+      backend_.call(1,
+                    [&](Backend& backend) { run_on(*backend.prepare(subject, arena), kept, 1); });
     };
     try {
       return assess_by_intermediates(criteria(), sample, *arena_, image, slot, outcome, run_once);
@@ -262,9 +280,10 @@ class Evaluator::TaskRun {
     }
   }
 
+  int threads() const { return threads_for(evaluator_.info_, task_, task_.draws[done_]); }
+
   void use_threads(Prepared& prepared) const {
-    if (const int count = threads_for(evaluator_.info_, task_, task_.draws[done_]))
-      prepared.use_threads(count);
+    if (threads() > 0) prepared.use_threads(threads());
   }
 
   void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
@@ -275,44 +294,29 @@ class Evaluator::TaskRun {
   }
 
   void execute(const GuardedImage& image, int64_t count) {
-    with_backend(count, [&] {
-      follows_abort_ = evaluator_.access_.has_aborted();
-      if (!prepared_) prepared_ = backend_.prepare(task_.subject, *arena_);
+    backend_.call_prepared(count, task_.subject, *arena_, [&](Prepared& prepared) {
       if (earlier_) {
-        use_threads(*prepared_);
-        prepared_->run_earlier(earlier_->image());
+        use_threads(prepared);
+        prepared.run_earlier(earlier_->image());
       }
-      run_on(*prepared_, image, count);
+      run_on(prepared, image, count);
     });
   }
 
-  void annotate(Outcome& outcome, const GuardedImage& image, int64_t slot) const {
-    outcome.digest = image.input_digest(slot);
-    if (prepared_) outcome.path = prepared_->path();
-    if (task_.job == Job::judge_briefly && !is_failure(outcome.status) && done_ + slot > 0) return;
-    if (!evaluator_.tolerances_digest_.empty())
-      outcome.extra["tolerances"] = evaluator_.tolerances_digest_;
-    if (outcome.extra.contains("explained_by") && evaluator_.info_.traits.is_newer_than_rules())
-      outcome.extra["notes"].push_back(
-          "this ggml is newer than the rules, and may round so by design");
-    if (copies() > 1) outcome.extra["judged_share"] = 1.0 / static_cast<double>(copies());
-    if (tolerance_.lenient) outcome.extra["lenient"] = true;
-    if (prepared_ && !prepared_->unguarded().empty())
-      outcome.extra["unguarded"] = prepared_->unguarded();
-    for (const Storage& storage : arena_->graph.storages) {
-      const Type& type = storage.layout.type;
-      if (!comparison_ && !type.integer() && evaluator_.codecs_.of(type).borrowed())
-        outcome.extra["borrowed_decoder"] = true;
-    }
+  void annotate(std::span<Outcome> outcomes) {
+    const RunFacts facts{evaluator_.info_,    evaluator_.codecs_,     evaluator_.tolerances_digest_,
+                         task_.subject,       arena_->graph,          tolerance_.lenient,
+                         backend_.prepared(), backend_.take_kernels()};
+    for (int64_t slot = 0; slot < std::ssize(outcomes); ++slot)
+      facts.add_to(outcomes[slot], task_.job == Job::judge_briefly && done_ + slot > 0);
   }
 
   Json time(const Sample& passed) {
     const TimedSample timed(task_, placement_, passed, evaluator_.capture_);
     Json timing;
-    with_backend(1, [&] {
-      if (!evaluator_.copy_bandwidth_) evaluator_.copy_bandwidth_ = backend_.copy_bandwidth();
-      timing =
-          timed.time_on(backend_, threads_for(evaluator_.info_, task_, passed.draw), settings_);
+    backend_.call(1, [&](Backend& backend) {
+      if (!evaluator_.copy_bandwidth_) evaluator_.copy_bandwidth_ = backend.copy_bandwidth();
+      timing = timed.time_on(backend, threads(), settings_);
     });
     if (*evaluator_.copy_bandwidth_ > 0)
       timing["copy_gb_per_s"] = *evaluator_.copy_bandwidth_ / 1e9;
@@ -321,7 +325,7 @@ class Evaluator::TaskRun {
 
   Evaluator& evaluator_;
   const RunSettings& settings_;
-  Backend& backend_;
+  CaseOnBackend backend_;
   const Task& task_;
   TaskObserver& observer_;
 
@@ -332,13 +336,10 @@ class Evaluator::TaskRun {
   std::optional<EarlierInputs> earlier_;
   std::optional<Comparison> comparison_;
   std::vector<Filling> fillings_;
-  std::unique_ptr<Prepared> prepared_;
-  std::string findings_;
   Stopwatch clock_;
   int64_t done_ = 0;
   int rounds_ = 1;
   bool all_passed_ = true;
-  bool follows_abort_ = false;
 };
 
 Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const BackendOpener& open)
@@ -350,6 +351,7 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const Backen
     backend_ = open(spec, settings_.backend);
     info_ = backend_->info();
   });
+  if (settings_.names_kernels) LaunchLog::start();
   backend_->lend_codecs(codecs_);
   reserve_blas_buffers(threads());
   if (!settings_.capture_path.empty()) capture_ = Capture::read(settings_.capture_path);

@@ -18,12 +18,6 @@ std::optional<int64_t> first_difference(const std::byte* a, const std::byte* b, 
   return std::mismatch(a + begin, a + end, b + begin).first - a;
 }
 
-uint32_t signalling_nan(const Type& type) {
-  return type.name == "f16"    ? signalling_f16
-         : type.name == "bf16" ? signalling_bf16
-                               : signalling_f32;
-}
-
 /// Each takes the near half of the narrowest band.
 void mark_guards_of(const Arena& arena, size_t storage, std::byte* image) {
   constexpr int64_t near_bytes = 128;
@@ -103,7 +97,7 @@ GuardedImage::GuardedImage(const Arena& arena, Memory before, Memory after)
       after_(after ? std::move(after) : std::make_unique_for_overwrite<std::byte[]>(arena.bytes())),
       has_marked_gaps_(arena.offsets.size()) {
   std::byte* const image = before_.get();
-  for (int64_t i = 0, end = arena.slot_bytes; i < end; i += sizeof poison) store(image + i, poison);
+  fill_with(poison, image, 0, arena.slot_bytes);
   // Padding that a backend claims starts as zeros, which is what ggml's allocator gives it.
   for (size_t storage = 0; storage < arena.offsets.size(); ++storage) {
     std::byte* start = image + arena.offsets[storage];

@@ -124,9 +124,17 @@ void CaseFuzzer::mutate(const Field& field, Stream& stream) const {
   }
 }
 
+void CaseFuzzer::note_launches(const Case& subject, const Json& kernels) {
+  const size_t before = launched_.size();
+  for (const Json& name : kernels) launched_.insert(name.get<std::string>());
+  if (launched_.size() > before) first_launchers_.push_back(subject);
+}
+
 Case CaseFuzzer::make(uint64_t number) const {
   Stream stream(key_, number, 0);
-  const std::vector<Case>& starts = starts_[stream.below(std::ssize(starts_))];
+  const std::vector<Case>& starts = !first_launchers_.empty() && stream.one_in(2)
+                                        ? first_launchers_
+                                        : starts_[stream.below(std::ssize(starts_))];
   Case subject = starts[stream.below(std::ssize(starts))];
   if (const auto* graph = subject.get<GraphCase>())
     return fuzzed_graph(*graph, stream, kernel_families({}));
@@ -141,12 +149,12 @@ Case CaseFuzzer::make(uint64_t number) const {
   return subject;
 }
 
-std::vector<std::string> run_fuzz(Target& target, const Selection& selection, const Plan& plan,
-                                  double seconds, Reports& reports) {
+std::vector<std::string> run_fuzz(Target& target, const std::vector<Case>& starts,
+                                  const Selection& selection, const Plan& plan, double seconds,
+                                  Reports& reports) {
   const BackendProfile& profile = target.runner->profile();
-  const std::vector<Case> starts = selection.cases_for(profile);
   if (starts.empty()) return {};
-  const CaseFuzzer fuzzer(starts, profile.types, plan.seed);
+  CaseFuzzer fuzzer(starts, profile.types, plan.seed);
   const Stopwatch clock;
   uint64_t made = 0;
   int64_t cases = 0;
@@ -169,6 +177,8 @@ std::vector<std::string> run_fuzz(Target& target, const Selection& selection, co
     ++cases;
     plan.known.apply(target, finished);
     for (const Outcome& outcome : finished.outcomes) {
+      if (outcome.extra.contains("kernels"))
+        fuzzer.note_launches(finished.task.subject, outcome.extra["kernels"]);
       if (!is_failure(outcome.status))
         counts[status_name(outcome.status)] =
             counts.value(status_name(outcome.status), int64_t{0}) + 1;

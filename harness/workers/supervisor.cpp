@@ -92,30 +92,36 @@ void Supervisor::admit(const TaskSource& next) {
     pending.task = std::move(*task);
     const Graph graph = graph_of(pending.task.subject);
     const bool runs = pending.task.job != Job::ask_support;
-    pending.memory = memory_need(pending.task);
-    if (runs && profile_.info.on_host && graph.staging)
-      pending.memory += graph.staging->touched_bytes();
+    pending.memory = memory_need(pending.task, profile_.info.on_host);
     if (runs && profile_.info.memory_bytes > 0) pending.device_memory = device_memory_need(graph);
     pending.is_long = sample_cost(pending.task.subject) > long_task_cost;
     pending.alone = profile_.info.on_host && is_timed(pending.task.job);
-    const std::vector<Storage>& storages = graph.storages;
-    const auto foreign = std::ranges::find_if(storages, [&](const Storage& storage) {
-      return std::ranges::count(types_, storage.layout.type) == 0;
-    });
-    if (foreign != storages.end() && !ggml::peer::is_opaque(pending.task.subject)) {
-      pending.outcomes.assign(
-          pending.task.draws.size(),
-          {.status = Status::unsupported, .reason = "no codec for " + foreign->layout.type.name});
-    } else if (pending.memory > memory_budget_) {
-      pending.outcomes.assign(
-          pending.task.draws.size(),
-          {.status = Status::skipped,
-           .reason = fmt::format("needs {} MiB of host memory, and {} MiB are free",
-                                 pending.memory >> 20, memory_budget_ >> 20)});
+    if (const std::optional<Outcome> refusal = refusal_of(pending, graph)) {
+      pending.outcomes.assign(pending.task.draws.size(), *refusal);
     } else {
       waiting_.insert(pending.id);
     }
   }
+}
+
+std::optional<Outcome> Supervisor::refusal_of(const PendingTask& pending,
+                                              const Graph& graph) const {
+  const auto foreign = std::ranges::find_if(graph.storages, [&](const Storage& storage) {
+    return std::ranges::count(types_, storage.layout.type) == 0;
+  });
+  if (foreign != graph.storages.end() && !ggml::peer::is_opaque(pending.task.subject))
+    return Outcome{.status = Status::unsupported,
+                   .reason = "no codec for " + foreign->layout.type.name};
+  const int64_t bytes = graph.on_device().bytes();
+  if (pending.device_memory > 0 && bytes > profile_.info.memory_bytes) {
+    return Outcome{.status = Status::skipped,
+                   .reason = fmt::format("its tensors need {} MiB, and the device has {} MiB",
+                                         bytes >> 20, profile_.info.memory_bytes >> 20)};
+  }
+  if (pending.memory <= memory_budget_) return std::nullopt;
+  return Outcome{.status = Status::skipped,
+                 .reason = fmt::format("needs {} MiB of host memory, and {} MiB are free",
+                                       pending.memory >> 20, memory_budget_ >> 20)};
 }
 
 Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {

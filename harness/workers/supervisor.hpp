@@ -27,6 +27,8 @@ class Supervisor final : public Runner {
 
   Worker& start_worker();
   void admit(const TaskSource& next);
+  /// The outcome of each sample of a task that no worker could run.
+  std::optional<Outcome> refusal_of(const PendingTask& pending, const Graph& graph) const;
   void dispatch();
   Worker* worker_for(const PendingTask& pending);
   Worker* worker_for_retry(const PendingTask& pending);

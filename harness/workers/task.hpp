@@ -30,6 +30,8 @@ enum class Job {
   judge,
   /// Judge, but spend nothing on what only a person would read.
   judge_briefly,
+  /// Run, to see which kernels are launched. Only a death or an error fails.
+  launch,
   ask_support,
   /// Judge, and time the kernel if it passed.
   time_warm,
@@ -103,6 +105,8 @@ struct RunSettings {
   ReferenceMode reference = ReferenceMode::f32;
   int repeat = 1;
   bool dependent_launches = false;
+  /// Whether each sample tells which CUDA kernels it launched.
+  bool names_kernels = false;
   std::string dump_dir;
   std::string model_path;
   std::string capture_path;
@@ -142,6 +146,6 @@ inline constexpr int64_t most_explained_outputs = 1 << 28;
 bool is_judged_row_by_row(const Task& task, int64_t outputs);
 
 /// The bytes that a task needs on the host, roughly.
-int64_t memory_need(const Task& task);
+int64_t memory_need(const Task& task, bool on_host);
 
 }  // namespace test_ops

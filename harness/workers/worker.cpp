@@ -123,7 +123,7 @@ class Server {
       Reporter reporter(channel_, message[0], !opening_.settings.sanitizer.empty());
       const Task task = decode_task(message[1], types_);
       evaluator_.run(task, reporter);
-      if (memory_need(task) > kept_memory_) release_freed_memory(kept_memory_);
+      if (memory_need(task, on_host_) > kept_memory_) release_freed_memory(kept_memory_);
     }
   }
 
@@ -131,6 +131,7 @@ class Server {
   const Opening& opening_;
   Evaluator evaluator_;
   Types types_;
+  bool on_host_ = evaluator_.profile().info.on_host;
   /// All workers together keep a quarter of what the host has.
   int64_t kept_memory_ = available_memory() / 4 * evaluator_.threads() / opening_.settings.jobs;
   std::mutex mutex_;

@@ -160,6 +160,9 @@ std::string cannot_judge(const Case& subject, const Codecs& codecs) {
 }
 
 void generate_inputs(const Case& subject, const Sample& sample) {
+  require(sample.draw.profile != Profile::tiled,
+          "tiled data is never whole on the host, so it cannot be timed, dumped or written out; "
+          "give other data, such as exact");
   const auto draw = [&](const Sample& into) { subject.op().generate(subject.parameters(), into); };
   if (subject.arrangement.changes_strides())
     return draw_respaced(forward_graph(subject), graph_of(subject), sample, draw);

@@ -22,7 +22,7 @@ void replace_in_node(Node& node, const View& from, const View& to) {
     std::optional<View>& input = node.inputs[i];
     if (!input || !replace_view(*input, from, to)) continue;
     const OperandSchema& operand = node.op->operands.at(i);
-      with_context(operand.name, [&] { require_strides(to.layout, operand.strides); });
+    with_context(operand.name, [&] { require_strides(to.layout, operand.strides); });
   }
   const bool lies_there = replace_view(node.output, from, to);
   require(!lies_there || node.reads(to.storage) || node.op->operand_with(OperandRole::destination),

@@ -55,7 +55,8 @@ void put_writer_before(Graph& graph, const View& input) {
   const Layout& whole = graph.storages[input.storage].layout;
   require(whole.type == Type{} && !graph.holds_whole_weights(input.storage),
           "only activations in f32 can have a writer");
-  require(input.layout.is_dense() && input.layout.extent() == whole.extent(), "the tensor must be dense, and fill its memory");
+  require(input.layout.is_dense() && input.layout.extent() == whole.extent(),
+          "the tensor must be dense, and fill its memory");
   // A backend that records graphs replays them from the third run on, with no pause between nodes.
   Staging staging = graph.staging ? *graph.staging : Staging{.graph = graph, .rounds = 4};
   Graph& device = staging.graph;
@@ -102,7 +103,8 @@ void spread_far(Graph& graph, const View& view) {
   Staging staging{graph};
   respace(staging.graph, view, spacing);
   for (int64_t i = 0; i < shape[axis]; ++i)
-    staging.pieces.push_back({view.storage, view.offset + i * strides[axis], i * units * unit * step, slice});
+    staging.pieces.push_back(
+        {view.storage, view.offset + i * strides[axis], i * units * unit * step, slice});
   graph.staging = std::make_shared<const Staging>(std::move(staging));
 }
 

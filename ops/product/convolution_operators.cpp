@@ -114,14 +114,16 @@ const Operator ops::conv_2d_dw =
                              {required("stride0"), required("stride1"), required("padding0"),
                               required("padding1"), required("dilation0"), required("dilation1")},
                              convolved_channels, image_window));
-const Operator ops::conv_3d =
-    with_image_strides(Strides::any, convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
-                volume_attributes(1), convolved_volume, volume_window));
-const Operator ops::conv_transpose_1d =
-    with_image_strides(Strides::whole_rows, convolution("CONV_TRANSPOSE_1D", "Each value of a signal spreads over a window of the result",
+const Operator ops::conv_3d = with_image_strides(
+    Strides::any, convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
+                              volume_attributes(1), convolved_volume, volume_window));
+const Operator ops::conv_transpose_1d = with_image_strides(
+    Strides::whole_rows,
+    convolution("CONV_TRANSPOSE_1D", "Each value of a signal spreads over a window of the result",
                 {{"s0", 1}, {"p0", 0}, {"d0", 1}}, spread_result, spread_signal));
-const Operator ops::conv_transpose_2d =
-    with_image_strides(Strides::whole_rows, convolution("CONV_TRANSPOSE_2D", "Each pixel spreads over a window of the result",
+const Operator ops::conv_transpose_2d = with_image_strides(
+    Strides::whole_rows,
+    convolution("CONV_TRANSPOSE_2D", "Each pixel spreads over a window of the result",
                 {{"stride", 1}}, spread_result, spread_image));
 
 }  // namespace test_ops

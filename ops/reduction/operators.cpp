@@ -149,7 +149,10 @@ const Operator ops::dsv4_hc_post{
     .name = "DSV4_HC_POST",
     .family = Family::reduction,
     .summary = "Adds a layer's weighted result to mixes of the residual streams",
-    .operands = {{"x", Strides::any}, {"streams", Strides::any}, {"weights", Strides::any}, {.name = "mixes", .strides = Strides::any, .optional = true}},
+    .operands = {{"x", Strides::any},
+                 {"streams", Strides::any},
+                 {"weights", Strides::any},
+                 {.name = "mixes", .strides = Strides::any, .optional = true}},
     .result = mixed_streams,
     .types = {"f32"}};
 

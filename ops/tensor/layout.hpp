@@ -15,8 +15,8 @@ namespace test_ops {
 /// Innermost dimension first, as in ggml.
 using Shape = std::array<int64_t, 4>;
 
-/// The most that the tensors of one case may hold.
-inline constexpr int64_t max_case_bytes = int64_t{32} << 30;
+/// The most that the tensors of one case may hold. It is more than any device has.
+inline constexpr int64_t max_case_bytes = int64_t{1} << 40;
 
 /// Products of sizes from users. Throws std::invalid_argument on overflow.
 int64_t checked_product(std::initializer_list<int64_t> factors);

@@ -55,12 +55,11 @@ const Operator ops::silu_back =
     row_gradient("SILU_BACK", "The gradient of SILU", {"x", Strides::even_rows}, {});
 const Operator ops::sigmoid_back =
     row_gradient("SIGMOID_BACK", "The gradient of SIGMOID", {"x", Strides::even_rows}, {});
-const Operator ops::rms_norm_back =
-    row_gradient("RMS_NORM_BACK", "The gradient of RMS_NORM", {"x"},
-                 {{"eps", 1e-6F}}, [](const Node& node) {
-                   require_eps(node.real("eps"));
-                   return like_both(node);
-                 });
+const Operator ops::rms_norm_back = row_gradient("RMS_NORM_BACK", "The gradient of RMS_NORM", {"x"},
+                                                 {{"eps", 1e-6F}}, [](const Node& node) {
+                                                   require_eps(node.real("eps"));
+                                                   return like_both(node);
+                                                 });
 const Operator ops::soft_max_back =
     row_gradient("SOFT_MAX_BACK", "The gradient of SOFT_MAX, on which max_bias has no effect",
                  {"probabilities", Strides::dense, OperandRole::fractions},

@@ -44,7 +44,9 @@ TEST_F(Staged, TheLastCopyOfEachOpHasTheOutputsOfTheSmallCase) {
       repeat_past(graph, view, view.layout.elements());
       const std::optional<Values> last = outputs_on(*backend, subject, graph);
       if (!last) continue;
-      const auto are_near = [](double a, double b) { return a == b || std::abs(a - b) < 1e-3 * (1 + std::abs(a)); };
+      const auto are_near = [](double a, double b) {
+        return a == b || std::abs(a - b) < 1e-3 * (1 + std::abs(a));
+      };
       EXPECT_TRUE(std::ranges::equal(alone, *last, are_near)) << case_text(subject);
       ++compared;
     }

@@ -1,6 +1,7 @@
 /* A correct SOFT_MAX without masks, which misbehaves in each way that $MODE lists. Most of the
  * ways strike rows of 33. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fenv.h>
 #include <math.h>
 #include <signal.h>
@@ -101,6 +102,28 @@ static void compute(const struct test_ops_call* call) {
   }
 }
 
+/* Under mock_cupti.c: prepare(float*), and then soft_max<32,false> or soft_max<64,ragged>. */
+static void tell_of_launches(int64_t length) {
+  void (*launch)(const char*) = NULL;
+  *(void**)&launch = dlsym(dlopen("libcupti.so", RTLD_NOW), "mock_launch");
+  launch("_Z7preparePf");
+  launch(length <= 32      ? "_Z8soft_maxILi32ELb0EEvPf"
+         : length % 2 == 0 ? "_Z8soft_maxILi64ELb0EEvPf"
+                           : "_Z8soft_maxILi64ELb1EEvPf");
+}
+
+static void spoil_rows(const struct test_ops_call* call) {
+  const int64_t* ne = call->output.ne;
+  float* y = call->output.data;
+  for (int64_t row = 0; mode("noisy") && row < ne[1]; row += 2)
+    y[row * ne[0]] = nextafterf(y[row * ne[0]], 1);
+  const int64_t row = number("SPOILT_ROW");
+  if (mode("row-off")) y[row * ne[0]] *= 1.01f;
+  if (mode("row-nan")) y[row * ne[0]] = NAN;
+  if (mode("row-of-input")) ((float*)call->inputs[0].data)[row * ne[0]] += 1;
+  if (mode("row-past-end")) y[ne[0] * ne[1]] = 0;
+}
+
 static const char* run(const struct test_ops_call* call) {
   const int64_t length = call->output.ne[0];
   ++calls;
@@ -110,7 +133,9 @@ static const char* run(const struct test_ops_call* call) {
   if (mode("silent-loss") && length == 33 && calls % 3 == 0) lost = 1;
   if (mode("float-mode") && fegetround() != FE_UPWARD) return "my rounding mode was changed";
   if (mode("default-signals") && signal(SIGPIPE, SIG_DFL) != SIG_DFL) return "SIGPIPE is ignored";
+  if (mode("launches")) tell_of_launches(length);
   compute(call);
+  spoil_rows(call);
   if (calls == number("WRONG_CALL") || length <= number("WRONG_UP_TO") ||
       (mode("wrong") && (length == 33 || length == 34)))
     *(float*)call->output.data += 0.5f;

@@ -31,9 +31,11 @@ struct DrawnUnderOneKey {
 };
 
 TEST(MemoryKey, MovesTheValuesOfAnInputAndChangesNone) {
-  for (const std::string text : {"CONT(ne=[7,5,3,2],permute=[0,1,2,3]", "GET_ROWS(type=q4_0,n=64,be1=3,be2=2"}) {
+  for (const std::string text :
+       {"CONT(ne=[7,5,3,2],permute=[0,1,2,3]", "GET_ROWS(type=q4_0,n=64,be1=3,be2=2"}) {
     const Values usual = DrawnUnderOneKey(parse_case(text + ")")).input(0);
-    for (const char* kind : {"shifted", "row_gaps", "batch_gaps", "sliced", "permuted", "rotated"}) {
+    for (const char* kind :
+         {"shifted", "row_gaps", "batch_gaps", "sliced", "permuted", "rotated"}) {
       const DrawnUnderOneKey moved(parse_case(fmt::format("{},memory={})", text, kind)));
       const View& view = moved.arena.graph.inputs[0].value();
       EXPECT_TRUE(view.offset > 0 || !view.layout.is_dense()) << kind;
@@ -43,7 +45,8 @@ TEST(MemoryKey, MovesTheValuesOfAnInputAndChangesNone) {
 }
 
 TEST(MemoryKey, ASliceOfATransposedMatrixHasGapsBetweenItsColumns) {
-  const View view = graph_of(parse_case("DUP(ne=[7,5,1,1],memory=sliced_transposed)")).inputs[0].value();
+  const View view =
+      graph_of(parse_case("DUP(ne=[7,5,1,1],memory=sliced_transposed)")).inputs[0].value();
   EXPECT_EQ(view.offset, 4);
   EXPECT_EQ(view.layout.strides[0], 4 * (5 + 3));
   EXPECT_EQ(view.layout.strides[1], 4);
@@ -67,7 +70,8 @@ TEST(MemoryKey, SaysWhyAnOpDoesNotTakeIt) {
 
 TEST(MemoryKey, AFarTensorEndsPastEachNarrowOffsetAndStaysSmallOnTheHost) {
   for (const char* type : {"f32", "f16", "q4_0", "q6_K"}) {
-    const Graph graph = graph_of(parse_case(fmt::format("GET_ROWS(type={},n=256,m=9,memory=far)", type)));
+    const Graph graph =
+        graph_of(parse_case(fmt::format("GET_ROWS(type={},n=256,m=9,memory=far)", type)));
     const Layout& table = graph.on_device().nodes[0].layout(0);
     const int64_t last = table.row_offset(8);
     EXPECT_GT(last, int64_t{1} << 32) << type;
@@ -93,9 +97,11 @@ TEST(MemoryKey, TheLastCopyIsJudgedOnlyIfItStandsAlone) {
 TEST(SizeKeys, AreTheSizesOfTensorsAndNotOfWindowsOrRepeats) {
   const auto with_tails = [](const char* text) {
     const Case subject = parse_case(text);
-    return case_text(with_sizes(subject, size_keys(subject), {67, 35, 3, 2}, Roundness::ragged, 1e12));
+    return case_text(
+        with_sizes(subject, size_keys(subject), {67, 35, 3, 2}, Roundness::ragged, 1e12));
   };
-  EXPECT_EQ(with_tails("MUL_MAT(type_a=q4_0)"), "MUL_MAT(type_a=q4_0,type_b=f32,m=35,n=37,k=96,bs=[3,2])");
+  EXPECT_EQ(with_tails("MUL_MAT(type_a=q4_0)"),
+            "MUL_MAT(type_a=q4_0,type_b=f32,m=35,n=37,k=96,bs=[3,2])");
   EXPECT_THAT(with_tails("CONV_2D(ne_input=[20,21,16,1],ne_kernel=[3,3,16,5])"),
               HasSubstr("ne_input=[67,35,3,2],ne_kernel=[3,3,3,2]"));
 }
@@ -106,7 +112,8 @@ TEST(DerivedCases, ForgetNoOperandOfAnyOp) {
     if (op->own_operator == nullptr || op->family == Family::product) continue;
     std::set<std::pair<int64_t, int64_t>> seen;
     bool tests_ranges = false;
-    for (const Case& subject : suite_cases(request, [&](const Recipe& one) { return &one == op.get(); })) {
+    for (const Case& subject :
+         suite_cases(request, [&](const Recipe& one) { return &one == op.get(); })) {
       seen.emplace(subject.arrangement.kind, subject.arrangement.tensor);
       tests_ranges = tests_ranges || !subject.range_profiles.empty();
     }
@@ -116,7 +123,9 @@ TEST(DerivedCases, ForgetNoOperandOfAnyOp) {
       if (!graph.inputs[i] || graph.inputs[i]->layout.rows() == 1) continue;
       const bool takes_gaps = op->own_operator->operands[i].strides != Strides::dense;
       const auto has = [&](int64_t kind) { return seen.contains({kind, static_cast<int64_t>(i)}); };
-      EXPECT_TRUE(!takes_gaps || (has(Arrangement::far) && (has(Arrangement::row_gaps) || has(Arrangement::batch_gaps)))) << op->name << " " << i;
+      EXPECT_TRUE(!takes_gaps || (has(Arrangement::far) &&
+                                  (has(Arrangement::row_gaps) || has(Arrangement::batch_gaps))))
+          << op->name << " " << i;
     }
   }
 }

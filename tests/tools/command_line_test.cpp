@@ -21,7 +21,7 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
       {"--case 'MUL_MAT(type_a=q4_0,k=33)'", "not a multiple of q4_0's block of 32"},
       {"--case 'MUL_MAT(m=0)'", "m must be at least 1"},
       {"--case 'MUL_MAT(m=9223372036854775807)'", "overflow"},
-      {"--case 'MUL_MAT(m=1000000,n=1000000)'", "memory limit of 32 GiB"},
+      {"--case 'MUL_MAT(m=1000000,n=1000000)'", "memory limit of 1024 GiB"},
       {"--case 'COUNT_EQUAL(ne=[2,2,2,2])'", "use type=i32"},
       {"--case 'ARGMAX(ne=[2,2,2,1])'", "2-D"},
       {"--case 'MUL_MAT_ID(n_mats=2,n_used=3)'", "n_used=3 must be from 1 to n_mats=2"},

@@ -29,7 +29,8 @@ TEST_F(LongCoverage, HasARowForEachOp) {
   const std::string table = run("--show-coverage").out;
   EXPECT_EQ(std::ranges::count(table, '\n'), 2 + op_names().size());
   EXPECT_THAT(table,
-              testing::ContainsRegex(R"(\| ARGMAX \| selection \| [0-9]+ \| 0 \| `type ne` \|)"));
+              testing::ContainsRegex(
+                  R"(\| ARGMAX \| selection \| [0-9]+ \| 0 \| `type ne memory memory_of` \|)"));
 }
 
 TEST_F(GgmlCoverage, NamesTheOpsOfTheLibraryThatHaveNoTest) {

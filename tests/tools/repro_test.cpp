@@ -41,10 +41,13 @@ TEST_F(Repro, ShowsFaultsOfGgmlWithGgmlAlone) {
 }
 
 TEST_F(Repro, StagesATensorAsTheCaseDoes) {
-  expect_to_tell_a_mend("--no-shrink --case 'SWIGLU(ne_a=[100,5,1,1],split,memory=written)'", "tail");
+  expect_to_tell_a_mend("--no-shrink --case 'SWIGLU(ne_a=[100,5,1,1],split,memory=written)'",
+                        "tail");
   EXPECT_THAT(read("repro.c"), HasSubstr("ggml_repeat_4d("));
   // A fault of ggml's. The program needs less room for f16 than for f32.
-  const Ran far = reproduce("--no-shrink --case 'CONV_2D_DW(type_kernel=f16,ne_input=[9,9,1,1],ne_kernel=[3,9,1,1],memory=far)'");
+  const Ran far = reproduce(
+      "--no-shrink --case "
+      "'CONV_2D_DW(type_kernel=f16,ne_input=[9,9,1,1],ne_kernel=[3,9,1,1],memory=far)'");
   EXPECT_EQ(far.status, 1) << far.out << far.error;
   EXPECT_THAT(read("repro.c"), HasSubstr("spread("));
 }

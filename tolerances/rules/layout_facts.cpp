@@ -5,8 +5,9 @@ namespace test_ops {
 
 const std::vector<std::string>& layout_fact_names() {
   static const std::vector<std::string> names = {
-      "src0.contiguous", "src0.transposed", "src0.weights", "src0.row_gaps", "src1.row_gaps", "src1.contiguous", "src1.transposed",
-      "dst.contiguous",  "dst.transposed",  "dst.scaled",   "graph",           "graph.reused"};
+      "src0.contiguous", "src0.transposed", "src0.weights",    "src0.row_gaps",
+      "src1.row_gaps",   "src1.contiguous", "src1.transposed", "dst.contiguous",
+      "dst.transposed",  "dst.scaled",      "graph",           "graph.reused"};
   return names;
 }
 

@@ -46,7 +46,7 @@ inline constexpr auto commands = std::to_array<Command>({
     {"support", "Show what a backend supports", "-b cpu --suite quick", support_command},
     {"list", "Print the selected cases", "--suite quick -o SOFT_MAX", list_command},
     {"coverage",
-     "Show the ops and their cases, or which of a ggml's ops have tests (--show-coverage)",
+     "Show the ops and their cases, or which of a build's ops and CUDA kernels have tests",
      "--ggml-dir ~/llama.cpp/build/bin", coverage_command},
     {"backends", "Show the devices, or why there are none", "--ggml-dir ~/llama.cpp/build/bin",
      backends_command},

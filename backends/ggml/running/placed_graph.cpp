@@ -44,25 +44,45 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
   }
 }
 
-void PlacedGraph::upload(std::span<const std::byte> image) {
-  ggml_.backend_tensor_set(whole_, image.data(), 0, image.size());
+PlacedGraph::Copied PlacedGraph::Copied::within(size_t first, size_t count) const {
+  const size_t begin = std::clamp(first, offset, offset + bytes);
+  const size_t end = std::clamp(first + count, offset, offset + bytes);
+  return {tensor, begin, end - begin, readable, start + begin - offset};
+}
+
+bool PlacedGraph::takes_parts() const {
+  return std::ranges::all_of(copied_, &Copied::readable) &&
+         std::ranges::all_of(results_,
+                             [](const Result& one) { return one.tensor->data == one.data; });
+}
+
+void PlacedGraph::upload_part(size_t offset, std::span<const std::byte> bytes) {
+  ggml_.backend_tensor_set(whole_, bytes.data(), offset, bytes.size());
   for (const Copied& copied : copied_) {
-    if (copied.offset < image.size())
-      ggml_.backend_tensor_set(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
+    if (const Copied part = copied.within(offset, bytes.size()); part.bytes > 0)
+      ggml_.backend_tensor_set(part.tensor, &bytes[part.offset - offset], part.start, part.bytes);
   }
+}
+
+void PlacedGraph::download_part(size_t offset, std::span<std::byte> bytes) {
+  ggml_.backend_tensor_get(whole_, bytes.data(), offset, bytes.size());
+  for (const Copied& copied : copied_) {
+    if (const Copied part = copied.within(offset, bytes.size()); part.bytes > 0 && part.readable)
+      ggml_.backend_tensor_get(part.tensor, &bytes[part.offset - offset], part.start, part.bytes);
+  }
+}
+
+void PlacedGraph::upload(std::span<const std::byte> image) {
+  upload_part(0, image);
   for (const StagedStorage& staged : staged_) staged.upload(image);
   uploaded_ = image;
 }
 
 void PlacedGraph::download(std::span<std::byte> image) {
-  ggml_.backend_tensor_get(whole_, image.data(), 0, image.size());
+  download_part(0, image);
   for (const Copied& copied : copied_) {
-    if (copied.offset >= image.size()) continue;
-    if (copied.readable) {
-      ggml_.backend_tensor_get(copied.tensor, &image[copied.offset], copied.start, copied.bytes);
-    } else {
+    if (!copied.readable && copied.offset < image.size())
       std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
-    }
   }
   for (const StagedStorage& staged : staged_) staged.download(image);
   // A backend that fuses nodes may point the last at the memory of the first.

@@ -26,6 +26,11 @@ class PlacedGraph {
 
   void upload(std::span<const std::byte> image);
   void download(std::span<std::byte> image);
+  /// Not if the backend reorders a tensor, or has moved a result.
+  bool takes_parts() const;
+  // `offset` is within the arena.
+  void upload_part(size_t offset, std::span<const std::byte> bytes);
+  void download_part(size_t offset, std::span<std::byte> bytes);
   /// Adds the nodes of the first slots.
   void expand(ComputeGraph* graph, int64_t slots) const;
   const std::vector<std::string>& unguarded() const { return unguarded_; }
@@ -39,6 +44,9 @@ class PlacedGraph {
     bool readable;
     /// Within the tensor.
     size_t start = 0;
+
+    /// What of it lies in these bytes of the arena; perhaps no byte.
+    Copied within(size_t first, size_t count) const;
   };
 
   struct Result {

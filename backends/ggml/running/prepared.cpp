@@ -53,6 +53,17 @@ class PreparedGraph final : public Prepared {
 
   void download(std::span<std::byte> image) override { placed_->download(image); }
 
+  void upload_part(int64_t offset, std::span<const std::byte> bytes) override {
+    if (!placed_) place(arena_.graph);
+    if (!placed_->takes_parts()) throw Declined(needs_whole_tensors);
+    placed_->upload_part(offset, bytes);
+  }
+
+  void download_part(int64_t offset, std::span<std::byte> bytes) override {
+    if (!placed_->takes_parts()) throw Declined(needs_whole_tensors);
+    placed_->download_part(offset, bytes);
+  }
+
   std::vector<std::string> unguarded() const override {
     return placed_ ? placed_->unguarded() : std::vector<std::string>{};
   }

@@ -162,7 +162,9 @@ std::vector<Case> contended_cases(const Variants& variants) {
     // Products share out their work in a way of its own for each type of float.
     const Family family = variant.subject.op().family;
     const bool has_own_kernel = family == Family::product || family == Family::attention;
-    if (&variant != variants.data() && !(variant.has_new_types && !variant.quantized && has_own_kernel)) continue;
+    if (&variant != variants.data() &&
+        !(variant.has_new_types && !variant.quantized && has_own_kernel))
+      continue;
     cases.push_back(with_sizes(variant.subject, variant.sizes, {128, 64, 1, 1}, Roundness::round,
                                small_case_work));
     cases.back().arrangement.kind = Arrangement::contended;

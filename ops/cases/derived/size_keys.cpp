@@ -124,6 +124,27 @@ bool set_size(Case& subject, const SizeKey& key, int64_t size, Roundness roundne
   return false;
 }
 
+Case with_size(const Case& subject, const SizeKey& key, int64_t size) {
+  return with_numbers(subject, key.numbers, size);
+}
+
+Case miniature_of(Case subject, const std::vector<SizeKey>& keys) {
+  for (const auto& [number, value] : counts_among(fields_of(subject))) {
+    const auto holds_it = [&own = number](const SizeKey& key) {
+      return std::ranges::count(key.numbers, own) > 0;
+    };
+    Case changed = with_numbers(subject, {number}, 2);
+    if (value > 2 && std::ranges::none_of(keys, holds_it) && work_if_judged(changed) < INFINITY)
+      subject = std::move(changed);
+  }
+  for (const SizeKey& key : keys) {
+    int64_t size = 5;
+    while (size < key.value_in(subject) && !set_size(subject, key, size, Roundness::ragged))
+      size *= 3;
+  }
+  return subject;
+}
+
 Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& sizes,
                 Roundness roundness, double most_work) {
   // Equal sizes would hide a kernel that takes one for another.

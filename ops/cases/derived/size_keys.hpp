@@ -9,6 +9,8 @@ struct SizeKey {
   struct Number {
     size_t field;
     size_t index;
+
+    bool operator==(const Number&) const = default;
   };
 
   std::vector<Number> numbers;
@@ -27,6 +29,13 @@ enum class Roundness { round, ragged };
 
 /// Takes the nearest size from `size` up that the op can. Returns whether there was one.
 bool set_size(Case& subject, const SizeKey& key, int64_t size, Roundness roundness);
+
+/// With just this size, whether or not the op takes it.
+Case with_size(const Case& subject, const SizeKey& key, int64_t size);
+
+/// With each size, window and other count as small as the op allows, so that it costs next to
+/// nothing and still shows how the outputs follow from the inputs.
+Case miniature_of(Case subject, const std::vector<SizeKey>& keys);
 
 /// With the size of its axis for each key, as far as the op and the work allow.
 Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& sizes,

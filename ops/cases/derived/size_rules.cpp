@@ -49,7 +49,8 @@ std::vector<Case> range_cases(const Variants& variants) {
   // The extreme data of the other families goes beyond any model.
   for (Case& subject : cases) {
     const Family family = subject.op().family;
-    if (family == Family::product || family == Family::attention) subject.range_profiles = {Profile::extreme};
+    if (family == Family::product || family == Family::attention)
+      subject.range_profiles = {Profile::extreme};
     if (family != Family::attention) subject.range_profiles.push_back(Profile::overflow);
   }
   return cases;
