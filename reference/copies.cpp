@@ -20,8 +20,9 @@ bool last_copy_stands_alone(const Graph& graph, const Sample& sample) {
   }
   Sample doubled = sample;
   doubled.operands = bind_operands(few.graph, addresses);
-  const Values alone = evaluate_outputs(graph, sample, {});
-  const Values both = evaluate_outputs(few.graph, doubled, {});
+  const Method plain{.products = ReferenceMode::plain_loops};
+  const Values alone = evaluate_outputs(graph, sample, plain);
+  const Values both = evaluate_outputs(few.graph, doubled, plain);
   int64_t first = 0;
   for (const View& output : graph.outputs) {
     const int64_t count = output.layout.elements();

@@ -13,4 +13,9 @@ bool is_too_large_to_draw(const Case& subject);
 /// them with the reference, so no op lists them.
 std::optional<Case> tile_of(const Case& subject, const Codecs& codecs);
 
+/// Whether outputs repeat on this very sample of the tile, and near its size. That costs several
+/// references, and is asked before a failure stands: a norm may depend on its row only above some
+/// bound, which the small trials did not reach.
+bool tile_is_confirmed(Case subject, Case tile, const Sample& drawn);
+
 }  // namespace test_ops

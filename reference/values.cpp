@@ -94,11 +94,8 @@ void quantize(const Codecs& codecs, const Type& type, std::vector<float> values,
 }
 
 bool are_alike(std::span<const double> ones, std::span<const double> others) {
-  double largest = 0;
-  for (const double value : ones)
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return std::ranges::equal(ones, others, [&](double one, double other) {
-    return one == other || std::abs(one - other) <= 1e-5 * largest ||
+  return std::ranges::equal(ones, others, [](double one, double other) {
+    return one == other || std::abs(one - other) / (1 + std::abs(one)) < 1e-10 ||
            (std::isnan(one) && std::isnan(other));
   });
 }

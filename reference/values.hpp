@@ -18,7 +18,7 @@ Values read_outputs(const std::vector<Tensor>& outputs, const Codecs& codecs);
 void write_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
                   std::span<const double> values);
 
-/// Whether two references agree, though products may add their terms in another order.
+/// Whether two references by plain loops agree, though they may add their terms in another order.
 bool are_alike(std::span<const double> ones, std::span<const double> others);
 
 /// The reference encoder of a block type.

@@ -27,7 +27,7 @@ TiledArena::TiledArena(const Arena& arena, const Graph& tile, const Operands& of
   }
 }
 
-void TiledArena::write(const Part& part, std::span<std::byte> bytes) const {
+void TiledArena::write(const ArenaPart& part, std::span<std::byte> bytes) const {
   const Graph& graph = arena_.graph;
   const Layout& whole = graph.storages[part.storage].layout;
   const bool is_written = graph.holds_output(part.storage);
@@ -43,7 +43,7 @@ void TiledArena::write(const Part& part, std::span<std::byte> bytes) const {
   repeat_inputs(graph, tile_, of_tile_, own);
 }
 
-std::string TiledArena::stray_write(const Part& part, std::span<const std::byte> got,
+std::string TiledArena::stray_write(const ArenaPart& part, std::span<const std::byte> got,
                                     std::span<const std::byte> expected) const {
   const Graph& graph = arena_.graph;
   const std::string& name = graph.storages[part.storage].name;

@@ -12,17 +12,18 @@
 namespace test_ops {
 namespace {
 
-using Part = TiledArena::Part;
+constexpr const char* has_no_tile =
+    "it takes no tiled data, since no smaller case has the same outputs; try --data exact";
 
 Case tile_or_decline(const Case& subject, const Codecs& codecs) {
   std::optional<Case> tile = tile_of(subject, codecs);
-  if (!tile) throw Declined("it takes no tiled data, since no smaller case has the same outputs");
+  if (!tile) throw Declined(has_no_tile);
   return std::move(*tile);
 }
 
 /// Each call gets a buffer of the part's size.
-void for_each_part(const std::vector<Part>& parts, int jobs,
-                   const std::function<void(const Part&, std::vector<std::byte>&)>& action) {
+void for_each_part(const std::vector<ArenaPart>& parts, int jobs,
+                   const std::function<void(const ArenaPart&, std::vector<std::byte>&)>& action) {
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     std::vector<std::byte> bytes;
@@ -60,7 +61,7 @@ TiledSample::TiledSample(const Criteria& criteria, const Arena& arena, const Cod
 
 Outcome TiledSample::run(CaseOnBackend& backend, int threads, int jobs) {
   const Case& subject = criteria_.task.subject;
-  for_each_part(tiled_.parts(), jobs, [&](const Part& part, Bytes& bytes) {
+  for_each_part(tiled_.parts(), jobs, [&](const ArenaPart& part, Bytes& bytes) {
     tiled_.write(part, bytes);
     backend.call_prepared(0, subject, arena_,
                           [&](Prepared& prepared) { prepared.upload_part(part.offset, bytes); });
@@ -73,7 +74,7 @@ Outcome TiledSample::run(CaseOnBackend& backend, int threads, int jobs) {
   fetch_copy(backend, {}, first);
   Differences found;
   std::mutex mutex;
-  for_each_part(tiled_.parts(), jobs, [&](const Part& part, Bytes& bytes) {
+  for_each_part(tiled_.parts(), jobs, [&](const ArenaPart& part, Bytes& bytes) {
     download(backend, part, bytes);
     Differences own = compare_part(part, first, bytes);
     const std::lock_guard lock(mutex);
@@ -87,7 +88,7 @@ Outcome TiledSample::run(CaseOnBackend& backend, int threads, int jobs) {
   return outcome;
 }
 
-void TiledSample::download(CaseOnBackend& backend, const Part& part, Bytes& bytes) const {
+void TiledSample::download(CaseOnBackend& backend, const ArenaPart& part, Bytes& bytes) const {
   backend.call_prepared(0, criteria_.task.subject, arena_,
                         [&](Prepared& prepared) { prepared.download_part(part.offset, bytes); });
 }
@@ -96,7 +97,7 @@ void TiledSample::download(CaseOnBackend& backend, const Part& part, Bytes& byte
 void TiledSample::fetch_copy(CaseOnBackend& backend, const Shape& copy, Bytes& tile_output) const {
   const View box = box_of(output_, copy, tile_output_.layout.shape);
   Bytes bytes;
-  for (const Part& part : tiled_.parts()) {
+  for (const ArenaPart& part : tiled_.parts()) {
     if (part.is_guard || part.storage != output_.storage) continue;
     bytes.resize(part.bytes);
     const StoragePart own = tiled_.in_storage(part, bytes);
@@ -108,7 +109,7 @@ void TiledSample::fetch_copy(CaseOnBackend& backend, const Shape& copy, Bytes& t
   }
 }
 
-TiledSample::Differences TiledSample::compare_part(const Part& part, const Bytes& first,
+TiledSample::Differences TiledSample::compare_part(const ArenaPart& part, const Bytes& first,
                                                    Bytes& got) const {
   thread_local Bytes expected;
   expected.resize(part.bytes);
@@ -160,9 +161,11 @@ Outcome TiledSample::assess_copy(const Shape& copy, Bytes& tile_output) const {
       assess_values({tile_task_, criteria_.tolerance, criteria_.all_contracts, criteria_.reference},
                     sample, read_outputs(computed.outputs, sample.codecs))
           .outcome;
-  if (is_failure(outcome.status))
-    outcome.reason +=
-        fmt::format(", in the copy of the tile that starts at [{}]", fmt::join(copy, ","));
+  if (!is_failure(outcome.status)) return outcome;
+  if (!tile_is_confirmed(criteria_.task.subject, tile_task_.subject, sample_))
+    throw Declined(has_no_tile);
+  outcome.reason +=
+      fmt::format(", in the copy of the tile that starts at [{}]", fmt::join(copy, ","));
   return outcome;
 }
 

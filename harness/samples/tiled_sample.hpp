@@ -31,10 +31,10 @@ class TiledSample {
     std::map<int64_t, Outcome> stray_writes;
   };
 
-  void download(CaseOnBackend& backend, const TiledArena::Part& part, Bytes& bytes) const;
+  void download(CaseOnBackend& backend, const ArenaPart& part, Bytes& bytes) const;
   /// Over `tile_output`, which is the tile's storage of outputs.
   void fetch_copy(CaseOnBackend& backend, const Shape& copy, Bytes& tile_output) const;
-  Differences compare_part(const TiledArena::Part& part, const Bytes& first, Bytes& got) const;
+  Differences compare_part(const ArenaPart& part, const Bytes& first, Bytes& got) const;
   double relative_error(std::byte* got, std::byte* expected, int64_t bytes) const;
   Outcome assess_copy(const Shape& copy, Bytes& tile_output) const;
   Outcome assess_all(CaseOnBackend& backend, Bytes first, const Differences& found) const;

@@ -75,10 +75,16 @@ void respace(Graph& graph, View view, const Spacing& spacing) {
 
 void draw_respaced(const Graph& usual, const Graph& respaced, const Sample& sample,
                    const std::function<void(const Sample&)>& draw) {
+  // A recipe may draw into the gaps of its own view, for which the new storage has no room.
+  const auto has_moved = [&](size_t input) {
+    const std::optional<View>& view = usual.inputs[input];
+    return view && (view != respaced.inputs[input] || usual.storages[view->storage].layout !=
+                                                          respaced.storages[view->storage].layout);
+  };
   std::vector<std::vector<std::byte>> drawn(usual.storages.size());
   std::vector<std::byte*> addresses = sample.operands.storages;
   for (size_t i = 0; i < usual.inputs.size(); ++i) {
-    if (usual.inputs[i] == respaced.inputs[i]) continue;
+    if (!has_moved(i)) continue;
     const size_t storage = usual.inputs[i].value().storage;
     drawn[storage].resize(usual.storages[storage].layout.extent());
     addresses[storage] = drawn[storage].data();
@@ -87,7 +93,7 @@ void draw_respaced(const Graph& usual, const Graph& respaced, const Sample& samp
   plain.operands = bind_operands(usual, addresses);
   draw(plain);
   for (size_t i = 0; i < usual.inputs.size(); ++i) {
-    if (usual.inputs[i] == respaced.inputs[i]) continue;
+    if (!has_moved(i)) continue;
     const size_t storage = usual.inputs[i].value().storage;
     if (plain.input(i).type.quantized()) {
       fill_with_first_block(plain.input(i), sample.operands.storages[storage],

@@ -55,6 +55,8 @@ TEST(Tiling, AnyPartOfAViewHoldsTheTilesElements) {
 TEST(Tiling, ShrinksOnlyTheSizesAlongWhichOutputsRepeat) {
   EXPECT_THAT(tile_text("MUL_MAT(type_a=q4_0,m=100000,n=100000,k=4096)"), HasSubstr("k=4096"));
   EXPECT_THAT(tile_text("SOFT_MAX(ne=[100000,100000,1,1])"), HasSubstr("ne=[100000,"));
+  EXPECT_THAT(tile_text("RMS_NORM(ne=[100000,100000,2,2],v=1)"), HasSubstr("ne=[100000,"));
+  EXPECT_THAT(tile_text("CPY(ne_src=[7,5,3,2],permute_dst=[2,1,0,3])"), Not(HasSubstr("[7,3,")));
   // Each head has a slope of its own.
   EXPECT_THAT(tile_text("SOFT_MAX(ne=[999,999,999,1],mask=1,max_bias=8)"), HasSubstr(",999,1]"));
   EXPECT_THAT(tile_text("GET_ROWS(n=100000,m=999,r=100000)"), HasSubstr("m=999,"));
@@ -98,6 +100,14 @@ TEST_F(TiledRows, TheRecordSaysIfOnlySomeCopiesMetTheReference) {
   EXPECT_EQ(noisy["status"], "pass");
   EXPECT_LT(noisy["judged_share"], 1);
   EXPECT_EQ(noisy["inputs"], alike["inputs"]);
+}
+
+TEST_F(TiledRows, ATileThatOnlySeemedToFitFailsNoKernel) {
+  const std::string arguments = "-b faulty:none --data tiled --seed 1 --samples 20";
+  const Record summary =
+      jsonl(arguments + " --case 'L2_NORM(ne=[4,1,1,1],eps=8)'").first("summary");
+  EXPECT_EQ(summary["failed"], 0);
+  EXPECT_GT(summary["unsupported"], 0);
 }
 
 TEST_F(TiledRows, CannotBeDumped) {

@@ -52,6 +52,13 @@ TEST(MemoryKey, ASliceOfATransposedMatrixHasGapsBetweenItsColumns) {
   EXPECT_EQ(view.layout.strides[1], 4);
 }
 
+TEST(MemoryKey, DrawsNothingPastAStorageThatItHasCutShort) {
+  const DrawnUnderOneKey drawn(
+      parse_case("MUL_MAT_ID(n_mats=4,n_used=3,m=3,n=3,k=32,memory=row_gaps,memory_of=2)"));
+  const Tensor ids = drawn.sample().input(2);
+  EXPECT_EQ(load<uint32_t>(ids.data + ids.extent()), poison);
+}
+
 TEST(MemoryKey, SaysWhyAnOpDoesNotTakeIt) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"SOFT_MAX(memory=row_gaps)", "x: it must be dense"},

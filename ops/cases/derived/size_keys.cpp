@@ -128,7 +128,7 @@ Case with_size(const Case& subject, const SizeKey& key, int64_t size) {
   return with_numbers(subject, key.numbers, size);
 }
 
-Case miniature_of(Case subject, const std::vector<SizeKey>& keys) {
+Case with_least_counts(Case subject, const std::vector<SizeKey>& keys) {
   for (const auto& [number, value] : counts_among(fields_of(subject))) {
     const auto holds_it = [&own = number](const SizeKey& key) {
       return std::ranges::count(key.numbers, own) > 0;
@@ -137,10 +137,17 @@ Case miniature_of(Case subject, const std::vector<SizeKey>& keys) {
     if (value > 2 && std::ranges::none_of(keys, holds_it) && work_if_judged(changed) < INFINITY)
       subject = std::move(changed);
   }
+  return subject;
+}
+
+Case with_least_sizes(Case subject, const std::vector<SizeKey>& keys) {
   for (const SizeKey& key : keys) {
+    std::set<int64_t> taken;
+    for (const auto& [number, value] : counts_among(fields_of(subject))) taken.insert(value);
     int64_t size = 5;
-    while (size < key.value_in(subject) && !set_size(subject, key, size, Roundness::ragged))
-      size *= 3;
+    while (size < key.value_in(subject) &&
+           (taken.contains(size) || !set_size(subject, key, size, Roundness::ragged)))
+      size += size < 16 ? 2 : size + 1;
   }
   return subject;
 }

@@ -33,9 +33,12 @@ bool set_size(Case& subject, const SizeKey& key, int64_t size, Roundness roundne
 /// With just this size, whether or not the op takes it.
 Case with_size(const Case& subject, const SizeKey& key, int64_t size);
 
-/// With each size, window and other count as small as the op allows, so that it costs next to
-/// nothing and still shows how the outputs follow from the inputs.
-Case miniature_of(Case subject, const std::vector<SizeKey>& keys);
+/// With each of these sizes near the least that the op allows, but unlike any other count of the
+/// case.
+Case with_least_sizes(Case subject, const std::vector<SizeKey>& keys);
+
+/// With at most 2 for each window, position and other count that is none of these sizes.
+Case with_least_counts(Case subject, const std::vector<SizeKey>& keys);
 
 /// With the size of its axis for each key, as far as the op and the work allow.
 Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& sizes,
