@@ -53,7 +53,7 @@ void add_both_passes(const Graph& graph, TensorTable& table) {
   // The loss was the last tensor of the forward pass.
   for (Tensor* made = site.inputs[0];
        (made = site.ggml.get_next_tensor(site.context, made)) != nullptr;)
-    table.tensors().backward.push_back(made);
+    table.tensors().inner.push_back(made);
   for (size_t i = 0; i < gradients.size(); ++i)
     table.note(last.parts[i],
                site.call("cpy", site.context, gradients[i], table.tensor_of(last.parts[i])));

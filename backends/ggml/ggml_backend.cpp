@@ -291,7 +291,7 @@ class GgmlBackend final : public Backend {
       return ggml_.backend_dev_supports_op(device_, node);
     };
     return std::ranges::all_of(tensors.nodes, supported) &&
-           std::ranges::all_of(tensors.backward, supported);
+           std::ranges::all_of(tensors.inner, supported);
   }
 
   Options options_;

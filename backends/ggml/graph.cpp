@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/ggml/backward.hpp"
+#include "backends/ggml/nodes/composed.hpp"
 #include "ops/graph/gradient.hpp"
 
 namespace test_ops::ggml {
@@ -28,7 +29,8 @@ void keep_as_written(const Graph& graph, TensorTable& table, const OutputMark& m
 size_t most_tensors(const Graph& graph) {
   if (graph.staging) return most_tensors(graph.on_device());
   size_t count = graph.storages.size();
-  for (const Node& node : graph.nodes) count += node.inputs.size() + node.parts.size() + 2;
+  for (const Node& node : graph.nodes)
+    count += node.inputs.size() + node.parts.size() + (is_composed(node) ? 16 : 2);
   if (graph.as_written) count += 2 * graph.outputs.size();
   if (graph.earlier) count = std::max(count, most_tensors(*graph.earlier));
   // A node of the forward pass has up to ten in the backward one.

@@ -23,8 +23,9 @@ struct SampleTensors {
   std::vector<Tensor*> outputs;
   /// Those from which ggml's graph is expanded, in this order.
   std::vector<Tensor*> roots;
-  /// Those that ggml adds for a backward pass. They have no storage, and need memory of their own.
-  std::vector<Tensor*> backward{};
+  /// Those that ggml adds, for a backward pass or within a constructor. They have no storage, and
+  /// need memory of their own.
+  std::vector<Tensor*> inner{};
 };
 
 /// Upper bounds on the tensors that `build_tensors` makes, and on what it takes of a context.

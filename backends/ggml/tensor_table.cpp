@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/backend.hpp"
+#include "backends/ggml/nodes/composed.hpp"
 #include "backends/ggml/nodes/forms.hpp"
 #include "ops/attention/flash_attn_ext.hpp"
 #include "ops/graph/gradient.hpp"
@@ -118,8 +119,8 @@ void TensorTable::add(const Node& node) {
   const Form* form = form_of(*node.op);
   if (form == nullptr)
     throw Inexpressible(fmt::format("backends/ggml/nodes/ has no form for {}", node.op->name));
-  Tensor* result = note(node.output, form->build(site));
-  if (find_operator(node.op->name) != nullptr) site.read_back(result);
+  Tensor* result = note(node.output, is_composed(node) ? compose(site) : form->build(site));
+  if (find_operator(node.op->name) != nullptr && !is_composed(node)) site.read_back(result);
   const Layout& wanted = node.output.layout;
   if (!std::ranges::equal(result->ne, wanted.shape) || result->type != site.output_type->id) {
     throw KernelFailure(fmt::format("{} returns a tensor of {}[{}], where {}[{}] is right",
@@ -129,6 +130,16 @@ void TensorTable::add(const Node& node) {
   }
   Tensor*& storage = tensors_.storages[node.output.storage];
   if (storage == nullptr) storage = named(result, node.output.storage);
+}
+
+Tensor* TensorTable::compose(const NodeSite& site) {
+  refuse_if(graph_.as_written || graph_.reuses_memory,
+            "via needs a case of its own, whose memory is not reused");
+  Tensor* last = ggml_.get_first_tensor(context_);
+  while (Tensor* next = ggml_.get_next_tensor(context_, last)) last = next;
+  Tensor* result = build_composed(site);
+  while ((last = ggml_.get_next_tensor(context_, last)) != result) tensors_.inner.push_back(last);
+  return result;
 }
 
 void TensorTable::mark_trained(size_t storage) {

@@ -28,6 +28,7 @@ class TensorTable {
   const Library::KnownType* known_type(const Type& type) const;
   bool is_attention_mask(size_t storage) const;
   Tensor* named(Tensor* tensor, size_t storage, const char* suffix = "") const;
+  Tensor* compose(const NodeSite& site);
   Tensor* permutation_of(const View& view, const Shape& order);
 
   const Library& ggml_;

@@ -120,8 +120,11 @@ class Evaluator::TaskRun {
     const Criteria own = criteria();
     TiledSample sample(own, *arena_, evaluator_.codecs_, task_.draws[done_]);
     Outcome outcome;
-    for (int round = 0; round < rounds_ && !is_failure(outcome.status); ++round)
+    for (int round = 0; round < rounds_ && !is_failure(outcome.status); ++round) {
+      // Some backends reorder weights once, and never expect them to be set again.
+      backend_.release();
       outcome = sample.run(backend_, threads(), settings_.jobs);
+    }
     heed_sanitizer(outcome);
     annotate(std::span(&outcome, 1));
     return outcome;

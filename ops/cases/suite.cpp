@@ -6,6 +6,7 @@
 #include "ops/cases/derived/derived.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "seeds/additions.txt.hpp"
+#include "seeds/constructors.txt.hpp"
 #include "seeds/regressions.txt.hpp"
 #include "seeds/retained.txt.hpp"
 
@@ -36,11 +37,15 @@ void append(std::vector<Case>& cases, std::vector<Case> more) {
   std::ranges::move(more, std::back_inserter(cases));
 }
 
+/// The faults that these cases meet on GPUs are not yet listed.
+bool takes_derived_cases(const SuiteRequest& request) {
+  return request.on_host || request.thorough();
+}
+
 /// They are the same for each count of parallel units, and start from the variants that `keep`
 /// picks.
 std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request, bool (*keep)(Case)) {
-  // The faults that these cases meet on GPUs are not yet listed.
-  if (op.family == Family::graph || (!request.on_host && !request.thorough())) return {};
+  if (op.family == Family::graph || !takes_derived_cases(request)) return {};
   request.parallel_units = 0;
   const auto variants_in = [&](SuiteSize size) {
     SuiteRequest asked = request;
@@ -95,6 +100,8 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
   if (is_large) add_listed(embedded::regressions_txt);
   if (is_large) add_listed(embedded::retained_txt);
   if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
+  if (is_large && request.arranges_memory && takes_derived_cases(request))
+    add_listed(embedded::constructors_txt);
   return cases;
 }
 

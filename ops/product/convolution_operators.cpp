@@ -98,25 +98,36 @@ Operator with_image_strides(Strides strides, Operator op) {
   return op;
 }
 
+constexpr std::array<Choice, 3> routes = {{{"direct", 0}, {"im2col", 1}, {"im2col_1d", 2}}};
+
+/// ggml also has constructors that make it of several nodes, and models mostly use those.
+Operator with_routes(size_t count, Operator op) {
+  op.attributes.push_back({"via", 0, std::span(routes).first(count)});
+  return op;
+}
+
 }  // namespace
 
 const Operator ops::conv_2d =
-    in_any_order(convolution("CONV_2D", "Convolves an image with each filter",
-                             {{"stride0", 1},
-                              {"stride1", 1},
-                              {"padding0", 0},
-                              {"padding1", 0},
-                              {"dilation0", 1},
-                              {"dilation1", 1}},
-                             convolved_image, image_window));
-const Operator ops::conv_2d_dw =
+    with_routes(3, in_any_order(convolution("CONV_2D", "Convolves an image with each filter",
+                                            {{"stride0", 1},
+                                             {"stride1", 1},
+                                             {"padding0", 0},
+                                             {"padding1", 0},
+                                             {"dilation0", 1},
+                                             {"dilation1", 1}},
+                                            convolved_image, image_window)));
+const Operator ops::conv_2d_dw = with_routes(
+    3,
     in_any_order(convolution("CONV_2D_DW", "Convolves each channel with a filter of its own",
                              {required("stride0"), required("stride1"), required("padding0"),
                               required("padding1"), required("dilation0"), required("dilation1")},
-                             convolved_channels, image_window));
-const Operator ops::conv_3d = with_image_strides(
-    Strides::any, convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
-                              volume_attributes(1), convolved_volume, volume_window));
+                             convolved_channels, image_window)));
+const Operator ops::conv_3d = with_routes(
+    2,
+    with_image_strides(Strides::any,
+                       convolution("CONV_3D", "Convolves a volume of IC channels with each filter",
+                                   volume_attributes(1), convolved_volume, volume_window)));
 const Operator ops::conv_transpose_1d = with_image_strides(
     Strides::whole_rows,
     convolution("CONV_TRANSPOSE_1D", "Each value of a signal spreads over a window of the result",

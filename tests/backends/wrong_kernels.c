@@ -1,4 +1,4 @@
-// Preloaded, it takes the place of three kernels of ggml's CPU backend. WRONG_KERNEL names the
+// Preloaded, it takes the place of four kernels of ggml's CPU backend. WRONG_KERNEL names the
 // fault.
 #include <dlfcn.h>
 #include <math.h>
@@ -35,6 +35,14 @@ void quantize_row_q8_0(const float* values, char* blocks, long count) {
   *(void**)&original = original_of(__func__);
   original(values, blocks, count);
   if (is_chosen("stray-byte")) blocks[count / 32 * 34] = 1;
+}
+
+void ggml_vec_dot_f16_f32(int count, float* sum, size_t sums, void* x, size_t xs, void* y,
+                          size_t ys, int rows) {
+  void (*original)(int, float*, size_t, void*, size_t, void*, size_t, int) = NULL;
+  *(void**)&original = original_of(__func__);
+  original(is_chosen("dot-tail") && count % 8 != 0 ? count - 1 : count, sum, sums, x, xs, y, ys,
+           rows);
 }
 
 void ggml_compute_forward_rms_norm_mul_fused(const void* thread, void* norm, void* product) {

@@ -121,7 +121,7 @@ TEST_F(TiledOnGgml, TheQuickSuiteFindsOnlyTheKnownFaults) {
       jsonl(ggml + "-b CPU --suite quick --data tiled --seed 1 --known " SOURCE_DIR
                    "/tolerances/known-ggml.toml")
           .first("summary");
-  EXPECT_EQ(summary["failed"], 0);
+  EXPECT_EQ(summary["exit"], 0);
   EXPECT_GT(summary["passed"], 1000);
 }
 

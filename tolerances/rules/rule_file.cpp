@@ -10,6 +10,7 @@
 #include "tolerances/backends/ggml-opencl.toml.hpp"
 #include "tolerances/backends/ggml-sycl.toml.hpp"
 #include "tolerances/backends/ggml-vulkan.toml.hpp"
+#include "tolerances/backends/ggml.toml.hpp"
 #include "tolerances/backends/own.toml.hpp"
 #include "tolerances/classic.toml.hpp"
 #include "tolerances/contracts.toml.hpp"
@@ -151,6 +152,7 @@ Rules load_rules(std::string_view text, const std::string& file_name) {
   prepend_file(rules, embedded::ggml_sycl_toml, "ggml-sycl.toml");
   prepend_file(rules, embedded::ggml_opencl_toml, "ggml-opencl.toml");
   prepend_file(rules, embedded::ggml_hexagon_toml, "ggml-hexagon.toml");
+  prepend_file(rules, embedded::ggml_toml, "ggml.toml");
   prepend_file(rules, text, file_name);
   return rules;
 }

@@ -1,8 +1,9 @@
 #include "backends/ggml/nodes/forms.hpp"
 
-#include "backends/ggml/nodes/opaque.hpp"
-
 #include <algorithm>
+
+#include "backends/ggml/nodes/composed.hpp"
+#include "backends/ggml/nodes/opaque.hpp"
 
 namespace test_ops::ggml {
 
@@ -23,8 +24,10 @@ const Form* form_of(const Operator& op) {
 }
 
 Words attributes_in_order(const Operator& op, Words before, const Words& after) {
-  for (const Attribute& attribute : op.attributes)
-    before.emplace_back(any_word()).attribute = attribute.name;
+  for (const Attribute& attribute : op.attributes) {
+    if (attribute.name != route_attribute)
+      before.emplace_back(any_word()).attribute = attribute.name;
+  }
   before.insert(before.end(), after.begin(), after.end());
   return before;
 }

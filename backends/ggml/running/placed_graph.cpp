@@ -34,7 +34,7 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
     for (Tensor* node : tensors.nodes) {
       if (node->view_src != nullptr && !graph.reuses_memory) ggml_.backend_view_init(node);
     }
-    if (!tensors.backward.empty()) place_backward_tensors();
+    if (!tensors.inner.empty()) place_inner_tensors();
   }
   if (graph.reuses_memory) run_allocator();
   for (int64_t slot = 0; slot < arena.slots; ++slot) {
@@ -44,48 +44,48 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
   }
 }
 
-PlacedGraph::Copied PlacedGraph::Copied::within(size_t first, size_t count) const {
-  const size_t begin = std::clamp(first, offset, offset + bytes);
-  const size_t end = std::clamp(first + count, offset, offset + bytes);
-  return {tensor, begin, end - begin, readable, start + begin - offset};
-}
-
-bool PlacedGraph::takes_parts() const {
-  return std::ranges::all_of(copied_, &Copied::readable) &&
-         std::ranges::all_of(results_,
-                             [](const Result& one) { return one.tensor->data == one.data; });
+bool PlacedGraph::has_moved_a_result() const {
+  return std::ranges::any_of(results_,
+                             [](const Result& one) { return one.tensor->data != one.data; });
 }
 
 void PlacedGraph::upload_part(size_t offset, std::span<const std::byte> bytes) {
   ggml_.backend_tensor_set(whole_, bytes.data(), offset, bytes.size());
-  for (const Copied& copied : copied_) {
-    if (const Copied part = copied.within(offset, bytes.size()); part.bytes > 0)
-      ggml_.backend_tensor_set(part.tensor, &bytes[part.offset - offset], part.start, part.bytes);
+  for (Copied& copied : copied_) {
+    const auto [at, own] = copied.within(offset, bytes);
+    if (own.empty()) continue;
+    if (copied.readable) {
+      ggml_.backend_tensor_set(copied.tensor, own.data(), copied.start + at, own.size());
+      continue;
+    }
+    copied.held.resize(copied.bytes);
+    std::ranges::copy(own, &copied.held[at]);
+    if ((copied.bytes_arrived += own.size()) % copied.bytes == 0)
+      ggml_.backend_tensor_set(copied.tensor, copied.held.data(), copied.start, copied.bytes);
   }
 }
 
 void PlacedGraph::download_part(size_t offset, std::span<std::byte> bytes) {
   ggml_.backend_tensor_get(whole_, bytes.data(), offset, bytes.size());
   for (const Copied& copied : copied_) {
-    if (const Copied part = copied.within(offset, bytes.size()); part.bytes > 0 && part.readable)
-      ggml_.backend_tensor_get(part.tensor, &bytes[part.offset - offset], part.start, part.bytes);
+    const auto [at, own] = copied.within(offset, bytes);
+    if (own.empty()) continue;
+    if (copied.readable) {
+      ggml_.backend_tensor_get(copied.tensor, own.data(), copied.start + at, own.size());
+    } else {
+      std::copy_n(&copied.held[at], own.size(), own.data());
+    }
   }
 }
 
 void PlacedGraph::upload(std::span<const std::byte> image) {
   upload_part(0, image);
   for (const StagedStorage& staged : staged_) staged.upload(image);
-  uploaded_ = image;
 }
 
 void PlacedGraph::download(std::span<std::byte> image) {
   download_part(0, image);
-  for (const Copied& copied : copied_) {
-    if (!copied.readable && copied.offset < image.size())
-      std::memcpy(&image[copied.offset], &uploaded_[copied.offset], copied.bytes);
-  }
   for (const StagedStorage& staged : staged_) staged.download(image);
-  // A backend that fuses nodes may point the last at the memory of the first.
   for (const auto& [tensor, data, slot, view] : results_) {
     if (tensor->data == data || slot * arena_.slot_bytes >= std::ssize(image)) continue;
     const std::string& name = graph_.storages[view->storage].name;
@@ -153,7 +153,7 @@ void PlacedGraph::stage(size_t storage) {
   staged_.emplace_back(target_, slots_[0].storages[storage], std::move(pieces), offset);
 }
 
-void PlacedGraph::place_backward_tensors() {
+void PlacedGraph::place_inner_tensors() {
   buffers_.emplace_back(ggml_.backend_alloc_ctx_tensors_from_buft(memory_.context, target_.buffers),
                         ggml_.backend_buffer_free);
   if (!buffers_.back()) throw std::bad_alloc();

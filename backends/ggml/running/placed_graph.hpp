@@ -26,11 +26,11 @@ class PlacedGraph {
 
   void upload(std::span<const std::byte> image);
   void download(std::span<std::byte> image);
-  /// Not if the backend reorders a tensor, or has moved a result.
-  bool takes_parts() const;
-  // `offset` is within the arena.
+  // `offset` is within the arena. Each of its bytes is uploaded once before a run, in any order.
   void upload_part(size_t offset, std::span<const std::byte> bytes);
   void download_part(size_t offset, std::span<std::byte> bytes);
+  /// A backend that fuses nodes may point the last at the memory of the first.
+  bool has_moved_a_result() const;
   /// Adds the nodes of the first slots.
   void expand(ComputeGraph* graph, int64_t slots) const;
   const std::vector<std::string>& unguarded() const { return unguarded_; }
@@ -44,9 +44,18 @@ class PlacedGraph {
     bool readable;
     /// Within the tensor.
     size_t start = 0;
+    /// If it is not readable: its bytes, since it can only be set whole.
+    std::vector<std::byte> held{};
+    size_t bytes_arrived = 0;
 
-    /// What of it lies in these bytes of the arena; perhaps no byte.
-    Copied within(size_t first, size_t count) const;
+    /// What of it lies in these bytes of the arena: an offset within the tensor, and those bytes.
+    template <typename Byte>
+    std::pair<size_t, std::span<Byte>> within(size_t first, std::span<Byte> part) const {
+      const size_t begin = std::max(first, offset);
+      const size_t end = std::min(first + part.size(), offset + bytes);
+      if (begin >= end) return {};
+      return {begin - offset, part.subspan(begin - first, end - begin)};
+    }
   };
 
   struct Result {
@@ -62,7 +71,7 @@ class PlacedGraph {
   void place_padded_mask(Tensor* tensor, const Layout& mask, size_t offset);
   void place_storage(int64_t slot, size_t storage);
   void stage(size_t storage);
-  void place_backward_tensors();
+  void place_inner_tensors();
   bool is_padded(const Tensor* tensor, size_t storage) const;
   bool is_allocated(size_t storage) const;
   void run_allocator();
@@ -84,7 +93,6 @@ class PlacedGraph {
   std::vector<StagedStorage> staged_;
   std::vector<std::string> unguarded_;
   std::vector<Result> results_;
-  std::span<const std::byte> uploaded_;
 };
 
 }  // namespace test_ops::ggml

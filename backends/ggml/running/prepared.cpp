@@ -55,12 +55,11 @@ class PreparedGraph final : public Prepared {
 
   void upload_part(int64_t offset, std::span<const std::byte> bytes) override {
     if (!placed_) place(arena_.graph);
-    if (!placed_->takes_parts()) throw Declined(needs_whole_tensors);
     placed_->upload_part(offset, bytes);
   }
 
   void download_part(int64_t offset, std::span<std::byte> bytes) override {
-    if (!placed_->takes_parts()) throw Declined(needs_whole_tensors);
+    if (placed_->has_moved_a_result()) throw Declined(needs_whole_tensors);
     placed_->download_part(offset, bytes);
   }
 
