@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/kernels.hpp"
-#include "backends/kernel_call.hpp"
+#include "backends/faulty/case_shapes.hpp"
 
 namespace test_ops {
 
@@ -19,15 +19,12 @@ struct Fault {
   std::string description;
   /// No other failure counts as catching it.
   Symptoms symptoms;
-  /// The cases that take the wrong code; all others run the correct kernel. It looks at shapes and
-  /// at which tensors there are, never through a pointer.
-  std::function<bool(const Case&, const Operands&)> strikes;
+  /// The cases that take the wrong code; all others run the correct kernel.
+  std::function<bool(const CaseShapes&)> strikes;
   std::function<void(const Case&, const Operands&)> run;
   /// Whether it lies in a kernel of `cpu`, and not in the host evaluation of a graph.
   bool in_kernel = true;
 };
-
-bool strikes_case(const Fault& fault, const Case& subject);
 
 /// Collects the faults of one of our kernels.
 template <typename Call>
@@ -37,15 +34,15 @@ class FaultList {
 
   void add(std::string name, std::string kind, std::string description, Symptoms symptoms,
            bool (*strikes)(const Call&), std::function<void(Call)> run) {
-    faults_.push_back({std::move(name), std::move(kind), std::move(description),
-                       std::move(symptoms),
-                       [strikes](const Case& subject, const Operands& operands) {
-                         const KernelCall call = kernel_call(subject, operands);
-                         return std::holds_alternative<Call>(call) && strikes(std::get<Call>(call));
-                       },
-                       [run](const Case& subject, const Operands& operands) {
-                         run(std::get<Call>(kernel_call(subject, operands)));
-                       }});
+    faults_.push_back(
+        {std::move(name), std::move(kind), std::move(description), std::move(symptoms),
+         [strikes](const CaseShapes& shapes) {
+           const Call* call = shapes.kernel ? std::get_if<Call>(&*shapes.kernel) : nullptr;
+           return call != nullptr && strikes(*call);
+         },
+         [run](const Case& subject, const Operands& operands) {
+           run(std::get<Call>(kernel_call(subject, operands)));
+         }});
   }
 
   /// A fault that gives finite, wrong numbers.

@@ -61,7 +61,7 @@ class FaultyBackend final : public CpuBackend {
   }
 
   std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) override {
-    const bool struck = fault_ != nullptr && strikes_case(*fault_, subject);
+    const bool struck = fault_ != nullptr && fault_->strikes(CaseShapes(subject));
     std::unique_ptr<Prepared> prepared =
         std::make_unique<FaultyPrepared>(struck ? fault_ : nullptr, subject, arena);
     return poisoned_ ? std::move(prepared) : without_poison(std::move(prepared), arena);
@@ -73,15 +73,6 @@ class FaultyBackend final : public CpuBackend {
 };
 
 }  // namespace
-
-bool strikes_case(const Fault& fault, const Case& subject) {
-  if (has_kernel(subject) != fault.in_kernel) return false;
-  const Graph graph = graph_of(subject);
-  std::vector<std::byte> stand_ins(graph.storages.size());
-  std::vector<std::byte*> addresses;
-  for (std::byte& stand_in : stand_ins) addresses.push_back(&stand_in);
-  return fault.strikes(subject, bind_operands(graph, addresses));
-}
 
 const std::vector<Fault>& planted_faults() {
   static const auto faults = [] {

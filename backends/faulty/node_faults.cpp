@@ -8,15 +8,6 @@
 namespace test_ops {
 namespace {
 
-std::vector<NodeCall> node_calls(const Graph& graph, const Operands& operands) {
-  std::vector<NodeCall> calls;
-  for (const Node& node : graph.nodes) {
-    calls.push_back({graph, operands, node, {}, operands.tensor(node.output)});
-    for (const auto& view : node.inputs) calls.back().inputs.push_back(operands.tensor(view));
-  }
-  return calls;
-}
-
 void compute_gradients(const Graph& graph, const Operands& operands, const Formulas& replaced) {
   const Values gradients =
       evaluate_outputs(graph, {operands, host_codecs(), {}}, {.replaced = replaced});
@@ -79,8 +70,8 @@ void compute_graph(const Graph& graph, const Operands& operands) {
 
 void NodeFaultList::add_to_gradient(std::string name, std::string description, const Operator& op,
                                     const Formula& formula) {
-  const auto strikes = [&op](const Case& subject, const Operands& /*operands*/) {
-    return subject.gradient && op_name(subject) == op.name;
+  const auto strikes = [&op](const CaseShapes& shapes) {
+    return shapes.subject.gradient && op_name(shapes.subject) == op.name;
   };
   const auto run = [&op, formula](const Case& subject, const Operands& operands) {
     compute_gradients(graph_of(subject), operands, {{&op, formula}});
@@ -91,10 +82,8 @@ void NodeFaultList::add_to_gradient(std::string name, std::string description, c
 
 void NodeFaultList::add(std::string name, std::string kind, std::string description,
                         Symptoms symptoms, const Trigger& strikes, const Kernel& run) {
-  const auto strikes_any = [strikes](const Case& subject, const Operands& operands) {
-    if (subject.gradient) return false;
-    const Graph graph = graph_of(subject);
-    return std::ranges::any_of(node_calls(graph, operands), strikes);
+  const auto strikes_any = [strikes](const CaseShapes& shapes) {
+    return std::ranges::any_of(shapes.nodes, std::cref(strikes));
   };
   const auto run_all = [strikes, run](const Case& subject, const Operands& operands) {
     const Graph graph = graph_of(subject);

@@ -5,15 +5,6 @@
 
 namespace test_ops {
 
-/// One node at its addresses, as a kernel is given it. A fault may change any of this.
-struct NodeCall {
-  const Graph& graph;
-  const Operands& operands;
-  Node node;
-  std::vector<Tensor> inputs;
-  Tensor output;
-};
-
 const Codecs& host_codecs();
 
 /// A correct kernel: the node's formula, with each step rounded to f32.

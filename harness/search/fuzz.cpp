@@ -40,6 +40,12 @@ int64_t boundary_number(Stream& stream) {
   }
 }
 
+/// The work of such a case is that of one copy.
+bool repeats_for_gigabytes(const Case& changed, const Case& start) {
+  return changed.arrangement.kind == Arrangement::last &&
+         start.arrangement.kind != Arrangement::last;
+}
+
 /// Whether a graph has each op and type of another, and its options.
 bool has_all_of(const GraphCase& whole, const GraphCase& part) {
   const auto heads = [](const GraphCase& graph) {
@@ -143,6 +149,7 @@ Case CaseFuzzer::make(uint64_t number) const {
     mutate(stream.pick(fields_of(changed)), stream);
     if (is_valid(changed) && missing_variant(changed).empty() &&
         graph_of(changed).uncommon_type() == graph_of(subject).uncommon_type() &&
+        !repeats_for_gigabytes(changed, subject) &&
         work_of(changed) <= std::max(most_fuzz_work, work_of(subject)))
       subject = changed;
   }

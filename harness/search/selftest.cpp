@@ -9,16 +9,8 @@ bool has_symptom(const Symptoms& symptoms, const std::string& kind) {
   return std::ranges::count(symptoms, kind) > 0;
 }
 
-std::vector<Case> cases_struck(const Fault& fault, const std::vector<Case>& cases) {
-  std::vector<Case> struck;
-  std::ranges::copy_if(cases, std::back_inserter(struck),
-                       [&](const Case& subject) { return strikes_case(fault, subject); });
-  return struck;
-}
-
 FaultSearch search_cases(const Symptoms& symptoms, const BackendSpec& spec, RunSettings settings,
-                         uint64_t seed, const std::vector<Case>& cases,
-                         const std::vector<Draw>& draws) {
+                         uint64_t seed, const CaseList& cases, const std::vector<Draw>& draws) {
   if (cases.empty()) return {};
   // The short limit is for kernels that hang. For any other, it would only cut large cases off.
   if (!has_symptom(symptoms, "timeout"))
@@ -28,19 +20,18 @@ FaultSearch search_cases(const Symptoms& symptoms, const BackendSpec& spec, RunS
   auto subject = cases.begin();
   return search_for_fault(symptoms, *faulty, *correct, [&]() -> std::optional<Task> {
     if (subject == cases.end()) return std::nullopt;
-    return Task{*subject++, seed, draws, Job::judge_briefly};
+    return Task{**subject++, seed, draws, Job::judge_briefly};
   });
 }
 
 FaultSearch search_classically(const Fault& fault, const BackendSpec& spec,
-                               const RunSettings& settings, uint64_t seed,
-                               const std::vector<Case>& cases) {
+                               const RunSettings& settings, uint64_t seed, CaseList struck) {
   Symptoms symptoms = fault.symptoms;
   // Without poison, what was never written is just a wrong number.
   if (has_symptom(symptoms, "unwritten")) symptoms.emplace_back("mismatch");
-  std::vector<Case> struck = cases_struck(fault, cases);
   // The cheapest go first, unless what ran before can matter.
-  if (fault.kind != "stale memory") std::ranges::stable_sort(struck, {}, work_of);
+  if (fault.kind != "stale memory")
+    std::ranges::stable_sort(struck, {}, [](const Case* subject) { return work_of(*subject); });
   return search_cases(symptoms, spec, settings, seed, struck, {{Profile::uniform, 0}});
 }
 
@@ -56,6 +47,17 @@ void add_search(Record& record, const std::string& prefix, const FaultSearch& se
 }
 
 }  // namespace
+
+std::vector<CaseList> cases_struck(const std::vector<Case>& cases) {
+  std::vector<CaseList> struck(planted_faults().size());
+  for (const Case& subject : cases) {
+    const CaseShapes shapes(subject);
+    for (size_t i = 0; i < struck.size(); ++i) {
+      if (planted_faults()[i].strikes(shapes)) struck[i].push_back(&subject);
+    }
+  }
+  return struck;
+}
 
 FaultSearch search_for_fault(const Symptoms& symptoms, Runner& faulty, Runner& correct,
                              const TaskSource& next) {
@@ -82,22 +84,21 @@ FaultSearch search_for_fault(const Symptoms& symptoms, Runner& faulty, Runner& c
 }
 
 Record score_fault(const Fault& fault, const Plan& plan, const RunSettings& settings,
-                   const std::vector<Case>& ours, const ClassicCases& classic) {
+                   const CaseList& ours, const CaseList& classic) {
   const Target target{{"faulty", fault.name, {}}, settings, nullptr, {}};
   Target classic_target{{"faulty", fault.name, {{"poison", "0"}}}, settings, nullptr, {}};
   classic_target.settings.tolerances_text = classic_rules_text();
-  const FaultSearch search = search_cases(fault.symptoms, target.spec, settings, plan.seed,
-                                          cases_struck(fault, ours), plan.draws(0, 1));
-  const FaultSearch classic_search = search_classically(
-      fault, classic_target.spec, classic_target.settings, plan.seed, classic.cases);
+  const FaultSearch search =
+      search_cases(fault.symptoms, target.spec, settings, plan.seed, ours, plan.draws(0, 1));
+  const FaultSearch classic_search =
+      search_classically(fault, classic_target.spec, classic_target.settings, plan.seed, classic);
   Record record = {{"type", "fault"},
                    {"fault", fault.name},
                    {"kind", fault.kind},
                    {"description", fault.description},
                    {"caught", search.caught.has_value()},
                    {"caught_by_classic", classic_search.caught.has_value()},
-                   {"expected_symptoms", fault.symptoms},
-                   {"classic_cases", classic.origin}};
+                   {"expected_symptoms", fault.symptoms}};
   add_search(record, "", search, target, plan.seed);
   if (search.caught)
     record["replay"] = target.replay_line(plan.seed, search.caught->subject, search.caught->draw);

@@ -19,9 +19,14 @@ struct FaultSearch {
 FaultSearch search_for_fault(const Symptoms& symptoms, Runner& faulty, Runner& correct,
                              const TaskSource& next);
 
+using CaseList = std::vector<const Case*>;
+
+/// For each planted fault, the cases that reach its wrong code.
+std::vector<CaseList> cases_struck(const std::vector<Case>& cases);
+
 /// A `fault` record: whether the default suite catches it, and whether the classic method does.
-/// Only the cases that reach the wrong code are run, and each suite stops at its first catch.
+/// Each runs the cases that the fault strikes, and stops at its first catch.
 Record score_fault(const Fault& fault, const Plan& plan, const RunSettings& settings,
-                   const std::vector<Case>& ours, const ClassicCases& classic);
+                   const CaseList& ours, const CaseList& classic);
 
 }  // namespace test_ops

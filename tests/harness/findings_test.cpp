@@ -148,7 +148,8 @@ class LongFindings : public ProgramTest {
     std::set<std::string_view> ops;
     for (Case subject : suite) {
       subject.gradient = fault.kind == "gradient";
-      if (!ops.contains(op_name(subject)) && is_valid(subject) && strikes_case(fault, subject))
+      if (!ops.contains(op_name(subject)) && is_valid(subject) &&
+          fault.strikes(CaseShapes(subject)))
         ops.insert(op_name(subject));
     }
     const Ran ran = shell(fmt::format(
@@ -176,7 +177,7 @@ class LongFindings : public ProgramTest {
                         one.condition.holds(features_of(part));
                });
       });
-      const bool strikes = strikes_case(fault, subject);
+      const bool strikes = fault.strikes(CaseShapes(subject));
       both += meets && strikes ? 1 : 0;
       meeting += meets ? 1 : 0;
       struck += strikes ? 1 : 0;

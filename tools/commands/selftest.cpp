@@ -18,8 +18,11 @@ int selftest_command(const Options& options) {
   run["classic_cases"] = classic.origin;
   run["notes"] = classic.notes;
   Reports reports(options.reports, run, std::ssize(planted_faults()));
-  for (const Fault& fault : planted_faults()) {
-    Record score = score_fault(fault, plan, settings, ours, classic);
+  const std::vector<CaseList> of_ours = cases_struck(ours);
+  const std::vector<CaseList> of_classic = cases_struck(classic.cases);
+  for (size_t i = 0; i < planted_faults().size(); ++i) {
+    Record score = score_fault(planted_faults()[i], plan, settings, of_ours[i], of_classic[i]);
+    score["classic_cases"] = classic.origin;
     if (reports.stopped()) break;
     reports.add(std::move(score));
     reports.advance(1);
