@@ -85,6 +85,8 @@ struct BackendInfo {
   std::vector<std::string> changed_ops{};
   /// By their numbers in its library, which the names of its kernels hold.
   std::vector<std::string> type_names{};
+  /// Whether it takes every case, and dies on those that it lacks.
+  bool claims_any_op = false;
 
   SuiteRequest suite_request(SuiteSize size, Types types) const {
     return {size, std::move(types), parallel_units, arranges_memory, on_host, memory_bytes};

@@ -20,7 +20,8 @@ BackendSpec BackendSpec::parse(std::string_view text, bool has_ggml) {
                    {}};
   if (has_ggml && std::ranges::count(kinds, spec.kind) == 0)
     spec = {"ggml", std::string(parts[0]), {}};
-  if (spec.kind == "CPU" || spec.kind.starts_with("CUDA") || spec.kind.starts_with("Vulkan")) {
+  if (spec.kind == "CPU" || spec.kind.starts_with("CUDA") || spec.kind.starts_with("Vulkan") ||
+      spec.kind.starts_with("RPC")) {
     throw std::invalid_argument(fmt::format("{} To test a device of ggml, add --ggml-dir DIR",
                                             unknown_name("backend", spec.kind, kinds).what()));
   }

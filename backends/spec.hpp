@@ -18,6 +18,8 @@ struct BackendSpec {
   /// Without the options.
   std::string name() const { return device.empty() ? kind : kind + ":" + device; }
   std::string text() const;
+  /// Whether it is a device of an RPC server.
+  bool is_remote() const { return kind == "ggml" && device.starts_with("RPC"); }
 
   void allow_options(const std::vector<std::string>& known) const;
   /// An option's values, which are separated by slashes; empty if it is absent.
@@ -31,6 +33,8 @@ struct BackendSpec {
 /// What every backend may need besides its spec.
 struct BackendSettings {
   std::string ggml_dir;
+  /// --rpc: addresses of ggml's RPC servers, separated by commas.
+  std::string rpc_servers;
   /// Give each tensor an allocation of its own size, so that a sanitizer sees any access past it.
   bool separate_tensors = false;
   /// Not in the program's own process, where a debugger should see each abort.

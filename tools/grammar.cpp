@@ -78,6 +78,11 @@ class Grammar {
     text("--ggml-dir", "DIR",
          "The folder that holds libggml; without -b, tests each of its devices but the CPU",
          options_.settings.backend.ggml_dir);
+    value("--rpc", "HOST:PORT",
+          "ggml's RPC servers, separated by commas; without -b, tests each of their devices",
+          [&](const std::string& given) {
+            options_.settings.backend.rpc_servers = server_addresses(given);
+          });
   }
 
   void selection_options() {

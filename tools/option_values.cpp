@@ -52,4 +52,17 @@ const std::string& last_value(const std::string& name, const std::vector<std::st
   return values.back();
 }
 
+std::string server_addresses(const std::string& text) {
+  std::string list;
+  for (const std::string_view address : split_list(text)) {
+    const size_t colon = address.find(':');
+    require(colon != std::string_view::npos && colon > 0 && colon == address.rfind(':'),
+            "'{}' is not HOST:PORT", address);
+    with_context("the port", [&] { integer_in(std::string(address.substr(colon + 1)), 1, 65535); });
+    list += (list.empty() ? "" : ",") + std::string(address);
+  }
+  require(!list.empty(), "the list is empty");
+  return list;
+}
+
 }  // namespace test_ops

@@ -18,4 +18,7 @@ double duration_seconds(const std::string& text);
 /// file to check against is meant as well as the first, and dropping one could hide a failure.
 const std::string& last_value(const std::string& name, const std::vector<std::string>& values);
 
+/// A list of HOST:PORT, without blanks.
+std::string server_addresses(const std::string& text);
+
 }  // namespace test_ops

@@ -82,6 +82,16 @@ void refuse_unused_ggml_dir(const Options& options) {
   const auto is_of_ggml = [](const std::string& name) {
     return BackendSpec::parse(name, true).kind == "ggml";
   };
+  const auto is_remote = [](const std::string& name) {
+    return BackendSpec::parse(name, true).is_remote();
+  };
+  if (!options.settings.backend.rpc_servers.empty()) {
+    require(!options.settings.backend.ggml_dir.empty(),
+            "--rpc needs --ggml-dir, a build for this machine with -DGGML_RPC=ON");
+    require(options.backends.empty() || std::ranges::any_of(options.backends, is_remote),
+            "nothing would use --rpc; its devices are RPC0, RPC1 and so on");
+    require(options.settings.isolate, "--rpc needs workers, since ggml aborts when a server dies");
+  }
   const bool reads_with_it = !options.settings.model_path.empty() || !options.graph_file.empty() ||
                              !options.settings.peer_program.empty() ||
                              options.command == "coverage";

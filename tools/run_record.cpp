@@ -61,6 +61,7 @@ Record run_record(const Options& options, const Plan& plan, const std::vector<Ta
                          {"timeout", settings.timeout_seconds}});
   if (!settings.capture_path.empty()) run["options"]["capture"] = settings.capture_path;
   if (!settings.peer_program.empty()) run["options"]["tests_from"] = settings.peer_program;
+  if (!settings.backend.rpc_servers.empty()) run["options"]["rpc"] = settings.backend.rpc_servers;
   if (options.bisect) run["options"]["bisect"] = true;
   run["environment"] = ggml_environment();
   run["plan"] = fmt::format("{:016x}", stream_key(0, identity + planned_work));

@@ -11,6 +11,7 @@
 #include "backends/ggml/library/borrowed_codec.hpp"
 #include "backends/ggml/library/op_names.hpp"
 #include "backends/ggml/probe.hpp"
+#include "backends/ggml/remote.hpp"
 #include "backends/ggml/reproducer/program.hpp"
 #include "backends/ggml/running/pinned_memory.hpp"
 #include "backends/ggml/running/prepared.hpp"
@@ -37,7 +38,8 @@ struct Options {
   int threads = 0;
 
   explicit Options(const BackendSpec& spec) {
-    spec.allow_options({"weights", "split", "threads"});
+    spec.allow_options(spec.is_remote() ? std::vector<std::string>{"weights", "like", "features"}
+                                        : std::vector<std::string>{"weights", "split", "threads"});
     require(!spec.device.empty(),
             "name one of ggml's devices, as in -b ggml:CUDA0; `test-ops backends` lists them");
     if (spec.options.contains("weights")) weights = spec.options.at("weights");
@@ -56,10 +58,12 @@ class GgmlBackend final : public Backend {
       : options_(spec),
         folder_(settings.ggml_dir),
         ggml_(folder_),
-        device_(find_device(spec.device)),
+        remote_(spec.is_remote() ? std::optional(Likeness(ggml_, spec)) : std::nullopt),
+        device_(find_device(
+            spec.device, remote_ ? remote_devices(ggml_, settings.rpc_servers) : ggml_.devices())),
         registry_(ggml_.backend_dev_backend_reg(device_)),
         queue_(ggml_, device_) {
-    const std::string family = ggml_.backend_reg_name(registry_);
+    const std::string family = remote_ ? remote_->family : ggml_.backend_reg_name(registry_);
     target_ = {
         .library = &ggml_,
         .queue = &queue_,
@@ -73,12 +77,8 @@ class GgmlBackend final : public Backend {
     info_.arranges_memory = true;
     if (!info_.on_host) info_.memory_bytes = total_memory(ggml_, device_);
     target_.arena_buffers = &arena_buffers_.emplace(ggml_, target_.buffers, target_.keeps_bytes);
-    if (family == "CPU") target_.all_threads = &all_threads_.emplace(ggml_, target_.buffers);
-    if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
-    // A new process needs half a second to start CUDA, and the suite meets over a thousand
-    // assertions.
-    if (family == "CUDA" && settings.may_survive_aborts) queue_.survive_assertions();
-    if (family == "CUDA") pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
+    info_.claims_any_op = remote_ && remote_->twin == nullptr;
+    if (!remote_) fit_to_local(family, settings);
     set_threads();
     info_.library_ops = computing_op_names(ggml_);
     info_.untested_types = types_without_codec(ggml_);
@@ -102,6 +102,7 @@ class GgmlBackend final : public Backend {
       const Graph graph = graph_of(subject).on_device();
       if (const std::string form = graph.uncommon_type(); !form.empty() && !graph.as_written)
         return "ggml has no " + form;
+      if (std::string why = remote_ ? refusal_by_protocol(graph) : ""; !why.empty()) return why;
       const WeightBuffers buffers = weight_buffers_of(graph);
       if (!fits_in_buffers(graph)) return "a tensor is larger than this device's buffers can be";
       if (wants_special_weights(subject) &&
@@ -142,8 +143,10 @@ class GgmlBackend final : public Backend {
   Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
     require(options_.shares.empty(), "a reproducer cannot use split buffers");
     require(!has_rival(arena.graph), "a reproducer cannot run a second thread");
-    return write_program(target_for(arena.graph), ggml_.backend_dev_name(device_),
-                         Installation(folder_), arena, shown);
+    const std::string name = remote_ ? remote_->device_name : ggml_.backend_dev_name(device_);
+    require(!name.empty(),
+            "a reproducer runs on the server's machine, so give like= to name its backend");
+    return write_program(target_for(arena.graph), name, Installation(folder_), arena, shown);
   }
 
   double copy_bandwidth() override {
@@ -160,6 +163,15 @@ class GgmlBackend final : public Backend {
   }
 
  private:
+  void fit_to_local(const std::string& family, const BackendSettings& settings) {
+    if (family == "CPU") target_.all_threads = &all_threads_.emplace(ggml_, target_.buffers);
+    if (matches_any({"CUDA", "ROCm", "MUSA"}, family)) target_.recent_contexts = &recent_contexts_;
+    // A new process needs half a second to start CUDA, and the suite meets over a thousand
+    // assertions.
+    if (family == "CUDA" && settings.may_survive_aborts) queue_.survive_assertions();
+    if (family == "CUDA") pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
+  }
+
   Target target_for(const Graph& graph) const {
     Target target = target_;
     if (target.usage == usage_any && std::ranges::any_of(graph.storages, &Storage::constant))
@@ -168,9 +180,9 @@ class GgmlBackend final : public Backend {
     return target;
   }
 
-  Device* find_device(const std::string& name) const {
+  Device* find_device(const std::string& name, const std::vector<Device*>& devices) const {
     std::vector<std::string> names;
-    for (Device* device : ggml_.devices()) {
+    for (Device* device : devices) {
       if (names.emplace_back(ggml_.backend_dev_name(device)) == name) return device;
     }
     throw Unavailable(unknown_name("ggml device", name, names).what());
@@ -182,7 +194,7 @@ class GgmlBackend final : public Backend {
   }
 
   std::vector<std::string> features() const {
-    std::vector<std::string> names = features_of(ggml_, device_);
+    std::vector<std::string> names = remote_ ? remote_->features : features_of(ggml_, device_);
     if (options_.weights == usage_names[usage_compute]) names.emplace_back("weights=compute");
     return names;
   }
@@ -287,9 +299,8 @@ class GgmlBackend final : public Backend {
         tensors.storages[i]->buffer =
             empty.emplace_back(ggml_.new_buffer(buffers[i], 0, usage_weights)).get();
     }
-    const auto supported = [&](Tensor* node) {
-      return ggml_.backend_dev_supports_op(device_, node);
-    };
+    Device* asked = remote_ && remote_->twin != nullptr ? remote_->twin : device_;
+    const auto supported = [&](Tensor* node) { return ggml_.backend_dev_supports_op(asked, node); };
     return std::ranges::all_of(tensors.nodes, supported) &&
            std::ranges::all_of(tensors.inner, supported);
   }
@@ -297,6 +308,7 @@ class GgmlBackend final : public Backend {
   Options options_;
   std::string folder_;
   Library ggml_;
+  std::optional<Likeness> remote_;
   Device* device_;
   Registry* registry_;
   DeviceQueue queue_;
@@ -320,7 +332,9 @@ std::unique_ptr<Backend> open_ggml(const BackendSpec& spec, const BackendSetting
 std::vector<std::string> ggml_device_names(const BackendSettings& settings) {
   const ggml::Library library(settings.ggml_dir);
   std::vector<std::string> names;
-  for (ggml::Device* device : library.devices())
+  const std::string& servers = settings.rpc_servers;
+  for (ggml::Device* device :
+       servers.empty() ? library.devices() : remote_devices(library, servers))
     names.push_back(std::string("ggml:") + library.backend_dev_name(device));
   return names;
 }

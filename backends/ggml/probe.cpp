@@ -22,7 +22,7 @@ bool sums_f16_products_in_f16(const Target& target) {
   codecs.write_row(operands.inputs[MulMat::activations], 0, terms);
 
   const auto prepared = prepare_graph(target, arena);
-  prepared->use_threads(1);
+  if (target.set_threads != nullptr) prepared->use_threads(1);
   prepared->upload(image);
   prepared->run(1, 1);
   prepared->download(image);

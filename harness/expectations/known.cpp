@@ -118,7 +118,8 @@ bool KnownFailures::Entry::covers_data(Draw draw) const {
 
 bool KnownFailures::Entry::explains(const Outcome& failure) const {
   return matches_any(kinds, failure.kind) &&
-         (messages.empty() || matches_any(messages, all_said(failure)));
+         (messages.empty() || failure.reason == lost_server_reason ||
+          matches_any(messages, all_said(failure)));
 }
 
 KnownFailures::KnownFailures(std::string_view text, const std::string& file_name) {

@@ -93,6 +93,7 @@ Json Target::description() const {
   name_untested("ops_without_tests", lacking);
   name_untested("types_without_tests", info.untested_types);
   name_untested("parameters_without_tests", info.untested_setters);
+  if (info.claims_any_op) device["claims_any_op"] = true;
   if (info.traits.is_newer_than_rules()) device["newer_than_rules"] = newest_ruled_ggml;
   return device;
 }
@@ -112,6 +113,7 @@ std::string Target::replay_line(uint64_t seed, const std::vector<Case>& cases,
   const bool needs_peer = std::ranges::any_of(cases, is_of_peer);
   if (spec.kind == "ggml" || reads_model || needs_peer)
     option("--ggml-dir", settings.backend.ggml_dir);
+  if (spec.is_remote()) option("--rpc", settings.backend.rpc_servers);
   if (needs_peer) option("--tests-from", settings.peer_program);
   for (const Case& subject : cases) option("--case", case_text(subject));
   std::string data;

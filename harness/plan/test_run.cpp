@@ -1,5 +1,6 @@
 #include "harness/plan/test_run.hpp"
 
+#include "harness/expectations/remote_support.hpp"
 #include "harness/expectations/repeated_crashes.hpp"
 #include "harness/plan/start_order.hpp"
 
@@ -29,13 +30,17 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   const auto position_of = [&](uint64_t number) {
     return plan_.shard.index + number / tasks_per_case * plan_.shard.count;
   };
-  // A Python kernel declines a case only when it is called.
-  const bool tries_for_support = job == Job::ask_support && target.spec.kind == "python";
+  // A Python kernel declines a case only when it is called, and a remote one dies on it.
+  const bool tries_for_support =
+      job == Job::ask_support &&
+      (target.spec.kind == "python" || target.runner->profile().info.claims_any_op);
   const bool is_device = !target.runner->profile().info.on_host;
   std::optional<RepeatedCrashes> crashes;
   if (is_device && job == Job::judge && cases.size() > 1)
     crashes.emplace(plan_.known.empty() ? KnownFailures::of_ggml() : plan_.known, target);
+  RemoteSupport remote(target);
   const auto reason_to_skip = [&](const Task& task, const std::vector<Outcome>& outcomes) {
+    if (std::string reason = remote.reason_to_skip(task, outcomes); !reason.empty()) return reason;
     return crashes && !plan_.baseline.has_pass(target, task.subject)
                ? crashes->reason_to_skip(task, outcomes)
                : "";
@@ -60,6 +65,7 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   };
   target.runner->run(next, [&](FinishedTask& finished) {
     if (tries_for_support) keep_only_support(finished);
+    remote.review(finished);
     if (crashes) crashes->note(finished.task, finished.outcomes);
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };

@@ -92,6 +92,7 @@ Record Tally::summary(const std::string& stopped) const {
           run_.value("command", "") == "test")
         summary[notice] = device[notice];
     }
+    if (device.contains("claims_any_op")) summary["support_guessed"].push_back(backend);
     if (tested_.contains(backend)) continue;
     summary["untested"][backend] = device.value(
         "problem", seen_.contains(backend)

@@ -144,6 +144,12 @@ std::vector<std::string> summary_warnings(const Record& summary) {
         "{} has no contract, so a lenient one was used; `test-ops calibrate` finds a tight one",
         backend.get<std::string>()));
   }
+  for (const Json& backend : summary.value("support_guessed", Json::array())) {
+    lines.push_back(fmt::format(
+        "{} does not say what it supports. An op whose plainest case kills the server counts as "
+        "unsupported, and a failure may be of a case that the backend would decline",
+        backend.get<std::string>()));
+  }
   for (const Json& entry : summary.value("no_longer_fails", Json::array()))
     lines.push_back("no longer fails: " + entry.get<std::string>());
   if (summary.contains("no_longer_fails"))

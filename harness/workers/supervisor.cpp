@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <thread>
 
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "backends/system/system.hpp"
@@ -17,23 +18,61 @@ constexpr double least_start_seconds = 60;
 /// Results wait for the tasks before them. This bounds their memory while one task hangs.
 constexpr size_t most_pending_samples = 1 << 17;
 
+/// The last that started a worker for a remote device.
+Supervisor* server_client = nullptr;
+
 }  // namespace
 
 Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
     : opening_{Role::serve, spec, settings}, memory_budget_(available_memory()) {
   // A sanitizer's findings can only be told apart if one task runs at a time.
   if (!settings.sanitizer.empty()) opening_.settings.jobs = 1;
-  Worker& first = start_worker();
-  profile_ = decode_profile(
-      first.process.await_ready(std::max(settings.timeout_seconds, least_start_seconds)));
+  profile_ = decode_profile(spec.is_remote() ? start_remote_worker() : await_start(start_worker()));
   types_ = with_known_types(profile_.types);
-  first.ready = true;
+}
+
+Supervisor::~Supervisor() {
+  if (server_client == this) server_client = nullptr;
 }
 
 Supervisor::Worker& Supervisor::start_worker() {
   Worker& worker = workers_.emplace_back(opening_);
   worker.id = workers_started_++;
   return worker;
+}
+
+Supervisor::Worker& Supervisor::add_worker() {
+  if (!opening_.spec.is_remote()) return start_worker();
+  start_remote_worker();
+  return workers_.back();
+}
+
+Json Supervisor::await_start(Worker& worker) const {
+  Json profile = worker.process.await_ready(seconds_allowed(worker));
+  worker.ready = true;
+  return profile;
+}
+
+/// A server takes one client at a time, and one that has died may be started again.
+Json Supervisor::start_remote_worker() {
+  static bool has_answered = false;
+  if (Supervisor* other = std::exchange(server_client, this)) {
+    for (const Worker& worker : std::exchange(other->workers_, {})) other->requeue(worker.tasks);
+  }
+  for (const Stopwatch waiting;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    try {
+      Json profile = await_start(start_worker());
+      has_answered = true;
+      return profile;
+    } catch (const Unavailable& error) {
+      workers_.clear();
+      const double timeout = opening_.settings.timeout_seconds;
+      if (!has_answered) throw;
+      if (waiting.seconds() > timeout || !stop_reason().empty())
+        throw Unavailable(
+            fmt::format("the RPC server did not come back within {} s: {}", timeout, error.what()));
+    }
+  }
 }
 
 void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
@@ -150,7 +189,7 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
   };
   const auto idlest = std::ranges::min_element(workers_, {}, places_taken);
   if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))
-    return &start_worker();
+    return &add_worker();
   return places_taken(*idlest) < places_per_thread * jobs / most_workers ? &*idlest : nullptr;
 }
 
@@ -165,7 +204,7 @@ Supervisor::Worker* Supervisor::worker_for_retry(const PendingTask& pending) {
   if (pending.first_try.status == Status::skipped) workers_.clear();
   if (std::ssize(workers_) >= (profile_.info.on_host ? opening_.settings.jobs : 1))
     workers_.pop_back();
-  return &start_worker();
+  return &add_worker();
 }
 
 void Supervisor::dispatch() {
@@ -284,6 +323,8 @@ void Supervisor::handle_loss(Worker& worker, Loss loss) {
     death.reason = Channel::Corrupt().what();
   } else if (!findings.empty()) {
     death = sanitizer_outcome(tool, findings);
+  } else if (opening_.spec.is_remote() && worker.inside) {
+    death.reason = lost_server_reason;
   }
   // SIGKILL is how the system answers a lack of memory.
   const bool may_be_crowding = loss == Loss::ended && end.signal == SIGKILL;

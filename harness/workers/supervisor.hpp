@@ -12,6 +12,7 @@ namespace test_ops {
 class Supervisor final : public Runner {
  public:
   Supervisor(const BackendSpec& spec, const RunSettings& settings);
+  ~Supervisor() override;
 
   const BackendProfile& profile() const override { return profile_; }
   void run_tasks(const TaskSource& next, const TaskSink& finished) override;
@@ -26,6 +27,10 @@ class Supervisor final : public Runner {
   };
 
   Worker& start_worker();
+  Worker& add_worker();
+  // These return its profile.
+  Json await_start(Worker& worker) const;
+  Json start_remote_worker();
   void admit(const TaskSource& next);
   /// The outcome of each sample of a task that no worker could run.
   std::optional<Outcome> refusal_of(const PendingTask& pending, const Graph& graph) const;

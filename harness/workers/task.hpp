@@ -94,6 +94,10 @@ struct Outcome {
 /// The key in `extra` of a failure that came twice in a worker whose backend had aborted before.
 inline constexpr const char* after_abort_key = "after_abort";
 
+/// The reason of a crash whose own message only the server's output has.
+inline constexpr const char* lost_server_reason =
+    "the worker lost its RPC server, whose output says why";
+
 Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
 
 /// A member that workers need is also listed in worker/protocol.cpp.

@@ -4,12 +4,15 @@
 
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
+#include "tolerances/backends/ggml-cann.toml.hpp"
 #include "tolerances/backends/ggml-cpu.toml.hpp"
 #include "tolerances/backends/ggml-cuda.toml.hpp"
 #include "tolerances/backends/ggml-hexagon.toml.hpp"
+#include "tolerances/backends/ggml-metal.toml.hpp"
 #include "tolerances/backends/ggml-opencl.toml.hpp"
 #include "tolerances/backends/ggml-sycl.toml.hpp"
 #include "tolerances/backends/ggml-vulkan.toml.hpp"
+#include "tolerances/backends/ggml-webgpu.toml.hpp"
 #include "tolerances/backends/ggml.toml.hpp"
 #include "tolerances/backends/own.toml.hpp"
 #include "tolerances/classic.toml.hpp"
@@ -152,6 +155,9 @@ Rules load_rules(std::string_view text, const std::string& file_name) {
   prepend_file(rules, embedded::ggml_sycl_toml, "ggml-sycl.toml");
   prepend_file(rules, embedded::ggml_opencl_toml, "ggml-opencl.toml");
   prepend_file(rules, embedded::ggml_hexagon_toml, "ggml-hexagon.toml");
+  prepend_file(rules, embedded::ggml_metal_toml, "ggml-metal.toml");
+  prepend_file(rules, embedded::ggml_webgpu_toml, "ggml-webgpu.toml");
+  prepend_file(rules, embedded::ggml_cann_toml, "ggml-cann.toml");
   prepend_file(rules, embedded::ggml_toml, "ggml.toml");
   prepend_file(rules, text, file_name);
   return rules;

@@ -24,6 +24,7 @@ Options with_recorded_options(Options options, const Record& run,
     if (value == unset) value = recorded.value(key, value);
   };
   inherit(settings.backend.ggml_dir, "", "ggml_dir");
+  inherit(settings.backend.rpc_servers, "", "rpc");
   inherit(settings.tolerances_path, "", "tolerances");
   inherit(settings.model_path, "", "model");
   inherit(settings.capture_path, "", "capture");

@@ -1,0 +1,107 @@
+// Devices of ggml's RPC server, on the loopback address.
+#include <netinet/in.h>
+#include <unistd.h>
+
+#include "tests/program.hpp"
+
+namespace test_ops {
+namespace {
+
+int free_port() {
+  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  socklen_t size = sizeof address;
+  EXPECT_EQ(bind(probe, reinterpret_cast<sockaddr*>(&address), size), 0);
+  getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size);
+  close(probe);
+  return ntohs(address.sin_port);
+}
+
+class Remote : public GgmlTest {
+ protected:
+  /// Runs shell lines beside a server of these devices, which is started so many times.
+  Ran beside_server(const std::string& devices, const std::string& lines,
+                    const std::string& variables = "", int starts = 10000) const {
+    return shell(fmt::format(R"(
+      set -m; ulimit -c 0
+      for _ in $(seq {0}); do GGML_NO_BACKTRACE=1 {1} '{2}/bin/ggml-rpc-server' -H 127.0.0.1 -p {3} -t 2 -d {4}; done >server.log 2>&1 &
+      trap 'kill -- -$! 2>/dev/null' EXIT
+      until (: </dev/tcp/127.0.0.1/{3}) 2>/dev/null; do sleep 0.01; done
+      {5})",
+                             starts, variables, prefix, port, devices, lines));
+  }
+
+  const int port = free_port();
+  const std::string rpc = fmt::format("test-ops {} --rpc 127.0.0.1:{} --seed 1 ", ggml, port);
+  const std::string three_cases =
+      "-b RPC0,like=CPU --case 'ADD()' --case 'SWIGLU()' --case 'MUL()' --output jsonl ";
+};
+
+using LongRemote = Remote;
+
+TEST_F(LongRemote, TheQuickSuiteFindsOnlyTheKnownFaults) {
+  const Record summary =
+      beside_server("CPU", rpc + "-b RPC0,like=CPU --suite quick --output jsonl --known " SOURCE_DIR
+                                 "/tolerances/known-ggml.toml")
+          .first("summary");
+  EXPECT_EQ(summary["exit"], 0) << summary;
+  EXPECT_GT(summary["passed"], 3000);
+  EXPECT_FALSE(summary.contains("lenient"));
+}
+
+TEST_F(Remote, AServerThatDiesCostsOneCase) {
+  const Ran ran = beside_server("CPU", rpc + three_cases, with_fault("crash"));
+  std::string statuses;
+  for (const Record& result : ran.records("result"))
+    statuses += result["status"].get<std::string>() + " ";
+  EXPECT_EQ(statuses, "pass pass pass crash skipped skipped pass pass pass ");
+  const Record crash = ran.records("result").at(3);
+  EXPECT_THAT(crash["reason"], HasSubstr("lost its RPC server"));
+  EXPECT_EQ(crash["recheck"]["stability"], "steady");
+}
+
+TEST_F(Remote, AServerThatStaysAwayEndsTheRunRed) {
+  const Ran ran = beside_server("CPU", rpc + three_cases + "--timeout 0.3", with_fault("crash"), 1);
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_EQ(ran.first("summary")["crashed"], 1);
+  EXPECT_THAT(ran.first("summary")["stopped"], HasSubstr("did not come back"));
+}
+
+TEST_F(Remote, AWrongKernelFailsAndItsLineReplays) {
+  const Ran ran = beside_server("CPU", rpc + three_cases + "--data exact", with_fault("nan"));
+  const std::string replay = ran.records("result").at(1)["replay"];
+  EXPECT_EQ(beside_server("CPU", replay, with_fault("nan")).status, 1);
+  EXPECT_EQ(beside_server("CPU", replay).status, 0);
+}
+
+TEST_F(Remote, TellsAnOpThatTheBackendLacksFromAFault) {
+  const Ran ran = beside_server("BLAS", rpc +
+                                            "--case 'ADD()' --case 'ADD(ne=[3,3,3,3])' --case "
+                                            "'MUL_MAT(m=64,n=64,k=64)' --output jsonl");
+  const Record summary = ran.first("summary");
+  EXPECT_EQ(summary["exit"], 0);
+  EXPECT_EQ(summary["unsupported"], 6);
+  EXPECT_EQ(summary["passed"], 3);
+  EXPECT_EQ(summary["support_guessed"], Json({"ggml:RPC0"}));
+}
+
+TEST_F(Remote, TheDevicesOfOneServerTakeTurns) {
+  const Ran ran =
+      beside_server("CPU,BLAS", rpc + "--case 'MUL_MAT(m=64,n=64,k=64)' --output jsonl");
+  EXPECT_EQ(ran.first("run")["devices"][1]["backend"], "ggml:RPC1");
+  EXPECT_EQ(ran.first("summary")["passed"], 6);
+}
+
+TEST_F(Remote, SaysWhatIsMissing) {
+  const Ran ran = shell(rpc + small_case);
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_THAT(ran.error, HasSubstr("no RPC server answers at 127.0.0.1:"));
+  expect_refusal(ggml + "--rpc 127.0.0.1", "is not HOST:PORT");
+  expect_refusal(ggml + "-b RPC0", "needs --rpc");
+  expect_refusal("--rpc 127.0.0.1:1", "needs --ggml-dir");
+  EXPECT_THAT(shell(rpc + "-b RPC0,like=Metl").error, HasSubstr("Metal"));
+  EXPECT_THAT(shell(rpc + "-b CPU").error, HasSubstr("nothing would use --rpc"));
+}
+
+}  // namespace
+}  // namespace test_ops
