@@ -12,7 +12,7 @@
 #include "harness/samples/earlier_inputs.hpp"
 #include "harness/samples/intermediates.hpp"
 #include "harness/samples/run_facts.hpp"
-#include "harness/samples/tiled_sample.hpp"
+#include "harness/samples/tiled/tiled_sample.hpp"
 #include "harness/samples/timing.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"

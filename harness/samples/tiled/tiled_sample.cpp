@@ -1,4 +1,4 @@
-#include "harness/samples/tiled_sample.hpp"
+#include "harness/samples/tiled/tiled_sample.hpp"
 
 #include <fmt/format.h>
 #include <xxhash.h>

@@ -1,4 +1,4 @@
-#include "harness/samples/tiled_arena.hpp"
+#include "harness/samples/tiled/tiled_arena.hpp"
 
 #include <fmt/core.h>
 

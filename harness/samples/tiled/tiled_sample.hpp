@@ -4,7 +4,7 @@
 
 #include "harness/samples/assess.hpp"
 #include "harness/samples/case_on_backend.hpp"
-#include "harness/samples/tiled_arena.hpp"
+#include "harness/samples/tiled/tiled_arena.hpp"
 #include "ops/memory/host_storages.hpp"
 
 namespace test_ops {
