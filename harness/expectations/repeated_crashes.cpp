@@ -38,8 +38,9 @@ std::string RepeatedCrashes::reason_to_skip(const Task& task,
     const size_t deaths = evidence.deaths.size();
     if (deaths < enough_deaths || 4 * evidence.passes.size() >= deaths) continue;
     const bool covers_the_rest = std::ranges::all_of(
-        std::span(task.draws).subspan(outcomes.size()),
-        [&](Draw draw) { return known_.covers(title, target_, task.subject, draw); });
+        std::span(task.draws).subspan(outcomes.size()), [&, &entry = title](Draw draw) {
+          return known_.covers(entry, target_, task.subject, draw);
+        });
     if (!covers_the_rest) continue;
     const bool is_picked = stream_key(task.seed, case_text(task.subject)) % one_in == 0;
     if (!is_picked || std::ranges::any_of(outcomes, is_death))

@@ -7,6 +7,7 @@
 #include "ops/cases/logs/case_log.hpp"
 #include "seeds/additions.txt.hpp"
 #include "seeds/constructors.txt.hpp"
+#include "seeds/rare_types.txt.hpp"
 #include "seeds/regressions.txt.hpp"
 #include "seeds/retained.txt.hpp"
 
@@ -44,7 +45,8 @@ bool takes_derived_cases(const SuiteRequest& request) {
 
 /// They are the same for each count of parallel units, and start from the variants that `keep`
 /// picks.
-std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request, bool (*keep)(Case)) {
+std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request,
+                                const std::function<bool(const Case&)>& keep) {
   if (op.family == Family::graph || !takes_derived_cases(request)) return {};
   request.parallel_units = 0;
   const auto variants_in = [&](SuiteSize size) {
@@ -87,7 +89,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
     if (has_later_types && op->family != Family::graph)
       std::ranges::copy_if(cases_of(*op, request), std::back_inserter(cases), has_later_type);
     if (!is_large && request.size != SuiteSize::quick) continue;
-    append(cases, derived_cases(*op, settled, [](Case /*subject*/) { return true; }));
+    append(cases, derived_cases(*op, settled, [](const Case& /*subject*/) { return true; }));
     if (has_later_types)
       std::ranges::copy_if(derived_cases(*op, request, has_later_type), std::back_inserter(cases),
                            has_later_type);
@@ -99,6 +101,7 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
   };
   if (is_large) add_listed(embedded::regressions_txt);
   if (is_large) add_listed(embedded::retained_txt);
+  if (is_large) add_listed(embedded::rare_types_txt);
   if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
   if (is_large && request.arranges_memory && takes_derived_cases(request))
     add_listed(embedded::constructors_txt);

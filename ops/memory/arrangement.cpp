@@ -13,7 +13,7 @@ constexpr auto arrangement_kinds =
                            {"row_gaps", Arrangement::row_gaps},
                            {"batch_gaps", Arrangement::batch_gaps},
                            {"sliced", Arrangement::sliced},
-                           {"permuted", Arrangement::permuted},
+                           {"permuted", Arrangement::middle_swapped},
                            {"rotated", Arrangement::rotated},
                            {"transposed", Arrangement::transposed},
                            {"sliced_transposed", Arrangement::sliced_transposed},
@@ -36,7 +36,7 @@ Spacing spacing_of(int64_t kind) {
     // Rows that were aligned stay so, and keep their vector loads.
     case Arrangement::sliced:
       return {.gaps = {16, 2, 1, 0}, .lead = 16};
-    case Arrangement::permuted:
+    case Arrangement::middle_swapped:
       return {.order = {0, 2, 1, 3}};
     case Arrangement::rotated:
       return {.order = {0, 3, 1, 2}};
@@ -100,7 +100,8 @@ Inputs arranged_tensors(const Graph& graph) {
 }
 
 Graph arranged(Graph graph, const Arrangement& arrangement) {
-  const auto [kind, tensor] = arrangement;
+  const auto kind = arrangement.kind;
+  const auto tensor = arrangement.tensor;
   if (arrangement == Arrangement{}) return graph;
   require_choice("memory", kind, arrangement_kinds);
   require(kind != Arrangement::usual, "memory_of needs a value for memory");

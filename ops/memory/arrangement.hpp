@@ -14,7 +14,7 @@ struct Arrangement {
     row_gaps,
     batch_gaps,
     sliced,
-    permuted,
+    middle_swapped,
     rotated,
     transposed,
     sliced_transposed,

@@ -34,7 +34,7 @@ TEST(KernelNames, ReadAsInTheSource) {
               ElementsAre("f<&(g(int,int)),2>", "f<&(g(int,int)),...>", "f<...>"));
 }
 
-class Launches : public ProgramTest {
+class LaunchedKernels : public ProgramTest {
  protected:
   Ran launching(const std::string& modes, const std::string& command) const {
     std::string cases;
@@ -47,7 +47,7 @@ class Launches : public ProgramTest {
   }
 };
 
-TEST_F(Launches, PickTheCasesAndGoIntoTheRecords) {
+TEST_F(LaunchedKernels, PickTheCasesAndGoIntoTheRecords) {
   const std::vector<Record> results =
       launching("", "--kernel 'max<64,true' --data exact --output jsonl").records("result");
   ASSERT_EQ(results.size(), 2);
@@ -56,24 +56,24 @@ TEST_F(Launches, PickTheCasesAndGoIntoTheRecords) {
   EXPECT_EQ(launching("", "--kernel mul_mat").status, 3);
 }
 
-TEST_F(Launches, AFindingNamesTheKernel) {
+TEST_F(LaunchedKernels, AFindingNamesTheKernel) {
   EXPECT_THAT(launching("wrong", "--kernel .").out,
               HasSubstr("only in soft_max<64,...>; 2 cases passed with it"));
 }
 
-TEST_F(Launches, ACaseThatDiesMayHaveLaunchedAnything) {
+TEST_F(LaunchedKernels, ACaseThatDiesMayHaveLaunchedAnything) {
   const Ran ran = launching("aborts", "list --kernel 'max<32'");
   EXPECT_EQ(std::ranges::count(ran.out, '\n'), 3);
   EXPECT_THAT(ran.out, HasSubstr("[33,3,1,1]"));
 }
 
-TEST_F(Launches, CoverageListsTheKernelsThatNoCaseLaunched) {
+TEST_F(LaunchedKernels, CoverageListsTheKernelsThatNoCaseLaunched) {
   const std::string shown = launching("", "coverage -p 'ne=.(8|33),'").out;
   EXPECT_THAT(shown, HasSubstr("none did:\n  soft_max<64,false>\n"));
   EXPECT_THAT(shown, HasSubstr("launched 2 of 2 kernel templates, and 3 of 4 instances"));
 }
 
-TEST_F(Launches, SaysWhyThereAreNoNames) {
+TEST_F(LaunchedKernels, SaysWhyThereAreNoNames) {
   expect_refusal("-b cpu --kernel '('", "--kernel '(' is not a valid regex");
   const Ran ran =
       shell(fmt::format("LD_LIBRARY_PATH='{}/tests/mock-cupti' test-ops -b cpu --kernel . {}",

@@ -69,7 +69,7 @@ TEST_F(NextGgml, AnOpaqueFailureReplaysRerunsAndHasAFindingAndAReproducer) {
   const Ran ran = next("op", from + "-o TRIPLE --report all.jsonl");
   const Record finding = ran.first("summary")["findings"].at(0);
   EXPECT_EQ(finding["cases"], 2);
-  const Record failure = finding["example"];
+  const Record& failure = finding["example"];
   const std::string replay = failure["replay"];
   EXPECT_EQ(shell("NEXT=op " + replay + " --output jsonl").first("result")["inputs"],
             failure["inputs"]);

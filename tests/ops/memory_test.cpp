@@ -113,6 +113,13 @@ TEST(SizeKeys, AreTheSizesOfTensorsAndNotOfWindowsOrRepeats) {
               HasSubstr("ne_input=[67,35,3,2],ne_kernel=[3,3,3,2]"));
 }
 
+TEST(DerivedCases, TakeNoSizeThatLeavesTheResultEmpty) {
+  const Case usual = parse_case("IM2COL_3D(ne_input=[9,7,5,6],ne_kernel=[3,3,3,3],IC=3)");
+  EXPECT_GT(graph_of(with_sizes(usual, size_keys(usual), {77, 5, 1, 1}, Roundness::ragged, 1e9))
+                .output_elements(),
+            0);
+}
+
 TEST(DerivedCases, ForgetNoOperandOfAnyOp) {
   const SuiteRequest request{SuiteSize::standard, {Type{}, type_named("f16")}, 0, true};
   for (const auto& op : all_recipes()) {

@@ -5,7 +5,7 @@
 
 #include "backends/ggml/import/seen_tensor.hpp"
 #include "ops/composite/script.hpp"
-#include "ops/graph/node.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace test_ops::ggml {
 

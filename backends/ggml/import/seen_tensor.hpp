@@ -13,6 +13,7 @@ class Name {
  public:
   Name(std::string_view text = {}) { text.copy(letters_.data(), letters_.size() - 1); }
   std::string_view text() const { return letters_.data(); }
+  // NOLINTNEXTLINE(modernize-use-nullptr)
   auto operator<=>(const Name&) const = default;
 
  private:
@@ -53,6 +54,7 @@ struct SeenTensor {
   /// Whether it lies in a buffer of weights.
   bool is_weight = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr)
   auto operator<=>(const SeenTensor&) const = default;
 
   Layout layout() const {

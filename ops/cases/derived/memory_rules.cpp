@@ -129,7 +129,7 @@ void add_far_cases(const Variants& variants, const SuiteRequest& request,
         seen_types.insert(type);
       }
     }
-    std::ranges::rotate(shapes, shapes.begin() + 1);
+    std::rotate(shapes.begin(), shapes.begin() + 1, shapes.end());
   }
 }
 

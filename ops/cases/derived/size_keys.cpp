@@ -18,6 +18,11 @@ Case with_numbers(Case subject, const Numbers& numbers, int64_t value) {
   return subject;
 }
 
+/// A size that is too small for another may leave the result empty, and any kernel would pass.
+bool has_result_to_judge(const Case& subject) {
+  return work_if_judged(subject) < INFINITY && graph_of(subject).output_elements() > 0;
+}
+
 /// The dimensions that grow if the numbers double. None if one shrinks, as the result does under a
 /// wider window; no value if the op refuses it.
 std::optional<Dimensions> effect_of(const Case& subject, const Graph& before,
@@ -117,7 +122,7 @@ std::vector<SizeKey> size_keys(const Case& subject) {
 bool set_size(Case& subject, const SizeKey& key, int64_t size, Roundness roundness) {
   for (const int64_t tried : sizes_from(size, roundness)) {
     Case changed = with_numbers(subject, key.numbers, tried);
-    if (work_if_judged(changed) == INFINITY) continue;
+    if (!has_result_to_judge(changed)) continue;
     subject = std::move(changed);
     return true;
   }
@@ -134,7 +139,7 @@ Case with_least_counts(Case subject, const std::vector<SizeKey>& keys) {
       return std::ranges::count(key.numbers, own) > 0;
     };
     Case changed = with_numbers(subject, {number}, 2);
-    if (value > 2 && std::ranges::none_of(keys, holds_it) && work_if_judged(changed) < INFINITY)
+    if (value > 2 && std::ranges::none_of(keys, holds_it) && has_result_to_judge(changed))
       subject = std::move(changed);
   }
   return subject;
