@@ -43,8 +43,7 @@ TEST_F(Streams, EveryCommandFailsOnAClosedOrFullOutput) {
 }
 
 TEST_F(Streams, AClosedErrorStreamSpoilsNoReport) {
-  expect_pass("-b cpu --seed 1 --seed 2 --suite quick --output csv --report r.jsonl 2>&- <&-" +
-              small_case);
+  expect_pass("-b cpu --seed 1 --seed 2 --output csv --report r.jsonl 2>&- <&-" + small_case);
   expect_pass("report r.jsonl");
 }
 
