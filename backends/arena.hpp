@@ -14,6 +14,9 @@ struct Placement {
   int64_t alignment = 256;
   /// For each storage, its size with any padding that the backend claims; empty for no padding.
   std::vector<int64_t> claimed;
+  /// Under a scheduler, the ways to lay the graph over the devices, in words. Each sample runs in
+  /// all of them, and the first uses one device.
+  std::vector<std::string> schedules{};
 };
 
 /// One block of memory that holds several samples of a case, each in a slot. A guard band begins

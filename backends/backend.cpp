@@ -6,6 +6,7 @@
 #include "backends/ggml/files/graph_file.hpp"
 #include "backends/ggml/files/model_cases.hpp"
 #include "backends/ggml/ggml_backend.hpp"
+#include "backends/ggml/scheduling/scheduled_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
 #include "ops/require.hpp"
 
@@ -13,7 +14,8 @@ namespace test_ops {
 
 std::unique_ptr<Backend> open_backend(const BackendSpec& spec, const BackendSettings& settings) {
   if (spec.kind == "cuda") return open_cuda(parse_cuda_options(spec), settings);
-  if (spec.kind == "ggml") return open_ggml(spec, settings);
+  if (spec.kind == "ggml")
+    return spec.is_scheduled() ? open_scheduled_ggml(spec, settings) : open_ggml(spec, settings);
   if (spec.kind == "faulty") return open_faulty(spec, settings);
   if (spec.kind == "plugin") return open_plugin(spec, settings);
   require(spec.kind != "python",

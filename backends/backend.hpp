@@ -87,9 +87,11 @@ struct BackendInfo {
   std::vector<std::string> type_names{};
   /// Whether it takes every case, and dies on those that it lacks.
   bool claims_any_op = false;
+  Scheduling scheduling = Scheduling::none;
 
   SuiteRequest suite_request(SuiteSize size, Types types) const {
-    return {size, std::move(types), parallel_units, arranges_memory, on_host, memory_bytes};
+    return {size,    std::move(types), parallel_units, arranges_memory,
+            on_host, memory_bytes,     scheduling};
   }
   /// Such a backend takes any op that the user names, and `ops` is at most a guess.
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }
@@ -123,6 +125,8 @@ class Prepared {
   virtual void begin_timing(Launches /*launches*/) {}
   /// For a backend that lists thread counts.
   virtual void use_threads(int /*count*/) {}
+  /// For one whose Placement lists schedules.
+  virtual void use_schedule(size_t /*index*/) {}
 
   /// The kernel that ran, if the backend knows.
   virtual std::string path() const { return {}; }

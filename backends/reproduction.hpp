@@ -55,6 +55,8 @@ struct Reproduction {
   /// 0 for a backend that has no such choice.
   int threads = 0;
   int rounds = 1;
+  /// The one that failed, of those that the Placement lists; no value if that is unknown.
+  std::optional<size_t> schedule{};
   /// 0 unless the fault is a hang.
   int timeout_seconds = 0;
 };

@@ -1,6 +1,7 @@
 #include "backends/spec.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <cmath>
 
 #include "ops/cases/field.hpp"
@@ -20,8 +21,8 @@ BackendSpec BackendSpec::parse(std::string_view text, bool has_ggml) {
                    {}};
   if (has_ggml && std::ranges::count(kinds, spec.kind) == 0)
     spec = {"ggml", std::string(parts[0]), {}};
-  if (spec.kind == "CPU" || spec.kind.starts_with("CUDA") || spec.kind.starts_with("Vulkan") ||
-      spec.kind.starts_with("RPC")) {
+  if (spec.kind.starts_with("CPU") || spec.kind.starts_with("CUDA") ||
+      spec.kind.starts_with("Vulkan") || spec.kind.starts_with("RPC")) {
     throw std::invalid_argument(fmt::format("{} To test a device of ggml, add --ggml-dir DIR",
                                             unknown_name("backend", spec.kind, kinds).what()));
   }
@@ -43,6 +44,29 @@ std::string BackendSpec::text() const {
   std::string result = name();
   for (const auto& [key, value] : options) result += fmt::format(",{}={}", key, value);
   return result;
+}
+
+bool BackendSpec::is_remote() const {
+  return kind == "ggml" && ("+" + device).find("+RPC") != std::string::npos;
+}
+
+bool BackendSpec::is_scheduled() const {
+  return kind == "ggml" && (device.find('+') != std::string::npos || options.contains("parallel"));
+}
+
+std::vector<BackendSpec> BackendSpec::members() const {
+  std::vector<std::string> devices;
+  boost::split(devices, device, boost::is_any_of("+"));
+  std::vector<BackendSpec> all;
+  for (const std::string& name : devices) {
+    require(!name.empty(), "-b {}: a device's name is missing; two are joined as in CUDA0+CPU",
+            device);
+    BackendSpec& member = all.emplace_back(BackendSpec{kind, name, {}});
+    for (const char* key : {"like", "features"}) {
+      if (member.is_remote() && options.contains(key)) member.options[key] = options.at(key);
+    }
+  }
+  return all;
 }
 
 void BackendSpec::allow_options(const std::vector<std::string>& known) const {

@@ -18,8 +18,12 @@ struct BackendSpec {
   /// Without the options.
   std::string name() const { return device.empty() ? kind : kind + ":" + device; }
   std::string text() const;
-  /// Whether it is a device of an RPC server.
-  bool is_remote() const { return kind == "ggml" && device.starts_with("RPC"); }
+  /// Whether it has a device of an RPC server.
+  bool is_remote() const;
+  /// Whether its graphs run under ggml's scheduler.
+  bool is_scheduled() const;
+  /// Each of the devices that `+` joins, with the options that describe it.
+  std::vector<BackendSpec> members() const;
 
   void allow_options(const std::vector<std::string>& known) const;
   /// An option's values, which are separated by slashes; empty if it is absent.

@@ -4,7 +4,20 @@
 
 #include <algorithm>
 
+#include "backends/backend.hpp"
+#include "backends/ggml/remote.hpp"
+#include "ops/near_miss.hpp"
+
 namespace test_ops::ggml {
+
+Device* device_of(const Library& ggml, const BackendSpec& spec, const BackendSettings& settings) {
+  std::vector<std::string> names;
+  for (Device* device :
+       spec.is_remote() ? remote_devices(ggml, settings.rpc_servers) : ggml.devices()) {
+    if (names.emplace_back(ggml.backend_dev_name(device)) == spec.device) return device;
+  }
+  throw Unavailable(unknown_name("ggml device", spec.device, names).what());
+}
 
 int index_in_registry(const Library& ggml, Device* device) {
   int index = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/ggml/library/library.hpp"
+#include "backends/spec.hpp"
 
 namespace test_ops::ggml {
 
@@ -12,6 +13,8 @@ Function* extension_of(const Library& ggml, Device* device, const char* name) {
       ggml.backend_reg_get_proc_address(ggml.backend_dev_backend_reg(device), name));
 }
 
+/// The one that a spec names, here or on an RPC server. Throws like remote_devices.
+Device* device_of(const Library& ggml, const BackendSpec& spec, const BackendSettings& settings);
 int index_in_registry(const Library& ggml, Device* device);
 int64_t total_memory(const Library& ggml, Device* device);
 /// Those that rules and known entries can ask for.

@@ -38,8 +38,9 @@ struct Options {
   int threads = 0;
 
   explicit Options(const BackendSpec& spec) {
-    spec.allow_options(spec.is_remote() ? std::vector<std::string>{"weights", "like", "features"}
-                                        : std::vector<std::string>{"weights", "split", "threads"});
+    spec.allow_options(spec.is_remote()
+                           ? std::vector<std::string>{"weights", "like", "features", "parallel"}
+                           : std::vector<std::string>{"weights", "split", "threads", "parallel"});
     require(!spec.device.empty(),
             "name one of ggml's devices, as in -b ggml:CUDA0; `test-ops backends` lists them");
     if (spec.options.contains("weights")) weights = spec.options.at("weights");
@@ -59,8 +60,7 @@ class GgmlBackend final : public Backend {
         folder_(settings.ggml_dir),
         ggml_(folder_),
         remote_(spec.is_remote() ? std::optional(Likeness(ggml_, spec)) : std::nullopt),
-        device_(find_device(
-            spec.device, remote_ ? remote_devices(ggml_, settings.rpc_servers) : ggml_.devices())),
+        device_(device_of(ggml_, spec, settings)),
         registry_(ggml_.backend_dev_backend_reg(device_)),
         queue_(ggml_, device_) {
     const std::string family = remote_ ? remote_->family : ggml_.backend_reg_name(registry_);
@@ -178,14 +178,6 @@ class GgmlBackend final : public Backend {
       target.usage = usage_weights;
     target.weight_buffers = [this](const Graph& one) { return weight_buffers_of(one); };
     return target;
-  }
-
-  Device* find_device(const std::string& name, const std::vector<Device*>& devices) const {
-    std::vector<std::string> names;
-    for (Device* device : devices) {
-      if (names.emplace_back(ggml_.backend_dev_name(device)) == name) return device;
-    }
-    throw Unavailable(unknown_name("ggml device", name, names).what());
   }
 
   template <typename Function>

@@ -9,14 +9,12 @@
 namespace test_ops::ggml {
 namespace {
 
-using OutputMark = std::function<void(Tensor*)>;
-
 /// Each node is a root, so that ggml keeps their order. No later one gets an output's memory.
-void keep_as_written(const Graph& graph, TensorTable& table, const OutputMark& mark) {
+void keep_as_written(const Graph& graph, TensorTable& table) {
   std::vector<Tensor*>& roots = table.tensors().roots = table.tensors().nodes;
   for (const View& output : graph.outputs) {
     if (output.layout == graph.storages[output.storage].layout) {
-      mark(table.storage_tensor(output.storage));
+      table.mark_output(table.storage_tensor(output.storage));
     } else {
       // The allocator never frees a tensor that has a view which nothing reads.
       roots.push_back(table.add_idle_view(output));
@@ -25,6 +23,11 @@ void keep_as_written(const Graph& graph, TensorTable& table, const OutputMark& m
 }
 
 }  // namespace
+
+size_t SampleTensors::storage_of(const Tensor* tensor) const {
+  return std::ranges::find(storages, tensor->view_src != nullptr ? tensor->view_src : tensor) -
+         storages.begin();
+}
 
 size_t most_tensors(const Graph& graph) {
   if (graph.staging) return most_tensors(graph.on_device());
@@ -46,6 +49,11 @@ size_t context_bytes(const Library& library, const Graph& graph) {
 SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph,
                             Transcript* transcript) {
   TensorTable table(library, context, graph, transcript);
+  return build_tensors(table);
+}
+
+SampleTensors build_tensors(TensorTable& table) {
+  const Graph& graph = table.graph();
   // An input that no node reads still has its memory.
   for (const auto& view : graph.inputs) {
     if (view) table.storage_tensor(view->storage);
@@ -55,18 +63,15 @@ SampleTensors build_tensors(const Library& library, Context* context, const Grap
   } else {
     for (const Node& node : graph.nodes) table.add(node);
   }
-  const OutputMark mark = [&](Tensor* tensor) {
-    call_and_note(transcript, "set_output", library.set_output, tensor);
-  };
   SampleTensors& tensors = table.tensors();
   for (const View& view : graph.outputs) tensors.outputs.push_back(table.tensor_of(view));
   // A backend may leave out what only its fused nodes read, unless it is marked. The mark on a
   // view would spread to all of its storage, and forbid the fusion of a router.
   for (Tensor* output : tensors.outputs) {
-    if (output->view_src == nullptr) mark(output);
+    if (output->view_src == nullptr) table.mark_output(output);
   }
   tensors.roots = tensors.outputs;
-  if (graph.as_written) keep_as_written(graph, table, mark);
+  if (graph.as_written) keep_as_written(graph, table);
   return std::move(tensors);
 }
 

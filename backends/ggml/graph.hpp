@@ -14,6 +14,8 @@ struct Inexpressible : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class TensorTable;
+
 /// One sample's tensors, not yet placed in memory.
 struct SampleTensors {
   /// One for each storage. A mask that must be padded has more rows than its storage.
@@ -26,6 +28,9 @@ struct SampleTensors {
   /// Those that ggml adds, for a backward pass or within a constructor. They have no storage, and
   /// need memory of their own.
   std::vector<Tensor*> inner{};
+
+  /// The storage that a tensor lies in; their count for an inner one.
+  size_t storage_of(const Tensor* tensor) const;
 };
 
 /// Upper bounds on the tensors that `build_tensors` makes, and on what it takes of a context.
@@ -36,6 +41,8 @@ size_t context_bytes(const Library& library, const Graph& graph);
 /// wrong type or shape.
 SampleTensors build_tensors(const Library& library, Context* context, const Graph& graph,
                             Transcript* transcript = nullptr);
+/// The same, from a table that may already have some of them.
+SampleTensors build_tensors(TensorTable& table);
 
 /// As in llama.cpp, weights and caches are not.
 bool is_left_to_allocator(const Graph& graph, size_t storage);

@@ -32,6 +32,8 @@ TensorTable::TensorTable(const Library& library, Context* context, const Graph& 
                          Transcript* transcript)
     : ggml_(library), context_(context), graph_(graph), transcript_(transcript) {
   tensors_.storages.resize(graph.storages.size());
+  // The gradient of a view knows no first stride, and that of a permutation does.
+  if (has_gradients(graph)) permute_by_nodes();
 }
 
 Tensor* TensorTable::named(Tensor* tensor, size_t storage, const char* suffix) const {
@@ -71,9 +73,8 @@ Tensor* TensorTable::tensor_of(const View& view) {
   if (latest != made_.rend()) return latest->second;
   Tensor* whole = storage_tensor(view.storage);
   if (view.layout == graph_.storages[view.storage].layout) return whole;
-  // The gradient of a view knows no first stride, and that of a permutation does.
   if (const Shape order = memory_order(view.layout);
-      has_gradients(graph_) && order != Shape{0, 1, 2, 3})
+      permutes_by_nodes_ && order != Shape{0, 1, 2, 3})
     return note(view, permutation_of(view, order));
   const Shape& ne = view.layout.shape;
   const Shape& nb = view.layout.strides;
@@ -140,6 +141,10 @@ Tensor* TensorTable::compose(const NodeSite& site) {
   Tensor* result = build_composed(site);
   while ((last = ggml_.get_next_tensor(context_, last)) != result) tensors_.inner.push_back(last);
   return result;
+}
+
+void TensorTable::mark_output(Tensor* tensor) const {
+  call_and_note(transcript_, "set_output", ggml_.set_output, tensor);
 }
 
 void TensorTable::mark_trained(size_t storage) {

@@ -18,10 +18,15 @@ class TensorTable {
   /// Throws Inexpressible, ConstructorChanged, and KernelFailure if the result has a wrong type or
   /// shape.
   void add(const Node& node);
+  void mark_output(Tensor* tensor) const;
   void mark_trained(size_t storage);
   /// A view of one element, which nothing reads.
   Tensor* add_idle_view(const View& view);
 
+  /// From now on a permuted view is a PERMUTE of a view, as in llama.cpp, and not just its strides.
+  void permute_by_nodes() { permutes_by_nodes_ = true; }
+
+  const Graph& graph() const { return graph_; }
   SampleTensors& tensors() { return tensors_; }
 
  private:
@@ -35,6 +40,7 @@ class TensorTable {
   Context* context_;
   const Graph& graph_;
   Transcript* transcript_;
+  bool permutes_by_nodes_ = false;
   SampleTensors tensors_;
   std::vector<std::pair<View, Tensor*>> made_;
 };

@@ -102,10 +102,13 @@ KnownFailures::Entry::Entry(const TomlTable& table)
 bool KnownFailures::Entry::covers_backend(const Target& target) const {
   const BackendInfo& info = target.runner->profile().info;
   const auto library = info.details.find("version");
-  return matches_any_name(backends, {target.spec.name(), target.label(), info.traits.family}) &&
+  const auto covers = [&](const BackendTraits& device) {
+    return matches_any_name(backends, {target.spec.name(), target.label(), device.family}) &&
+           build.hold(device);
+  };
+  return (covers(info.traits) || std::ranges::any_of(info.traits.partners, covers)) &&
          (libraries.empty() ||
-          matches_any(libraries, library == info.details.end() ? "" : library->second)) &&
-         build.hold(info.traits);
+          matches_any(libraries, library == info.details.end() ? "" : library->second));
 }
 
 bool KnownFailures::Entry::covers_case(const SpeltCase& one) const {

@@ -97,9 +97,9 @@ class Evaluator::TaskRun {
   void run_batches() {
     tolerance_ = find_tolerance();
     const Graph graph = graph_of(task_.subject);
-    arena_.emplace(
-        graph, placement_,
-        graph.earlier || graph.staging ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
+    const bool runs_alone = graph.earlier || graph.staging || !placement_.schedules.empty();
+    arena_.emplace(graph, placement_,
+                   runs_alone ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
     rounds_ = std::max(settings_.repeat, graph.staging ? graph.staging->rounds : 1);
     if (graph.earlier) earlier_.emplace(task_, *arena_, evaluator_.codecs_);
     std::optional<GuardedImage> image;
@@ -206,6 +206,7 @@ class Evaluator::TaskRun {
       return evaluator_.run(with_intermediates(task_), observer_);
     }
     if (task_.job == Job::reproduce && has_outputs(outcome)) {
+      shown.schedule = schedule_;
       check_what_failed(criteria(), samples[0], image, shown);
     } else {
       check_a_spread(criteria(), samples[0], shown);
@@ -228,25 +229,31 @@ class Evaluator::TaskRun {
     const int64_t count = std::ssize(samples);
     std::vector<Outcome> outcomes(count);
     std::vector<std::set<uint64_t>> judged(count);
-    for (int round = 0; round < rounds_; ++round) {
+    const size_t schedules = std::max<size_t>(placement_.schedules.size(), 1);
+    const size_t runs = rounds_ * schedules;
+    for (size_t run = 0; run < runs; ++run) {
+      const size_t round = run / schedules;
+      schedule_ = run % schedules;
       try {
         execute(image, count);
       } catch (const KernelFailure& failure) {
-        return std::vector(count, outcome_of(failure));
+        std::ranges::fill(outcomes, outcome_of(failure));
+        break;
       }
-      if (task_.job == Job::launch) break;
+      if (task_.job == Job::launch) continue;
       for (int64_t slot = 0; slot < count; ++slot) {
         if (is_failure(outcomes[slot].status)) continue;
-        if (rounds_ > 1 && !judged[slot].insert(image.computed_digest(slot)).second) continue;
+        if (runs > 1 && !judged[slot].insert(image.computed_digest(slot)).second) continue;
         outcomes[slot] = assess_slot(samples[slot], image, slot);
         if (round > 0 && is_failure(outcomes[slot].status)) {
           outcomes[slot].extra["notes"].push_back(
               fmt::format("the same inputs passed {} times first", round));
         }
       }
-      // A reproducer is written from the outputs that failed.
-      if (task_.job == Job::reproduce && is_failure(outcomes[0].status)) break;
+      // A reproducer is written from the outputs and the schedule that failed.
+      if (count == 1 && is_failure(outcomes[0].status)) break;
     }
+    if (is_failure(outcomes[0].status)) note_failed_schedule(placement_, schedule_, outcomes[0]);
     heed_sanitizer(outcomes[0]);
     return outcomes;
   }
@@ -291,6 +298,7 @@ class Evaluator::TaskRun {
 
   void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
     use_threads(prepared);
+    prepared.use_schedule(schedule_);
     prepared.upload(image.before(count));
     prepared.run(count, 1);
     prepared.download(image.after(count));
@@ -342,6 +350,7 @@ class Evaluator::TaskRun {
   Stopwatch clock_;
   int64_t done_ = 0;
   int rounds_ = 1;
+  size_t schedule_ = 0;
   bool all_passed_ = true;
 };
 

@@ -26,4 +26,12 @@ void RunFacts::add_to(Outcome& outcome, bool briefly) const {
     extra["borrowed_decoder"] = true;
 }
 
+void note_failed_schedule(const Placement& placement, size_t schedule, Outcome& failure) {
+  const std::vector<std::string>& names = placement.schedules;
+  if (names.empty()) return;
+  failure.extra["schedule"] = names[schedule];
+  failure.extra["notes"].push_back(
+      (schedule == 0 ? "it fails " : "it passes " + names[0] + ", and fails ") + names[schedule]);
+}
+
 }  // namespace test_ops

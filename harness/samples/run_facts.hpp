@@ -21,4 +21,7 @@ struct RunFacts {
   void add_to(Outcome& outcome, bool briefly) const;
 };
 
+/// Says which schedule a sample failed in, and whether it passes on one device.
+void note_failed_schedule(const Placement& placement, size_t schedule, Outcome& failure);
+
 }  // namespace test_ops

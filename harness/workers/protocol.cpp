@@ -37,11 +37,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolera
                                    dump_dir, model_path, capture_path, peer_program, sanitizer,
                                    jobs, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendTraits, name, family, features, partners)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, parallel_units,
                                    on_host, memory_bytes, arranges_memory, ops, library_ops,
                                    thread_counts, batch_threads, extra_buffers, untested_types,
-                                   untested_setters, changed_ops, type_names, claims_any_op)
+                                   untested_setters, changed_ops, type_names, claims_any_op,
+                                   scheduling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
 // Only its words. `extra` goes beside them, since it must keep its order.

@@ -12,6 +12,9 @@ namespace test_ops {
 /// `perf`.
 enum class SuiteSize { quick, standard, thorough, classic, timing };
 
+/// What a scheduler divides among devices, if the graphs run under one.
+enum class Scheduling { none, layers, tensors };
+
 struct SuiteRequest {
   SuiteSize size = SuiteSize::standard;
   /// The types that have a codec.
@@ -23,6 +26,7 @@ struct SuiteRequest {
   bool on_host = true;
   /// All the memory of a device; 0 if unknown.
   int64_t device_bytes = 0;
+  Scheduling scheduling = Scheduling::none;
 
   bool thorough() const { return size == SuiteSize::thorough; }
 };

@@ -48,6 +48,8 @@ TEST_OPS_SAME(ggml_backend_device, Device)
 TEST_OPS_SAME(ggml_backend_buffer, Buffer)
 TEST_OPS_SAME(ggml_backend_buffer_type, BufferType)
 TEST_OPS_SAME(ggml_gallocr, Allocator)
+TEST_OPS_SAME(ggml_backend_sched, Scheduler)
+TEST_OPS_SAME(ggml_backend_meta_split_state, SplitState)
 TEST_OPS_SAME(gguf_context, Gguf)
 TEST_OPS_SAME(gguf_init_params, GgufParams)
 
@@ -75,6 +77,10 @@ TEST(GgmlApi, StructuresAndConstantsMatchTheHeaders) {
   TEST_OPS_CHECK_MEMBER(ggml_type_traits, to_float);
   TEST_OPS_CHECK_MEMBER(ggml_init_params, no_alloc);
   TEST_OPS_CHECK_MEMBER(gguf_init_params, ctx);
+  TEST_OPS_CHECK_MEMBER(ggml_backend_meta_split_state, ne);
+  TEST_OPS_CHECK_MEMBER(ggml_backend_meta_split_state, n_segments);
+  EXPECT_EQ(sizeof(ggml_backend_meta_split_state), sizeof(ggml::SplitState));
+  EXPECT_EQ(GGML_BACKEND_SPLIT_AXIS_MIRRORED, ggml::split_axis_mirrored);
   EXPECT_EQ(GGML_TENSOR_FLAG_OUTPUT, ggml::flag_output);
   EXPECT_EQ(GGML_TENSOR_FLAG_COMPUTE, ggml::flag_compute);
   EXPECT_EQ(sizeof(ggml_backend_feature), sizeof(ggml::Feature));

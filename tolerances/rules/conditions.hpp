@@ -18,6 +18,8 @@ struct BackendTraits {
   /// The same for all its devices: "ggml:CUDA".
   std::string family;
   std::vector<std::string> features;
+  /// The other devices that a scheduler may give a node to.
+  std::vector<BackendTraits> partners{};
 
   /// None for a backend that is not ggml's.
   std::optional<Version> ggml_version() const;

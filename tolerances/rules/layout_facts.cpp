@@ -5,9 +5,9 @@ namespace test_ops {
 
 const std::vector<std::string>& layout_fact_names() {
   static const std::vector<std::string> names = {
-      "src0.contiguous", "src0.transposed", "src0.weights",    "src0.row_gaps",
-      "src1.row_gaps",   "src1.contiguous", "src1.transposed", "dst.contiguous",
-      "dst.transposed",  "dst.scaled",      "graph",           "graph.reused"};
+      "src0.contiguous", "src0.transposed", "src0.weights",    "src0.row_gaps",  "src0.one_block",
+      "src1.row_gaps",   "src1.contiguous", "src1.transposed", "dst.contiguous", "dst.transposed",
+      "dst.scaled",      "graph",           "graph.reused"};
   return names;
 }
 
@@ -28,6 +28,7 @@ std::optional<bool> layout_fact(std::string_view name, const Graph& graph, const
   if (!view) return std::nullopt;
   if (name.ends_with("weights")) return graph.holds_whole_weights(view->storage);
   const Layout& layout = view->layout;
+  if (name.ends_with("one_block")) return layout.shape[0] == layout.type.block_size;
   if (name.ends_with("row_gaps"))
     return layout.shape[1] > 1 && layout.strides[1] != layout.type.bytes(layout.shape[0]);
   return name.ends_with("contiguous") ? layout.is_dense()

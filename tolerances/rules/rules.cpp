@@ -41,21 +41,8 @@ void allow_for_gate(const Tolerance& of_gate, Tolerance& tolerance) {
   }
 }
 
-}  // namespace
-
-bool RuleScope::reaches(const Recipe& op) const {
-  if (ops.empty() && families.empty()) return is_of_first_release(op);
-  return (ops.empty() || std::ranges::count(ops, op.name) > 0) &&
-         (families.empty() || std::ranges::count(families, op.family) > 0);
-}
-
-const Contract& Rules::contract(const std::string& name) const {
-  std::vector<std::string> names;
-  for (const Contract& one : contracts) names.push_back(one.name);
-  return contracts[index_of_name("contract", name, names)];
-}
-
-Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
+Tolerance tolerance_on(const std::vector<Rule>& rules, const BackendTraits& backend,
+                       const Case& subject) {
   Tolerance tolerance = first_tolerance(rules, backend, subject, true);
   const auto* fusion = subject.get<MulMatVecFusion>();
   if (fusion != nullptr && fusion->with_gate && fusion->missing_variant().empty())
@@ -71,6 +58,40 @@ Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
         node ? first_tolerance(rules, backend, *node, false, in_graph) : Tolerance{};
     tolerance.of_nodes.push_back(own.contracts);
     tolerance.lenient = tolerance.lenient || own.lenient;
+  }
+  return tolerance;
+}
+
+void add_missing(const std::vector<Contract>& more, std::vector<Contract>& contracts) {
+  for (const Contract& contract : more) {
+    if (std::ranges::count(contracts, contract.name, &Contract::name) == 0)
+      contracts.push_back(contract);
+  }
+}
+
+}  // namespace
+
+bool RuleScope::reaches(const Recipe& op) const {
+  if (ops.empty() && families.empty()) return is_of_first_release(op);
+  return (ops.empty() || std::ranges::count(ops, op.name) > 0) &&
+         (families.empty() || std::ranges::count(families, op.family) > 0);
+}
+
+const Contract& Rules::contract(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const Contract& one : contracts) names.push_back(one.name);
+  return contracts[index_of_name("contract", name, names)];
+}
+
+Tolerance Rules::find(const BackendTraits& backend, const Case& subject) const {
+  Tolerance tolerance = tolerance_on(rules, backend, subject);
+  for (const BackendTraits& partner : backend.partners) {
+    const Tolerance other = tolerance_on(rules, partner, subject);
+    tolerance.threshold = std::max(tolerance.threshold, other.threshold);
+    tolerance.lenient = tolerance.lenient || other.lenient;
+    add_missing(other.contracts, tolerance.contracts);
+    for (size_t node = 0; node < std::min(tolerance.of_nodes.size(), other.of_nodes.size()); ++node)
+      add_missing(other.of_nodes[node], tolerance.of_nodes[node]);
   }
   return tolerance;
 }

@@ -15,6 +15,7 @@ struct Queue;
 struct BufferType;
 struct Buffer;
 struct Allocator;
+struct Scheduler;
 struct Gguf;
 
 struct Tensor {
@@ -57,6 +58,16 @@ struct Feature {
   const char* value;
 };
 
+inline constexpr int split_axis_mirrored = 10;
+
+/// How the tensor-parallel device divides a tensor. Ours have one segment.
+struct SplitState {
+  int axis = split_axis_mirrored;
+  int64_t ne[256] = {};
+  uint32_t nr[16] = {1};
+  uint32_t n_segments = 1;
+};
+
 inline constexpr int type_f32 = 0;
 inline constexpr int type_i8 = 24;
 inline constexpr int precision_f32 = 10;
@@ -75,6 +86,7 @@ inline constexpr int gguf_type_float32 = 6;
 inline constexpr int gguf_type_array = 9;
 
 using LogCallback = void (*)(int, const char*, void*);
+using SplitCallback = SplitState (*)(const Tensor*, void*);
 
 // Each is X(name without "ggml_", type). Enumerations are passed as int.
 // clang-format off
@@ -131,6 +143,7 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_view_init, int(Tensor*)) \
   X(backend_tensor_set, void(Tensor*, const void*, size_t, size_t)) \
   X(backend_tensor_get, void(const Tensor*, void*, size_t, size_t)) \
+  X(backend_tensor_get_async, void(Queue*, const Tensor*, void*, size_t, size_t)) \
   X(backend_tensor_copy, void(const Tensor*, Tensor*)) \
   X(op_desc, const char*(const Tensor*)) \
   X(op_name, const char*(int)) \
@@ -162,6 +175,14 @@ using LogCallback = void (*)(int, const char*, void*);
   X(backend_load, Registry*(const char*)) \
   X(backend_dev_count, size_t()) \
   X(backend_dev_get, Device*(size_t)) \
+  X(backend_sched_new, Scheduler*(Queue**, BufferType**, int, size_t, bool, bool)) \
+  X(backend_sched_free, void(Scheduler*)) \
+  X(backend_sched_reset, void(Scheduler*)) \
+  X(backend_sched_set_tensor_backend, void(Scheduler*, Tensor*, Queue*)) \
+  X(backend_sched_alloc_graph, bool(Scheduler*, ComputeGraph*)) \
+  X(backend_sched_graph_compute_async, int(Scheduler*, ComputeGraph*)) \
+  X(backend_sched_synchronize, void(Scheduler*)) \
+  X(backend_meta_device, Device*(Device**, size_t, SplitCallback, void*)) \
   X(backend_alloc_ctx_tensors_from_buft_size, size_t(Context*, BufferType*))
 // clang-format on
 

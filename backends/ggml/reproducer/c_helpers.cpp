@@ -62,6 +62,27 @@ static void place_in_extra_buffer(ggml_backend_dev_t device, const char * name, 
 }
 )";
 
+constexpr std::string_view split_functions = R"(
+static struct { const struct ggml_tensor * tensor; struct ggml_backend_meta_split_state state; } splits[4096];
+static int split_count;
+#define SPLIT(t, axis, ...) (splits[split_count].tensor = t, splits[split_count++].state = (struct ggml_backend_meta_split_state){axis, {__VA_ARGS__}, {1}, 1})
+static struct ggml_backend_meta_split_state split_of(const struct ggml_tensor * t, void * unused) {
+    for (int i = 0; i < split_count; i++) if (splits[i].tensor == t) return splits[i].state;
+    return (void) unused, (struct ggml_backend_meta_split_state){GGML_BACKEND_SPLIT_AXIS_MIRRORED, {0}, {1}, 1};
+}
+
+// A split tensor can only be moved whole.
+void move_part(const struct ggml_tensor * t, void * part, size_t offset, size_t size, bool sets) {
+    char * bytes = malloc(ggml_nbytes(t));
+    ggml_backend_tensor_get(t, bytes, 0, ggml_nbytes(t));
+    memcpy(sets ? bytes + offset : part, sets ? part : bytes + offset, size);
+    if (sets) ggml_backend_tensor_set((struct ggml_tensor *) t, bytes, 0, ggml_nbytes(t));
+    free(bytes);
+}
+#define ggml_backend_tensor_get(...) move_part(__VA_ARGS__, false)
+#define ggml_backend_tensor_set(...) move_part(__VA_ARGS__, true)
+)";
+
 constexpr std::string_view death_handler = R"(
 static void died(int number) { fprintf(stderr, "stopped by signal %d: the fault is there\n", number); _Exit(1); }
 )";
@@ -132,7 +153,7 @@ bool is_spread(const Graph& graph) {
 
 }  // namespace
 
-std::string c_helpers(const Graph& graph, const Reproduction& shown, bool has_extra_buffers) {
+std::string c_helpers(const Graph& graph, const Reproduction& shown, const HelperNeeds& needs) {
   const auto has_exceptions = [](const Filling& filling) { return !filling.exceptions.empty(); };
   Types checked;
   for (const OutputCheck& check : shown.checks)
@@ -142,11 +163,12 @@ std::string c_helpers(const Graph& graph, const Reproduction& shown, bool has_ex
   std::string text = shown.timeout_seconds > 0 ? "#include <unistd.h>\n" : "";
   text += includes;
   text += fill_function;
+  if (needs.split_tensors) text += split_functions;
   if (std::ranges::any_of(shown.fillings, has_exceptions) ||
       std::ranges::any_of(shown.earlier_fillings, has_exceptions))
     text += put_function;
   if (is_spread(graph)) text += spread_function;
-  if (has_extra_buffers) text += extra_buffer_function;
+  if (needs.extra_buffers) text += extra_buffer_function;
   if (!checked.empty()) text += check_function(checked, shown.criterion);
   return text += death_handler;
 }

@@ -5,6 +5,7 @@
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/reproducer/c_helpers.hpp"
 #include "backends/ggml/reproducer/c_text.hpp"
+#include "backends/ggml/reproducer/main_text.hpp"
 #include "backends/ggml/running/prepared.hpp"
 #include "ops/memory/staging.hpp"
 #include "ops/require.hpp"
@@ -12,13 +13,15 @@
 namespace test_ops::ggml {
 namespace {
 
-class MainFunction {
+class MainFunction : MainText {
  public:
   MainFunction(const Target& target, const Arena& arena, const Reproduction& shown)
-      : target_(target), ggml_(*target.library), arena_(arena), shown_(shown) {}
+      : MainText(arena, shown), target_(target), ggml_(*target.library) {}
 
   std::string text(const std::string& device, const std::string& module_folder) {
-    open_device(device, module_folder);
+    load_backends(module_folder);
+    open_device(device);
+    catch_deaths();
     make_memory();
     if (arena_.graph.earlier) {
       line("{{ // An earlier graph, in the same memory.");
@@ -29,25 +32,13 @@ class MainFunction {
       line("}}");
     }
     run_graph(arena_.graph, shown_.fillings, shown_.rounds, true);
-    give_verdict();
-    return fmt::format("\nint main(int argc, char ** argv) {{\n{}}}\n", body_);
+    return finish();
   }
 
   bool has_extra_buffers() const { return has_extra_buffers_; }
 
  private:
-  template <typename... Arguments>
-  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    body_ += std::string(4 * depth_, ' ');
-    body_ += fmt::format(format, std::forward<Arguments>(arguments)...) + "\n";
-  }
-
-  void open_device(const std::string& device, const std::string& module_folder) {
-    line("setvbuf(stdout, NULL, _IONBF, 0);");
-    line(
-        "if (ggml_backend_dev_count() == 0) ggml_backend_load_all_from_path(argc > 1 ? argv[1] : "
-        "{});",
-        c_string(module_folder));
+  void open_device(const std::string& device) {
     line("ggml_backend_dev_t device = ggml_backend_dev_by_name({});", c_string(device));
     line("ggml_backend_t backend = device ? ggml_backend_dev_init(device, NULL) : NULL;");
     line("if (!backend) return puts({}), 2;", c_string("this ggml has no device " + device));
@@ -57,11 +48,6 @@ class MainFunction {
           "ggml_backend_dev_backend_reg(device), \"ggml_backend_set_n_threads\"))(backend, {});",
           shown_.threads);
     }
-    line(
-        "signal(SIGABRT, died), signal(SIGSEGV, died), signal(SIGBUS, died), signal(SIGFPE, "
-        "died);");
-    if (shown_.timeout_seconds > 0)
-      line("signal(SIGALRM, died), alarm({});", shown_.timeout_seconds);
   }
 
   void make_memory() {
@@ -116,7 +102,7 @@ class MainFunction {
     line(
         "if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) return "
         "puts(\"ggml_backend_graph_compute failed\"), 1;");
-    if (is_judged) check_outputs(graph, tensors, transcript);
+    if (is_judged) check_outputs(graph, tensors.outputs, transcript);
     depth_ -= rounds > 1 ? 1 : 0;
     if (rounds > 1) line("}}");
   }
@@ -181,63 +167,8 @@ class MainFunction {
          std::ssize(pieces) * first.copies);
   }
 
-  void fill(const std::string& name, const Type& type, const Filling& filling) {
-    if (filling.pattern.empty()) return;
-    const CArray array = c_array(type, filling.pattern);
-    const std::string opening = fmt::format("FILL({}, {},", name, array.element_type);
-    for (const std::string& part : wrapped_list(opening, array.elements, ");")) line("{}", part);
-    std::vector<std::string> calls;
-    for (const auto& [index, value] : filling.exceptions)
-      calls.push_back(fmt::format("put({}, {}, {})", name, index, c_float(value)));
-    if (calls.empty()) return;
-    const std::string first = calls.front() + (calls.size() > 1 ? "," : "");
-    calls.erase(calls.begin());
-    for (const std::string& part : wrapped_list(first, calls, ";")) line("{}", part);
-  }
-
-  void check_outputs(const Graph& graph, const SampleTensors& tensors, const Transcript& names) {
-    using enum Reproduction::Criterion;
-    if (shown_.intact) {
-      const auto [offset, word] = *shown_.intact;
-      line("check(\"untouched memory\", bytes, {}, {}, 0);", offset,
-           int{static_cast<int8_t>(word >> 8 * (offset % 4))});
-    }
-    for (const OutputCheck& check : shown_.checks) {
-      const std::string last = shown_.criterion == same_as_seen ? ", " + c_double(check.seen)
-                               : shown_.criterion == squares
-                                   ? ""
-                                   : ", " + c_float(static_cast<float>(check.tolerance));
-      const int64_t earlier_copies = arena_.graph.staging ? arena_.graph.staging->copies - 1 : 0;
-      const int64_t index =
-          check.index + earlier_copies * arena_.graph.outputs[check.output].layout.elements();
-      line("check({}, {}, {}, {}{});",
-           c_string(graph.storages[graph.outputs[check.output].storage].name),
-           names.name_of(tensors.outputs[check.output]), index, c_double(check.right), last);
-    }
-  }
-
-  void give_verdict() {
-    using enum Reproduction::Criterion;
-    if (shown_.checks.empty() && !shown_.intact)
-      return line("return puts(\"it ran to the end\"), 0;");
-    std::string fault = "wrong > 0";
-    if (shown_.criterion == squares) {
-      const double limit = shown_.squares_limit * shown_.rounds;
-      line("printf(\"the squared errors add up to %.3g, and may reach {:.3g}\\n\", wrong);", limit);
-      fault = fmt::format("!(wrong <= {})", c_double(limit));
-    } else if (shown_.criterion == same_as_seen) {
-      fault = fmt::format("wrong == {}", shown_.checks.size() * shown_.rounds);
-    }
-    line("puts({0} ? \"the fault is there\" : \"the fault is gone\");", fault);
-    line("return {};", fault);
-  }
-
   const Target& target_;
   const Library& ggml_;
-  const Arena& arena_;
-  const Reproduction& shown_;
-  std::string body_;
-  size_t depth_ = 1;
   bool has_extra_buffers_ = false;
 };
 
@@ -248,12 +179,9 @@ Reproducer write_program(const Target& target, const std::string& device,
                          const Reproduction& shown) {
   MainFunction function(target, arena, shown);
   const std::string main_text = function.text(device, installation.module_folder);
-  const std::string folder = installation.library.parent_path();
-  // An installed libggml has no search path for its backends, and inherits only the old kind.
-  // -Wl would split the folder at a comma.
-  return {c_helpers(arena.graph, shown, function.has_extra_buffers()) + main_text,
-          {"-I" + installation.header_folder().string(), "-L" + folder, "-Wl,--disable-new-dtags",
-           "-Xlinker", "-rpath=" + folder, "-lggml", "-lggml-base", "-lm"}};
+  return {
+      c_helpers(arena.graph, shown, {.extra_buffers = function.has_extra_buffers()}) + main_text,
+      compiler_arguments(installation)};
 }
 
 }  // namespace test_ops::ggml

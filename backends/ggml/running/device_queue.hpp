@@ -11,6 +11,8 @@ class DeviceQueue {
   DeviceQueue(const Library& ggml, Device* device);
 
   Queue* get() const { return queue_.get(); }
+  /// Takes a new queue in place of this one. Throws Unavailable.
+  void start();
 
   /// From now on a failed assertion in `compute` throws Aborted, and leaves a fresh queue. Only for
   /// a device whose host code runs on the calling thread, and keeps its state in the queue.
@@ -20,8 +22,6 @@ class DeviceQueue {
   void compute(ComputeGraph* graph);
 
  private:
-  void start();
-
   const Library& ggml_;
   Device* device_;
   std::unique_ptr<Queue, void (*)(Queue*)> queue_;

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <functional>
 #include <set>
 
 #include "ops/composite/generated/blocks.hpp"
 #include "ops/composite/generated/patterns.hpp"
 #include "ops/composite/generated/random_graphs.hpp"
+#include "ops/composite/generated/scheduled_graphs.hpp"
 #include "ops/composite/generated/variations.hpp"
 #include "ops/require.hpp"
 
@@ -17,7 +19,23 @@ class GraphSuite {
 
   std::vector<GraphCase> build() {
     for (const Pattern& pattern : fused_patterns()) add_valid(pattern.with(pattern.usual));
-    if (request_.size == SuiteSize::quick) return std::move(cases_);
+    if (request_.size != SuiteSize::quick) add_variations();
+    if (request_.scheduling != Scheduling::none) {
+      for (const Script& script : scheduled_graphs(request_.size)) add_valid(script);
+    }
+    if (request_.scheduling == Scheduling::tensors) std::erase_if(cases_, std::not_fn(has_weights));
+    return std::move(cases_);
+  }
+
+ private:
+  static bool has_weights(const GraphCase& subject) {
+    const Graph& graph = subject.lowered().graph;
+    return std::ranges::any_of(graph.inputs, [&](const std::optional<View>& input) {
+      return input && graph.holds_whole_weights(input->storage);
+    });
+  }
+
+  void add_variations() {
     for (const Pattern& pattern : fused_patterns()) {
       add_edges(pattern);
       for (const Script& miss : near_misses(usual(pattern))) add_in_both_layouts(miss);
@@ -30,15 +48,15 @@ class GraphSuite {
       Stream stream(stream_key(0, "random graphs"), i, 0);
       cases_.push_back(random_graph(stream, weights_));
     }
-    return std::move(cases_);
   }
 
- private:
   static GraphCase usual(const Pattern& pattern) {
     return {pattern.with(pattern.usual), known_types()};
   }
 
-  bool add(const Script& script) {
+  bool add(Script script) {
+    // A scheduler has an allocator of its own, so the two layouts would be one.
+    script.reuses_memory = script.reuses_memory && request_.scheduling == Scheduling::none;
     if (!seen_.insert(script.text()).second) return false;
     const auto made = if_usual(script);
     if (made) cases_.push_back(*made);
