@@ -43,7 +43,8 @@ string(JOIN : heavy
        RoundedKernels.* ScanLimits.* LargeRecords.* Colours.F8* Colours.ANewFaultInAnOp* DefaultSuite.*
        Replays.OfFailuresPast* Replays.*EarlierSamples Replays.OfASweep* Streams.EveryCommand*
        Surroundings.AFailedWrite* DerivedCases.* Staged.* TiledOn* TiledRows.OneWrong* Remote.*
-       Unruly.ADeviceRunsOnly* LaunchedKernels.Coverage* Products.ActivationsCanPass* RowByRow.*)
+       Unruly.ADeviceRunsOnly* LaunchedKernels.Coverage* Products.ActivationsCanPass* RowByRow.*
+       Repro.ShowsFaultsOfTheTensor*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)

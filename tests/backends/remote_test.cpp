@@ -49,6 +49,16 @@ TEST_F(LongRemote, TheQuickSuiteFindsOnlyTheKnownFaults) {
   EXPECT_FALSE(summary.contains("lenient"));
 }
 
+TEST_F(Remote, AGraphIsCutBetweenItAndTheHost) {
+  const std::string line =
+      rpc +
+      "-b CPU+RPC0,like=CPU --data uniform --output jsonl --case "
+      "'GRAPH(x=f32[33,2],w=f16[33,33],a=mul_mat[w,x],b=swiglu[a,x],y=add[b,x])'";
+  EXPECT_EQ(beside_server("CPU", line).status, 0);
+  const Record failure = beside_server("CPU", line, with_fault("tail")).first("result");
+  EXPECT_EQ(failure["schedule"], "with a cut from CPU to RPC0 before b");
+}
+
 TEST_F(Remote, AServerThatDiesCostsOneCase) {
   const Ran ran = beside_server("CPU", rpc + three_cases, with_fault("crash"));
   std::string statuses;

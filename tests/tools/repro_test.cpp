@@ -5,9 +5,10 @@ namespace test_ops {
 class Repro : public GgmlTest {
  protected:
   /// Writes repro.c and builds it by the line in its bug report. Returns what that line did.
-  Ran reproduce(const std::string& arguments, const std::string& fault = "none") const {
-    const Ran written =
-        shell(with_fault(fault) + "test-ops repro -b CPU --seed 1" + ggml + arguments + " >bug.md");
+  Ran reproduce(const std::string& arguments, const std::string& fault = "none",
+                const std::string& backend = "CPU") const {
+    const Ran written = shell(with_fault(fault) + "test-ops repro --seed 1 -b " + backend + ggml +
+                              arguments + " >bug.md");
     EXPECT_EQ(written.status, 0) << written.error;
     EXPECT_THAT(read("repro.c"), Not(HasSubstr("test_ops")));
     return shell("eval \"$(grep -m1 '^cc ' bug.md | sed 's/^cc /cc -Wall -Werror /')\"");
@@ -38,6 +39,24 @@ TEST_F(Repro, ShowsFaultsOfGgmlWithGgmlAlone) {
               testing::AllOf(HasSubstr("# MUL_MAT gives a NaN or an infinity"),
                              HasSubstr("ggml:     1.0.0"), HasSubstr("device:   ggml:CPU"),
                              HasSubstr(read("repro.c"))));
+}
+
+TEST_F(Repro, ShowsFaultsOfTheTensorParallelDevice) {
+  for (const char* graph :
+       {"w=q4_K[256,3],x=f32[256,2],y=mul_mat[w,x]",
+        "x=f32[64],w=f32[64,4],u=mul_mat[w,x],f=f32[1],y=mul[u,f],other=neg[u]",
+        "x=f32[64],w=f32[64,4],u=mul_mat[w,x],s=f32[4],other=neg[s],f=f32[1],y=mul[u,f]"}) {
+    const Ran ran = reproduce(fmt::format("--no-shrink --case 'GRAPH({})'", graph), "none",
+                              "CPU+CPU,parallel=tensor");
+    EXPECT_EQ(ran.status, 1) << graph << ran.error;
+    EXPECT_THAT(ran.out + ran.error, HasSubstr("the fault is there")) << graph;
+  }
+  const Ran mended = reproduce(
+      "--case "
+      "'GRAPH(x=f32[32,2],a=f32[32,64],b=f32[32,64],g=mul_mat[a,x],u=mul_mat[b,x],y=swiglu[g,u])' "
+      "--no-shrink",
+      "tail", "CPU+CPU,parallel=tensor");
+  EXPECT_EQ(mended.status, 0) << mended.out << mended.error;
 }
 
 TEST_F(Repro, StagesATensorAsTheCaseDoes) {

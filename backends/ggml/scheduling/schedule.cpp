@@ -28,13 +28,17 @@ class ScheduleList {
     all_ = {alone};
     if (group_.splits_tensors()) {
       add_tensor_splits();
-      if (all_.size() == 1) return {};
-    } else if (group_.named().size() > 1) {
+      return all_.size() > 1 ? std::move(all_) : std::vector<Schedule>{};
+    }
+    if (group_.named().size() > 1) {
       add_cuts();
     } else {
       add_pipelined(alone);
     }
-    if (!group_.splits_tensors()) add_weights_on_host(alone);
+    add_reused_pipeline(all_.back());
+    add_weights_on_host(alone);
+    // It may choose the CPU, whose rules apply only if that is named.
+    if (group_.named().size() > 1 && group_.named().back() == group_.host()) add_own_choice(alone);
     return std::move(all_);
   }
 
@@ -83,7 +87,19 @@ class ScheduleList {
 
   void add_pipelined(Schedule schedule) {
     schedule.name += ", pipelined";
-    schedule.pipelined = true;
+    schedule.pipelined = schedule.overlaps_graphs = true;
+    all_.push_back(std::move(schedule));
+  }
+
+  void add_reused_pipeline(Schedule pipelined) {
+    pipelined.name += ", on one graph";
+    pipelined.overlaps_graphs = false;
+    all_.push_back(std::move(pipelined));
+  }
+
+  void add_own_choice(Schedule schedule) {
+    schedule.name = "where the scheduler puts it";
+    schedule.chooses_devices = true;
     all_.push_back(std::move(schedule));
   }
 

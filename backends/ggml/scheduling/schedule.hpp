@@ -12,8 +12,13 @@ struct Schedule {
   /// For each storage, the device that holds it, and runs the nodes that write it. An input that
   /// has none is the scheduler's, which takes it from the host to where it is read.
   std::vector<std::optional<size_t>> homes;
-  /// Whether the next graph may start before this one ends.
+  /// Whether the scheduler keeps several copies of each input.
   bool pipelined = false;
+  /// Whether new graphs follow without a wait, as for the batches of a prompt. Otherwise one graph
+  /// runs again and again, as for the tokens of an answer.
+  bool overlaps_graphs = false;
+  /// Whether the scheduler chooses the device of each node, and `homes` holds only for inputs.
+  bool chooses_devices = false;
   /// Empty unless it is for the tensor-parallel device.
   TensorSplit split{};
 

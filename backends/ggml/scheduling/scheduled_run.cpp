@@ -114,7 +114,7 @@ class SchedulerSession {
       if (tensor == nullptr) continue;
       Image& bytes = pass.results[storage];
       bytes.resize(pass.graph.storages[storage].layout.extent());
-      if (pass.schedule.pipelined) {
+      if (pass.schedule.overlaps_graphs) {
         ggml_.backend_tensor_get_async(queue_of(pass.schedule.homes[storage].value()), tensor,
                                        bytes.data(), 0, bytes.size());
       } else {
@@ -199,8 +199,8 @@ class ScheduledRun final : public Prepared {
     SchedulerSession session(group_, arena_, schedule.pipelined);
     if (arena_.graph.earlier) run_earlier_in(session);
     const Image other = with_other_inputs(image_, arena_, schedule);
-    const Pass& judged = schedule.pipelined ? run_in_pipeline(session, schedule, other)
-                                            : run_again_and_again(session, schedule, other);
+    const Pass& judged = schedule.overlaps_graphs ? run_in_pipeline(session, schedule, other)
+                                                  : run_again_and_again(session, schedule, other);
     for (const View& output : arena_.graph.outputs)
       copy_view(output, judged.results[output.storage].data(),
                 &image_[arena_.offsets[output.storage]]);
@@ -229,7 +229,6 @@ class ScheduledRun final : public Prepared {
     }
   }
 
-  /// As for the tokens of an answer: one graph, with new inputs each time.
   const Pass& run_again_and_again(SchedulerSession& session, const Schedule& schedule,
                                   const Image& other) const {
     Pass& pass = session.load(arena_.graph, schedule, image_);
@@ -243,7 +242,6 @@ class ScheduledRun final : public Prepared {
     return pass;
   }
 
-  /// As for the batches of a prompt: a new graph each time, and no wait between them.
   const Pass& run_in_pipeline(SchedulerSession& session, const Schedule& schedule,
                               const Image& other) const {
     std::array<Pass*, 3> passes{};

@@ -58,6 +58,7 @@ ScheduledTensors build_scheduled(const Library& ggml, Context* context, const Gr
     if (const auto home = storage < schedule.homes.size() ? schedule.homes[storage] : std::nullopt)
       built.pinned.emplace_back(node, *home);
   }
+  if (schedule.chooses_devices) built.pinned.clear();
   return built;
 }
 

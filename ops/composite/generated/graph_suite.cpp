@@ -46,7 +46,12 @@ class GraphSuite {
     add_sliced_experts();
     for (uint64_t i = 0; i < (request_.thorough() ? 4000 : 400); ++i) {
       Stream stream(stream_key(0, "random graphs"), i, 0);
-      cases_.push_back(random_graph(stream, weights_));
+      GraphCase drawn = random_graph(stream, weights_);
+      if (request_.scheduling == Scheduling::none) {
+        cases_.push_back(std::move(drawn));
+      } else {
+        add(drawn.script());
+      }
     }
   }
 
@@ -55,8 +60,8 @@ class GraphSuite {
   }
 
   bool add(Script script) {
-    // A scheduler has an allocator of its own, so the two layouts would be one.
-    script.reuses_memory = script.reuses_memory && request_.scheduling == Scheduling::none;
+    // A scheduler always reuses memory, so the two layouts would be one.
+    script.reuses_memory = script.reuses_memory || request_.scheduling != Scheduling::none;
     if (!seen_.insert(script.text()).second) return false;
     const auto made = if_usual(script);
     if (made) cases_.push_back(*made);
