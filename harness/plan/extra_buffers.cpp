@@ -6,10 +6,7 @@ namespace {
 bool has_whole_weights(const Case& subject) {
   const Family family = subject.op().family;
   if (subject.gradient || (family != Family::product && family != Family::graph)) return false;
-  const Graph graph = graph_of(subject);
-  return std::ranges::any_of(graph.inputs, [&](const std::optional<View>& input) {
-    return input && graph.holds_whole_weights(input->storage);
-  });
+  return graph_of(subject).has_whole_weights();
 }
 
 }  // namespace

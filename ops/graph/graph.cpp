@@ -147,6 +147,12 @@ bool Graph::holds_whole_weights(size_t storage) const {
              nodes, [&](const Node& node) { return !reads(node) || takes_as_weights(node); });
 }
 
+bool Graph::has_whole_weights() const {
+  return std::ranges::any_of(inputs, [&](const std::optional<View>& input) {
+    return input && holds_whole_weights(input->storage);
+  });
+}
+
 int64_t Graph::bytes() const {
   int64_t total = 0;
   for (const Storage& storage : storages) total += storage.layout.extent();

@@ -82,6 +82,7 @@ struct Graph {
   std::vector<size_t> following_from(std::vector<size_t> sources) const;
   /// Whether it is an input that only products read, each taking all of it as its weights.
   bool holds_whole_weights(size_t storage) const;
+  bool has_whole_weights() const;
   int64_t bytes() const;
   /// Outputs are judged as one list of values, each innermost dimension first.
   int64_t output_elements() const;

@@ -25,8 +25,9 @@ class Remote : public GgmlTest {
     return shell(fmt::format(R"(
       set -m; ulimit -c 0
       for _ in $(seq {0}); do GGML_NO_BACKTRACE=1 {1} '{2}/bin/ggml-rpc-server' -H 127.0.0.1 -p {3} -t 2 -d {4}; done >server.log 2>&1 &
-      trap 'kill -- -$! 2>/dev/null' EXIT
-      until (: </dev/tcp/127.0.0.1/{3}) 2>/dev/null; do sleep 0.01; done
+      listens() {{ (: </dev/tcp/127.0.0.1/{3}) 2>/dev/null; }}
+      trap 'kill -- -$! 2>/dev/null; while listens; do sleep 0.01; done' EXIT
+      until listens; do sleep 0.01; done
       {5})",
                              starts, variables, prefix, port, devices, lines));
   }
@@ -71,7 +72,8 @@ TEST_F(Remote, AServerThatDiesCostsOneCase) {
 }
 
 TEST_F(Remote, AServerThatStaysAwayEndsTheRunRed) {
-  const Ran ran = beside_server("CPU", rpc + three_cases + "--timeout 0.3", with_fault("crash"), 1);
+  const Ran ran =
+      beside_server("CPU", rpc + three_cases + "-j 1 --timeout 0.3", with_fault("crash"), 1);
   EXPECT_EQ(ran.status, 1);
   EXPECT_EQ(ran.first("summary")["crashed"], 1);
   EXPECT_THAT(ran.first("summary")["stopped"], HasSubstr("did not come back"));

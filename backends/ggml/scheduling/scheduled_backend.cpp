@@ -26,9 +26,10 @@ class ScheduledBackend final : public Backend {
   void lend_codecs(Codecs& codecs) const override { members_[0]->lend_codecs(codecs); }
 
   std::string unsupported(const Case& subject) override {
-    if (subject.gradient || peer::is_opaque(subject))
-      return "gradients and opaque cases do not run under the scheduler";
-    if (ggml_.pads_masks() && has_attention(graph_of(subject)))
+    const Graph graph = graph_of(subject);
+    if (subject.gradient || graph.staging || peer::is_opaque(subject))
+      return "gradients, opaque cases and this value of memory do not run under the scheduler";
+    if (ggml_.pads_masks() && has_attention(graph))
       return "this ggml pads masks, so its attention does not run under the scheduler";
     // A named CPU takes what the others lack. An unnamed one must not, since its rules do not
     // apply.
@@ -36,8 +37,7 @@ class ScheduledBackend final : public Backend {
     for (const auto& member : std::span(members_).last(falls_back ? 1 : members_.size())) {
       if (std::string refusal = member->unsupported(subject); !refusal.empty()) return refusal;
     }
-    return schedules_of(graph_of(subject), group_).empty() ? "it has no product that can be split"
-                                                           : "";
+    return schedules_of(graph, group_).empty() ? "it has no product that can be split" : "";
   }
 
   Placement placement(const Case& subject) override {

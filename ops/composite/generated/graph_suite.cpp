@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <functional>
 #include <set>
 
 #include "ops/composite/generated/blocks.hpp"
@@ -23,18 +22,14 @@ class GraphSuite {
     if (request_.scheduling != Scheduling::none) {
       for (const Script& script : scheduled_graphs(request_.size)) add_valid(script);
     }
-    if (request_.scheduling == Scheduling::tensors) std::erase_if(cases_, std::not_fn(has_weights));
+    if (request_.scheduling == Scheduling::tensors) {
+      std::erase_if(cases_,
+                    [](const GraphCase& one) { return !one.lowered().graph.has_whole_weights(); });
+    }
     return std::move(cases_);
   }
 
  private:
-  static bool has_weights(const GraphCase& subject) {
-    const Graph& graph = subject.lowered().graph;
-    return std::ranges::any_of(graph.inputs, [&](const std::optional<View>& input) {
-      return input && graph.holds_whole_weights(input->storage);
-    });
-  }
-
   void add_variations() {
     for (const Pattern& pattern : fused_patterns()) {
       add_edges(pattern);
