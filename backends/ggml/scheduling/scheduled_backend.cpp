@@ -6,6 +6,7 @@
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "backends/ggml/reproducer/scheduled_program.hpp"
+#include "backends/ggml/scheduling/schedule.hpp"
 #include "backends/ggml/scheduling/scheduled_run.hpp"
 #include "ops/composite/graph_case.hpp"
 

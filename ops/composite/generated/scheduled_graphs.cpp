@@ -23,12 +23,12 @@ void add_overwritten_states(std::vector<Script>& scripts) {
 }
 
 /// A model's last product, which has a row for each word.
-constexpr auto heads =
+constexpr auto output_layers =
     std::to_array({"w={t}[256,{k}],x=f32[256,{n}],y=mul_mat[w,x]",
                    "w={t}[256,{k}],b=f32[{k}],x=f32[256,{n}],p=mul_mat[w,x],y=add[p,b]"});
 
 /// Layers whose last product is split by k. Its sums are then added at once, or after other nodes.
-constexpr auto layers = std::to_array(
+constexpr auto summed_layers = std::to_array(
     {"w={t}[{k},37],x=f32[{k},{n}],y=mul_mat[w,x]",
      "x=f32[256,{n}],wg={t}[256,{k}],wu={t}[256,{k}],wd={t}[{k},256],g=mul_mat[wg,x],u=mul_mat[wu,"
      "x],"
@@ -52,12 +52,12 @@ std::vector<Script> scheduled_graphs(SuiteSize size) {
   add_overwritten_states(scripts);
   RoundRobin<std::string> types({"f32", "q4_0", "f16", "q4_K", "q8_0"});
   for (const std::string tokens : {"1", "33", "2", "9"}) {
-    for (const char* head : heads) {
+    for (const char* layer : output_layers) {
       for (const char* rows : {"1", "3", "131", is_quick ? "1025" : "32001"})
-        scripts.push_back(Pattern{head}.with({rows, tokens, types.next()}));
+        scripts.push_back(Pattern{layer}.with({rows, tokens, types.next()}));
     }
     // With blocks of 256, the first has fewer blocks than devices.
-    for (const char* layer : layers) {
+    for (const char* layer : summed_layers) {
       for (const char* width : {"256", "768", "1280"})
         scripts.push_back(Pattern{layer}.with({width, tokens, types.next()}));
     }
