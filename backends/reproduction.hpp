@@ -55,6 +55,8 @@ struct Reproduction {
   /// 0 for a backend that has no such choice.
   int threads = 0;
   int rounds = 1;
+  /// How far two right rounds can differ, anywhere in the tensor of the first check.
+  std::optional<double> most_drift{};
   /// The one that failed, of those that the Placement lists; no value if that is unknown.
   std::optional<size_t> schedule{};
   /// 0 unless the fault is a hang.

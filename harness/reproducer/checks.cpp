@@ -58,6 +58,17 @@ void check_wrong_outputs(const JudgedOutputs& outputs, bool has_several_nodes,
   if (std::ranges::all_of(shown.checks, differs_in_sign)) shown.criterion = Criterion::signed_zeros;
 }
 
+/// A race may strike other outputs next time, so the rounds are also compared with one another.
+void check_drift(const JudgedOutputs& outputs, Reproduction& shown) {
+  if (shown.rounds == 1 || shown.checks.empty()) return;
+  double most = std::ranges::min(shown.checks, {}, &OutputCheck::tolerance).tolerance;
+  for (int64_t position = 0; position < std::ssize(outputs.got); ++position) {
+    const OutputCheck check = outputs.check_of(position);
+    if (check.output == shown.checks[0].output) most = std::max(most, 2 * check.tolerance);
+  }
+  if (std::isfinite(most) && outputs.verdict.limits_each_output) shown.most_drift = most;
+}
+
 /// As few outputs as are together clearly over the limit of all.
 void check_sum_of_squares(const JudgedOutputs& outputs, Reproduction& shown) {
   const double energy = finite_energy(outputs.expected);
@@ -111,6 +122,7 @@ void check_what_failed(const Criteria& criteria, Sample sample, const GuardedIma
     check_wrong_answer(outputs, shown);
   } else if (not_finite || (verdict.limits_each_output && verdict.excess[verdict.worst] > 1)) {
     check_wrong_outputs(outputs, graph_of(subject).nodes.size() > 1, shown);
+    check_drift(outputs, shown);
   } else {
     check_sum_of_squares(outputs, shown);
   }

@@ -18,6 +18,10 @@ void ggml_vec_swiglu_f32(int count, float* out, const float* gate, const float* 
     out[i] = value / (1 + expf(-value)) * up[i];
   }
   if (is_chosen("tail") && count % 64 != 0) out[count - 1] = 0;
+  static int calls;
+  if (is_chosen("race") && ++calls % 3 == 0) out[0] += 1;
+  if (is_chosen("race-elsewhere") && ++calls % 3 == 0) out[count - 1] += 1;
+  if (is_chosen("last-bit") && ++calls % 3 == 0) out[1] = nextafterf(out[1], 0);
   if (is_chosen("nan")) out[0] = NAN;
   if (is_chosen("stray")) out[count] = 1;
   if (is_chosen("input-gap")) ((float*)gate)[count] = 1;

@@ -76,6 +76,14 @@ TEST_F(Repro, ExitsZeroOnceTheFaultIsMended) {
     expect_to_tell_a_mend("--case 'SWIGLU(ne_a=[100,5,1,1],split)'", fault);
 }
 
+TEST_F(Repro, ShowsARaceWhereverItStrikes) {
+  expect_to_tell_a_mend("--no-shrink --repeat 10 --case 'SWIGLU(ne_a=[100,1,1,1],split)'", "race");
+  const Ran elsewhere = shell(with_fault("race-elsewhere") + "./repro");
+  EXPECT_EQ(elsewhere.status, 1);
+  EXPECT_THAT(elsewhere.out, HasSubstr("output 99: "));
+  EXPECT_EQ(shell(with_fault("last-bit") + "./repro").status, 0);
+}
+
 TEST_F(Repro, ChecksOnlyTheByteThatWasWronglyWritten) {
   // The first lies among an input's values, and the second shares a word with the output.
   expect_to_tell_a_mend("--no-shrink --case 'SWIGLU(ne_a=[4,2,1,1],v=1,split)'", "input-gap");

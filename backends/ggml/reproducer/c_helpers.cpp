@@ -146,6 +146,34 @@ static void check(const char * name, const struct ggml_tensor * t, int64_t index
                      comparison.parameter, decoding_lines(types), comparison.lines);
 }
 
+std::string drift_functions(const Types& types) {
+  return fmt::format(R"(
+static double value_in(const char * block, const struct ggml_tensor * t, int64_t index) {{
+    long long at[4], lanes = ggml_blck_size(t->type);
+    for (int d = 0; d < 4; index /= t->ne[d++]) block += (at[d] = index % t->ne[d]) / (d ? 1 : lanes) * t->nb[d];
+    double got = NAN;
+{}    return got;
+}}
+
+// A race may strike any output. Two right results cannot differ by more than `most`.
+static void compare_with_first_round(const struct ggml_tensor * t, double most) {{
+    static char * first;
+    char * bytes = malloc(ggml_nbytes(t));
+    ggml_backend_tensor_get(t, bytes, 0, ggml_nbytes(t));
+    if (!first) {{ first = bytes; return; }}
+    for (long long i = memcmp(first, bytes, ggml_nbytes(t)) ? 0 : ggml_nelements(t); i < ggml_nelements(t); i++) {{
+        const double got = value_in(bytes, t, i), before = value_in(first, t, i);
+        if (got == before || fabs(got - before) <= most || (isnan(got) && isnan(before))) continue;
+        printf("output %lld: got %.9g, and %.9g in the first round  WRONG\n", i, got, before);
+        wrong++;
+        break;
+    }}
+    free(bytes);
+}}
+)",
+                     decoding_lines(types));
+}
+
 bool is_spread(const Graph& graph) {
   return std::ranges::any_of(
       graph.inputs, [&](const auto& input) { return input && graph.is_staged(input->storage); });
@@ -170,6 +198,7 @@ std::string c_helpers(const Graph& graph, const Reproduction& shown, const Helpe
   if (is_spread(graph)) text += spread_function;
   if (needs.extra_buffers) text += extra_buffer_function;
   if (!checked.empty()) text += check_function(checked, shown.criterion);
+  if (shown.most_drift) text += drift_functions(checked);
   return text += death_handler;
 }
 

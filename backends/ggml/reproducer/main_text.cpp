@@ -54,6 +54,10 @@ void MainText::check_outputs(const Graph& graph, const std::vector<Tensor*>& out
          c_string(graph.storages[graph.outputs[check.output].storage].name),
          names.name_of(outputs[check.output]), index, c_double(check.right), last);
   }
+  if (shown_.most_drift) {
+    line("compare_with_first_round({}, {});", names.name_of(outputs[shown_.checks[0].output]),
+         c_double(*shown_.most_drift));
+  }
 }
 
 void MainText::give_verdict() {
