@@ -131,10 +131,11 @@ Limits limits_by(const Graph& graph, const Sample& sample, const NodeContracts& 
         });
         if (!type.quantized()) return;
         const auto in_row = [&](auto& all) { return std::span(all).subspan(first, row.size()); };
-        quantizing.add_row(type, in_row(expected), in_row(element));
-        if (sample.computed == nullptr || !has_few_levels(type)) return;
-        if (decoded.empty()) decoded = read_outputs(sample.computed->outputs, sample.codecs);
-        limit_to_nearest_levels(in_row(expected), in_row(decoded), in_row(element));
+        const bool needs_codes = sample.computed != nullptr && has_few_levels(type);
+        if (needs_codes && decoded.empty())
+          decoded = read_outputs(sample.computed->outputs, sample.codecs);
+        quantizing.add_row(type, in_row(expected),
+                           needs_codes ? in_row(decoded) : std::span<double>(), in_row(element));
       });
   Limits limits = worst_case_limits(std::move(element));
   if (quantizing.energy() > 0 && !graph.as_written)

@@ -45,13 +45,26 @@ TEST_F(Colours, OutputsWithoutALimitDoNotPass) {
   EXPECT_EQ(mocking("junk:*", graph).status, 3);
 }
 
-TEST_F(Colours, AFewWrongCodesOfOneOrTwoBitsFail) {
-  for (const char* type : {"q1_0", "q2_0", "tq2_0", "q2_K"}) {
+TEST_F(Colours, AFewWrongCodesOrALostBlockOfOneOrTwoBitsFail) {
+  for (const char* type : {"q1_0", "q2_0", "tq1_0", "tq2_0", "q2_K"}) {
     const std::string copy =
         fmt::format("--data uniform --case 'CPY(type_dst={},ne_src=[256,64,1,1])'", type);
     EXPECT_EQ(statuses("", copy), "pass") << type;
     EXPECT_EQ(statuses("wrong-codes:CPY", copy), "fail") << type;
+    EXPECT_EQ(statuses("lost-block:CPY", copy), "fail") << type;
   }
+}
+
+TEST_F(Colours, ANormAddsOneAtATimeHoweverItsValuesCameToLieApart) {
+  const auto contract_of = [&](const std::string& subject) {
+    return mocking("", "--data exact --seed 7 --case '" + subject + "'")
+        .first("result")["contract"];
+  };
+  EXPECT_EQ(contract_of("NORM(ne=[64,64,1,1])"), "f32-lanes");
+  for (const char* subject :
+       {"NORM(noncontig_rows=1)", "NORM(ne=[64,64,1,1],memory=stepped,memory_of=0)",
+        "GRAPH(x=f32[5,64],t=permute[x,axes=[1,0,2,3]],y=norm[t])"})
+    EXPECT_EQ(contract_of(subject), "f32") << subject;
 }
 
 TEST_F(Colours, AnEntryExcusesOnlyWhatFollowsFromItsNode) {

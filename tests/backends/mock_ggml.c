@@ -124,6 +124,7 @@ static void after_computing(struct ggml_tensor* node) {
     spoil(node);
   if (mocks_in("wrong-codes", node))
     ((unsigned char*)node->data)[ggml_type_size(node->type) / 2] ^= 0xFF;
+  if (mocks_in("lost-block", node)) memset(node->data, 0, ggml_type_size(node->type));
   if (mocks_in("one-more", node)) ++*(int64_t*)node->data;
   if (mocks_in("segfault", node)) raise(SIGSEGV);
   if (mocks_in("overrun", node)) memset((char*)node->data + ggml_nbytes(node), 0, 4);

@@ -13,8 +13,10 @@ class QuantizingLimits {
  public:
   explicit QuantizingLimits(const Codecs& codecs) : codecs_(codecs) {}
 
-  /// Gives each value of a row its limit, and adds the row to the total.
-  void add_row(const Type& type, std::span<const double> values, std::span<double> limits);
+  /// Gives each value of a row its limit, and adds the row to the total. `decoded` is the kernel's
+  /// row, for a type that `has_few_levels`, and otherwise empty.
+  void add_row(const Type& type, std::span<const double> values, std::span<const double> decoded,
+               std::span<double> limits);
   /// For the sum of the squared errors of all those rows.
   double energy() const;
 
@@ -33,15 +35,9 @@ class QuantizingLimits {
   EnergyBound energy_;
 };
 
-/// With 1 or 2 bits a value, the limits above are too wide to show one wrong code.
+/// With 1 or 2 bits a value, limits from the inputs alone are too wide to show a wrong code.
 inline bool has_few_levels(const Type& type) {
   return 8 * type.block_bytes < 3 * type.block_size;
 }
-
-/// Whatever scales an encoder of such a type chooses, it gives each value the nearest level. So
-/// this lowers each limit to about the distance to the nearest that the kernel's own group of
-/// values has.
-void limit_to_nearest_levels(std::span<const double> values, std::span<const double> decoded,
-                             std::span<double> limits);
 
 }  // namespace test_ops
