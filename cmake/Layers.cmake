@@ -18,7 +18,9 @@ if(TEST_OPS_WERROR)
 endif()
 if(TEST_OPS_SANITIZE)
   list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_link_options(project_options INTERFACE -fsanitize=address,undefined)
+  # Relocating the sanitizers' tables would take a third of each short run.
+  target_link_options(project_options INTERFACE -fsanitize=address,undefined
+                      "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>")
 endif()
 target_compile_options(project_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>")
 
