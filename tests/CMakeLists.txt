@@ -44,7 +44,10 @@ string(JOIN : heavy
        Replays.OfFailuresPast* Replays.*EarlierSamples Replays.OfASweep* Streams.EveryCommand*
        Surroundings.AFailedWrite* DerivedCases.* Staged.* TiledOn* TiledRows.OneWrong* Remote.*
        Unruly.ADeviceRunsOnly* LaunchedKernels.Coverage* Products.ActivationsCanPass* RowByRow.*
-       Repro.ShowsFaultsOfTheTensor*)
+       Repro.ShowsFaultsOf* KnownGgml.ExcusesEach* LaterKeys.LinesOf* Unruly.ALeakIsRedInEvery*
+       Colours.AGraphWithInfinite* Colours.AnEntryExcusesOnly* Replays.OfABaselineFailure* Tails.*
+       NextGgml.AnOpaqueFailure* PeerDatabase.TakesOneRow* *.ItsKnownFileExcuses* Baselines.APassMay*
+       Baselines.ASweep* ContextShift.EachOp* OldConstructors.* Colours.AFewWrongCodes* NextGgml.AChanged*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)
