@@ -5,6 +5,7 @@
 
 #include "cuda/launch.hpp"
 #include "cuda/product/cublas.hpp"
+#include "cuda/product/unrounded_dot.cuh"
 #include "cuda/shared_with_cpu/unpack.hpp"
 #include "cuda/threads.cuh"
 
@@ -120,6 +121,19 @@ __global__ void dequantize_rows(MulMatCall call, DenseRows dense) {
   });
 }
 
+/// A warp takes a column.
+__global__ void redo_overflowed_columns(MulMatCall call, const uint8_t* weights, int64_t row_bytes,
+                                        float* product) {
+  const int64_t columns_per_batch = call.n * call.sharing * call.outer_sharing;
+  for (int64_t column = grid_thread() / warp_size; column < call.all_batches() * call.n;
+       column += grid_threads() / warp_size) {
+    float* out = product + column * call.m;
+    for (int64_t row = threadIdx.x % warp_size; row < call.m && !isfinite(out[row]); row += warp_size)
+      out[row] = unrounded_dot(call, weights + (column / columns_per_batch * call.m + row) * row_bytes,
+                               call.column(batch_at(call, column / call.n), column % call.n));
+  }
+}
+
 __global__ void scatter_product(MulMatCall call, const float* product, bool accumulate) {
   const int64_t batch_size = call.m * call.n;
   for (int64_t i = grid_thread(); i < call.all_batches() * batch_size; i += grid_threads()) {
@@ -170,6 +184,9 @@ void launch_gemm(Device& device, const MulMatCall& call, Format format, bool acc
           "clearing the product");
   gemm(device, {format, weights, activations.data, product, call.m, call.n * sharers,
                 activations.runs_per_row * run_length, batches});
+  if (format == Format::f16 && call.activations.format != Format::f16)
+    start_over(device, redo_overflowed_columns, activations.count * warp_size, call, weights,
+               activations.runs_per_row * run_length * 2, product);
   if (!in_order) start_over(device, scatter_product, outputs, call, product, accumulate);
 }
 

@@ -1,6 +1,7 @@
 // MUL_MAT of aligned f16 rows with a few columns of f32. Its speed is that of reading the weights.
 
 #include "cuda/launch.hpp"
+#include "cuda/product/unrounded_dot.cuh"
 #include "cuda/shared_with_cpu/numbers.hpp"
 #include "cuda/split_float.cuh"
 #include "cuda/threads.cuh"
@@ -137,6 +138,8 @@ __global__ void __launch_bounds__(half_tile_warps* warp_size, 1)
   if (warp >= call.n || first_row + warp_lane() >= call.m) return;
   float sum = 0;
   for (const auto& part : parts) sum += part[warp][warp_lane()];
+  if (!isfinite(sum))
+    sum = unrounded_dot(call, call.weight_row(batch, first_row + warp_lane()), call.column(batch, warp));
   float& out = call.out[(batch * call.n + warp) * call.m + first_row + warp_lane()];
   out = accumulate ? out + sum : sum;
 #else

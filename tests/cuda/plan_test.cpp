@@ -133,6 +133,11 @@ TEST_F(Gpu, PassesAsItselfAsAnOlderGpuAndSplit) {
   }
 }
 
+TEST_F(Gpu, ActivationsMayPassTheRangeOfF16) {
+  for (const char* keys : {"type_a=f16,n=6", "type_a=f16,n=16,nr=[2,2],o=2", "type_a=q4_0,n=40"})
+    expect_pass(fmt::format("-b cuda --data overflow --case 'MUL_MAT({},m=40,k=256)'", keys));
+}
+
 TEST_F(Gpu, TheDefaultSuiteReachesEveryPath) {
   std::set<std::string> paths;
   for (const Record& result :
