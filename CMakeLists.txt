@@ -30,7 +30,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Version.cmake)
 
 file(GLOB backend_rules RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tolerances/backends/*.toml)
-embed_files(seeds/additions.txt seeds/constructors.txt seeds/rare_types.txt seeds/regressions.txt
+embed_files(seeds/additions.txt seeds/constructors.txt seeds/grids.txt seeds/rare_types.txt seeds/regressions.txt
             seeds/retained.txt tolerances/classic.toml
             tolerances/contracts.toml tolerances/known-ggml.toml tolerances/lenient.toml ${backend_rules}
             harness/report/html/page.html harness/report/html/elements.js

@@ -88,10 +88,17 @@ struct BackendInfo {
   /// Whether it takes every case, and dies on those that it lacks.
   bool claims_any_op = false;
   Scheduling scheduling = Scheduling::none;
+  /// Why its samples do not name their CUDA kernels, if they were meant to.
+  std::string why_kernels_are_unnamed{};
 
   SuiteRequest suite_request(SuiteSize size, Types types) const {
     return {size,    std::move(types), parallel_units, arranges_memory,
             on_host, memory_bytes,     scheduling};
+  }
+  bool is_cuda() const { return traits.family == "cuda" || traits.family == "ggml:CUDA"; }
+  /// A user's code with device memory may launch CUDA kernels too.
+  bool may_be_cuda() const {
+    return is_cuda() || (!on_host && (traits.family == "plugin" || traits.family == "python"));
   }
   /// Such a backend takes any op that the user names, and `ops` is at most a guess.
   bool is_one_function() const { return std::ranges::count(traits.features, "one-function") > 0; }

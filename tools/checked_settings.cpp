@@ -9,6 +9,19 @@
 #include "tools/file_clashes.hpp"
 
 namespace test_ops {
+namespace {
+
+KernelNaming kernel_naming(const Options& options) {
+  if (!options.kernel_filter.empty() || options.command == "coverage")
+    return KernelNaming::required;
+  // A process has room for one such tool, and without isolation the user may have brought theirs.
+  const bool has_room = options.settings.isolate && options.settings.sanitizer.empty();
+  return has_room && (options.command == "test" || options.command == "fuzz")
+             ? KernelNaming::where_possible
+             : KernelNaming::off;
+}
+
+}  // namespace
 
 RunSettings checked_settings(const Options& options) {
   RunSettings settings = options.settings;
@@ -34,16 +47,15 @@ RunSettings checked_settings(const Options& options) {
     settings.tolerances_text = read_text_file(settings.tolerances_path);
     load_rules(settings.tolerances_text, settings.tolerances_path);
   }
-  settings.names_kernels = !options.kernel_filter.empty() || options.command == "coverage";
+  settings.kernel_naming = kernel_naming(options);
   if (!settings.sanitizer.empty()) {
-    require(!settings.names_kernels,
+    require(settings.kernel_naming == KernelNaming::off,
             "--kernel and --sanitize cannot share a process; write the cases with `list --kernel`, "
             "and give them to --cases");
     require(settings.isolate,
             "--sanitize needs workers; with --no-isolate, run test-ops under compute-sanitizer "
             "yourself");
-    find_sanitizer();
-    settings.backend.separate_tensors = true;
+    with_context("--sanitize", find_sanitizer);
   }
   if (!settings.dump_dir.empty()) {
     std::error_code error;

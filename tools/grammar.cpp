@@ -230,10 +230,13 @@ class Grammar {
       value("--shard", "I/N", "Run part I of N, from 1; needs --seed",
             [&](const std::string& given) { options.shard = Shard::parse(given); });
     }
-    value("--sanitize", "TOOL", "Run under compute-sanitizer: memcheck, racecheck or initcheck",
+    value("--sanitize", "TOOL",
+          "Run all cases under compute-sanitizer: memcheck, racecheck or initcheck. With none, a "
+          "suite leaves out its own racecheck",
           [&](const std::string& given) {
-            index_of_name("sanitizer", given, {"memcheck", "racecheck", "initcheck"});
-            options.settings.sanitizer = given;
+            index_of_name("sanitizer", given, {"memcheck", "racecheck", "initcheck", "none"});
+            options.checks_races = false;
+            if (given != "none") options.settings.sanitizer = given;
           });
     flag("--no-isolate", "Run the backend in this process, for a debugger",
          options.settings.isolate, false);

@@ -23,7 +23,7 @@ Options defaults_for(std::string_view command) {
   options.profiles = {Profile::uniform, Profile::exact, Profile::hard};
   if (command == "sweep" || command == "support" || command == "grad")
     options.profiles = {Profile::uniform};
-  options.tests_ranges = command == "test";
+  options.tests_ranges = options.checks_races = command == "test";
   options.selection.gradients = command == "grad";
   if (command == "sweep") options.samples = 1000;
   if (command == "calibrate") options.samples = 2;

@@ -27,6 +27,7 @@ struct Options {
   std::vector<Profile> profiles;
   /// As in Plan.
   bool tests_ranges = false;
+  bool checks_races = false;
   uint64_t first_sample = 0;
   uint64_t samples = 1;
   std::optional<Shard> shard;

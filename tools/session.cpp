@@ -7,6 +7,7 @@
 #include "harness/expectations/idle_entries.hpp"
 #include "harness/plan/extra_buffers.hpp"
 #include "harness/plan/launch_survey.hpp"
+#include "harness/plan/scheduled_targets.hpp"
 #include "harness/plan/test_run.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
@@ -52,10 +53,7 @@ std::shared_ptr<PeerCases> peer_cases(const Options& options) {
 /// compute-sanitizer watches only CUDA kernels, and is silent about any other code.
 void require_sanitizable(const Target& target) {
   if (target.settings.sanitizer.empty() || !target.runner) return;
-  const BackendInfo& info = target.runner->profile().info;
-  const std::string& family = info.traits.family;
-  require(family == "cuda" || family == "ggml:CUDA" ||
-              ((family == "plugin" || family == "python") && !info.on_host),
+  require(target.runner->profile().info.may_be_cuda(),
           "--sanitize would check nothing on {}: compute-sanitizer sees only CUDA kernels on "
           "device memory",
           target.label());
@@ -87,6 +85,8 @@ Session::Session(const Options& options)
   std::optional<CaseFilter> kernel;
   if (!options.kernel_filter.empty()) kernel.emplace("--kernel", options.kernel_filter);
   plan.tests_ranges = options.tests_ranges;
+  plan.checks_races = options.checks_races && settings.isolate && settings.sanitizer.empty() &&
+                      options.selection.suite != SuiteSize::quick;
   // These need each tensor whole.
   plan.tiles_large_cases = options.tests_ranges && settings.capture_path.empty() &&
                            settings.dump_dir.empty() && settings.sanitizer.empty();
@@ -114,7 +114,12 @@ Session::Session(const Options& options)
   if (options.rerun_path.empty() &&
       (options.command == "test" || options.command == "repro" || runs_capture))
     add_extra_buffers();
+  if (options.rerun_path.empty() && options.command == "test" &&
+      options.selection.overrides.empty() && !kernel)
+    std::ranges::move(start_scheduled_targets(targets, selection, notes_),
+                      std::back_inserter(targets));
   if (runs_capture) fit_capture_to_backends();
+  if (!selection.runs_suite()) plan.checks_races = false;
   if (kernel) keep_cases_launching(*kernel);
   if (!options.baseline_path.empty()) plan.baseline = Baseline(options.baseline_path, targets);
   if (options.baseline_limits) plan.baseline = Baseline(*options.baseline_limits);

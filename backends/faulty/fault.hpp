@@ -80,6 +80,7 @@ void add_training_faults(std::vector<Fault>& faults);
 void add_section_faults(std::vector<Fault>& faults);
 void add_rearranging_faults(std::vector<Fault>& faults);
 void add_graph_faults(std::vector<Fault>& faults);
+void add_scheduling_faults(std::vector<Fault>& faults);
 void add_memory_faults(std::vector<Fault>& faults);
 void add_process_faults(std::vector<Fault>& faults);
 

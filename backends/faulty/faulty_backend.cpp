@@ -101,6 +101,7 @@ const std::vector<Fault>& planted_faults() {
     add_rearranging_faults(all);
     add_graph_faults(all);
     add_memory_faults(all);
+    add_scheduling_faults(all);
     return all;
   }();
   return faults;

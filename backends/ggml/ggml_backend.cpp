@@ -16,6 +16,7 @@
 #include "backends/ggml/running/pinned_memory.hpp"
 #include "backends/ggml/running/prepared.hpp"
 #include "backends/ggml/running/rival.hpp"
+#include "backends/ggml/running/transfers.hpp"
 #include "ops/graph/gradient.hpp"
 #include "ops/memory/staging.hpp"
 #include "ops/near_miss.hpp"
@@ -51,6 +52,10 @@ struct Options {
 
 bool has_rival(const Graph& graph) {
   return graph.staging && graph.staging->has_rival;
+}
+
+bool is_transfer(const Graph& graph) {
+  return graph.staging && graph.staging->transfer;
 }
 
 class GgmlBackend final : public Backend {
@@ -99,7 +104,12 @@ class GgmlBackend final : public Backend {
 
   std::string unsupported(const Case& subject) override {
     try {
-      const Graph graph = graph_of(subject).on_device();
+      const Graph judged = graph_of(subject);
+      if (is_transfer(judged)) {
+        require_function(ggml_, judged.staging->transfer.value().function);
+        return {};
+      }
+      const Graph& graph = judged.on_device();
       if (const std::string form = graph.uncommon_type(); !form.empty() && !graph.as_written)
         return "ggml has no " + form;
       if (std::string why = remote_ ? refusal_by_protocol(graph) : ""; !why.empty()) return why;
@@ -143,6 +153,7 @@ class GgmlBackend final : public Backend {
   Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
     require(options_.shares.empty(), "a reproducer cannot use split buffers");
     require(!has_rival(arena.graph), "a reproducer cannot run a second thread");
+    require(!is_transfer(arena.graph), "a reproducer runs a graph, and a TRANSFER has none");
     const std::string name = remote_ ? remote_->device_name : ggml_.backend_dev_name(device_);
     require(!name.empty(),
             "a reproducer runs on the server's machine, so give like= to name its backend");

@@ -35,6 +35,12 @@ std::string kernel_name(const std::string& symbol, const std::vector<std::string
   if (!symbol.starts_with("_Z")) return symbol;
   std::string name = boost::core::demangle(symbol.c_str());
   boost::erase_all(name, "(anonymous namespace)::");
+  // nvcc puts a file's static functions into a namespace whose name changes from build to build.
+  for (size_t at = 0; (at = name.find("_INTERNAL_")) != std::string::npos;) {
+    const size_t end = name.find("::", at);
+    if (end == std::string::npos) break;
+    name.erase(at, end + 2 - at);
+  }
   if (name.starts_with("void ")) name.erase(0, 5);
   if (const auto lists = positions_at_depth(name, '(', 0); !lists.empty()) name.erase(lists[0]);
   boost::replace_all(name, ", ", ",");
@@ -53,6 +59,19 @@ std::set<std::string> kernel_names(const KernelSymbols& symbols,
 
 std::string template_of(std::string_view kernel) {
   return std::string(kernel.substr(0, kernel.find('<')));
+}
+
+std::vector<std::string> template_arguments(std::string_view kernel) {
+  if (!kernel.ends_with('>')) return {};
+  std::vector<size_t> ends = positions_at_depth(kernel, ',', 1);
+  ends.push_back(kernel.size() - 1);
+  std::vector<std::string> arguments;
+  size_t start = kernel.find('<') + 1;
+  for (const size_t end : ends) {
+    arguments.emplace_back(kernel.substr(start, end - start));
+    start = end + 1;
+  }
+  return arguments;
 }
 
 std::vector<std::string> kernel_patterns(const std::string& kernel) {

@@ -14,6 +14,9 @@ std::set<std::string> kernel_names(const KernelSymbols& symbols,
 /// The name without its template arguments.
 std::string template_of(std::string_view kernel);
 
+/// None if it is no template.
+std::vector<std::string> template_arguments(std::string_view kernel);
+
 /// Ever shorter ways to name it and its kin: `f<a,b>`, `f<a,...>`, `f<...>`.
 std::vector<std::string> kernel_patterns(const std::string& kernel);
 

@@ -22,7 +22,9 @@ void note_launch(void* /*own*/, int /*domain*/, uint32_t /*id*/, const void* dat
 }
 
 void* open_cupti() {
-  for (const char* name : {"libcupti.so", "libcupti.so.13", "libcupti.so.12"}) {
+  for (const char* name :
+       {"libcupti.so", "libcupti.so.13", "libcupti.so.12", "/usr/local/cuda/lib64/libcupti.so",
+        "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so"}) {
     if (void* library = dlopen(name, RTLD_NOW)) return library;
   }
   throw Unavailable(

@@ -22,24 +22,14 @@ std::vector<BackendSpec> extra_buffer_specs(const Target& target) {
 std::vector<Target> start_extra_buffers(const Target& target, const std::vector<Case>& cases) {
   const std::vector<BackendSpec> specs = extra_buffer_specs(target);
   std::vector<Target> targets;
-  std::vector<Task> questions;
-  for (const Case& subject : cases) {
-    if (!specs.empty() && has_whole_weights(subject))
-      questions.push_back({subject, 0, {Draw{}}, Job::ask_support});
-  }
-  if (questions.empty()) return targets;
+  std::vector<Case> products;
+  if (!specs.empty()) std::ranges::copy_if(cases, std::back_inserter(products), has_whole_weights);
+  if (products.empty()) return targets;
   for (const BackendSpec& spec : specs) {
     Target variant = Target::start(spec, target.settings);
     variant.peer = target.peer;
-    std::vector<Case> taken;
-    const auto note = [&](const FinishedTask& answer) {
-      if (!answer.outcomes.empty() && answer.outcomes[0].status != Status::unsupported)
-        taken.push_back(answer.task.subject);
-      return true;
-    };
-    if (variant.runner) variant.runner->run(tasks_from(questions), note);
-    if (variant.runner && taken.empty()) continue;
-    variant.own_cases = std::move(taken);
+    if (variant.runner && variant.own_cases.emplace(variant.supported_among(products)).empty())
+      continue;
     targets.push_back(std::move(variant));
   }
   return targets;

@@ -53,15 +53,19 @@ std::vector<Case> LaunchSurvey::cases_launching(const CaseFilter& kernel) const 
   return cases;
 }
 
-std::string kernel_coverage(const BackendInfo& backend, const std::set<std::string>& launched) {
+std::set<std::string> kernels_of_build(const BackendInfo& backend) {
   KernelSymbols symbols;
   for (const std::string& path : files_under_test(backend)) symbols.merge(kernels_in_file(path));
+  return kernel_names(symbols, backend.type_names);
+}
+
+std::string kernel_coverage(const BackendInfo& backend, const std::set<std::string>& launched) {
   struct Instances {
     int64_t launched = 0;
     std::vector<std::string> others;
   };
   std::map<std::string, Instances> templates;
-  const std::set<std::string> all = kernel_names(symbols, backend.type_names);
+  const std::set<std::string> all = kernels_of_build(backend);
   for (const std::string& name : all) {
     Instances& own = templates[template_of(name)];
     if (launched.contains(name)) {

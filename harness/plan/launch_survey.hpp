@@ -30,6 +30,9 @@ class LaunchSurvey {
   std::vector<Surveyed> surveyed_;
 };
 
+/// Without those of the libraries that it calls, such as cuBLAS.
+std::set<std::string> kernels_of_build(const BackendInfo& backend);
+
 /// For `coverage`: how many of a build's kernels were launched, and then each of the others.
 std::string kernel_coverage(const BackendInfo& backend, const std::set<std::string>& launched);
 

@@ -23,14 +23,22 @@ struct Plan {
   int64_t max_failures = INT64_MAX;
   /// The command that does the whole run again, for a failure that no shorter one brings back.
   std::string replay{};
-  /// Whether a case also gets its own range profiles.
+  /// Whether the profiles are the default ones, which a case may add to or replace.
   bool tests_ranges = false;
   /// Whether a case that is too large to draw gets tiled data in place of the profiles.
   bool tiles_large_cases = false;
+  /// Whether some cases of each CUDA kernel run again under racecheck.
+  bool checks_races = false;
 
   std::vector<Profile> profiles_of(const Case& subject) const {
     if (tiles_large_cases && is_too_large_to_draw(subject) && tile_of(subject, Codecs()))
       return {Profile::tiled};
+    // These test addresses and timing, at a cost that three kinds of data would triple.
+    const int64_t memory = subject.arrangement.kind;
+    if (tests_ranges && (memory == Arrangement::far || memory == Arrangement::last))
+      return {Profile::exact};
+    if (tests_ranges && (memory == Arrangement::written || memory == Arrangement::contended))
+      return {Profile::uniform};
     std::vector<Profile> all = profiles;
     if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));
     return all;

@@ -78,7 +78,10 @@ Json stability_in_fresh_workers(const Target& target, const FinishedTask& finish
 }  // namespace
 
 bool Rechecks::may_try(const Target& target, Record& failure) {
-  if (target.settings.isolate && tried_++ < most_rechecks) return true;
+  // A GPU takes a second to start each of those workers, and the run waits for them.
+  constexpr double most_device_seconds = 15;
+  if (target.settings.isolate && device_seconds_ < most_device_seconds && tried_++ < most_rechecks)
+    return true;
   if (failure.value("kind", "") == "leak" || failure.contains("next_case") ||
       unsteady_ops_.contains(failure["op"]))
     failure["replay"] = run_replay_;
@@ -101,6 +104,7 @@ void Rechecks::classify(const Target& target, const FinishedTask& finished, size
                         Record& failure) {
   if (!may_try(target, failure)) return;
   const Task& task = finished.task;
+  const Stopwatch clock;
   try {
     const Json found = stability_in_fresh_workers(target, finished, failed);
     if (found["stability"] != "steady") unsteady_ops_.insert(failure["op"].get<std::string>());
@@ -115,6 +119,7 @@ void Rechecks::classify(const Target& target, const FinishedTask& finished, size
   } catch (const std::runtime_error& error) {
     failure["recheck"] = {{"stability", std::string("not rechecked: ") + error.what()}};
   }
+  if (!target.runner->profile().info.on_host) device_seconds_ += clock.seconds();
 }
 
 void Rechecks::confirm_replay(const Target& target, uint64_t seed, Record& failure) {

@@ -29,6 +29,7 @@ class Rechecks {
 
   std::string run_replay_;
   int tried_ = 0;
+  double device_seconds_ = 0;
   /// Those with a failure that its sample alone did not bring back.
   std::set<std::string> unsteady_ops_;
 };

@@ -159,42 +159,52 @@ std::vector<Case> Selection::peer_cases() const {
   });
 }
 
-std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
-  std::vector<Case> cases;
-  std::unordered_map<std::string, size_t> positions;
-  const auto add = [&](const Case& subject) {
-    if (!passes_filter(subject)) return;
-    // The peer has other names for our cases, and several for some graphs.
-    const std::string text =
-        ggml::peer::is_opaque(subject) ? case_text(subject) : own_case_text(subject);
-    const auto [first, is_new] = positions.try_emplace(text, cases.size());
-    if (is_new) cases.push_back(subject);
-    if (!subject.range_profiles.empty())
-      cases[first->second].range_profiles = subject.range_profiles;
-  };
-  for (Case subject : parsed_) {
-    subject.gradient = subject.gradient || options_.gradients;
-    add(subject);
-  }
-  if (!runs_suite()) return cases;
-  const std::vector<std::string>& offered = backend.info.ops;
-  const bool takes_all =
-      options_.all_ops || offered.empty() || (ops_ && backend.info.is_one_function());
-  const auto is_offered = [&](const Recipe& op) {
-    return takes_all || std::ranges::count(offered, op.name) > 0;
-  };
-  const auto wanted = [&](const Recipe& op) { return wants_op(op.name) && is_offered(op); };
-  std::vector<Case> suite =
-      suite_cases(backend.info.suite_request(options_.suite, backend.types), wanted);
+bool Selection::is_offered(const Recipe& op, const BackendInfo& backend) const {
+  return options_.all_ops || backend.ops.empty() || (ops_ && backend.is_one_function()) ||
+         std::ranges::count(backend.ops, op.name) > 0;
+}
+
+std::vector<Case> Selection::whole_suite(const BackendProfile& backend, SuiteSize size) const {
+  std::vector<Case> suite = suite_cases(
+      backend.info.suite_request(size, backend.types),
+      [&](const Recipe& op) { return wants_op(op.name) && is_offered(op, backend.info); });
   suite = with_context("--with", [&] {
     return overridden(std::move(suite), options_.overrides, with_known_types(backend.types));
   });
-  if (options_.gradients) suite = gradient_cases(std::move(suite));
-  for (const Case& subject : suite) add(subject);
-  for (const Case& subject : peer_cases()) {
-    if (is_offered(subject.op())) add(subject);
+  return options_.gradients ? gradient_cases(std::move(suite)) : suite;
+}
+
+std::vector<Case> Selection::each_once(std::vector<Case> cases) const {
+  std::vector<Case> kept;
+  std::unordered_map<std::string, size_t> positions;
+  for (Case& subject : cases) {
+    if (!passes_filter(subject)) continue;
+    // The peer has other names for our cases, and several for some graphs.
+    const std::string text =
+        ggml::peer::is_opaque(subject) ? case_text(subject) : own_case_text(subject);
+    const auto [first, is_new] = positions.try_emplace(text, kept.size());
+    if (is_new) {
+      kept.push_back(std::move(subject));
+    } else if (!subject.range_profiles.empty()) {
+      kept[first->second].range_profiles = subject.range_profiles;
+    }
   }
-  return cases;
+  return kept;
+}
+
+std::vector<Case> Selection::suite_for(const BackendProfile& backend, SuiteSize size) const {
+  return each_once(whole_suite(backend, size));
+}
+
+std::vector<Case> Selection::cases_for(const BackendProfile& backend) const {
+  std::vector<Case> cases = parsed_;
+  for (Case& subject : cases) subject.gradient = subject.gradient || options_.gradients;
+  if (runs_suite())
+    std::ranges::move(whole_suite(backend, options_.suite), std::back_inserter(cases));
+  for (Case& subject : peer_cases()) {
+    if (is_offered(subject.op(), backend.info)) cases.push_back(std::move(subject));
+  }
+  return each_once(std::move(cases));
 }
 
 Shard Shard::parse(std::string_view text) {

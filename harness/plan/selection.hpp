@@ -43,7 +43,12 @@ class Selection {
 
   /// In order, each once.
   std::vector<Case> cases_for(const BackendProfile& backend) const;
+  /// The part of such a suite that the options select, each case once.
+  std::vector<Case> suite_for(const BackendProfile& backend, SuiteSize size) const;
+  SuiteSize suite() const { return options_.suite; }
+  bool wants_op(std::string_view op) const;
   bool is_listed() const { return listed_; }
+  bool runs_suite() const { return !listed_ || options_.suite_given; }
   bool names_ops() const { return listed_ || ops_; }
   /// By their bare names, in -o.
   std::vector<std::string> named_ops() const { return ops_.value_or(std::vector<std::string>{}); }
@@ -65,11 +70,13 @@ class Selection {
   void read_ops(const std::vector<std::string>& lists);
   void add_source(Source source);
   void parse_file(const Source& file, const Types& types);
-  bool wants_op(std::string_view op) const;
   bool is_peer_op(std::string_view op) const { return peer_ && peer_->has_op(op); }
   /// Adds the peer's cases with this text, if it has any.
   bool add_from_peer(const std::string& text);
-  bool runs_suite() const { return !listed_ || options_.suite_given; }
+  bool is_offered(const Recipe& op, const BackendInfo& backend) const;
+  std::vector<Case> whole_suite(const BackendProfile& backend, SuiteSize size) const;
+  /// Those that pass the filter.
+  std::vector<Case> each_once(std::vector<Case> cases) const;
   /// Those that join the suite.
   std::vector<Case> peer_cases() const;
 

@@ -67,9 +67,30 @@ Target Target::start(BackendSpec spec, const RunSettings& settings) {
   return target;
 }
 
+Target Target::sanitized(const std::string& tool) const {
+  RunSettings under_tool = settings;
+  under_tool.sanitizer = tool;
+  under_tool.kernel_naming = KernelNaming::off;
+  Target target = start(spec, under_tool);
+  target.peer = peer;
+  return target;
+}
+
 Case Target::parse(const std::string& text) const {
   const std::vector<Case> named = peer ? peer->named(text) : std::vector<Case>{};
   return named.empty() ? parse_case(text, with_known_types(runner->profile().types)) : named[0];
+}
+
+std::vector<Case> Target::supported_among(const std::vector<Case>& cases) const {
+  std::vector<Task> questions;
+  for (const Case& subject : cases) questions.push_back({subject, 0, {Draw{}}, Job::ask_support});
+  std::vector<Case> taken;
+  runner->run(tasks_from(questions), [&](const FinishedTask& answer) {
+    if (!answer.outcomes.empty() && answer.outcomes[0].status != Status::unsupported)
+      taken.push_back(answer.task.subject);
+    return true;
+  });
+  return taken;
 }
 
 Json Target::description() const {
@@ -167,6 +188,7 @@ Record Target::result_record(uint64_t seed, const Case& subject, Draw draw,
   if (!outcome.path.empty()) record["path"] = outcome.path;
   if (!outcome.kind.empty()) record["kind"] = outcome.kind;
   record["reason"] = outcome.reason;
+  if (!settings.sanitizer.empty()) record["sanitize"] = settings.sanitizer;
   if (outcome.threads > 0) record["threads"] = outcome.threads;
   record["replay"] = replay_line(seed, {subject}, {draw.profile}, draw.index, 1, outcome.threads);
   if (outcome.extra.is_object()) record.update(outcome.extra);

@@ -20,10 +20,16 @@ struct Target {
   /// Throws std::invalid_argument, but only notes Unavailable.
   static Target start(BackendSpec spec, const RunSettings& settings);
 
+  /// The same backend under that tool of compute-sanitizer. Throws like `start`.
+  Target sanitized(const std::string& tool) const;
+
   /// As -b takes it.
   std::string label() const { return spec.text(); }
   /// The case of one of its records. Throws std::invalid_argument.
   Case parse(const std::string& text) const;
+
+  /// Those that it does not decline. It must have started.
+  std::vector<Case> supported_among(const std::vector<Case>& cases) const;
 
   /// Its entry in the run record.
   Json description() const;

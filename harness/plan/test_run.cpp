@@ -2,7 +2,9 @@
 
 #include "harness/expectations/remote_support.hpp"
 #include "harness/expectations/repeated_crashes.hpp"
+#include "harness/plan/launch_survey.hpp"
 #include "harness/plan/start_order.hpp"
+#include "ops/require.hpp"
 
 namespace test_ops {
 namespace {
@@ -45,6 +47,7 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                ? crashes->reason_to_skip(task, outcomes)
                : "";
   };
+  RaceCases race_cases;
   uint64_t made = 0;
   const auto next = [&]() -> std::optional<Task> {
     if (made / tasks_per_case >= order.size()) return std::nullopt;
@@ -67,6 +70,7 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     if (tries_for_support) keep_only_support(finished);
     remote.review(finished);
     if (crashes) crashes->note(finished.task, finished.outcomes);
+    if (plan_.checks_races) race_cases.note(finished);
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {
@@ -74,6 +78,10 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     }
     return true;
   });
+  const BackendInfo& info = target.runner->profile().info;
+  if (plan_.checks_races && info.scheduling == Scheduling::none && !reports_.stopped() &&
+      (info.is_cuda() || !race_cases.empty()))
+    check_races(target, race_cases, cases.size());
   if (plan_.shard.index == 0) {
     const auto profiles_of = [&](const Case& subject) { return plan_.profiles_of(subject); };
     plan_.baseline.for_each_missing(target, cases, profiles_of, [&](Record lost) {
@@ -82,6 +90,39 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
       reports_.add(std::move(lost));
     });
   }
+}
+
+void TestRun::check_races(Target& target, const RaceCases& candidates, size_t position) {
+  const BackendInfo& info = target.runner->profile().info;
+  Record summary = {{"type", "racecheck"}, {"backend", target.label()}, {"position", position}};
+  const Stopwatch clock;
+  try {
+    require(info.why_kernels_are_unnamed.empty(), "{}", info.why_kernels_are_unnamed);
+    const RaceCases::Picked picked = candidates.pick(kernels_of_build(info));
+    if (picked.cases.empty()) return;
+    const Target checked = target.sanitized("racecheck");
+    require(checked.runner != nullptr, "{}", checked.problem);
+    std::vector<Task> tasks;
+    // A sample that the run has not had, so that each has one result.
+    for (const Case& subject : picked.cases)
+      tasks.push_back(
+          {subject, plan_.seed, {{Profile::uniform, plan_.first_sample + plan_.samples}}});
+    int64_t judged = 0;
+    checked.runner->run(tasks_from(tasks), [&](FinishedTask& finished) {
+      const Status status = finished.outcomes.at(0).status;
+      judged += status == Status::skipped ? 0 : 1;
+      if (!is_failure(status)) return true;
+      plan_.known.apply(checked, finished);
+      return report_sample(checked, finished, 0,
+                           [&](Record& record) { record["position"] = position; });
+    });
+    if (!stop_reason().empty()) reports_.stop(stop_reason());
+    summary.update(
+        {{"cases", judged}, {"templates", picked.templates}, {"seconds", clock.seconds()}});
+  } catch (const std::invalid_argument& problem) {
+    summary["problem"] = problem.what();
+  }
+  reports_.add(std::move(summary));
 }
 
 bool TestRun::report_sample(const Target& target, const FinishedTask& finished, size_t index,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/plan/plan.hpp"
+#include "harness/plan/race_cases.hpp"
 #include "harness/plan/recheck.hpp"
 
 namespace test_ops {
@@ -21,6 +22,9 @@ class TestRun {
                      const std::function<void(Record&)>& amend);
 
  private:
+  /// Adds a `racecheck` record, and a result for each sample that does not pass.
+  void check_races(Target& target, const RaceCases& candidates, size_t position);
+
   const Plan& plan_;
   Reports& reports_;
   Rechecks rechecks_;

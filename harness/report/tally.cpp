@@ -40,6 +40,11 @@ void Tally::add(const Record& record) {
   if (record["type"] == "watch") watched_ = record;
   failures_ += failure_count(record);
   const std::string backend = record.value("backend", "");
+  if (record["type"] == "racecheck") {
+    if (record.contains("problem")) not_racechecked_[backend] = record["problem"];
+    if (record.contains("cases")) racechecked_[backend] += record["cases"].get<int64_t>();
+    return;
+  }
   seen_.insert(backend);
   if (record["type"] == "case") tested_.insert(backend);
   for (const auto& [status, count] : status_counts(record)) {
@@ -100,6 +105,8 @@ Record Tally::summary(const std::string& stopped) const {
                        : "no case was selected, or none was reached; check -o, -p and --suite");
   }
   if (count("agreed") > 0) summary["agreed"] = count("agreed");
+  if (!racechecked_.empty()) summary["racechecked"] = racechecked_;
+  if (!not_racechecked_.empty()) summary["not_racechecked"] = not_racechecked_;
   if (!changed_constructors_.empty()) summary["changed_constructors"] = changed_constructors_;
   if (run_.contains("unused_peer")) summary["unused_peer"] = run_["unused_peer"];
   if (unreadable_ > 0) summary["unreadable"] = unreadable_;

@@ -39,6 +39,9 @@ class Tally {
 
   Record run_;
   Record watched_;
+  /// By backend: the cases that ran under racecheck, or why none did.
+  std::map<std::string, int64_t> racechecked_;
+  std::map<std::string, std::string> not_racechecked_;
   int64_t records_ = 0;
   int64_t failures_ = 0;
   int64_t unreadable_ = 0;

@@ -129,6 +129,12 @@ std::string notice_text(const Record& record) {
                        text_of(record, "where"),
                        fmt::join(record.at("contracts").get<std::vector<std::string>>(), " or "));
   }
+  if (type == "racecheck" && record.contains("cases")) {
+    return fmt::format("{}  racecheck ran on {} of {} in {:.1f} s\n", text_of(record, "backend"),
+                       counted(record["cases"], "case"),
+                       counted(record.at("templates"), "kernel template"),
+                       record.value("seconds", 0.0));
+  }
   if (type == "fuzz") {
     return fmt::format("{}  {}, {} of failure\n", text_of(record, "backend"),
                        counted(record.at("cases"), "random case"),
@@ -149,6 +155,11 @@ std::vector<std::string> summary_warnings(const Record& summary) {
         "{} does not say what it supports. An op whose plainest case kills the server counts as "
         "unsupported, and a failure may be of a case that the backend would decline",
         backend.get<std::string>()));
+  }
+  const Json not_racechecked = summary.value("not_racechecked", Json::object());
+  for (const auto& [backend, why] : not_racechecked.items()) {
+    lines.push_back(fmt::format("racecheck did not run on {}, so a rare race may have passed: {}",
+                                backend, why.get<std::string>()));
   }
   for (const Json& entry : summary.value("no_longer_fails", Json::array()))
     lines.push_back("no longer fails: " + entry.get<std::string>());

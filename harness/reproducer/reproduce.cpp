@@ -76,6 +76,11 @@ Reproduced reproduce(Target& target, uint64_t seed, const Failure& failure) {
   const bool keeps_data = job == Job::reproduce_hang || ggml::peer::is_opaque(failure.subject);
   const InputPattern pattern = keeps_data ? InputPattern{} : plainest_pattern(trials, failure);
   Outcome written = trials.run(failure.subject, pattern, job);
+  // A race may need more than one try.
+  constexpr int most_tries = 20;
+  for (int tries = 1; job == Job::reproduce && !is_failure(written.status) && tries < most_tries;
+       ++tries)
+    written = trials.run(failure.subject, pattern, job);
   require(written.extra.contains("source") || written.kind != "error",
           "the case fails before it has a graph that a program could run: {}", written.reason);
   require(written.extra.contains("source") && (job != Job::reproduce || is_failure(written.status)),

@@ -1,5 +1,7 @@
 #include "harness/samples/case_on_backend.hpp"
 
+#include "ops/memory/staging.hpp"
+
 namespace test_ops {
 
 void CaseOnBackend::call(int64_t samples, const std::function<void(Backend&)>& action) {
@@ -15,12 +17,32 @@ void CaseOnBackend::call_prepared(int64_t samples, const Case& subject, const Ar
                                   const std::function<void(Prepared&)>& action) {
   call(samples, [&](Backend& backend) {
     if (!prepared_) prepared_ = backend.prepare(subject, arena);
-    action(*prepared_);
+    try {
+      action(*prepared_);
+    } catch (const Aborted& abort) {
+      // ggml aborts if a kernel's scratch does not fit. In a small case, that size is itself wrong.
+      const bool is_large = graph_of(subject).on_device().bytes() >= int64_t{1} << 30;
+      if (is_large && std::string_view(abort.what()).starts_with("CUDA error: out of memory"))
+        throw std::bad_alloc();
+      throw;
+    }
   });
 }
 
 void CaseOnBackend::release() {
   if (prepared_) call(0, [&](Backend& /*backend*/) { prepared_.reset(); });
+}
+
+void start_naming_kernels(KernelNaming naming, BackendInfo& backend) {
+  if (naming == KernelNaming::required) return LaunchLog::start();
+  // PyTorch brings a CUPTI of its own.
+  if (naming == KernelNaming::off || !backend.may_be_cuda() || backend.traits.family == "python")
+    return;
+  try {
+    LaunchLog::start();
+  } catch (const Unavailable& problem) {
+    backend.why_kernels_are_unnamed = problem.what();
+  }
 }
 
 Outcome outcome_of(const KernelFailure& failure) {

@@ -39,6 +39,9 @@ class CaseOnBackend {
   bool follows_abort_ = false;
 };
 
+/// Notes in `backend` why an optional naming is not possible. Otherwise it throws Unavailable.
+void start_naming_kernels(KernelNaming naming, BackendInfo& backend);
+
 /// The status and the kind of a sample that ended so.
 Outcome outcome_of(const KernelFailure& failure);
 

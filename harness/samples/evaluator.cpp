@@ -46,7 +46,7 @@ class Evaluator::TaskRun {
     } catch (const std::bad_alloc&) {
       finish_rest({.status = Status::skipped,
                    .reason = fmt::format("too little memory for {} MiB of tensors",
-                                         graph_of(task_.subject).bytes() >> 20)});
+                                         graph_of(task_.subject).on_device().bytes() >> 20)});
     } catch (const KernelFailure& failure) {
       finish_rest(outcome_of(failure));
     } catch (const ConstructorChanged& change) {
@@ -66,7 +66,7 @@ class Evaluator::TaskRun {
   std::string consult(Backend& backend) {
     std::string refusal = backend.unsupported(task_.subject);
     if (refusal.empty() && !evaluator_.info_.arranges_memory && graph_of(task_.subject).staging)
-      refusal = "only ggml's backends take this value of memory";
+      refusal = "only ggml's backends take a TRANSFER, or this value of memory";
     if (!refusal.empty() || task_.job == Job::ask_support) return refusal;
     placement_ = backend.placement(task_.subject);
     declared_contract_ = backend.declared_contract(task_.subject);
@@ -363,7 +363,7 @@ Evaluator::Evaluator(const BackendSpec& spec, RunSettings settings, const Backen
     backend_ = open(spec, settings_.backend);
     info_ = backend_->info();
   });
-  if (settings_.names_kernels) LaunchLog::start();
+  start_naming_kernels(settings_.kernel_naming, info_);
   backend_->lend_codecs(codecs_);
   reserve_blas_buffers(threads());
   if (!settings_.capture_path.empty()) capture_ = Capture::read(settings_.capture_path);

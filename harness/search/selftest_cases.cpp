@@ -11,6 +11,7 @@
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "ops/plural.hpp"
 #include "ops/require.hpp"
 
@@ -70,11 +71,16 @@ class ClassicCaseReader {
 std::vector<Case> host_suite(SuiteSize size) {
   SelectionOptions selected;
   selected.suite = size;
-  std::vector<Case> cases =
-      Selection(selected, nullptr)
-          .cases_for({{.traits = {}, .description = {}, .details = {}, .arranges_memory = true},
-                      Codecs().types()});
+  const Selection selection(selected, nullptr);
+  BackendProfile host{{.traits = {}, .description = {}, .details = {}, .arranges_memory = true},
+                      Codecs().types()};
+  std::vector<Case> cases = selection.cases_for(host);
   std::ranges::move(gradient_cases(cases), std::back_inserter(cases));
+  if (size != SuiteSize::standard) return cases;
+  // Those that a device gets under the scheduler.
+  host.info.ops = {std::string(GraphCase::name)};
+  host.info.scheduling = Scheduling::layers;
+  std::ranges::move(selection.suite_for(host, SuiteSize::quick), std::back_inserter(cases));
   return cases;
 }
 

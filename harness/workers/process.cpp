@@ -85,8 +85,7 @@ std::string find_sanitizer() {
     std::string program = folder + "/compute-sanitizer";
     if (access(program.c_str(), X_OK) == 0) return program;
   }
-  throw std::invalid_argument(
-      "--sanitize needs compute-sanitizer, from the CUDA Toolkit, on the PATH");
+  throw std::invalid_argument("compute-sanitizer, from the CUDA Toolkit, is not on the PATH");
 }
 
 WorkerProcess::WorkerProcess(const Opening& opening) : output_(create_output_file()) {
@@ -116,8 +115,12 @@ bool WorkerProcess::has_ended() const {
   return waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0;
 }
 
-WorkerEnd WorkerProcess::finish(double grace) {
+void WorkerProcess::close_input() {
   shutdown(channel_->descriptor(), SHUT_WR);
+}
+
+WorkerEnd WorkerProcess::finish(double grace) {
+  close_input();
   const Stopwatch waiting;
   while (waiting.seconds() < grace && !has_ended())
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -31,6 +31,8 @@ class WorkerProcess {
   Json await_ready(double seconds);
 
   bool has_ended() const;
+  /// It then ends by itself.
+  void close_input();
   /// Gives it `grace` seconds to end, then kills it and every process that it started.
   WorkerEnd finish(double grace);
 

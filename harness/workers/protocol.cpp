@@ -31,9 +31,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputPattern, period, kept_extremes, kept_spi
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SentTask, subject, seed, draws, job, batch, pattern, peer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeerName, op, parameters, why_opaque)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSpec, kind, device, options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, rpc_servers, separate_tensors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendSettings, ggml_dir, rpc_servers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunSettings, backend, tolerances_path, tolerances_text,
-                                   threshold, reference, repeat, dependent_launches, names_kernels,
+                                   threshold, reference, repeat, dependent_launches, kernel_naming,
                                    dump_dir, model_path, capture_path, peer_program, sanitizer,
                                    jobs, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opening, role, spec, settings)
@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, pa
                                    on_host, memory_bytes, arranges_memory, ops, library_ops,
                                    thread_counts, batch_threads, extra_buffers, untested_types,
                                    untested_setters, changed_ops, type_names, claims_any_op,
-                                   scheduling)
+                                   scheduling, why_kernels_are_unnamed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
 // Only its words. `extra` goes beside them, since it must keep its order.

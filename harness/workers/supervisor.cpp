@@ -21,14 +21,31 @@ constexpr size_t most_pending_samples = 1 << 17;
 /// The last that started a worker for a remote device.
 Supervisor* server_client = nullptr;
 
+int64_t workers_for(const BackendInfo& backend, const RunSettings& settings) {
+  if (backend.on_host) return settings.jobs;
+  if (settings.sanitizer.empty()) return 1;
+  // Each has a context on the device, and the sanitizer's own memory.
+  constexpr int64_t device_bytes_per_worker = int64_t{6} << 30;
+  return std::clamp<int64_t>(backend.memory_bytes / device_bytes_per_worker, 1, settings.jobs);
+}
+
+/// Each holds a context, which a device with little memory cannot afford.
+int64_t spares_for(const BackendInfo& backend, const Opening& opening) {
+  if (backend.on_host || opening.spec.is_remote() || !opening.settings.sanitizer.empty()) return 0;
+  return std::min<int64_t>(backend.memory_bytes / (int64_t{20} << 30), 3);
+}
+
 }  // namespace
 
 Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
     : opening_{Role::serve, spec, settings}, memory_budget_(available_memory()) {
-  // A sanitizer's findings can only be told apart if one task runs at a time.
+  // A sanitizer's findings can only be told apart if its worker runs one task at a time.
   if (!settings.sanitizer.empty()) opening_.settings.jobs = 1;
   profile_ = decode_profile(spec.is_remote() ? start_remote_worker() : await_start(start_worker()));
   types_ = with_known_types(profile_.types);
+  most_workers_ = workers_for(profile_.info, settings);
+  most_spares_ = spares_for(profile_.info, opening_);
+  threads_per_worker_ = profile_.info.on_host ? 1 : opening_.settings.jobs;
 }
 
 Supervisor::~Supervisor() {
@@ -42,9 +59,22 @@ Supervisor::Worker& Supervisor::start_worker() {
 }
 
 Supervisor::Worker& Supervisor::add_worker() {
-  if (!opening_.spec.is_remote()) return start_worker();
-  start_remote_worker();
+  if (opening_.spec.is_remote()) {
+    start_remote_worker();
+  } else if (spares_.empty()) {
+    start_worker();
+  } else {
+    workers_.splice(workers_.end(), spares_, spares_.begin());
+  }
   return workers_.back();
+}
+
+void Supervisor::start_spares() {
+  while (has_lost_worker_ && spares_.size() < most_spares_) {
+    Worker& spare = spares_.emplace_back(opening_);
+    spare.id = workers_started_++;
+    spare.was_spare = true;
+  }
 }
 
 Json Supervisor::await_start(Worker& worker) const {
@@ -75,6 +105,11 @@ Json Supervisor::start_remote_worker() {
   }
 }
 
+void Supervisor::do_without_spares() {
+  spares_.clear();
+  most_spares_ = 0;
+}
+
 void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
   admitted_ = delivered_ = 0;
   source_ended_ = false;
@@ -93,6 +128,7 @@ void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
     break;
   }
   if (!pending_.empty()) abandon(finished);
+  spares_.clear();
   if (!late_death_.empty()) throw std::runtime_error(std::exchange(late_death_, {}));
   check_sanitizer_at_end();
 }
@@ -119,7 +155,8 @@ void Supervisor::admit(const TaskSource& next) {
     return !ids_by_number_.contains(delivered_) ||
            pending_.size() * pending_.rbegin()->second.task.draws.size() < most_pending_samples;
   };
-  while (!source_ended_ && std::ssize(waiting_) < 4 * opening_.settings.jobs && has_room()) {
+  while (!source_ended_ && waiting_.size() < 4 * most_workers_ * threads_per_worker_ &&
+         has_room()) {
     std::optional<Task> task = next();
     source_ended_ = !task;
     if (source_ended_) return;
@@ -132,7 +169,8 @@ void Supervisor::admit(const TaskSource& next) {
     const Graph graph = graph_of(pending.task.subject);
     const bool runs = pending.task.job != Job::ask_support;
     pending.memory = memory_need(pending.task, profile_.info.on_host);
-    if (runs && profile_.info.memory_bytes > 0) pending.device_memory = device_memory_need(graph);
+    if (runs && profile_.info.memory_bytes > 0)
+      pending.device_memory = device_memory_need(graph) + margin_bytes(graph);
     pending.is_long = sample_cost(pending.task.subject) > long_task_cost;
     pending.alone = profile_.info.on_host && is_timed(pending.task.job);
     if (const std::optional<Outcome> refusal = refusal_of(pending, graph)) {
@@ -177,8 +215,6 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
     }
   }
   if (Worker* chosen = worker_for_retry(pending)) return chosen;
-  const size_t jobs = opening_.settings.jobs;
-  const size_t most_workers = profile_.info.on_host ? jobs : 1;
   // Each thread has its next tasks at hand, so that it does not wait for us, but none waits behind
   // a long one.
   constexpr size_t places_per_thread = 3;
@@ -188,9 +224,9 @@ Supervisor::Worker* Supervisor::worker_for(const PendingTask& pending) {
     return slots;
   };
   const auto idlest = std::ranges::min_element(workers_, {}, places_taken);
-  if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers))
+  if (workers_.empty() || (!idlest->tasks.empty() && workers_.size() < most_workers_))
     return &add_worker();
-  return places_taken(*idlest) < places_per_thread * jobs / most_workers ? &*idlest : nullptr;
+  return places_taken(*idlest) < places_per_thread * threads_per_worker_ ? &*idlest : nullptr;
 }
 
 /// A retry runs alone, so every worker is idle.
@@ -201,9 +237,11 @@ Supervisor::Worker* Supervisor::worker_for_retry(const PendingTask& pending) {
     return same == workers_.end() ? nullptr : &*same;
   }
   // Any of them may hold the memory that was lacking.
-  if (pending.first_try.status == Status::skipped) workers_.clear();
-  if (std::ssize(workers_) >= (profile_.info.on_host ? opening_.settings.jobs : 1))
-    workers_.pop_back();
+  if (pending.first_try.status == Status::skipped) {
+    workers_.clear();
+    do_without_spares();
+  }
+  if (workers_.size() >= most_workers_) workers_.pop_back();
   return &add_worker();
 }
 
@@ -256,6 +294,7 @@ void Supervisor::listen() {
   auto socket = sockets.begin();
   workers_.remove_if([&](Worker& worker) {
     if (attend_to(worker, (socket++)->revents != 0)) return false;
+    has_lost_worker_ = true;
     requeue(worker.tasks);
     return true;
   });
@@ -284,11 +323,19 @@ bool Supervisor::attend_to(Worker& worker, bool readable) {
 }
 
 bool Supervisor::handle(Worker& worker, const Json& message) {
-  throw_if_refusal(message);
   const auto kind = message[0].get<Message>();
+  // A device may take only one process at a time.
+  if (worker.was_spare && kind == Message::unavailable) {
+    do_without_spares();
+    return false;
+  }
+  throw_if_refusal(message);
   // Other threads' results must not extend the time of a kernel that hangs.
   if (kind != Message::finished || !worker.inside) worker.since_last_word = {};
-  if (kind == Message::ready) worker.ready = true;
+  if (kind == Message::ready) {
+    worker.ready = true;
+    start_spares();
+  }
   if (kind == Message::entering) blame_.entered(worker, message[1], message[2]);
   if (kind == Message::left) blame_.left(worker, message[1]);
   if (kind != Message::finished) return true;
@@ -304,6 +351,7 @@ void Supervisor::handle_loss(Worker& worker, Loss loss) {
   // The signal that stops the run may have been sent to the workers too.
   if (stop_signal() != 0) return;
   const std::string output = last_output(worker.process.output());
+  if (!worker.ready && worker.was_spare) return do_without_spares();
   if (!worker.ready) {
     throw Unavailable(fmt::format("a fresh worker {} while starting: {}",
                                   loss == Loss::timed_out ? "hung" : end.text, output));
@@ -328,7 +376,7 @@ void Supervisor::handle_loss(Worker& worker, Loss loss) {
   }
   // SIGKILL is how the system answers a lack of memory.
   const bool may_be_crowding = loss == Loss::ended && end.signal == SIGKILL;
-  if (!blame_.died(worker, death, profile_.info.on_host, may_be_crowding))
+  if (!blame_.died(worker, death, profile_.info.on_host || !tool.empty(), may_be_crowding))
     late_death_ = fmt::format("between cases, {}: {}", death.reason, output);
 }
 
@@ -354,6 +402,7 @@ bool Supervisor::deliver(const TaskSink& finished) {
 
 void Supervisor::check_sanitizer_at_end() {
   if (opening_.settings.sanitizer.empty()) return;
+  for (Worker& worker : workers_) worker.process.close_input();
   for (Worker& worker : std::exchange(workers_, {})) {
     worker.process.finish(20);
     const std::string findings = sanitizer_findings(worker.process.output());

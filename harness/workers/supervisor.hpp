@@ -23,11 +23,14 @@ class Supervisor final : public Runner {
 
     WorkerProcess process;
     bool ready = false;
+    bool was_spare = false;
     Stopwatch since_last_word;
   };
 
   Worker& start_worker();
   Worker& add_worker();
+  void start_spares();
+  void do_without_spares();
   // These return its profile.
   Json await_start(Worker& worker) const;
   Json start_remote_worker();
@@ -54,7 +57,13 @@ class Supervisor final : public Runner {
   BackendProfile profile_;
   Types types_;
   int64_t memory_budget_;
+  size_t most_workers_ = 1;
+  size_t threads_per_worker_ = 1;
   std::list<Worker> workers_;
+  /// Started ahead, from the first death on, since a device takes a second to open.
+  std::list<Worker> spares_;
+  size_t most_spares_ = 0;
+  bool has_lost_worker_ = false;
   int64_t workers_started_ = 0;
 
   PendingTasks pending_;

@@ -100,6 +100,9 @@ inline constexpr const char* lost_server_reason =
 
 Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
 
+/// Whether each sample tells which CUDA kernels it launched.
+enum class KernelNaming { off, where_possible, required };
+
 /// A member that workers need is also listed in worker/protocol.cpp.
 struct RunSettings {
   BackendSettings backend;
@@ -109,8 +112,7 @@ struct RunSettings {
   ReferenceMode reference = ReferenceMode::f32;
   int repeat = 1;
   bool dependent_launches = false;
-  /// Whether each sample tells which CUDA kernels it launched.
-  bool names_kernels = false;
+  KernelNaming kernel_naming = KernelNaming::off;
   std::string dump_dir;
   std::string model_path;
   std::string capture_path;

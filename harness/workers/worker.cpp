@@ -164,6 +164,7 @@ void worker_main(const BackendOpener& open) {
   // Every case allocates the same few large buffers again, and fresh pages are slow to get.
   keep_freed_memory();
   opening.settings.backend.may_survive_aborts = opening.settings.sanitizer.empty();
+  opening.settings.backend.separate_tensors = !opening.settings.sanitizer.empty();
   // It outlives the handler below, since its threads may be running.
   std::optional<Server> server;
   try {

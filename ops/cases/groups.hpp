@@ -30,5 +30,6 @@ void add_backward_ops(Recipes& ops);
 void add_learning_ops(Recipes& ops);
 void add_patch_ops(Recipes& ops);
 void add_sparse_mask_op(Recipes& ops);
+void add_transfer_op(Recipes& ops);
 
 }  // namespace test_ops

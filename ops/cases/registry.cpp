@@ -69,7 +69,8 @@ Recipes make_recipes() {
         add_upscale_op,       add_convolutions,      add_transposed_convolutions,
         add_derived_products, add_hyper_connections, add_linear_attention_ops,
         add_state_space_ops,  add_triangular_op,     add_backward_ops,
-        add_learning_ops,     add_patch_ops,         add_sparse_mask_op})
+        add_learning_ops,     add_patch_ops,         add_sparse_mask_op,
+        add_transfer_op})
     add_group(ops);
   ops.push_back(describe(graph, GraphCase{},
                          {.flops = &GraphCase::flops, .scratch_bytes = &GraphCase::scratch_bytes}));

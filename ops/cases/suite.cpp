@@ -4,9 +4,11 @@
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/covering/triples.hpp"
 #include "ops/cases/derived/derived.hpp"
+#include "ops/cases/derived/grids.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "seeds/additions.txt.hpp"
 #include "seeds/constructors.txt.hpp"
+#include "seeds/grids.txt.hpp"
 #include "seeds/rare_types.txt.hpp"
 #include "seeds/regressions.txt.hpp"
 #include "seeds/retained.txt.hpp"
@@ -38,16 +40,11 @@ void append(std::vector<Case>& cases, std::vector<Case> more) {
   std::ranges::move(more, std::back_inserter(cases));
 }
 
-/// The faults that these cases meet on GPUs are not yet listed.
-bool takes_derived_cases(const SuiteRequest& request) {
-  return request.on_host || request.thorough();
-}
-
 /// They are the same for each count of parallel units, and start from the variants that `keep`
 /// picks.
 std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request,
                                 const std::function<bool(const Case&)>& keep) {
-  if (op.family == Family::graph || !takes_derived_cases(request)) return {};
+  if (op.family == Family::graph) return {};
   request.parallel_units = 0;
   const auto variants_in = [&](SuiteSize size) {
     SuiteRequest asked = request;
@@ -65,6 +62,7 @@ std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request,
   if (!request.arranges_memory) return cases;
   append(cases, layout_cases(variants, request));
   append(cases, contended_cases(variants));
+  if (!request.on_host) append(cases, launch_limit_cases(variants));
   append(cases, wide_offset_cases(variants, request));
   return cases;
 }
@@ -103,8 +101,11 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
   if (is_large) add_listed(embedded::retained_txt);
   if (is_large) add_listed(embedded::rare_types_txt);
   if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
-  if (is_large && request.arranges_memory && takes_derived_cases(request))
-    add_listed(embedded::constructors_txt);
+  if (is_large && request.arranges_memory) add_listed(embedded::constructors_txt);
+  if (is_large && !request.on_host)
+    append(cases, grid_cases(embedded::grids_txt, request.types, wanted));
+  if (!request.arranges_memory)
+    std::erase_if(cases, [](const Case& subject) { return subject.arrangement != Arrangement{}; });
   return cases;
 }
 

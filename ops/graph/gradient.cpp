@@ -37,6 +37,7 @@ double recorded_steps(const Graph& graph) {
 
 std::string missing_gradient(const Graph& forward) {
   if (forward.as_written) return "the gradient of a GRAPH";
+  if (forward.staging) return "the gradient of a transfer";
   for (const Node& node : forward.nodes) {
     if (node.op->trained.empty()) return "the gradient of " + std::string(node.op->name);
     if (forward.holds_input(node.output.storage)) return "the gradient of an op in place";

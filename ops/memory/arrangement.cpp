@@ -103,6 +103,7 @@ Graph arranged(Graph graph, const Arrangement& arrangement) {
   const auto kind = arrangement.kind;
   const auto tensor = arrangement.tensor;
   if (arrangement == Arrangement{}) return graph;
+  require(!graph.staging, "this op takes only the usual memory");
   require_choice("memory", kind, arrangement_kinds);
   require(kind != Arrangement::usual, "memory_of needs a value for memory");
   with_context(fmt::format("memory={}", arrangement_kinds.at(kind).name), [&] {

@@ -172,6 +172,20 @@ int64_t device_memory_need(const Graph& graph) {
   return bytes + bytes / 4 + (graph.staging ? graph.staging->touched_bytes() / 2 : 0);
 }
 
+int64_t margin_before(const Type& type, int64_t bytes) {
+  return bytes <= narrow_offset_end ? 0
+                                    : std::max(type.bytes(narrow_offset_end), narrow_offset_end);
+}
+
+int64_t margin_bytes(const Graph& graph) {
+  int64_t bytes = 0;
+  for (size_t storage = 0; storage < graph.storages.size(); ++storage) {
+    const Layout& layout = graph.on_device().storages[storage].layout;
+    if (graph.is_staged(storage)) bytes += margin_before(layout.type, layout.extent());
+  }
+  return bytes;
+}
+
 size_t outermost_axis(const Shape& shape) {
   size_t axis = shape.size() - 1;
   while (axis > 0 && shape[axis] == 1) --axis;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/graph/graph.hpp"
+#include "ops/movement/transfer.hpp"
 
 namespace test_ops {
 
@@ -34,6 +35,7 @@ struct Staging {
   int rounds = 1;
   /// Whether another thread runs the graph meanwhile, on another instance of the backend.
   bool has_rival = false;
+  std::optional<TransferCall> transfer{};
 
   std::vector<Piece> pieces_of(size_t storage) const;
   /// What the device's kernels read and write; the gaps of a far tensor are left alone.
@@ -56,6 +58,12 @@ Staging with_copies(const Graph& graph, unsigned chosen, int64_t copies);
 
 /// With room for what a backend takes for itself as it runs the graph.
 int64_t device_memory_need(const Graph& graph);
+
+/// The memory that a tensor of this size gets before it, if the device has room. An offset that has
+/// turned negative then gives a wrong result, and does not cost a new worker.
+int64_t margin_before(const Type& type, int64_t bytes);
+/// Of all the graph's tensors on the device.
+int64_t margin_bytes(const Graph& graph);
 
 /// The last that is above 1; 0 for a single element.
 size_t outermost_axis(const Shape& shape);

@@ -30,6 +30,10 @@ TEST(KernelNames, ReadAsInTheSource) {
               ElementsAre("f", "k_bin_bcast<&(op_add(float,float)),float>",
                           "mul_mat_q<(ggml_type)99,8,true>", "mul_mat_q<q4_K,32,false>", "scale",
                           "sm90_gemm"));
+  EXPECT_THAT(kernel_names({"_Z1fIXadL_ZN15_INTERNAL_ab_cu3addEffEEEvv"}, {}),
+              ElementsAre("f<&add>"));
+  EXPECT_THAT(template_arguments("f<&(g(int,int)),h<1,2>,3>"),
+              ElementsAre("&(g(int,int))", "h<1,2>", "3"));
   EXPECT_THAT(kernel_patterns("f<&(g(int,int)),2>"),
               ElementsAre("f<&(g(int,int)),2>", "f<&(g(int,int)),...>", "f<...>"));
 }

@@ -39,7 +39,19 @@ void ggml_backend_load_all_from_path(const char* dir_path) {
 const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
   const char* wanted = getenv("MOCK");
   if (wanted != NULL && strncmp(wanted, "cuda-", strlen("cuda-")) == 0) return "CUDA";
+  if (mocks("two-gpus")) return "GPU";
   return mocks("reorders") ? "OpenCL" : REAL(ggml_backend_reg_name)(reg);
+}
+
+bool ggml_backend_buft_is_host(ggml_backend_buffer_type_t buft) {
+  return !mocks("two-gpus") && REAL(ggml_backend_buft_is_host)(buft);
+}
+
+void ggml_backend_tensor_set_2d(struct ggml_tensor* tensor, const void* data, size_t offset,
+                                size_t size, size_t n_copies, size_t stride_tensor,
+                                size_t stride_data) {
+  REAL(ggml_backend_tensor_set_2d)
+  (tensor, data, offset, size, n_copies, mocks("dense-rows") ? size : stride_tensor, stride_data);
 }
 
 struct ggml_tensor* ggml_view_4d(struct ggml_context* ctx, struct ggml_tensor* a, int64_t ne0,

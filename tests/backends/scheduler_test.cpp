@@ -1,10 +1,12 @@
 // Devices that work together, under ggml's scheduler and its tensor-parallel device.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "backends/ggml/scheduling/tensor_split.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/composite/generated/blocks.hpp"
-#include "tests/program.hpp"
+#include "tests/backends/mock_ggml.hpp"
 #include "tolerances/rules/rule_file.hpp"
 
 namespace test_ops {
@@ -98,6 +100,26 @@ TEST_F(Scheduled, AFailureSaysWhetherOneDevicePasses) {
             "it passes on CPU alone, and fails with the weights split 1/1, by rows");
   EXPECT_EQ(failure_with("", 65)["notes"].back(), "it fails on CPU alone");
   EXPECT_EQ(failure_with(",split=1/0", 64)["status"], "pass");
+}
+
+using MockDevices = GgmlBuild;
+
+TEST_F(MockDevices, GetTheSchedulerByDefaultAloneAndTogether) {
+  install();
+  const auto scheduled = [&](const std::string& options) {
+    std::set<std::string> backends;
+    // BLAS takes only products of many columns.
+    const Ran ran = mocking("two-gpus",
+                            "-b BLAS -o GRAPH --data exact -p "
+                            "'^w=f32.768,37.,x=f32.768,33|^x=f32.40,3,2,2.,w=f32.40.,n=norm' " +
+                                options);
+    for (const Record& result : ran.records("result")) backends.insert(result["backend"]);
+    return backends;
+  };
+  EXPECT_THAT(scheduled(""),
+              testing::IsSupersetOf({"ggml:CPU,parallel=layer", "ggml:BLAS+CPU,parallel=layer",
+                                     "ggml:BLAS+CPU,parallel=tensor"}));
+  EXPECT_THAT(scheduled("--suite quick"), testing::ElementsAre("ggml:BLAS", "ggml:CPU"));
 }
 
 TEST_F(Scheduled, BadDevicesAndOptionsAreNamed) {

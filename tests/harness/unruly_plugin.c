@@ -134,6 +134,8 @@ static const char* run(const struct test_ops_call* call) {
   if (mode("float-mode") && fegetround() != FE_UPWARD) return "my rounding mode was changed";
   if (mode("default-signals") && signal(SIGPIPE, SIG_DFL) != SIG_DFL) return "SIGPIPE is ignored";
   if (mode("launches")) tell_of_launches(length);
+  if (mode("races") && length > 32 && getenv("UNDER_SANITIZER") != NULL)
+    fputs("========= Error: Race reported between Write access at soft_max\n", stderr);
   compute(call);
   spoil_rows(call);
   if (calls == number("WRONG_CALL") || length <= number("WRONG_UP_TO") ||

@@ -3,9 +3,11 @@
 #include <set>
 
 #include "backends/ggml/library/borrowed_codec.hpp"
+#include "backends/system/system.hpp"
 #include "harness/samples/guarded_image.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/suite.hpp"
+#include "reference/tile.hpp"
 #include "tests/program.hpp"
 
 namespace test_ops {
@@ -13,7 +15,10 @@ namespace {
 
 using LongDefaultSuite = GgmlTest;
 
-std::string pinned_line(const Case& subject, const Codecs& codecs) {
+std::string pinned_line(const Case& whole, const Codecs& codecs) {
+  const Case subject = is_too_large_to_draw(whole) ? tile_of(whole, codecs).value() : whole;
+  // The cases that fill a device are large, and run on one profile.
+  const bool fills_device = subject.arrangement == Arrangement{Arrangement::written};
   const Arena arena(graph_of(subject), {}, 1);
   std::string digests;
   for (const Profile profile : {Profile::uniform, Profile::exact, Profile::hard}) {
@@ -21,12 +26,13 @@ std::string pinned_line(const Case& subject, const Codecs& codecs) {
     generate_inputs(subject,
                     {image.operands(0), codecs, {profile, 0}, sample_key(1, subject, profile)});
     digests += fmt::format("{:016x}", image.input_digest(0));
+    if (fills_device) break;
   }
-  return fmt::format("{:08x} {}", static_cast<uint32_t>(stream_key(0, digests)),
-                     case_text(subject));
+  return fmt::format("{:08x} {}", static_cast<uint32_t>(stream_key(0, digests)), case_text(whole));
 }
 
 TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
+  keep_freed_memory();
   const ggml::Library library(library_folder);
   Codecs codecs;
   ggml::lend_codecs(library, codecs);

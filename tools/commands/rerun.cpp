@@ -71,7 +71,8 @@ int rerun_command(const Options& options) {
     std::set<std::string> texts;
     for (const Case& subject : selected) texts.insert(case_text(subject));
     const bool narrowed = !options.selection.ops.empty() || !options.selection.filter.empty();
-    std::vector<const Record*> failures;
+    // By the sanitizer that found them, if the run did not give that to every case.
+    std::map<std::string, std::vector<const Record*>> failures;
     int64_t left_out = 0;
     for (const Record& failure : recorded.failures) {
       if (options.backends.empty() && failure["backend"] != target.label()) continue;
@@ -79,11 +80,17 @@ int rerun_command(const Options& options) {
         ++left_out;
         continue;
       }
-      failures.push_back(&failure);
+      failures[target.settings.sanitizer.empty() ? failure.value("sanitize", "") : ""].push_back(
+          &failure);
       session.plan.baseline.add_failure(target, failure);
     }
     if (left_out > 0) warn(fmt::format("-o or -p leaves out {}", counted(left_out, "failure")));
-    rerun_failures(target, recorded, failures, session.plan, reports);
+    for (const auto& [tool, found] : failures) {
+      std::optional<Target> checked;
+      if (!tool.empty() && !checked.emplace(target.sanitized(tool)).runner)
+        throw Unavailable(checked->problem);
+      rerun_failures(checked ? *checked : target, recorded, found, session.plan, reports);
+    }
     if (&target == &session.targets.back() && !reports.stopped() && !recorded.unfinished.empty())
       reports.stop(recorded.unfinished);
   });

@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 struct Log {
   std::mutex mutex;
   std::string start;
+  std::string last_cuda_error;
 };
 
 Log& library_log() {
@@ -34,6 +35,7 @@ void keep_log_line(int level, const char* text, void* /*user*/) {
   const std::lock_guard lock(log.mutex);
   constexpr size_t longest = 1 << 16;
   if (log.start.size() < longest) log.start += text;
+  if (std::string_view(text).starts_with("CUDA error: ")) log.last_cuda_error = text;
 }
 
 std::vector<fs::path> loaded_ggml_libraries() {
@@ -253,6 +255,11 @@ std::map<std::string, std::string> Library::details() const {
        stamped ? fmt::format("{} ({})", version_text(), text_or_unknown(commit)) : "unknown"}};
   if (!load_errors_.empty()) facts["not loaded"] = fmt::format("{}", fmt::join(load_errors_, "; "));
   return facts;
+}
+
+std::string Library::take_cuda_error() {
+  const std::lock_guard lock(library_log().mutex);
+  return std::exchange(library_log().last_cuda_error, {});
 }
 
 std::string Library::log() {

@@ -24,6 +24,8 @@ class Library : public Api {
   std::map<std::string, std::string> details() const;
   /// What it has logged, which is the only place where some devices are described.
   static std::string log();
+  /// The last line that told of one; empty if none has since the last call.
+  static std::string take_cuda_error();
 
   /// Null if this version lacks it.
   void* symbol(const std::string& name) const;

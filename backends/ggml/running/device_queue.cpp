@@ -1,5 +1,6 @@
 #include "backends/ggml/running/device_queue.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "backends/backend.hpp"
@@ -16,10 +17,27 @@ struct ComputingScope {
   ~ComputingScope() { is_computing = false; }
 };
 
+/// A launch or an allocation that was refused does no harm, once the runtime has forgotten its error. After any
+/// other, only a new process is sure to have a working device.
+bool recovers_from(std::string_view cuda_error) {
+  if (cuda_error != "CUDA error: invalid argument\n" && cuda_error != "CUDA error: out of memory\n" &&
+      cuda_error != "CUDA error: invalid configuration argument\n")
+    return false;
+  for (const char* name : {"libcudart.so.13", "libcudart.so.12"}) {
+    void* runtime = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    if (runtime == nullptr) continue;
+    reinterpret_cast<int (*)()>(dlsym(runtime, "cudaGetLastError"))();
+    return true;
+  }
+  return false;
+}
+
 /// ggml aborts when this returns.
 void on_ggml_abort(const char* message) {
-  // After an error of the driver, only a new process is sure to have a working device.
-  if (is_computing && !std::string_view(message).ends_with("CUDA error")) throw Aborted(message);
+  const std::string cuda_error = Library::take_cuda_error();
+  if (is_computing &&
+      (!std::string_view(message).ends_with("CUDA error") || recovers_from(cuda_error)))
+    throw Aborted(cuda_error + message);
   fmt::print(stderr, "{}\n", message);
 }
 

@@ -33,6 +33,7 @@ class PlacedGraph {
   bool has_moved_a_result() const;
   /// Adds the nodes of the first slots.
   void expand(ComputeGraph* graph, int64_t slots) const;
+  const SampleTensors& first_slot() const { return slots_[0]; }
   const std::vector<std::string>& unguarded() const { return unguarded_; }
 
  private:

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "backends/ggml/running/placed_graph.hpp"
+#include "backends/ggml/running/transfers.hpp"
+#include "ops/memory/staging.hpp"
 
 namespace test_ops::ggml {
 namespace {
@@ -47,6 +49,12 @@ class PreparedGraph final : public Prepared {
   void use_threads(int count) override { target_.set_threads(target_.queue->get(), count); }
 
   void run(int64_t slots, int64_t repeats) override {
+    if (const auto& staging = arena_.graph.staging; staging && staging->transfer) {
+      for (int64_t i = 0; i < repeats; ++i)
+        run_transfer(ggml_, target_.queue->get(), *staging->transfer, arena_.graph,
+                     placed_->first_slot());
+      return;
+    }
     if (std::pair(slots, repeats) != graph_size_) build_graph(slots, repeats);
     target_.queue->compute(graph_);
   }

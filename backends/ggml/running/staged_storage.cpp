@@ -13,19 +13,30 @@ StagedStorage::StagedStorage(const Target& target, Tensor* tensor,
       pieces_(std::move(pieces)),
       image_offset_(image_offset),
       bytes_(static_cast<int64_t>(tensor->nb[3]) * tensor->ne[3]) {
-  make_buffer(target);
-  void* base = ggml_.backend_buffer_get_base(buffer_.get());
+  const int64_t margin = make_buffer(target);
+  void* base = static_cast<char*>(ggml_.backend_buffer_get_base(buffer_.get())) + margin;
   if (ggml_.backend_tensor_alloc(buffer_.get(), tensor, base) != status_success)
     throw std::bad_alloc();
 }
 
-void StagedStorage::make_buffer(const Target& target) {
-  const size_t bytes = ggml_.backend_buft_get_alloc_size(target.buffers, tensor_);
-  if (is_written_on_device() ||
-      std::string_view(ggml_.backend_buft_name(target.buffers)) != "CPU") {
-    buffer_ = ggml_.new_buffer(target.buffers, bytes, target.usage);
-    return;
+int64_t StagedStorage::make_device_buffer(const Target& target, size_t bytes) {
+  const int64_t margin = margin_before(ggml_.type_with_id(tensor_->type), bytes_);
+  if (margin > 0 && margin + bytes <= ggml_.backend_buft_get_max_size(target.buffers)) {
+    buffer_ = {ggml_.backend_buft_alloc_buffer(target.buffers, margin + bytes),
+               ggml_.backend_buffer_free};
+    if (buffer_) {
+      ggml_.backend_buffer_set_usage(buffer_.get(), target.usage);
+      return margin;
+    }
   }
+  buffer_ = ggml_.new_buffer(target.buffers, bytes, target.usage);
+  return 0;
+}
+
+int64_t StagedStorage::make_buffer(const Target& target) {
+  const size_t bytes = ggml_.backend_buft_get_alloc_size(target.buffers, tensor_);
+  if (is_written_on_device() || std::string_view(ggml_.backend_buft_name(target.buffers)) != "CPU")
+    return make_device_buffer(target, bytes);
   // Pages that nobody touches are free, but malloc would have the system promise them all. An
   // offset that has turned negative meets the closed part before them, and no other case's memory.
   constexpr size_t closed = 8 * narrow_offset_end;
@@ -36,6 +47,7 @@ void StagedStorage::make_buffer(const Target& target) {
   void* open = static_cast<char*>(start) + closed;
   if (mprotect(open, bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   buffer_ = {ggml_.backend_cpu_buffer_from_ptr(open, bytes), ggml_.backend_buffer_free};
+  return 0;
 }
 
 void StagedStorage::upload(std::span<const std::byte> image) const {

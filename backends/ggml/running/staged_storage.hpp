@@ -18,7 +18,9 @@ class StagedStorage {
 
  private:
   bool is_written_on_device() const { return pieces_.empty() || pieces_[0].returns_to; }
-  void make_buffer(const Target& target);
+  // These return where the tensor starts in the buffer.
+  int64_t make_buffer(const Target& target);
+  int64_t make_device_buffer(const Target& target, size_t bytes);
   void clear_after(const Staging::Piece& piece) const;
   void repeat(const Staging::Piece& piece) const;
 

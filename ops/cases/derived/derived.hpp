@@ -21,6 +21,9 @@ std::vector<Case> large_cases(const Variants& variants, const SuiteRequest& requ
 
 /// Each operand in each layout that its op takes, under the allocator, and after a writer.
 std::vector<Case> layout_cases(const Variants& variants, const SuiteRequest& request);
+/// For a device's grid: two outer sizes whose product passes 2^16, in a view too. The ops that move
+/// data also get a size that passes it when it is counted in tiles.
+std::vector<Case> launch_limit_cases(const Variants& variants);
 /// Each op beside another thread that runs it too.
 std::vector<Case> contended_cases(const Variants& variants);
 /// Each operand past 2^31 elements: by its strides, and on a device by its size too.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <set>
 
 #include "ops/cases/derived/derived.hpp"
@@ -134,8 +135,14 @@ void add_far_cases(const Variants& variants, const SuiteRequest& request,
 }
 
 /// Many rows, and many batches, but too few of those to meet a launch limit.
-void add_last_cases(const Variant& variant, const SuiteRequest& request, std::vector<Case>& cases) {
+void add_last_cases(const Variants& variants, const SuiteRequest& request,
+                    std::vector<Case>& cases) {
+  // The largest weights of real models are quantized.
+  const auto quantized = std::ranges::find_if(variants, &Variant::quantized);
+  const bool has_weights =
+      variants[0].subject.op().family == Family::product && quantized != variants.end();
   for (const Shape& sizes : {Shape{1024, 37, 1, 1}, {256, 129, 3, 1}}) {
+    const Variant& variant = has_weights && sizes[2] > 1 ? *quantized : variants[0];
     Case subject =
         with_sizes(variant.subject, variant.sizes, sizes, Roundness::ragged, 10 * small_case_work);
     std::set<int64_t> seen_copies;
@@ -156,6 +163,31 @@ std::vector<Case> layout_cases(const Variants& variants, const SuiteRequest& req
   return LayoutCases(request).of(variants);
 }
 
+std::vector<Case> launch_limit_cases(const Variants& variants) {
+  if (variants.empty()) return {};
+  const Variant& plainest = variants[0];
+  std::vector<Case> cases;
+  const auto add = [&](const Case& subject) {
+    constexpr double most_work = 3e9;
+    if (work_of(subject) <= most_work) cases.push_back(subject);
+  };
+  Case batched =
+      with_sizes(plainest.subject, plainest.sizes, {2, 2, 257, 257}, Roundness::ragged, INFINITY);
+  add(batched);
+  batched.arrangement = {Arrangement::row_gaps, 0};
+  if (graph_if_judged(batched)) add(batched);
+  if (plainest.subject.op().family != Family::movement) return cases;
+  const Case least =
+      with_sizes(plainest.subject, plainest.sizes, {2, 2, 1, 1}, Roundness::ragged, 0);
+  for (const SizeKey& key : plainest.sizes) {
+    if (Case subject = least;
+        key.axis > 0 &&
+        set_size(subject, key, (key.axis == 1 ? 1 << 21 : 1 << 19) + 3, Roundness::ragged))
+      add(subject);
+  }
+  return cases;
+}
+
 std::vector<Case> contended_cases(const Variants& variants) {
   std::vector<Case> cases;
   for (const Variant& variant : variants) {
@@ -168,6 +200,7 @@ std::vector<Case> contended_cases(const Variants& variants) {
     cases.push_back(with_sizes(variant.subject, variant.sizes, {128, 64, 1, 1}, Roundness::round,
                                small_case_work));
     cases.back().arrangement.kind = Arrangement::contended;
+    if (!is_valid(cases.back())) cases.pop_back();
   }
   return cases;
 }
@@ -175,7 +208,7 @@ std::vector<Case> contended_cases(const Variants& variants) {
 std::vector<Case> wide_offset_cases(const Variants& variants, const SuiteRequest& request) {
   std::vector<Case> cases;
   add_far_cases(variants, request, cases);
-  if (!request.on_host && !variants.empty()) add_last_cases(variants[0], request, cases);
+  if (!request.on_host && !variants.empty()) add_last_cases(variants, request, cases);
   return cases;
 }
 

@@ -176,12 +176,14 @@ Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& siz
   return subject;
 }
 
-Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work) {
+Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work,
+ uint64_t most_slices) {
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (const SizeKey& key : keys) {
       Case larger = subject;
       const auto size = 2 * std::bit_floor<uint64_t>(key.value_in(subject));
+      if (key.axis > 1 && size > most_slices) continue;
       if (!set_size(larger, key, static_cast<int64_t>(size), roundness) ||
           work_of(larger) > most_work)
         continue;

@@ -44,7 +44,8 @@ Case with_least_counts(Case subject, const std::vector<SizeKey>& keys);
 Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& sizes,
                 Roundness roundness, double most_work);
 
-/// Doubles these sizes in turn, for as long as the work allows.
-Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work);
+/// Doubles these sizes in turn, for as long as the work allows. A count of matrices, heads or
+/// batches stops at `most_slices`.
+Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work, uint64_t most_slices);
 
 }  // namespace test_ops

@@ -86,6 +86,9 @@ std::vector<Case> large_cases(const Variants& variants, const SuiteRequest& requ
   // An elementwise kernel sees little more than a count of elements.
   const bool takes_each_mix = variants[0].subject.op().family != Family::elementwise;
   const size_t count = std::max(groups * (takes_each_mix ? mixes.size() : 1), variants.size());
+  // A device may call its BLAS for each matrix, and launch_limit_cases() has the higher counts.
+  const bool is_product = variants[0].subject.op().family == Family::product;
+  const uint64_t most_slices = request.on_host ? UINT64_MAX : is_product ? 32 : 1024;
   std::vector<Case> cases;
   for (size_t i = 0; i < count; ++i) {
     const Variant& variant = variants[i % variants.size()];
@@ -95,7 +98,7 @@ std::vector<Case> large_cases(const Variants& variants, const SuiteRequest& requ
     const Shape others = of_others == Roundness::round ? Shape{32, 8, 2, 1} : Shape{19, 5, 3, 1};
     Case subject = with_sizes(variant.subject, variant.sizes, others, of_others, small_case_work);
     subject = with_sizes(subject, group, {8, 8, 8, 8}, of_large, small_case_work);
-    cases.push_back(grown(subject, group, of_large, large_case_work(request)));
+    cases.push_back(grown(subject, group, of_large, large_case_work(request), most_slices));
     // A race shows in few runs, and another kernel may still be at work as this one starts.
     subject = cases.back();
     subject.arrangement.kind = Arrangement::written;
