@@ -75,6 +75,17 @@ TEST_F(GgmlBuild, GetsAFreshWorkerAfterACudaError) {
               testing::EndsWith("abort 1: CUDA error"));
 }
 
+TEST_F(GgmlBuild, SpareWorkersChangeNoResultEvenIfTheDeviceTakesOneProcess) {
+  install();
+  for (const char* mock : {"large-gpu", "exclusive-gpu"}) {
+    const Record summary =
+        mocking(mock, "--case 'SQR()' --case 'NEG()' --case 'SQR(ne=[3,1,1,1])' --case 'ABS()'")
+            .first("summary");
+    EXPECT_EQ(summary["crashed"], 6) << mock;
+    EXPECT_EQ(summary["passed"], 6) << mock;
+  }
+}
+
 TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
   install();
   const std::string cases =

@@ -1,12 +1,14 @@
 /* A libggml.so in front of the real one, which behaves as the build or backend that $MOCK names. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <ggml-backend.h>
 #include <ggml-cpu.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 static bool mocks(const char* name) {
   const char* wanted = getenv("MOCK");
@@ -43,8 +45,25 @@ const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
   return mocks("reorders") ? "OpenCL" : REAL(ggml_backend_reg_name)(reg);
 }
 
+/* They have room for spare workers, and SQR ends the process. */
+static bool mocks_large_gpu(void) {
+  return mocks("large-gpu") || mocks("exclusive-gpu");
+}
+
 bool ggml_backend_buft_is_host(ggml_backend_buffer_type_t buft) {
-  return !mocks("two-gpus") && REAL(ggml_backend_buft_is_host)(buft);
+  return !mocks("two-gpus") && !mocks_large_gpu() && REAL(ggml_backend_buft_is_host)(buft);
+}
+
+void ggml_backend_dev_memory(ggml_backend_dev_t device, size_t* free, size_t* total) {
+  REAL(ggml_backend_dev_memory)(device, free, total);
+  if (mocks_large_gpu()) *free = *total = (size_t)80 << 30;
+}
+
+ggml_backend_t ggml_backend_dev_init(ggml_backend_dev_t device, const char* params) {
+  static int lock = -1;
+  if (mocks("exclusive-gpu") && lock < 0) lock = open("lock", O_CREAT, 0600);
+  if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) return NULL;
+  return REAL(ggml_backend_dev_init)(device, params);
 }
 
 void ggml_backend_tensor_set_2d(struct ggml_tensor* tensor, const void* data, size_t offset,
@@ -161,6 +180,7 @@ enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_
     if (mocks("cuda-stuck") && aborts > 0) GGML_ABORT("abort %d", ++aborts);
     if (mocks("wants-8-threads") && node->op == GGML_OP_POOL_2D)
       GGML_ASSERT(REAL(ggml_graph_plan)(cgraph, 8, NULL).n_threads == 8);
+    if (mocks_large_gpu() && node->op == GGML_OP_SQR) raise(SIGSEGV);
     if (mocks("cuda-errs")) GGML_ABORT("abort %d: CUDA error", ++aborts);
     if (mocks("wants-f32") && node->op == GGML_OP_MUL_MAT && node->src[0]->type == GGML_TYPE_F32)
       GGML_ASSERT(node->op_params[0] == GGML_PREC_F32);
