@@ -128,9 +128,11 @@ __global__ void redo_overflowed_columns(MulMatCall call, const uint8_t* weights,
   for (int64_t column = grid_thread() / warp_size; column < call.all_batches() * call.n;
        column += grid_threads() / warp_size) {
     float* out = product + column * call.m;
-    for (int64_t row = threadIdx.x % warp_size; row < call.m && !isfinite(out[row]); row += warp_size)
-      out[row] = unrounded_dot(call, weights + (column / columns_per_batch * call.m + row) * row_bytes,
-                               call.column(batch_at(call, column / call.n), column % call.n));
+    for (int64_t row = threadIdx.x % warp_size; row < call.m && !isfinite(out[row]);
+         row += warp_size)
+      out[row] =
+          unrounded_dot(call, weights + (column / columns_per_batch * call.m + row) * row_bytes,
+                        call.column(batch_at(call, column / call.n), column % call.n));
   }
 }
 

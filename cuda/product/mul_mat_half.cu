@@ -139,7 +139,8 @@ __global__ void __launch_bounds__(half_tile_warps* warp_size, 1)
   float sum = 0;
   for (const auto& part : parts) sum += part[warp][warp_lane()];
   if (!isfinite(sum))
-    sum = unrounded_dot(call, call.weight_row(batch, first_row + warp_lane()), call.column(batch, warp));
+    sum = unrounded_dot(call, call.weight_row(batch, first_row + warp_lane()),
+                        call.column(batch, warp));
   float& out = call.out[(batch * call.n + warp) * call.m + first_row + warp_lane()];
   out = accumulate ? out + sum : sum;
 #else

@@ -17,10 +17,11 @@ struct ComputingScope {
   ~ComputingScope() { is_computing = false; }
 };
 
-/// A launch or an allocation that was refused does no harm, once the runtime has forgotten its error. After any
-/// other, only a new process is sure to have a working device.
+/// A launch or an allocation that was refused does no harm, once the runtime has forgotten its
+/// error. After any other, only a new process is sure to have a working device.
 bool recovers_from(std::string_view cuda_error) {
-  if (cuda_error != "CUDA error: invalid argument\n" && cuda_error != "CUDA error: out of memory\n" &&
+  if (cuda_error != "CUDA error: invalid argument\n" &&
+      cuda_error != "CUDA error: out of memory\n" &&
       cuda_error != "CUDA error: invalid configuration argument\n")
     return false;
   for (const char* name : {"libcudart.so.13", "libcudart.so.12"}) {

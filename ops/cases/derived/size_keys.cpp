@@ -177,7 +177,7 @@ Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& siz
 }
 
 Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work,
- uint64_t most_slices) {
+           uint64_t most_slices) {
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (const SizeKey& key : keys) {

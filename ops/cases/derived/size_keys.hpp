@@ -46,6 +46,7 @@ Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& siz
 
 /// Doubles these sizes in turn, for as long as the work allows. A count of matrices, heads or
 /// batches stops at `most_slices`.
-Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work, uint64_t most_slices);
+Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work,
+           uint64_t most_slices);
 
 }  // namespace test_ops
