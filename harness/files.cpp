@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "backends/system/system.hpp"
 #include "harness/stop.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
@@ -181,7 +182,27 @@ void OutputFile::check(bool succeeded) const {
 }
 
 void OutputFile::write(std::string_view text) {
-  check(text.empty() || std::fwrite(text.data(), 1, text.size(), file_.get()) == text.size());
+  FILE* file = held_ ? held_.get() : file_.get();
+  check(text.empty() || std::fwrite(text.data(), 1, text.size(), file) == text.size());
+}
+
+void OutputFile::hold() {
+  held_.reset(fdopen(open_nameless_file(std::filesystem::temp_directory_path()), "w+"));
+  check(held_ != nullptr);
+}
+
+void OutputFile::release() {
+  const File held = std::move(held_);
+  check(std::fseek(held.get(), 0, SEEK_SET) == 0);
+  std::array<char, 1 << 16> block{};
+  while (const size_t size = std::fread(block.data(), 1, block.size(), held.get()))
+    write({block.data(), size});
+  flush();
+}
+
+void OutputFile::write_at_once(std::string_view text) {
+  check(std::fwrite(text.data(), 1, text.size(), file_.get()) == text.size());
+  flush();
 }
 
 void OutputFile::flush() {
@@ -192,8 +213,10 @@ void OutputFile::close() {
   check(std::fclose(file_.release()) == 0);
 }
 
-bool OutputFile::is_terminal() const {
-  return isatty(fileno(file_.get())) != 0;
+bool OutputFile::can_redraw() const {
+  const char* terminal = std::getenv("TERM");
+  return isatty(fileno(file_.get())) != 0 && std::getenv("CI") == nullptr &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 void print_output(std::string_view text) {

@@ -48,13 +48,22 @@ class OutputFile {
   void flush();
   /// Some file systems report a failed write only now.
   void close();
-  bool is_terminal() const;
+  /// Whether it is a terminal on which text can be taken back.
+  bool can_redraw() const;
+
+  /// Between these two, what is written waits in a temporary file.
+  void hold();
+  void release();
+  /// Even while the rest is held.
+  void write_at_once(std::string_view text);
 
  private:
   void check(bool succeeded) const;
 
   std::string name_;
-  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+  File file_;
+  File held_{nullptr, std::fclose};
 };
 
 /// Writes all of it to standard output.

@@ -58,6 +58,10 @@ std::string stop_reason() {
   return deadline().clock.seconds() > deadline().seconds ? "the deadline passed" : "";
 }
 
+void forget_stop_signal() {
+  caught_signal = 0;
+}
+
 int stop_signal() {
   return caught_signal;
 }

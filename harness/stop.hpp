@@ -26,5 +26,7 @@ void set_deadline(double seconds);
 std::string stop_reason();
 /// 0 if none came.
 int stop_signal();
+/// For a command that has taken the signal as its usual end.
+void forget_stop_signal();
 
 }  // namespace test_ops

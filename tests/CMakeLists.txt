@@ -31,6 +31,12 @@ target_link_libraries(wrong-kernels PRIVATE m ${CMAKE_DL_LIBS})
 target_compile_options(wrong-kernels PRIVATE -fno-sanitize=all)
 set_target_properties(wrong-kernels PROPERTIES C_VISIBILITY_PRESET default)
 target_link_options(wrong-kernels PRIVATE -fno-sanitize=all)
+if(TEST_OPS_GGML)
+  add_library(wrong-graphs MODULE tools/wrong_graphs.c)
+  target_include_directories(wrong-graphs SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ggml-headers)
+  target_link_libraries(wrong-graphs PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(test-ops-tests wrong-graphs)
+endif()
 add_dependencies(test-ops-tests test-ops unruly mock-cupti wrong-kernels)
 
 include(GoogleTest)
@@ -47,7 +53,9 @@ string(JOIN : heavy
        Repro.ShowsFaultsOf* KnownGgml.ExcusesEach* LaterKeys.LinesOf* Unruly.ALeakIsRedInEvery*
        Colours.AGraphWithInfinite* Colours.AnEntryExcusesOnly* Replays.OfABaselineFailure* Tails.*
        NextGgml.AnOpaqueFailure* PeerDatabase.TakesOneRow* *.ItsKnownFileExcuses* Baselines.APassMay*
-       Baselines.ASweep* ContextShift.EachOp* OldConstructors.* Colours.AFewWrongCodes* NextGgml.AChanged*)
+       Baselines.ASweep* ContextShift.EachOp* OldConstructors.* Colours.AFewWrongCodes* NextGgml.AChanged*
+       MockDevices.GetTheScheduler* GgmlBuild.SpareWorkers* Racecheck.FailsARace* Watch.PassesAContextShift
+       Watch.ACaptureShrinks* Watch.WritesCases* WatchFinds.One* WatchFinds.EachExpert*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)

@@ -17,12 +17,14 @@ class GgufFile {
     put(keys_, value);
   }
 
-  void add_matrix(const std::string& name, uint64_t length, const std::vector<float>& values) {
+  void add_matrix(const std::string& name, uint64_t length, const std::vector<float>& values,
+                  uint64_t batches = 1) {
     ++tensor_count_;
     put(tensors_, name);
-    put(tensors_, uint32_t{2});
+    put(tensors_, uint32_t{3});
     put(tensors_, length);
-    put(tensors_, uint64_t{values.size() / length});
+    put(tensors_, uint64_t{values.size() / length / batches});
+    put(tensors_, batches);
     put(tensors_, uint32_t{0});
     align(data_);
     put(tensors_, uint64_t{data_.size()});

@@ -130,13 +130,15 @@ class Grammar {
   void watch_options() {
     Options& options = options_;
     group_ = "Watching";
-    flag("--all", "Judge every node, not only each kind of node and then a sample",
+    flag("--all", "Judge every output of every run, not only each node once and then a sample",
          options.watch.judges_all);
     text("--save", "DIR", "Keep each failure as a file for --capture", options.watch.save_dir);
     text("--write-cases", "FILE", "Write the distinct cases that were judged, for --cases",
          options.written_path);
     flag("--wide-groups", "For a CPU backend that fuses more than RMS_NORM and MUL",
          options.watch.wide_groups);
+    text("--like", "BACKEND", "The rules for devices behind RPC, such as Metal",
+         options.watch.like);
     group_ = "Samples and verdicts";
     seed_option();
     tolerances_option();

@@ -57,6 +57,7 @@ struct Options {
     std::string save_dir;
     bool judges_all = false;
     bool wide_groups = false;
+    std::string like;
   } watch;
 
   bool names_cases() const {

@@ -28,6 +28,12 @@ constexpr auto known_backends = std::to_array<KnownBackend>({{"CPU", "CPU", "CPU
                                                              {"CANN", "CANN", "CANN0"},
                                                              {"Hexagon", "HTP", "HTP0"}});
 
+const KnownBackend& backend_like(const std::string& like) {
+  std::vector<std::string> names;
+  for (const KnownBackend& known : known_backends) names.emplace_back(known.like);
+  return known_backends[index_of_name("like", like, names)];
+}
+
 using AddServer = Registry*(const char*);
 
 AddServer* add_server_of(const Library& ggml) {
@@ -63,14 +69,16 @@ std::vector<Device*> remote_devices(const Library& ggml, const std::string& serv
   return devices;
 }
 
+std::string family_like(const std::string& like) {
+  return like.empty() ? "RPC" : backend_like(like).registry;
+}
+
 Likeness::Likeness(const Library& ggml, const BackendSpec& spec) {
   if (spec.options.contains("features"))
     boost::split(features, spec.options.at("features"), boost::is_any_of("/"));
   features.push_back("ggml=" + ggml.version_text());
   if (!spec.options.contains("like")) return;
-  std::vector<std::string> names;
-  for (const KnownBackend& known : known_backends) names.emplace_back(known.like);
-  const KnownBackend& known = known_backends[index_of_name("like", spec.options.at("like"), names)];
+  const KnownBackend& known = backend_like(spec.options.at("like"));
   family = known.registry;
   device_name = known.first_device;
   for (Device* device : ggml.devices()) {

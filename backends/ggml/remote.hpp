@@ -12,6 +12,10 @@ namespace test_ops::ggml {
 /// std::invalid_argument if the library has no RPC backend.
 std::vector<Device*> remote_devices(const Library& ggml, const std::string& servers);
 
+/// The backend that a value of `like` names, as rules have it; "RPC" for an empty one. Throws
+/// std::invalid_argument.
+std::string family_like(const std::string& like);
+
 /// What the options `like` and `features` say of a remote device.
 struct Likeness {
   /// Throws std::invalid_argument.

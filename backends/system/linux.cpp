@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -163,6 +164,11 @@ std::vector<pid_t> process_ids() {
 
 pid_t thread_id() {
   return gettid();
+}
+
+void lower_thread_priority() {
+  constexpr int steps = 10;
+  setpriority(PRIO_PROCESS, thread_id(), getpriority(PRIO_PROCESS, thread_id()) + steps);
 }
 
 void die_with_parent() {

@@ -54,6 +54,8 @@ std::vector<FileMapping> read_only_mappings();
 std::vector<pid_t> process_ids();
 /// The main thread's is that of its process.
 pid_t thread_id();
+/// Lets other threads go before this one.
+void lower_thread_priority();
 /// This process is killed when its parent ends.
 void die_with_parent();
 /// A descendant whose parent ends becomes a child of this process.

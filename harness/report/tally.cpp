@@ -1,5 +1,6 @@
 #include "harness/report/tally.hpp"
 
+#include "harness/report/watch_verdict.hpp"
 #include "harness/workers/task.hpp"
 
 namespace test_ops {
@@ -115,16 +116,20 @@ Record Tally::summary(const std::string& stopped) const {
     if (covered.passed > 0 && covered.failed == 0) summary["no_longer_fails"].push_back(entry);
     if (covered.passed > 0 && covered.failed > 0) summary["too_wide"][entry] = covered.passed;
   }
-  if (watched_.contains("problem")) summary["untested"]["watch"] = watched_["problem"];
-  if (watched_.contains("program_status")) summary["program_status"] = watched_["program_status"];
-  if (watched_.contains("nodes") && watched_.at("judged") < watched_["nodes"]) {
-    summary["nodes"] = watched_["nodes"];
-    summary["unjudged_nodes"] =
-        watched_["nodes"].get<int64_t>() - watched_["judged"].get<int64_t>();
-  }
   if (!stopped.empty()) summary["stopped"] = stopped;
+  if (!watched_.is_null()) add_watched(summary);
   summary["exit"] = exit_status(summary);
   return summary;
+}
+
+void Tally::add_watched(Record& summary) const {
+  if (watched_.contains("problem")) summary["untested"]["watch"] = watched_["problem"];
+  if (watched_.contains("program_status")) summary["program_status"] = watched_["program_status"];
+  const int64_t judged = watched_.at("judged");
+  // Release 0.2.0 left most nodes out.
+  const int64_t unjudged = watched_.value("unjudged", watched_.at("nodes").get<int64_t>() - judged);
+  if (unjudged > 0) summary.update({{"nodes", judged + unjudged}, {"unjudged_nodes", unjudged}});
+  if (watched_.at("graphs") > 0) summary["verdict"] = watch_verdict(watched_, summary);
 }
 
 int Tally::exit_status(const Record& summary) const {
@@ -139,8 +144,9 @@ int Tally::exit_status(const Record& summary) const {
     return exit_nothing_tested;
   // Only for a comparison is no record good news.
   const bool empty = records_ == 0 && run_.value("command", "test") != "compare";
-  return empty || summary.contains("untested") ? exit_nothing_tested
-                                               : summary.value("program_status", exit_passed);
+  if (empty || summary.contains("untested")) return exit_nothing_tested;
+  if (summary.value("program_status", 0) != 0) return summary["program_status"];
+  return !watched_.is_null() && left_something_out(watched_) ? exit_nothing_tested : exit_passed;
 }
 
 }  // namespace test_ops

@@ -35,6 +35,7 @@ class Tally {
   };
 
   void count_covered(const Record& notes, const std::map<std::string, int64_t>& counts);
+  void add_watched(Record& summary) const;
   int exit_status(const Record& summary) const;
 
   Record run_;

@@ -194,7 +194,6 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
-  if (summary.contains("unjudged_nodes")) lines.push_back(unjudged_text(summary));
   if (summary.value("program_status", 0) != 0)
     lines.push_back("the program ended with status " + summary["program_status"].dump());
   if (summary["exit"] == exit_bad_input && summary.contains("unreadable")) {
@@ -203,6 +202,7 @@ std::vector<std::string> summary_warnings(const Record& summary) {
         "has others");
   }
   if (summary.contains("stopped")) lines.push_back("stopped early: " + text_of(summary, "stopped"));
+  for (const Json& line : summary.value("verdict", Json::array())) lines.push_back(line);
   return lines;
 }
 

@@ -28,17 +28,6 @@ std::string captures_text(const Json& captures) {
   return text + (captures.empty() ? "" : "A capture holds data from the prompt and the model.\n");
 }
 
-std::string non_finite_text(const Json& first) {
-  const char* cause = "The reference is finite there.";
-  if (first.value("reference", "") == "nan") {
-    cause = "The reference is a NaN too: the op is undefined for its operands there.";
-  } else if (first.at("reference_has_it")) {
-    cause = "The reference has it too: the model leaves the range of its type there.";
-  }
-  return fmt::format("The first {} is at {}. {}\n", first.at("value") == "inf" ? "infinity" : "NaN",
-                     node_text(first), cause);
-}
-
 }  // namespace
 
 std::string node_text(const Json& location) {
@@ -52,7 +41,8 @@ std::string node_text(const Json& location) {
   } else if (location.contains("token")) {
     text += ", token " + location["token"].dump();
   }
-  return text + fmt::format(", graph {}", location.value("graph", 0));
+  // A tensor may be set outside any graph.
+  return location.value("graph", 0) == 0 ? text : text + ", graph " + location["graph"].dump();
 }
 
 std::string unjudged_text(const Record& summary) {
@@ -65,16 +55,14 @@ std::string unjudged_text(const Record& summary) {
 
 std::string watch_text(const Record& watch) {
   if (watch.at("graphs") == 0) return {};
-  std::string text = fmt::format(
-      "\nJudged {} of {} in {}{}\n", watch.at("judged").dump(), counted(watch.at("nodes"), "node"),
-      counted(watch["graphs"], "graph"),
-      watch.value("all", false)
-          ? "."
-          : ": each kind of node, the largest values, and a sample. --all judges every one.");
-  for (const Json& entry : watch.at("not_judged"))
-    text += fmt::format("not judged: {} x {}, since {}\n", entry.at("nodes").dump(),
-                        entry.value("op", ""), entry.value("reason", ""));
-  if (watch.contains("first_non_finite")) text += non_finite_text(watch["first_non_finite"]);
+  std::string text =
+      fmt::format("\nJudged {} of {} in {}", watch.at("judged").dump(),
+                  counted(watch.at("nodes"), "node"), counted(watch["graphs"], "graph"));
+  if (watch.contains("distinct") && !watch.value("all", false)) {
+    text += fmt::format(": the {} distinct ones in their first run, and then a sample",
+                        watch["distinct"].dump());
+  }
+  text += ".\n";
   return text + extremes_text("Largest values (f16 ends at 65504)", watch.at("largest"), "size") +
          extremes_text("Most precision lost (NMSE)", watch.at("least_precise"), "nmse") +
          captures_text(watch.at("captures"));

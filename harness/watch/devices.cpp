@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "backends/ggml/remote.hpp"
+
 namespace test_ops::watch {
 namespace {
 
@@ -18,7 +20,25 @@ class ProfileOnly final : public Runner {
   BackendProfile profile_;
 };
 
+/// The server takes one client at a time, and the program is that one. The rules need only the
+/// version of the library, which its CPU backend tells.
+void describe_as_remote(const Location& location, const std::string& like, Target& target,
+                        BackendInfo& info) {
+  target.spec = {"ggml", std::string(location.device.text()), {}};
+  if (!like.empty()) target.spec.options["like"] = like;
+  target.settings.backend.rpc_servers = location.server.text();
+  std::erase_if(info.traits.features,
+                [](const std::string& feature) { return !feature.starts_with("ggml="); });
+  info.traits = {target.spec.name(), "ggml:" + ggml::family_like(like), info.traits.features};
+  info.description = location.server.text();
+}
+
 }  // namespace
+
+Devices::Devices(RunSettings settings, std::string like, std::function<void(const Target&)> found)
+    : settings_(std::move(settings)), like_(std::move(like)), found_(std::move(found)) {
+  ggml::family_like(like_);
+}
 
 const Target& Devices::target_of(const std::string& library, const Location& location) {
   const std::string device(location.device.text());
@@ -28,7 +48,8 @@ const Target& Devices::target_of(const std::string& library, const Location& loc
   RunSettings settings = settings_;
   settings.jobs = 1;
   settings.backend.ggml_dir = std::filesystem::absolute(library).parent_path().lexically_normal();
-  Target target{{"ggml", device, {}}, settings, nullptr, {}};
+  const bool is_remote = !location.server.text().empty();
+  Target target{{"ggml", is_remote ? "CPU" : device, {}}, settings, nullptr, {}};
   if (!buffer.empty() && device == "CPU")
     target.spec.options["weights"] = buffer == "CPU_REPACK" ? "repack" : buffer;
   try {
@@ -39,6 +60,7 @@ const Target& Devices::target_of(const std::string& library, const Location& loc
   if (target.runner) {
     BackendProfile profile = target.runner->profile();
     profile.info.thread_counts.clear();
+    if (is_remote) describe_as_remote(location, like_, target, profile.info);
     target.runner = std::make_unique<ProfileOnly>(std::move(profile));
   }
   const bool is_new = std::ranges::none_of(
@@ -51,9 +73,9 @@ const Codecs& Devices::codecs_for(const Target& target, const Types& types) {
   const auto is_known = [&](const Type& type) { return type.integer() || codecs_.has(type); };
   if (!lender_ && !std::ranges::all_of(types, is_known)) {
     lender_ = open_backend({"ggml", "CPU", {}}, target.settings.backend);
-    lender_->lend_codecs(codecs_);
+    lender_->lend_codecs(with_lent_);
   }
-  return codecs_;
+  return lender_ ? with_lent_ : codecs_;
 }
 
 }  // namespace test_ops::watch

@@ -8,9 +8,9 @@ namespace test_ops::watch {
 /// The devices that a program uses, as -b would name them, and the types that its ggml has.
 class Devices {
  public:
-  /// `found` hears of each when it is first used.
-  Devices(RunSettings settings, std::function<void(const Target&)> found)
-      : settings_(std::move(settings)), found_(std::move(found)) {}
+  /// `like` names the backend behind RPC, and may be empty. `found` hears of each device when it is
+  /// first used. Throws std::invalid_argument.
+  Devices(RunSettings settings, std::string like, std::function<void(const Target&)> found);
 
   /// Its runner has only a profile, so that it holds no memory of the device.
   const Target& target_of(const std::string& library, const Location& location);
@@ -19,10 +19,13 @@ class Devices {
 
  private:
   RunSettings settings_;
+  std::string like_;
   std::function<void(const Target&)> found_;
   std::map<std::array<std::string, 3>, Target> targets_;
   std::unique_ptr<Backend> lender_;
+  /// Two, since other threads may be reading the first when the second is filled.
   Codecs codecs_;
+  Codecs with_lent_;
 };
 
 }  // namespace test_ops::watch

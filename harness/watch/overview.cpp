@@ -2,16 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "harness/report/tally.hpp"
+#include "harness/watch/node_records.hpp"
+
 namespace test_ops::watch {
 namespace {
-
-std::vector<std::string> ops_in(const Window& window) {
-  std::vector<std::string> ops;
-  for (const SeenTensor& seen : window.tensors) {
-    if (seen.role == SeenTensor::Role::node) ops.emplace_back(seen.op.text());
-  }
-  return ops;
-}
 
 /// Without the names of our statements, which mean nothing to the program's user.
 std::string without_statement_names(std::string_view reason) {
@@ -24,28 +19,10 @@ std::string without_statement_names(std::string_view reason) {
 
 }  // namespace
 
-Json location_fields(const Window& window) {
-  const Location& location = window.location;
-  Json fields = {{"node", window.tensors.back().name.text()},
-                 {"node_ops", ops_in(window)},
-                 {"graph", location.graph}};
-  if (location.layer != absent) fields["layer"] = location.layer;
-  if (const auto [first, last] = location.positions; location.positions.are_tokens()) {
-    fields["token"] = first;
-    if (last != first) fields["last_token"] = last;
-  }
-  for (const SeenTensor& seen : window.tensors) {
-    if (seen.role == SeenTensor::Role::operand)
-      fields["operands"].push_back(
-          fmt::format("{}{} {}", seen.type.text(), shape_list(seen.shape), seen.name.text()));
-  }
-  return fields;
-}
-
 void Overview::add_graph(const GraphStart& start) {
   graphs_ += start.graphs;
   nodes_ += start.nodes;
-  for (const Name& op : start.ops) ++not_judged_[{std::string(op.text()), start.problem}];
+  distinct_ += start.new_nodes;
 }
 
 void Overview::add_peaks(const std::vector<Peak>& peaks) {
@@ -64,6 +41,7 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
                         {"reference", fmt::format("{}", std::abs(judgement.non_finite->second))},
                         {"reference_has_it", !std::isfinite(judgement.non_finite->second)}});
   }
+  if (window.portion.is_new) distinct_heard_ += std::ssize(ops);
   if (!judgement.not_judged.empty()) {
     not_judged_[{op, without_statement_names(judgement.not_judged)}] += std::ssize(ops);
     return;
@@ -72,6 +50,37 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
   Extreme& worst = errors_[{std::string(window.tensors.back().name.text()), op}];
   if (judgement.outcome.nmse > worst.value)
     worst = {judgement.outcome.nmse, window.location.layer, op};
+}
+
+void Overview::add_check(const Check& check) {
+  if (check.is_new) distinct_heard_ += check.nodes;
+  const std::string name(check_name(check.kind));
+  if (check.result != Check::Result::not_judged) {
+    ++checks_[name];
+    judged_ += check.nodes;
+  } else if (check.nodes > 0) {
+    not_judged_[{std::string(check.op.text()), check.reason}] += check.nodes;
+  } else {
+    ++not_checked_[{name, check.reason}];
+  }
+}
+
+void Overview::add_result(const Record& result) {
+  const auto location = [&] {
+    Json fields;
+    for (const char* key :
+         {"backend", "check", "node", "node_ops", "graph", "layer", "token", "last_token"}) {
+      if (result.contains(key)) fields[key] = result[key];
+    }
+    return fields;
+  };
+  if (first_wrong_.is_null() && failure_count(result) > 0) first_wrong_ = location();
+  const std::string node = result.value("node", "") + " " + result.value("op", "");
+  if (result["status"] != "inconclusive") {
+    conclusive_.insert(node);
+  } else if (!inconclusive_.contains(node)) {
+    (inconclusive_[node] = location())["reason"] = result["reason"];
+  }
 }
 
 void Overview::refuse(const std::string& library, const std::string& problem) {
@@ -119,14 +128,34 @@ std::string Overview::problem(int program_status) const {
   return judged_ == 0 ? "no node could be judged" : "";
 }
 
+Json Overview::coverage() const {
+  Json fields = {{"not_judged", Json::array()},
+                 {"not_checked", Json::array()},
+                 {"inconclusive", Json::array()}};
+  auto not_judged = not_judged_;
+  if (distinct_heard_ < distinct_)
+    not_judged[{"any op", "the program ended before it ran"}] = distinct_ - distinct_heard_;
+  int64_t unjudged = 0;
+  for (const auto& [what, count] : not_judged) {
+    fields["not_judged"].push_back({{"op", what.first}, {"reason", what.second}, {"nodes", count}});
+    unjudged += count;
+  }
+  fields["unjudged"] = unjudged;
+  for (const auto& [what, count] : not_checked_) {
+    fields["not_checked"].push_back(
+        {{"check", what.first}, {"reason", what.second}, {"times", count}});
+  }
+  for (const auto& [node, location] : inconclusive_) {
+    if (!conclusive_.contains(node)) fields["inconclusive"].push_back(location);
+  }
+  return fields;
+}
+
 Record Overview::record(int program_status) const {
-  Record record = {{"type", "watch"},
-                   {"graphs", graphs_},
-                   {"nodes", nodes_},
-                   {"judged", judged_},
-                   {"not_judged", Json::array()}};
-  for (const auto& [what, count] : not_judged_)
-    record["not_judged"].push_back({{"op", what.first}, {"reason", what.second}, {"nodes", count}});
+  Record record = {{"type", "watch"},   {"graphs", graphs_},     {"nodes", nodes_},
+                   {"judged", judged_}, {"distinct", distinct_}, {"checks", checks_}};
+  record.update(coverage());
+  if (!first_wrong_.is_null()) record["first_wrong"] = first_wrong_;
   if (!non_finite_.is_null()) record["first_non_finite"] = non_finite_;
   record.update({{"largest", highest(sizes_, "size")},
                  {"least_precise", highest(errors_, "nmse")},

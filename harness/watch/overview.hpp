@@ -1,11 +1,10 @@
 #pragma once
 
+#include <set>
+
 #include "harness/watch/window_judge.hpp"
 
 namespace test_ops::watch {
-
-/// Where a window lies, as the fields of a record.
-Json location_fields(const Window& window);
 
 /// Gathers the `watch` record: what was seen, what was not judged, and how near to the end of their
 /// range and precision the nodes came.
@@ -14,6 +13,9 @@ class Overview {
   void add_graph(const GraphStart& start);
   void add_peaks(const std::vector<Peak>& peaks);
   void add_window(const Window& window, const Judgement& judgement);
+  void add_check(const Check& check);
+  /// Of a window or a check, once it is known whether its failure is listed.
+  void add_result(const Record& result);
   void refuse(const std::string& library, const std::string& problem);
   Record record(int program_status) const;
 
@@ -28,12 +30,23 @@ class Overview {
 
   static Json highest(const Extremes& extremes, const char* key);
   Json layers() const;
+  Json coverage() const;
   std::string problem(int program_status) const;
 
   int64_t graphs_ = 0;
   int64_t nodes_ = 0;
   int64_t judged_ = 0;
+  /// The nodes that were about to run for the first time, and those of them that did.
+  int64_t distinct_ = 0;
+  int64_t distinct_heard_ = 0;
+  std::map<std::string, int64_t> checks_;
+  /// By the op or the check, and the reason.
   std::map<std::pair<std::string, std::string>, int64_t> not_judged_;
+  std::map<std::pair<std::string, std::string>, int64_t> not_checked_;
+  /// By the node's name and op.
+  std::set<std::string> conclusive_;
+  std::map<std::string, Json> inconclusive_;
+  Json first_wrong_;
   Json non_finite_;
   Extremes sizes_;
   Extremes errors_;

@@ -83,36 +83,43 @@ void Program::admit() {
   }
 }
 
-bool Program::hear(int socket, const Listener& listener) {
-  MessageHead head{};
-  if (!receive_value(socket, head)) return false;
-  std::vector<std::byte> body(head.bytes);
-  if (!receive_all(socket, body)) return false;
-  Reader reader(body);
-  if (head.kind == MessageKind::greeting) {
+bool Program::hear(int socket, Listener& listener) {
+  MessageKind kind{};
+  if (!receive_message(socket, kind, body_)) return false;
+  Reader reader(body_);
+  std::string& library = libraries_[socket];
+  Writer answer(MessageKind::answer);
+  if (kind == MessageKind::greeting) {
     std::string problem;
-    reader.list(libraries_[socket]);
+    reader.list(library);
     reader.list(problem);
-    listener.greeted(libraries_[socket], problem);
-    return true;
-  }
-  if (head.kind == MessageKind::graph) {
+    listener.greeted(library, problem);
+  } else if (kind == MessageKind::graph) {
     GraphStart start;
-    transfer_start(reader, start);
-    listener.graph(start);
-    return true;
-  }
-  if (head.kind == MessageKind::peaks) {
+    reader(start);
+    listener.graph_began(start);
+  } else if (kind == MessageKind::check) {
+    Check check;
+    transfer_check(reader, check);
+    listener.checked(library, std::move(check));
+  } else if (kind == MessageKind::graph_end) {
     std::vector<Peak> peaks;
     reader.list(peaks);
-    listener.peaks(peaks);
-    return true;
+    listener.graph_ended(peaks);
+    answer.list(std::string());
+  } else {
+    Window window;
+    transfer_window(reader, window);
+    if (kind == MessageKind::question) {
+      answer.list(listener.why_opaque(window));
+    } else {
+      listener.judge(library, std::move(window));
+    }
   }
-  Window window;
-  transfer_window(reader, window);
-  body = {};
-  listener.window(libraries_[socket], window);
-  return send_all(socket, std::array{std::byte{}});
+  // If it has gone, what it said before is still to be heard.
+  if (kind == MessageKind::graph_end || kind == MessageKind::question)
+    send_all(socket, answer.message());
+  return true;
 }
 
 void Program::pass_on_stop() {
@@ -128,7 +135,7 @@ void Program::pass_on_stop() {
   }
 }
 
-int Program::run(const Listener& listener) {
+int Program::run(Listener& listener) {
   start();
   for (bool ended = false;;) {
     constexpr int milliseconds = 10;
@@ -143,6 +150,7 @@ int Program::run(const Listener& listener) {
       return true;
     });
     if (ready > 0 && sockets_[0].revents != 0) admit();
+    listener.catch_up();
     pass_on_stop();
     siginfo_t state{};
     if (!ended && waitid(P_PID, process_, &state, WEXITED | WNOHANG | WNOWAIT) == 0 &&

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include <functional>
 #include <map>
 #include <optional>
 
@@ -12,11 +11,19 @@
 namespace test_ops::watch {
 
 /// Takes what the program's processes say.
-struct Listener {
-  std::function<void(const std::string& library, const std::string& problem)> greeted;
-  std::function<void(const std::string& library, Window&)> window;
-  std::function<void(const GraphStart&)> graph;
-  std::function<void(const std::vector<Peak>&)> peaks;
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void greeted(const std::string& library, const std::string& problem) = 0;
+  virtual void graph_began(const GraphStart& start) = 0;
+  virtual void judge(const std::string& library, Window window) = 0;
+  virtual void checked(const std::string& library, Check check) = 0;
+  /// The program waits for these two.
+  virtual std::string why_opaque(const Window& window) = 0;
+  virtual void graph_ended(const std::vector<Peak>& peaks) = 0;
+  /// After each message, and often while there is none.
+  virtual void catch_up() = 0;
 };
 
 /// The watched program, which keeps our standard input and output.
@@ -29,13 +36,13 @@ class Program {
   ~Program();
 
   /// Starts it, and returns its status as a shell gives it.
-  int run(const Listener& listener);
+  int run(Listener& listener);
 
  private:
   void start();
   void admit();
   /// Returns false once that process has gone.
-  bool hear(int socket, const Listener& listener);
+  bool hear(int socket, Listener& listener);
   void pass_on_stop();
 
   std::vector<std::string> command_;
@@ -47,6 +54,7 @@ class Program {
   /// The first accepts the others.
   std::vector<pollfd> sockets_;
   std::map<int, std::string> libraries_;
+  std::vector<std::byte> body_;
   std::optional<Stopwatch> stopping_;
 };
 

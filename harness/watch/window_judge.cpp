@@ -44,7 +44,7 @@ Types types_in(const Window& window) {
 }
 
 GraphCase graph_case_of(const Window& window, Likeness likeness) {
-  GraphCase graph(script_of(window, likeness), types_in(window));
+  GraphCase graph = GraphCase::as_built(script_of(window, likeness), types_in(window));
   require(graph.missing_variant().empty(), "test-ops cannot judge {}", graph.missing_variant());
   return graph;
 }
@@ -97,6 +97,17 @@ struct BoundPieces {
 
 }  // namespace
 
+std::string why_opaque(const Window& window) {
+  try {
+    for (int i = 0; i < std::ssize(window.tensors); ++i) {
+      if (window.tensors[i].role == SeenTensor::Role::node) ggml::import_node(window.tensors, i);
+    }
+  } catch (const ggml::Opaque& reason) {
+    return reason.what();
+  }
+  return {};
+}
+
 std::shared_ptr<const WindowCase> WindowJudge::case_of(const Target& target, const Window& window) {
   // A server sees ever new counts of tokens.
   constexpr size_t most_forms = 4096;
@@ -131,7 +142,7 @@ void WindowJudge::judge_values(const Window& window, const Codecs& codecs,
                                Judgement& judgement) const {
   const WindowCase& form = *judgement.form;
   const LoweredScript& lowered = form.picked.subject.get<GraphCase>()->lowered();
-  require_finite_operands(window);
+  const bool has_stray_mask = check_operands_finite(window);
   require_distinct_rows(window, codecs);
   const BoundPieces pieces(window, lowered);
   const Operands computed = bind_operands(lowered.graph, pieces.after);
@@ -145,8 +156,10 @@ void WindowJudge::judge_values(const Window& window, const Codecs& codecs,
   Assessment found = assess_values(
       {form.picked, form.tolerance, rules_.contracts, ReferenceMode::f32, pieces.parts}, sample,
       got);
+  // Kernels may differ on what such an op makes of -inf.
+  require(!has_stray_mask || found.outcome.status == Status::pass, "{}", non_finite_operand);
   const bool may_mask = std::ranges::count(found.expected, -INFINITY) > 0 && may_give_mask(window);
-  for (size_t i = 0; i < got.size() && !judgement.non_finite; ++i) {
+  for (size_t i = 0; i < got.size() && !judgement.non_finite && !has_stray_mask; ++i) {
     const bool masked = may_mask && got[i] == -INFINITY && found.expected[i] == -INFINITY;
     if (!std::isfinite(got[i]) && !masked) judgement.non_finite = {got[i], found.expected[i]};
   }
@@ -163,18 +176,29 @@ void WindowJudge::judge_values(const Window& window, const Codecs& codecs,
   if (form.tolerance.lenient) judgement.outcome.extra["lenient"] = true;
 }
 
-Judgement WindowJudge::judge(const Target& target, const Window& window) {
+std::function<Judgement()> WindowJudge::prepare(const Target& target, const Window& window) {
   Judgement judgement;
+  const Codecs* codecs = nullptr;
+  try {
+    require(target.runner != nullptr, "test-ops cannot open its device: {}", target.problem);
+    require(window.problem.empty() || window.location.signal != 0, "{}", window.problem);
+    judgement.form = case_of(target, window);
+    codecs = &devices_.codecs_for(target, types_in(window));
+  } catch (const std::invalid_argument& error) {
+    judgement.not_judged = error.what();
+  }
+  return [this, &window, codecs, judgement] { return judge(window, codecs, judgement); };
+}
+
+Judgement WindowJudge::judge(const Window& window, const Codecs* codecs,
+                             Judgement judgement) const {
   const Location& location = window.location;
   const Stopwatch clock;
   try {
-    require(target.runner != nullptr, "test-ops cannot open its device: {}", target.problem);
-    require(window.problem.empty() || location.signal != 0, "{}", window.problem);
-    judgement.form = case_of(target, window);
-    const Codecs& codecs = devices_.codecs_for(target, types_in(window));
-    const std::string refusal = cannot_judge(judgement.form->picked.subject, codecs);
-    require(refusal.empty(), "{}", refusal);
-    if (location.signal == 0 && location.status == 0) judge_values(window, codecs, judgement);
+    if (codecs != nullptr)
+      judgement.not_judged = cannot_judge(judgement.form->picked.subject, *codecs);
+    if (judgement.not_judged.empty() && location.signal == 0 && location.status == 0)
+      judge_values(window, *codecs, judgement);
   } catch (const std::invalid_argument& error) {
     judgement.not_judged = error.what();
   } catch (const std::bad_alloc&) {

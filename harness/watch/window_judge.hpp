@@ -33,15 +33,20 @@ struct Judgement {
   std::vector<int64_t> wrong_lanes{};
 };
 
+/// Why test-ops has no reference for its nodes; empty if it has one.
+std::string why_opaque(const Window& window);
+
 class WindowJudge {
  public:
   WindowJudge(Rules rules, Devices& devices) : rules_(std::move(rules)), devices_(devices) {}
 
-  Judgement judge(const Target& target, const Window& window);
+  /// The result may be called on any thread, while the window lives.
+  std::function<Judgement()> prepare(const Target& target, const Window& window);
 
  private:
   /// Throws std::invalid_argument.
   std::shared_ptr<const WindowCase> case_of(const Target& target, const Window& window);
+  Judgement judge(const Window& window, const Codecs* codecs, Judgement judgement) const;
   void judge_values(const Window& window, const Codecs& codecs, Judgement& judgement) const;
 
   Rules rules_;

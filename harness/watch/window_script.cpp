@@ -46,6 +46,7 @@ std::vector<std::byte> renumbered(const Window& window, const Piece& piece) {
   std::vector<std::byte> bytes = piece.bytes;
   const auto renumber = [&]<typename Number>(Number) {
     for (size_t at = 0; at < bytes.size(); at += sizeof(Number)) {
+      if (load<Number>(&bytes[at]) < 0) continue;
       const auto found = std::ranges::lower_bound(piece.named_rows, load<Number>(&bytes[at]));
       store(&bytes[at], static_cast<Number>(found - piece.named_rows.begin()));
     }

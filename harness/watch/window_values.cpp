@@ -71,17 +71,22 @@ bool may_give_mask(const Window& window) {
          std::ranges::any_of(window.pieces, is_masked_operand);
 }
 
-void require_finite_operands(const Window& window) {
+bool check_operands_finite(const Window& window) {
+  bool has_stray_mask = false;
   for (const SeenTensor& node : window.tensors) {
     for (size_t i = 0; is_node(node) && i < node.sources.size(); ++i) {
       const Piece* piece = piece_of(window, node.sources[i]);
       if (piece == nullptr || !is_given_operand(window, *piece) ||
           node.sources[i] == source_with(node, OperandRole::cache))
         continue;
-      require(!holds_non_finite(window, *piece, takes_masked_values(operator_of(node), i)),
-              "an operand already holds a NaN or an infinity");
+      const Operator& op = operator_of(node);
+      if (!holds_non_finite(window, *piece, takes_masked_values(op, i))) continue;
+      require(op.family == Family::elementwise && !holds_non_finite(window, *piece, true), "{}",
+              non_finite_operand);
+      has_stray_mask = true;
     }
   }
+  return has_stray_mask;
 }
 
 void require_distinct_rows(const Window& window, const Codecs& codecs) {

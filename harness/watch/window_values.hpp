@@ -10,8 +10,13 @@ namespace test_ops::watch {
 /// and whatever follows a mask hands it on.
 bool may_give_mask(const Window& window);
 
+inline constexpr std::string_view non_finite_operand =
+    "an operand already holds a NaN or an infinity";
+
 // Both throw std::invalid_argument.
-void require_finite_operands(const Window& window);
+
+/// Returns whether an elementwise op that is not made for masked values gets a -inf.
+bool check_operands_finite(const Window& window);
 /// Two rows that go to one row of a cache may arrive in any order.
 void require_distinct_rows(const Window& window, const Codecs& codecs);
 

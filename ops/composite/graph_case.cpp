@@ -71,6 +71,12 @@ std::optional<GraphCase> GraphCase::if_judged(const Script& script, const Types&
   }
 }
 
+GraphCase GraphCase::as_built(Script script, const Types& types) {
+  if (const auto usual = if_judged(script, types)) return *usual;
+  script.checks_operands = false;
+  return {script, types};
+}
+
 const GraphCase::Contents& GraphCase::contents() const {
   if (contents_) return *contents_;
   // It is made late, since its nodes need the registry that holds it.

@@ -16,6 +16,8 @@ class GraphCase {
   GraphCase(const Script& script, const Types& types);
   /// None if the script makes no sense, or has a node that we cannot judge.
   static std::optional<GraphCase> if_judged(const Script& script, const Types& types);
+  /// For a graph that a ggml has built, and so takes the operands of. Throws std::invalid_argument.
+  static GraphCase as_built(Script script, const Types& types);
 
   const std::string& text() const { return contents().text; }
   Script script() const { return Script::parse(text()); }

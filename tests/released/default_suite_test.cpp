@@ -1,5 +1,7 @@
 // The bytes of a seed, for every case of the default suite. default-suite.txt.gz has a line for
 // each: 32 bits made from the digests of sample 0 of three profiles under --seed 1, and the case.
+#include <atomic>
+#include <future>
 #include <set>
 
 #include "backends/ggml/library/borrowed_codec.hpp"
@@ -39,10 +41,17 @@ TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
   std::set<std::string> pinned;
   std::istringstream lines(
       shell("gzip -dc " SOURCE_DIR "/tests/released/default-suite.txt.gz").out);
-  for (std::string line; std::getline(lines, line);) {
-    const Case subject = parse_case(*pinned.insert(line.substr(line.find(' ') + 1)).first);
-    EXPECT_EQ(pinned_line(subject, codecs), line);
-  }
+  std::vector<std::string> all;
+  for (std::string line; std::getline(lines, line);)
+    pinned.insert(all.emplace_back(line).substr(line.find(' ') + 1));
+  std::atomic<size_t> next = 0;
+  const auto check_some = [&] {
+    for (size_t i = next++; i < all.size(); i = next++)
+      EXPECT_EQ(pinned_line(parse_case(all[i].substr(all[i].find(' ') + 1)), codecs), all[i]);
+  };
+  std::future<void> other_core = std::async(std::launch::async, check_some);
+  check_some();
+  other_core.get();
 
   // As `cpu` gets the suite, and as ggml's CPU and CUDA backends do.
   std::string missing;

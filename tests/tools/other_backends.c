@@ -42,7 +42,9 @@ OF_NPU(ggml_backend_reg_t, ggml_backend_dev_backend_reg, ggml_backend_dev_t, (vo
 
 const char* ggml_backend_dev_name(ggml_backend_dev_t device) {
   if ((void*)device == &npu) return "CANN0";
-  return is_mock("CUDA") ? "CUDA0" : NEXT(ggml_backend_dev_name)(device);
+  return is_mock("CUDA") || is_mock("device") || is_mock("wrong-device")
+             ? "CUDA0"
+             : NEXT(ggml_backend_dev_name)(device);
 }
 
 const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
@@ -51,9 +53,8 @@ const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
 }
 
 /* `watch` takes the library that has this function for the program's ggml. */
-void ggml_backend_tensor_set(struct ggml_tensor* tensor, const void* data, size_t offset,
-                             size_t size) {
-  NEXT(ggml_backend_tensor_set)(tensor, data, offset, size);
+enum ggml_backend_buffer_usage ggml_backend_buffer_get_usage(ggml_backend_buffer_t buffer) {
+  return NEXT(ggml_backend_buffer_get_usage)(buffer);
 }
 
 /* CANN gives back a quantized tensor only as a whole, and f16 weights in its own order. */
@@ -64,14 +65,23 @@ void ggml_backend_tensor_get(const struct ggml_tensor* tensor, void* data, size_
   if (is_mock("CANN") && tensor->type == GGML_TYPE_F16) memmove(data, (char*)data + 2, size - 2);
 }
 
+/* Under "stale-sum", what one device sends to another never arrives. */
+void ggml_backend_tensor_copy_async(ggml_backend_t backend_src, ggml_backend_t backend_dst,
+                                    const struct ggml_tensor* src, struct ggml_tensor* dst) {
+  NEXT(ggml_backend_tensor_copy_async)(backend_src, backend_dst, src, dst);
+  if (is_mock("stale-sum")) memset(dst->data, 0, ggml_nbytes(dst));
+}
+
 static float in_bf16(float value) {
   return ggml_bf16_to_fp32(ggml_fp32_to_bf16(value));
 }
 
-/* Under "CUDA" and "bf16", a product with f16 weights rounds both factors to bf16. */
+/* Under "CUDA" and "bf16", a product with f16 weights rounds both factors to bf16. Under
+   "wrong-device", the first output is wrong. */
 enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
   const enum ggml_status status = NEXT(ggml_backend_graph_compute)(backend, cgraph);
   struct ggml_tensor* node = ggml_graph_node(cgraph, -1);
+  if (is_mock("wrong-device")) *(float*)node->data += 10;
   if ((!is_mock("CUDA") && !is_mock("bf16")) || node->op != GGML_OP_MUL_MAT) return status;
   const int64_t length = node->src[0]->ne[0];
   const ggml_fp16_t* weights = node->src[0]->data;

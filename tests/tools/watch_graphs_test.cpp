@@ -69,8 +69,11 @@ TEST_F(WatchGraph, JudgesNoNodeByAFormulaThatIgnoresAPartOfIt) {
   expect_unjudged("activations 50", "op_params[3]");
   expect_unjudged("sum-word", "op_params[0]");
   expect_unjudged("copy-operand", "src[2]");
-  expect_unjudged("experts -1", "row number -1");
   expect_unjudged("sleep", "no reference");
+}
+
+TEST_F(WatchGraph, JudgesSkippedExperts) {
+  EXPECT_EQ(expect_judged("experts -1")["status"], "pass");
 }
 
 TEST_F(WatchGraph, JudgesTheClampedGate) {
@@ -108,11 +111,36 @@ TEST_F(WatchGraph, ClaimsNoOverflowForAMaskOrAnUndefinedResult) {
               testing::AllOf(HasSubstr("undefined for its operands"), Not(HasSubstr("the range"))));
 }
 
-TEST_F(WatchGraph, LeavesTheTensorParallelDeviceAlone) {
-  const Ran ran = watch("parallel");
-  EXPECT_EQ(ran.status, 3);
-  EXPECT_EQ(ran.first("watch")["program_status"], 0);
-  EXPECT_THAT(ran.error, HasSubstr("1 x MUL_MAT, since watch cannot read the tensor-parallel"));
+TEST_F(WatchGraph, ComparesAnOpaqueNodeWithTheCpu) {
+  const Record agreed = expect_judged("hint 1", "device");
+  EXPECT_EQ(agreed["compared_with"], "ggml:CPU");
+  EXPECT_THAT(watch("hint 1", "device").error, HasSubstr("That does not clear the backend"));
+  EXPECT_EQ(watch("hint 1", "wrong-device").status, 1);
+}
+
+TEST_F(WatchGraph, JudgesTheMembersOfATensorParallelDeviceAndTheirSums) {
+  const Ran right = watch("parallel");
+  EXPECT_EQ(right.status, 0) << right.error;
+  EXPECT_EQ(right.first("watch")["checks"]["device_sum"], 2);
+  const Ran wrong = watch("parallel", "stale-sum");
+  EXPECT_EQ(wrong.status, 1) << wrong.error;
+  EXPECT_THAT(wrong.error, HasSubstr("Wrong: first the sum between devices"));
+}
+
+TEST_F(WatchGraph, FindsAWriteThatAnOptimizerMovedBeforeARead) {
+  EXPECT_EQ(watch("state 0").status, 0);
+  const Ran ran = watch("state 1");
+  EXPECT_EQ(ran.status, 1) << ran.error;
+  EXPECT_THAT(ran.error, HasSubstr("Wrong: first the ordering at node 'reader'"));
+}
+
+TEST_F(WatchGraph, SeesCallsThatStayWithinALibrary) {
+  const Record overview = watch("state 0", "bound").first("watch");
+  EXPECT_EQ(overview["judged"], 3);
+  EXPECT_EQ(overview["unjudged"], 0);
+  const Ran blind = watch("state 2", "bound");
+  EXPECT_EQ(blind.status, 3);
+  EXPECT_THAT(blind.error, HasSubstr("where watch cannot see"));
 }
 
 TEST_F(WatchGraph, ReadsNoPartOfWhatABackendRearranges) {

@@ -1,90 +1,6 @@
-#include "seeds/stream.hpp"
-#include "tests/gguf_file.hpp"
-#include "tests/program.hpp"
+#include "tests/tools/watch.hpp"
 
 namespace test_ops {
-namespace {
-
-/// A Llama of three layers, whose tokens are the bytes. The gains scale the second layer's values
-/// and gates.
-std::string tiny_llama(float value_gain = 1, float gate_gain = 1) {
-  constexpr uint32_t width = 64;
-  constexpr uint32_t hidden = 96;
-  GgufFile file;
-  file.set("general.architecture", std::string("llama"));
-  for (const auto& [key, value] : std::map<std::string, uint32_t>{{"context_length", 256},
-                                                                  {"embedding_length", width},
-                                                                  {"block_count", 3},
-                                                                  {"feed_forward_length", hidden},
-                                                                  {"attention.head_count", 2},
-                                                                  {"attention.head_count_kv", 1}})
-    file.set("llama." + key, value);
-  file.set("llama.attention.layer_norm_rms_epsilon", 1e-5F);
-  std::vector<std::string> tokens = {"<unk>", "<s>", "</s>"};
-  std::vector<int32_t> kinds = {2, 3, 3};
-  for (int byte = 0; byte < 256; ++byte) tokens.push_back(fmt::format("<0x{:02X}>", byte));
-  kinds.resize(tokens.size(), 6);
-  file.set("tokenizer.ggml.model", std::string("llama"));
-  file.set("tokenizer.ggml.tokens", tokens);
-  file.set("tokenizer.ggml.token_type", kinds);
-
-  Stream stream(1, 0, 0);
-  const auto add = [&](const std::string& name, uint64_t length, uint64_t rows, float size) {
-    std::vector<float> values(length * rows);
-    for (float& value : values) value = size * stream.uniform();
-    file.add_matrix(name + ".weight", length, values);
-  };
-  add("token_embd", width, tokens.size(), 1);
-  add("output_norm", width, 1, 1);
-  for (const std::string layer : {"blk.0.", "blk.1.", "blk.2."}) {
-    for (const char* name : {"attn_norm", "ffn_norm"}) add(layer + name, width, 1, 1);
-    for (const char* name : {"attn_q", "attn_output"}) add(layer + name, width, width, 0.25F);
-    add(layer + "ffn_gate", width, hidden, layer == "blk.1." ? gate_gain / 4 : 0.25F);
-    add(layer + "ffn_up", width, hidden, 0.25F);
-    add(layer + "attn_k", width, width / 2, 0.25F);
-    add(layer + "attn_v", width, width / 2, layer == "blk.1." ? value_gain / 4 : 0.25F);
-    add(layer + "ffn_down", hidden, width, 0.25F);
-  }
-  return file.bytes();
-}
-
-}  // namespace
-
-class Watch : public GgmlTest {
- protected:
-  explicit Watch(const std::string& installed = GGML_PREFIX) : GgmlTest(installed) {
-    write("m.gguf", tiny_llama());
-  }
-
-  std::string completion(const std::string& options = "") const {
-    return "'" + prefix +
-           "/bin/llama-completion' -m m.gguf -p Hello -n 4 -t 2 --temp 0 -dev none "
-           "--ignore-eos -no-cnv --no-warmup " +
-           options;
-  }
-
-  /// The records are in place of the program's text.
-  Ran watch(const std::string& options, const std::string& program,
-            const std::string& fault = "") const {
-    Ran ran = shell(fmt::format("{}test-ops watch --report w.jsonl {} -- {}",
-                                fault.empty() ? "" : with_fault(fault), options, program));
-    write("text", ran.out);
-    ran.out = read("w.jsonl");
-    return ran;
-  }
-
-  static Record first_failure(const Ran& ran) {
-    for (const Record& result : ran.records("result")) {
-      if (result.contains("kind")) return result;
-    }
-    throw std::runtime_error("nothing failed:\n" + ran.error);
-  }
-
-  /// The capture of the first failure.
-  std::string capture_of(const std::string& fault) const {
-    return first_failure(watch("--save bug", completion(), fault))["capture"];
-  }
-};
 
 class OldWatch : public Watch {
  protected:
@@ -137,7 +53,7 @@ TEST_F(Watch, NamesTheFirstWrongKernelAndKeepsIt) {
 }
 
 TEST_F(Watch, FindsAFaultThatNeedsTheValuesOfOneLayer) {
-  write("m.gguf", tiny_llama(1, 100));
+  write("m.gguf", TinyLlama{.gate_gain = 100}.bytes());
   const Ran ran = watch("--seed 1", completion("-n 8"), "clamped");
   EXPECT_EQ(first_failure(ran)["node"], "ffn_swiglu-1");
   EXPECT_EQ(first_failure(ran)["token"], 0);
@@ -168,13 +84,14 @@ TEST_F(Watch, TellsAWrongKernelFromAModelThatLeavesTheRange) {
   const Ran wrong = watch("", completion(), "nan");
   EXPECT_EQ(wrong.first("watch")["first_non_finite"]["node"], "ffn_swiglu-0");
   EXPECT_EQ(wrong.first("watch")["first_non_finite"]["reference_has_it"], false);
-  write("m.gguf", tiny_llama(1e6F));
+  write("m.gguf", TinyLlama{.value_gain = 1e6F}.bytes());
   const Ran overflowing = watch("", completion());
   const Record overview = overflowing.first("watch");
   EXPECT_EQ(overview["first_non_finite"]["layer"], 1);
   EXPECT_EQ(overview["first_non_finite"]["reference_has_it"], true);
   EXPECT_EQ(overview["largest"][0]["node"], "Vcur-1");
   EXPECT_EQ(overflowing.first("summary")["failed"], 0);
+  EXPECT_EQ(overflowing.status, 3);
 }
 
 TEST_F(Watch, TakesTheMasksOfASamplerForNoOverflow) {
@@ -212,10 +129,11 @@ TEST_F(Watch, EveryFormatSaysWhatWasNotJudgedAndHowTheProgramEnded) {
   const std::vector<std::string> files = {"w.txt", "w.xml", "w.csv", "w.sql", "w.md", "w.html"};
   std::string reports;
   for (const std::string& file : files) reports += " --report " + file;
+  write("m.gguf", TinyLlama{.value_gain = 1e6F}.bytes());
   const Ran ran = watch(reports, "sh -c \"" + completion() + "; exit 7\"");
   const Record summary = ran.first("summary");
-  const int64_t nodes = ran.first("watch")["nodes"];
-  const int64_t unjudged = nodes - ran.first("watch")["judged"].get<int64_t>();
+  const int64_t unjudged = ran.first("watch")["unjudged"];
+  const int64_t nodes = unjudged + ran.first("watch")["judged"].get<int64_t>();
   EXPECT_EQ(summary["unjudged_nodes"], unjudged);
   EXPECT_EQ(summary["program_status"], 7);
   for (const std::string& file : files) {

@@ -1,5 +1,7 @@
 /* A program for `watch`. It runs the small graph that its first argument names, and prints the sum
    of the finite results. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml-cpu.h>
@@ -10,6 +12,7 @@
 
 static struct ggml_context* context;
 static struct ggml_context* weights;
+static struct ggml_tensor* last_node;
 static int argument;
 
 static struct ggml_tensor* floats(int64_t length, int64_t rows, int64_t batches) {
@@ -82,6 +85,15 @@ static struct ggml_tensor* adamw(void) {
                              ggml_sigmoid(context, floats(7, 1, 1)));
 }
 
+/* The result reads a state, which the graph then overwrites. */
+static struct ggml_tensor* reader_of_state(void) {
+  struct ggml_tensor* state = ggml_new_tensor_1d(weights, GGML_TYPE_F32, 8);
+  struct ggml_tensor* result = ggml_add(context, ggml_sqr(context, floats(8, 1, 1)), state);
+  ggml_set_name(result, "reader");
+  last_node = ggml_cpy(context, floats(8, 1, 1), ggml_view_1d(context, state, 8, 0));
+  return result;
+}
+
 static struct ggml_tensor* build(const char* name) {
 #define GRAPH(known, result) \
   if (strcmp(name, known) == 0) return result
@@ -103,13 +115,40 @@ static struct ggml_tensor* build(const char* name) {
   GRAPH("cache", ggml_get_rows(context, ggml_new_tensor_2d(context, GGML_TYPE_Q8_0, 256, 1024),
                                integers(2, 1)));
   GRAPH("parallel", ggml_relu(context, product(GGML_TYPE_F32, 8)));
+  GRAPH("state", reader_of_state());
   abort();
 }
 
-static struct ggml_backend_meta_split_state mirrored(const struct ggml_tensor* tensor, void* user) {
-  (void)tensor;
+/* Each of two devices has half of every row of a product's operands. */
+static struct ggml_backend_meta_split_state halves(const struct ggml_tensor* tensor, void* user) {
   (void)user;
-  return (struct ggml_backend_meta_split_state){GGML_BACKEND_SPLIT_AXIS_MIRRORED, {0}, {1}, 1};
+  if (tensor->op == GGML_OP_NONE)
+    return (struct ggml_backend_meta_split_state){GGML_BACKEND_SPLIT_AXIS_0, {16, 16}, {1}, 1};
+  return (struct ggml_backend_meta_split_state){tensor->op == GGML_OP_MUL_MAT
+                                                    ? GGML_BACKEND_SPLIT_AXIS_PARTIAL
+                                                    : GGML_BACKEND_SPLIT_AXIS_MIRRORED,
+                                                {0},
+                                                {1},
+                                                1};
+}
+
+static void move_last_node_first(ggml_backend_t backend, struct ggml_cgraph* graph) {
+  (void)backend;
+  struct ggml_tensor** nodes = ggml_graph_nodes(graph);
+  memmove(nodes + 1, nodes, (ggml_graph_n_nodes(graph) - 1) * sizeof nodes[0]);
+  nodes[0] = last_node;
+}
+
+/* Argument 1 gives the backend a wrong optimizer, and 2 takes any hook out of its table. */
+static enum ggml_status schedule(ggml_backend_t backend, struct ggml_cgraph* graph) {
+  enum { compute_in_1_0 = 13, optimize_in_1_0 = 16 };
+  void (**table)(ggml_backend_t, struct ggml_cgraph*) = (void*)backend;
+  void (*const compute)(ggml_backend_t, struct ggml_cgraph*) = table[compute_in_1_0];
+  ggml_backend_sched_t scheduler = ggml_backend_sched_new(&backend, NULL, 1, 2048, false, false);
+  if (argument == 1) table[optimize_in_1_0] = move_last_node_first;
+  if (argument == 2) table[compute_in_1_0] = compute;
+  ggml_build_forward_expand(graph, last_node);
+  return ggml_backend_sched_graph_compute(scheduler, graph);
 }
 
 static void allocate(struct ggml_context* tensors, ggml_backend_t backend, bool are_weights) {
@@ -122,6 +161,25 @@ static void allocate(struct ggml_context* tensors, ggml_backend_t backend, bool 
   }
 }
 
+/* A program's own symbols come before those of a preloaded library. Under "bound" these hide ggml's
+   calls to itself, as -Bsymbolic-functions does. */
+static void* callee(const char* library, const char* name) {
+  const char* mock = getenv("MOCK");
+  const bool is_bound = mock != NULL && strcmp(mock, "bound") == 0;
+  return dlsym(is_bound ? dlopen(library, RTLD_LAZY) : RTLD_NEXT, name);
+}
+
+enum ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend,
+                                                  struct ggml_cgraph* cgraph) {
+  __typeof__(ggml_backend_graph_compute_async)* next = callee("libggml-base.so.1", __func__);
+  return next(backend, cgraph);
+}
+
+enum ggml_status ggml_graph_compute(struct ggml_cgraph* cgraph, struct ggml_cplan* cplan) {
+  __typeof__(ggml_graph_compute)* next = callee("libggml-cpu.so.1", __func__);
+  return next(cgraph, cplan);
+}
+
 int main(int count, char** words) {
   argument = count > 2 ? atoi(words[2]) : 0;
   context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
@@ -129,14 +187,16 @@ int main(int count, char** words) {
   ggml_backend_dev_t cpu = ggml_backend_reg_dev_get(ggml_backend_cpu_reg(), 0);
   ggml_backend_dev_t pair[] = {cpu, cpu};
   ggml_backend_t backend = ggml_backend_dev_init(
-      strcmp(words[1], "parallel") == 0 ? ggml_backend_meta_device(pair, 2, mirrored, NULL) : cpu,
+      strcmp(words[1], "parallel") == 0 ? ggml_backend_meta_device(pair, 2, halves, NULL) : cpu,
       NULL);
   struct ggml_tensor* result = build(words[1]);
   struct ggml_cgraph* graph = ggml_new_graph(context);
   ggml_build_forward_expand(graph, result);
   allocate(weights, backend, true);
   allocate(context, backend, false);
-  if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) return 1;
+  if ((last_node != NULL ? schedule : ggml_backend_graph_compute)(backend, graph) !=
+      GGML_STATUS_SUCCESS)
+    return 1;
   float* values = malloc(ggml_nbytes(result));
   ggml_backend_tensor_get(result, values, 0, ggml_nbytes(result));
   double sum = 0;

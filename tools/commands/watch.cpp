@@ -1,7 +1,12 @@
+#include <csignal>
 #include <set>
 
+#include "harness/watch/node_records.hpp"
+#include "harness/watch/ordered_work.hpp"
 #include "harness/watch/overview.hpp"
+#include "harness/watch/portions.hpp"
 #include "harness/watch/program.hpp"
+#include "harness/watch/progress_mark.hpp"
 #include "harness/watch/saved_failures.hpp"
 #include "ops/cases/case_text.hpp"
 #include "seeds/run_seed.hpp"
@@ -19,7 +24,7 @@ ReportOptions reports_beside_program(ReportOptions reports) {
   return reports;
 }
 
-class WatchRun {
+class WatchRun final : public Listener {
  public:
   WatchRun(const Options& options, const RunSettings& settings)
       : options_(options),
@@ -30,18 +35,26 @@ class WatchRun {
                    ? KnownFailures()
                    : KnownFailures(read_text_file(options.known_path), options.known_path)),
         saved_(options.watch.save_dir),
-        devices_(settings, [this](const Target& target) { add_device(target); }),
+        devices_(settings, options.watch.like,
+                 [this](const Target& target) { add_device(target); }),
         judge_(load_rules(settings.tolerances_text, settings.tolerances_path), devices_),
         reports_(reports_beside_program(options.reports), run_record(), 0) {}
 
   int run() {
-    const int status = program_.run(
-        {[&](const std::string& library, const std::string& problem) {
-           if (!problem.empty()) overview_.refuse(library, problem);
-         },
-         [&](const std::string& library, const Window& window) { add_window(library, window); },
-         [&](const GraphStart& start) { overview_.add_graph(start); },
-         [&](const std::vector<Peak>& peaks) { overview_.add_peaks(peaks); }});
+    OutputFile& out = reports_beside_program(options_.reports).to_standard_error
+                          ? OutputFile::standard_error()
+                          : OutputFile::standard();
+    out.hold();
+    int status = program_.run(*this);
+    // That is how a server ends.
+    if (stop_signal() == SIGINT) {
+      forget_stop_signal();
+      if (status == 128 + SIGINT) status = 0;
+    }
+    while (work_.finish_one()) continue;
+    for (const JudgedWindow& judged : portions_.cut_off_failures()) add_group(judged);
+    progress_.erase();
+    out.release();
     Record record = overview_.record(status);
     record.update({{"all", options_.watch.judges_all},
                    {"captures", saved_.recheck()},
@@ -51,6 +64,38 @@ class WatchRun {
     if (!options_.written_path.empty()) write_cases();
     return own_status;
   }
+
+  void greeted(const std::string& library, const std::string& problem) override {
+    if (!problem.empty()) overview_.refuse(library, problem);
+  }
+
+  void graph_began(const GraphStart& start) override { overview_.add_graph(start); }
+
+  void judge(const std::string& library, Window received) override {
+    const auto window = std::make_shared<const Window>(std::move(received));
+    const Target* target = &devices_.target_of(library, window->location);
+    size_t bytes = 0;
+    for (const Piece& piece : window->pieces) bytes += piece.bytes.size();
+    if (window->portion.is_last) progress_.advance(std::ssize(ops_in(*window)));
+    work_.add(bytes, [this, target, window, judge = judge_.prepare(*target, *window)] {
+      return [this, judged = JudgedWindow{target, window, judge()}] {
+        if (const auto group = portions_.add(judged)) add_group(*group);
+      };
+    });
+  }
+
+  void checked(const std::string& library, Check check) override {
+    work_.add_finished([this, library, check = std::move(check)] { add_check(library, check); });
+  }
+
+  std::string why_opaque(const Window& window) override { return watch::why_opaque(window); }
+
+  void graph_ended(const std::vector<Peak>& peaks) override {
+    overview_.add_peaks(peaks);
+    progress_.erase();
+  }
+
+  void catch_up() override { work_.finish_ready(); }
 
  private:
   Record run_record() const {
@@ -65,9 +110,23 @@ class WatchRun {
     reports_.add(std::move(record));
   }
 
-  void add_window(const std::string& library, const Window& window) {
-    const Target& target = devices_.target_of(library, window.location);
-    const Judgement judgement = judge_.judge(target, window);
+  void add_result(Record record) {
+    overview_.add_result(record);
+    reports_.add(std::move(record));
+  }
+
+  void add_check(const std::string& library, const Check& check) {
+    overview_.add_check(check);
+    if (check.result == Check::Result::not_judged ||
+        (check.result == Check::Result::pass && check.nodes == 0))
+      return;
+    add_result(check_record(devices_.target_of(library, check.location), seed_, check));
+  }
+
+  void add_group(const JudgedWindow& judged) {
+    const Target& target = *judged.target;
+    const Window& window = *judged.window;
+    const Judgement& judgement = judged.judgement;
     overview_.add_window(window, judgement);
     if (judgement.form && !options_.written_path.empty() &&
         judgement.form->passing_record.is_null())
@@ -90,7 +149,7 @@ class WatchRun {
                                             outcome.threads);
       saved_.save(target, window, judgement, record);
     }
-    reports_.add(std::move(record));
+    add_result(std::move(record));
   }
 
   /// Putting a case into words takes longer than judging it, so passes share that part.
@@ -133,6 +192,10 @@ class WatchRun {
   Overview overview_;
   std::set<std::string> cases_;
   Reports reports_;
+  Portions portions_;
+  ProgressMark progress_;
+  /// Last, so that its threads end before what they use.
+  OrderedWork work_;
 };
 
 }  // namespace

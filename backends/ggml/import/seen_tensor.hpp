@@ -11,7 +11,7 @@ namespace test_ops::ggml {
 
 class Name {
  public:
-  Name(std::string_view text = {}) { text.copy(letters_.data(), letters_.size() - 1); }
+  Name(std::string_view text = "") { text.copy(letters_.data(), letters_.size() - 1); }
   std::string_view text() const { return letters_.data(); }
   // NOLINTNEXTLINE(modernize-use-nullptr)
   auto operator<=>(const Name&) const = default;

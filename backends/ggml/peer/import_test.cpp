@@ -26,10 +26,7 @@ Case as_graph(const Test& test, const Types& types) {
       if (only_chooses_data(uppercase(statement.head), flag)) statement.parameters[flag] = "1";
     }
   }
-  if (const auto usual = GraphCase::if_judged(script, types)) return judged_alike(*usual, test);
-  // This ggml has built it, so it takes these operands.
-  script.checks_operands = false;
-  return judged_alike(GraphCase(script, types), test);
+  return judged_alike(GraphCase::as_built(script, types), test);
 }
 
 /// Throws std::invalid_argument, with the reason.

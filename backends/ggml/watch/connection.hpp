@@ -32,18 +32,52 @@ class Connection {
   bool is_open() const { return open_; }
   const Orders& orders() const { return orders_; }
 
-  void tell(Writer& writer) { open_ = open_ && send_all(socket_, writer.message()); }
+  void announce(const GraphStart& start) {
+    Writer writer(MessageKind::graph);
+    writer(start);
+    tell(writer);
+  }
 
-  /// Waits for the verdict, so that the judge never competes with the program's threads.
+  /// It does not wait for the verdict, but test-ops takes only so much at a time.
   void submit(const Window& window) {
     Writer writer(MessageKind::window);
     transfer_window(writer, window);
     tell(writer);
-    std::byte judged{};
-    open_ = open_ && receive_value(socket_, judged);
+  }
+
+  void report(const Check& check) {
+    Writer writer(MessageKind::check);
+    transfer_check(writer, check);
+    tell(writer);
+  }
+
+  /// Why test-ops has no reference for these nodes; empty if it has one.
+  std::string why_opaque(const Window& window) {
+    Writer writer(MessageKind::question);
+    transfer_window(writer, window);
+    return ask(writer);
+  }
+
+  /// Waits until test-ops has taken its progress off the terminal.
+  void end_graph(const std::vector<Peak>& peaks) {
+    Writer writer(MessageKind::graph_end);
+    writer.list(peaks);
+    ask(writer);
   }
 
  private:
+  void tell(Writer& writer) { open_ = open_ && send_all(socket_, writer.message()); }
+
+  std::string ask(Writer& writer) {
+    tell(writer);
+    MessageKind kind{};
+    std::vector<std::byte> body;
+    open_ = open_ && receive_message(socket_, kind, body);
+    std::string answer;
+    if (open_) Reader(body).list(answer);
+    return answer;
+  }
+
   int socket_;
   bool open_ = false;
   Orders orders_;

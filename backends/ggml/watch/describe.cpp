@@ -23,9 +23,9 @@ class Description {
     for (const Tensor* node : group.nodes) add_node(node);
   }
 
-  void add_values(const TensorBytes& bytes, const Sampling& sampling, Readable readable) {
+  void add_values(const TensorBytes& bytes, const Picks& part, Readable readable) {
     std::ranges::for_each(group_.nodes, require_defined_result);
-    std::map<const Tensor*, Piece> picked = sample_rows(group_, bytes, sampling);
+    std::map<const Tensor*, Piece> picked = picked_pieces(group_, bytes, part);
     int64_t total = 0;
     for (size_t i = 0; i < described_.size(); ++i) {
       const SeenTensor& seen = window.tensors[i];
@@ -60,7 +60,7 @@ class Description {
   int add(const Tensor* tensor, Role role) {
     SeenTensor seen = ggml::see_tensor(*tensor, op_of(tensor), type_of(tensor));
     seen.role = role;
-    seen.name = {program_ggml().get_name(tensor)};
+    seen.name = name_of(tensor);
     window.tensors.push_back(seen);
     described_.push_back(tensor);
     return static_cast<int>(described_.size()) - 1;
@@ -142,11 +142,11 @@ class Description {
 
 }  // namespace
 
-Window describe(Nodes graph, const Group& group, const TensorBytes& bytes, const Sampling& sampling,
+Window describe(Nodes graph, const Group& group, const TensorBytes& bytes, const Picks& part,
                 Readable readable) {
   Description description(graph, group);
   try {
-    if (readable != Readable::nothing) description.add_values(bytes, sampling, readable);
+    if (readable != Readable::nothing) description.add_values(bytes, part, readable);
   } catch (const Unreadable& reason) {
     description.window.pieces.clear();
     description.window.problem = reason.what();

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "backends/ggml/watch/row_sample.hpp"
+#include "backends/ggml/watch/picked_pieces.hpp"
 
 namespace test_ops::watch {
 
 /// How much of a window's memory can be read.
 enum class Readable { nothing, operands, all };
 
-/// Puts a group of a graph into words, with its values.
-Window describe(Nodes graph, const Group& group, const TensorBytes& bytes, const Sampling& sampling,
+/// Puts a group of a graph into words, with the values behind a part of its result.
+Window describe(Nodes graph, const Group& group, const TensorBytes& bytes, const Picks& part,
                 Readable readable);
 
 }  // namespace test_ops::watch

@@ -12,11 +12,10 @@ namespace test_ops::watch {
 /// that is built anew lacks the counts of uses, without which backends do not fuse.
 class GraphSlice {
  public:
-  GraphSlice(const ggml::ComputeGraph* whole, size_t begin, size_t end) : head_(head_of(whole)) {
-    head_ = {.node_count = static_cast<int>(end - begin),
-             .nodes = head_.nodes + begin,
-             .uses = head_.uses};
-  }
+  GraphSlice(const ggml::ComputeGraph* whole, std::span<ggml::Tensor*> nodes)
+      : head_{.node_count = static_cast<int>(nodes.size()),
+              .nodes = nodes.data(),
+              .uses = head_of(whole).uses} {}
 
   ggml::ComputeGraph* graph() { return reinterpret_cast<ggml::ComputeGraph*>(this); }
 

@@ -1,17 +1,11 @@
 #include "backends/ggml/watch/groups.hpp"
 
-#include <bit>
 #include <charconv>
+
+#include "backends/ggml/watch/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {
-
-constexpr size_t largest_group = 16;
-
-/// Those that some backend applies to a product before it stores it.
-bool can_follow_product(const Tensor* node) {
-  return is_glu(node) || is_one_of(node, {"ADD", "ADD_ID", "MUL", "SCALE"});
-}
 
 /// Those that some backend fuses with others: in norms, routers, soft caps and state spaces.
 bool is_fusable(const Tensor* node) {
@@ -34,11 +28,12 @@ bool is_second_half_of_gate(const Group& group, std::span<const Tensor* const> n
   return gate != after.end() && is_glu(*gate) && reads(*gate, group.nodes.back());
 }
 
-bool joins(const Group& group, std::span<const Tensor* const> next, bool wide) {
+bool joins(const Group& group, std::span<const Tensor* const> next, const Fusions& fusions) {
   const Tensor* node = next[0];
   const Tensor* last = group.nodes.back();
-  if (!wide) return op_of(last) == "RMS_NORM" && op_of(node) == "MUL" && reads(node, last);
   if (group.nodes.size() == largest_group) return false;
+  if (fusions.found.contains(seam_between(last, node))) return true;
+  if (!fusions.wide) return op_of(last) == "RMS_NORM" && op_of(node) == "MUL" && reads(node, last);
   if (is_product(node)) return is_second_half_of_gate(group, next);
   const bool continues =
       std::ranges::any_of(group.nodes, [&](auto* one) { return reads(node, one); });
@@ -52,24 +47,13 @@ int64_t number_at(std::string_view text) {
   return number;
 }
 
-/// As in "ffn_up-12" and "blk.12.ffn_up.weight".
-int64_t layer_in_name(const Tensor* tensor) {
-  const std::string_view name = program_ggml().get_name(tensor);
-  if (const size_t block = name.find("blk."); block != std::string_view::npos)
-    return number_at(name.substr(block + 4));
-  const size_t dash = name.rfind('-');
-  return dash == std::string_view::npos ? -1 : number_at(name.substr(dash + 1));
-}
-
 }  // namespace
 
 std::vector<const Tensor*> Group::operands() const {
   std::vector<const Tensor*> found;
   for (const Tensor* node : nodes) {
-    for (size_t i = 0; i < std::size(node->src); ++i) {
-      const Tensor* source = node->src[i];
-      if (source != nullptr && !is_destination(node, i) && !holds(origin_of(source)) &&
-          std::ranges::count(found, source) == 0)
+    for (const Tensor* source : sources_of(node)) {
+      if (!holds(origin_of(source)) && std::ranges::count(found, source) == 0)
         found.push_back(source);
     }
   }
@@ -83,48 +67,41 @@ std::vector<const Tensor*> Group::updated_operands() const {
 }
 
 uint64_t Group::signature() const {
-  uint64_t hash = 0;
-  const auto mix = [&](uint64_t value) {
-    hash = (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
-  };
-  for (const Tensor* node : nodes) {
-    mix(reinterpret_cast<uintptr_t>(op_of(node).data()));
-    mix(node->type);
-    for (const int32_t parameter : std::span(node->op_params).first(4)) mix(parameter);
-    for (const Tensor* source : node->src) {
-      if (source == nullptr) continue;
-      mix(source->type);
-      mix(source->nb[1] > source->nb[2] ? 1 : 0);
-      // Counts of tokens vary freely, so above 16 only their order of size counts.
-      const bool is_weight = is_product(node) && source == node->src[0] && !is_view(source);
-      for (const uint64_t size : source->ne)
-        mix(is_weight || size <= 16 ? size : 16 + std::bit_width(size));
-    }
-  }
-  return hash;
+  Hash hash;
+  for (const Tensor* node : nodes) hash.add_form(node);
+  return hash.value();
 }
 
-std::vector<Group> groups_of(Nodes graph, bool wide) {
-  // The versions that have this flag leave out the nodes without it.
-  const auto is_flagged = [](const Tensor* node) {
-    return (node->flags & ggml::flag_compute) != 0;
-  };
-  const bool has_flags = std::ranges::any_of(graph, is_flagged);
-  std::vector<const Tensor*> computing;
-  std::vector<size_t> indices;
-  for (size_t i = 0; i < graph.size(); ++i) {
-    const Tensor* node = graph[i];
-    if (is_view(node) || node->op == 0 || std::ranges::count(node->ne, 0) > 0 ||
-        (has_flags && !is_flagged(node)))
-      continue;
-    computing.push_back(node);
-    indices.push_back(i);
+uint64_t Group::identity() const {
+  Hash hash;
+  hash.add(signature());
+  hash.add(name_of(nodes.back()));
+  for (const Tensor* operand : operands()) {
+    if (is_weights(operand)) hash.add(reinterpret_cast<uintptr_t>(operand->data));
+    for (const Tensor* node : nodes) hash.add(overlap(node, operand) ? 1 : 0);
   }
+  return hash.value();
+}
+
+uint64_t seam_between(const Tensor* node, const Tensor* next) {
+  Hash hash;
+  for (const Tensor* one : {node, next}) {
+    hash.add(op_of(one));
+    hash.add(one->type);
+  }
+  hash.add(reads(next, node) ? 1 : 0);
+  return hash.value();
+}
+
+std::vector<Group> groups_of(Nodes graph, const Fusions& fusions) {
+  const std::vector<size_t> indices = computing_nodes(graph);
+  std::vector<const Tensor*> computing;
+  for (const size_t index : indices) computing.push_back(graph[index]);
   std::vector<Group> groups;
   for (size_t i = 0; i < computing.size(); ++i) {
     if (groups.empty()) {
       groups.push_back({0, graph.size(), {}});
-    } else if (!joins(groups.back(), std::span(computing).subspan(i), wide)) {
+    } else if (!joins(groups.back(), std::span(computing).subspan(i), fusions)) {
       groups.back().end = indices[i];
       groups.push_back({indices[i], graph.size(), {}});
     }
@@ -133,10 +110,24 @@ std::vector<Group> groups_of(Nodes graph, bool wide) {
   return groups;
 }
 
+int64_t layer_in_name(const Tensor* tensor) {
+  const std::string_view name = name_of(tensor);
+  if (const size_t block = name.find("blk."); block != std::string_view::npos)
+    return number_at(name.substr(block + 4));
+  const size_t dash = name.rfind('-');
+  return dash == std::string_view::npos ? -1 : number_at(name.substr(dash + 1));
+}
+
 int64_t layer_of(const Tensor* last, Nodes graph) {
-  for (auto next = std::find(graph.rbegin(), graph.rend(), last); next != graph.rend(); ++next) {
+  auto next = std::find(graph.rbegin(), graph.rend(), last);
+  // A tensor-parallel device runs nodes of its own, which have the same names.
+  if (next == graph.rend())
+    next = std::find_if(graph.rbegin(), graph.rend(), [&](const Tensor* node) {
+      return node->op == last->op && name_of(node) == name_of(last);
+    });
+  for (; next != graph.rend(); ++next) {
     const Tensor* node = *next;
-    if (std::string_view(program_ggml().get_name(node)).starts_with("result_")) break;
+    if (name_of(node).starts_with("result_")) break;
     if (is_view(node)) continue;
     if (const int64_t layer = layer_in_name(node); layer >= 0) return layer;
     for (const Tensor* source : node->src) {

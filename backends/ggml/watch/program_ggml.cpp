@@ -42,7 +42,7 @@ ProgramGgml find_ggml() {
 #define TEST_OPS_BIND(name, ...) bind(found.name, "ggml_" #name);
   TEST_OPS_WATCH_FUNCTIONS(TEST_OPS_BIND)
 #undef TEST_OPS_BIND
-  found.path = library_of(original_function("ggml_backend_tensor_set"));
+  found.path = library_of(original_function("ggml_backend_buffer_get_usage"));
   auto* version = reinterpret_cast<const char* (*)()>(original_function("ggml_version"));
   if (version != nullptr && version() != nullptr)
     std::sscanf(version(), "%d.%d.%d", found.version.data(), &found.version[1], &found.version[2]);

@@ -26,6 +26,14 @@ using ggml::Tensor;
   X(get_name, const char*(const Tensor*)) \
   X(get_type_traits, const ggml::TypeTraits*(int)) \
   X(nbytes, size_t(const Tensor*)) \
+  X(graph_add_node, void(ggml::ComputeGraph*, Tensor*)) \
+  X(tensor_overhead, size_t()) \
+  X(graph_overhead, size_t()) \
+  X(backend_free, void(ggml::Queue*)) \
+  X(backend_supports_op, bool(ggml::Queue*, const Tensor*)) \
+  X(backend_graph_compute_async, int(ggml::Queue*, ggml::ComputeGraph*)) \
+  X(backend_dev_description, const char*(ggml::Device*)) \
+  X(backend_tensor_set, void(Tensor*, const void*, size_t, size_t)) \
   X(backend_get_device, ggml::Device*(ggml::Queue*)) \
   X(backend_synchronize, void(ggml::Queue*)) \
   X(backend_dev_name, const char*(ggml::Device*)) \
@@ -56,5 +64,10 @@ const ProgramGgml& program_ggml();
 
 /// ggml's own function of this name, even in a library that was opened privately; null for none.
 void* original_function(const char* name);
+
+template <typename Function>
+Function* original_as(const char* name) {
+  return reinterpret_cast<Function*>(original_function(name));
+}
 
 }  // namespace test_ops::watch

@@ -98,10 +98,6 @@ ggml::BufferType* buffer_type_of(const Tensor* tensor) {
   return program_ggml().backend_buffer_get_type(tensor->buffer);
 }
 
-ggml::Device* device_of(const Tensor* tensor) {
-  return program_ggml().backend_buft_get_device(buffer_type_of(tensor));
-}
-
 int usage_of(const Tensor* tensor) {
   return program_ggml().backend_buffer_get_usage(tensor->buffer);
 }
@@ -123,6 +119,16 @@ bool has_own_layouts(const Tensor* tensor) {
 
 }  // namespace
 
+ggml::Device* device_of(const Tensor* tensor) {
+  return program_ggml().backend_buft_get_device(buffer_type_of(tensor));
+}
+
+std::string_view server_of(ggml::Device* device) {
+  const bool is_remote =
+      std::string_view(program_ggml().backend_dev_name(device)).starts_with("RPC");
+  return is_remote ? program_ggml().backend_dev_description(device) : "";
+}
+
 bool is_tensor_parallel(ggml::Device* device) {
   return device != nullptr && program_ggml().backend_dev_backend_reg(device) == nullptr;
 }
@@ -132,6 +138,14 @@ bool is_on_host(const Tensor* tensor) {
   return tensor->buffer == nullptr ||
          (program_ggml().backend_buft_is_host(buffer_type_of(tensor)) &&
           !is_tensor_parallel(device_of(tensor)));
+}
+
+bool is_weights(const Tensor* tensor) {
+  return tensor->buffer != nullptr && usage_of(tensor) == ggml::usage_weights;
+}
+
+bool is_scratch(const Tensor* tensor) {
+  return tensor->buffer != nullptr && usage_of(tensor) == ggml::usage_compute;
 }
 
 std::string special_buffer_of(const Tensor* tensor) {
@@ -146,22 +160,19 @@ std::string special_buffer_of(const Tensor* tensor) {
 
 bool may_be_rearranged(const Tensor* tensor) {
   return has_own_layouts(tensor) &&
-         (type_of(tensor).is_quantized || usage_of(tensor) == ggml::usage_weights ||
-          !special_buffer_of(tensor).empty());
+         (type_of(tensor).is_quantized || is_weights(tensor) || !special_buffer_of(tensor).empty());
 }
 
 bool can_be_read_back(const Tensor* tensor) {
   if (is_on_host(tensor)) return true;
   if (is_tensor_parallel(device_of(tensor)) || !special_buffer_of(tensor).empty()) return false;
   // CANN and SYCL give back some weights as they have rearranged them.
-  return !may_be_rearranged(tensor) || usage_of(tensor) != ggml::usage_weights;
+  return !may_be_rearranged(tensor) || !is_weights(tensor);
 }
 
 void remember_weights(const Tensor* tensor, std::span<const std::byte> bytes, size_t offset) {
   // A program may call a buffer its weights only once it has filled it.
-  if (!has_own_layouts(tensor) ||
-      (usage_of(tensor) == ggml::usage_compute && !may_be_rearranged(tensor)))
-    return;
+  if (!has_own_layouts(tensor) || (is_scratch(tensor) && !may_be_rearranged(tensor))) return;
   if (tensor->view_src != nullptr) return set_weights().forget(tensor->view_src);
   set_weights().remember(tensor, bytes, offset);
 }

@@ -7,11 +7,19 @@
 
 namespace test_ops::watch {
 
+/// That of its buffer.
+ggml::Device* device_of(const Tensor* tensor);
+/// The address of its RPC server; empty if it has none.
+std::string_view server_of(ggml::Device* device);
 /// Whether it is a tensor-parallel device, which stands for several others. Its tensors have no
 /// memory of their own, and it cannot run a graph in pieces.
 bool is_tensor_parallel(ggml::Device* device);
 /// Whether its `data` is an address.
 bool is_on_host(const Tensor* tensor);
+/// Whether it lies in a buffer that the program calls its weights.
+bool is_weights(const Tensor* tensor);
+/// Whether it lies in memory that an allocator hands from one node to the next.
+bool is_scratch(const Tensor* tensor);
 /// The name of its buffer type, if that repacks or splits it; otherwise empty.
 std::string special_buffer_of(const Tensor* tensor);
 /// Whether its memory may hold other bytes than it was set to.

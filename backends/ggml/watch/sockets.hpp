@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <span>
 
+#include "backends/ggml/watch/wire.hpp"
+
 namespace test_ops::watch {
 
 /// These two return false once the other end is gone.
@@ -30,6 +32,14 @@ inline bool receive_all(int socket, std::span<std::byte> room) {
 template <typename Plain>
 bool receive_value(int socket, Plain& value) {
   return receive_all(socket, std::as_writable_bytes(std::span(&value, 1)));
+}
+
+inline bool receive_message(int socket, MessageKind& kind, std::vector<std::byte>& body) {
+  MessageHead head{};
+  if (!receive_value(socket, head)) return false;
+  kind = head.kind;
+  body.resize(head.bytes);
+  return receive_all(socket, body);
 }
 
 }  // namespace test_ops::watch

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <memory>
 
 #include "backends/ggml/watch/nodes.hpp"
 #include "backends/ggml/watch/set_weights.hpp"
@@ -17,6 +18,10 @@ bool can_read_parts(const Tensor* tensor) {
 
 void copy_out(const Tensor* tensor, size_t offset, std::span<std::byte> room) {
   const ProgramGgml& ggml = program_ggml();
+  if (is_on_host(tensor)) {
+    std::copy_n(static_cast<const std::byte*>(tensor->data) + offset, room.size(), room.data());
+    return;
+  }
   const bool rearranged = may_be_rearranged(tensor);
   if (rearranged && recall_weights(tensor, room, offset)) return;
   if (!can_be_read_back(tensor)) throw Unreadable("its weights cannot be read back");
@@ -60,6 +65,7 @@ Bits scan_bits(const Tensor* tensor, const std::byte* data, Bits infinity, Scan&
       const Bits size = size_at(data + offset + i * tensor->nb[0]);
       if (size < infinity) largest = std::max(largest, size);
       if (size >= infinity && !scan.non_finite) scan.non_finite = {row, i};
+      if (size > infinity) scan.has_nan = true;
     }
     if (largest > earlier) scan.row_of_largest = row;
     ++row;
@@ -67,42 +73,87 @@ Bits scan_bits(const Tensor* tensor, const std::byte* data, Bits infinity, Scan&
   return largest;
 }
 
+/// Memory of a tensor's extent, in which only the picked rows are filled.
+std::unique_ptr<std::byte[]> read_rows(const Tensor* tensor, const Picks& picks) {
+  const ggml::TypeTraits& type = type_of(tensor);
+  const size_t row_extent = (tensor->ne[0] / type.blck_size - 1) * tensor->nb[0] + type.type_size;
+  Ranges rows;
+  for_each_row(tensor, picks, [&](size_t offset) { rows.push_back({offset, row_extent}); });
+  auto room = std::make_unique_for_overwrite<std::byte[]>(program_ggml().nbytes(tensor));
+  for (const auto [offset, size] : coalesced(tensor, std::move(rows)))
+    copy_out(tensor, offset, {&room[offset], size});
+  return room;
+}
+
 }  // namespace
 
+Ranges coalesced(const Tensor* tensor, Ranges ranges) {
+  if (!can_read_parts(tensor)) return extent_of(tensor);
+  // A read from a device or a file costs about as much as this many bytes more.
+  const size_t cost_of_read = is_on_host(tensor) ? 64 : 8192;
+  std::ranges::sort(ranges, {}, &Range::offset);
+  Ranges joined;
+  for (const auto [offset, size] : ranges) {
+    if (joined.empty() || offset > joined.back().offset + joined.back().size + cost_of_read)
+      joined.push_back({offset, 0});
+    Range& last = joined.back();
+    last.size = std::max(last.size, offset + size - last.offset);
+  }
+  return joined;
+}
+
+std::vector<std::byte> read_ranges(const Tensor* tensor, const Ranges& ranges) {
+  std::vector<std::byte> bytes;
+  for (const auto [offset, size] : ranges) {
+    bytes.resize(bytes.size() + size);
+    copy_out(tensor, offset, std::span(bytes).last(size));
+  }
+  return bytes;
+}
+
+void write_ranges(const Tensor* tensor, const Ranges& ranges, std::span<const std::byte> bytes) {
+  for (const auto [offset, size] : ranges) {
+    if (is_on_host(tensor)) {
+      std::copy_n(bytes.data(), size, static_cast<std::byte*>(tensor->data) + offset);
+    } else {
+      program_ggml().backend_tensor_set(const_cast<Tensor*>(tensor), bytes.data(), offset, size);
+    }
+    bytes = bytes.subspan(size);
+  }
+}
+
+bool can_be_rewritten(const Tensor* tensor) {
+  return can_be_read_back(tensor) && !may_be_rearranged(tensor);
+}
+
 void TensorBytes::preserve(const Tensor* tensor) {
-  std::vector<std::byte> copy;
-  const std::byte* data = whole(tensor, copy);
-  if (copy.empty()) copy.assign(data, data + program_ggml().nbytes(tensor));
-  preserved_[tensor] = std::move(copy);
+  if (!preserved_.contains(tensor)) preserved_[tensor] = read_ranges(tensor, extent_of(tensor));
+}
+
+void TensorBytes::prepare_for_parts(const Tensor* tensor) {
+  if (!can_read_parts(tensor) && can_be_read_back(tensor)) preserve(tensor);
 }
 
 const std::byte* TensorBytes::whole(const Tensor* tensor, std::vector<std::byte>& room) const {
   if (const auto kept = preserved_.find(tensor); kept != preserved_.end())
     return kept->second.data();
   if (is_on_host(tensor)) return static_cast<const std::byte*>(tensor->data);
-  room.resize(program_ggml().nbytes(tensor));
-  copy_out(tensor, 0, room);
+  room = read_ranges(tensor, extent_of(tensor));
   return room.data();
 }
 
 std::vector<std::byte> TensorBytes::packed(const Tensor* tensor, const Picks& picks) const {
   const ggml::TypeTraits& type = type_of(tensor);
-  const int64_t blocks = tensor->ne[0] / type.blck_size;
   const Shape shape = picked_shape(std::to_array(tensor->ne), picks);
-  const size_t rows = shape[1] * shape[2] * shape[3];
   const size_t row_bytes = shape[0] / type.blck_size * type.type_size;
-  // A read from a device or a file costs about as much as this many bytes more.
-  constexpr size_t cost_of_read = 8192;
-  const bool by_rows = !is_on_host(tensor) && !preserved_.contains(tensor) &&
-                       can_read_parts(tensor) &&
-                       rows * (row_bytes + cost_of_read) < program_ggml().nbytes(tensor);
-  std::vector<std::byte> room(by_rows ? (blocks - 1) * tensor->nb[0] + type.type_size : 0);
-  const std::byte* data = by_rows ? nullptr : whole(tensor, room);
-  std::vector<std::byte> result(rows * row_bytes);
+  const bool is_at_hand = is_on_host(tensor) || preserved_.contains(tensor);
+  const std::unique_ptr<std::byte[]> read = is_at_hand ? nullptr : read_rows(tensor, picks);
+  std::vector<std::byte> unused;
+  const std::byte* data = is_at_hand ? whole(tensor, unused) : read.get();
+  std::vector<std::byte> result(shape[1] * shape[2] * shape[3] * row_bytes);
   std::byte* next = result.data();
   for_each_row(tensor, picks, [&](size_t offset) {
-    if (by_rows) copy_out(tensor, offset, room);
-    const std::byte* row = by_rows ? room.data() : data + offset;
+    const std::byte* row = data + offset;
     if (picks[0].empty() && tensor->nb[0] == type.type_size) {
       next = std::copy_n(row, row_bytes, next);
       return;
@@ -129,8 +180,8 @@ std::vector<std::byte> TensorBytes::listed_rows(const Tensor* tensor, const Tens
   return result;
 }
 
-std::vector<int64_t> TensorBytes::integers(const Tensor* tensor) const {
-  const std::vector<std::byte> bytes = packed(tensor, {});
+std::vector<int64_t> TensorBytes::integers(const Tensor* tensor, const Picks& picks) const {
+  const std::vector<std::byte> bytes = packed(tensor, picks);
   const size_t width = type_of(tensor).type_size;
   std::vector<int64_t> numbers;
   for (size_t at = 0; at < bytes.size() && width >= sizeof(int32_t); at += width)

@@ -29,12 +29,18 @@ struct Orders {
 enum class MessageKind : int64_t {
   /// The path of libggml-base, and why it cannot be watched, if so.
   greeting,
-  /// A Window, which test-ops answers with one byte once it has judged it.
+  /// A Window to judge.
   window,
+  /// A Window without values. The answer says why test-ops has no reference for it, if so.
+  question,
   /// A GraphStart, before the graph runs, since it may not come back.
   graph,
-  /// The Peaks that rose in a graph.
-  peaks
+  /// The Peaks that rose in a graph. An empty answer lets the program go on.
+  graph_end,
+  /// A Check.
+  check,
+  /// From test-ops: a text.
+  answer
 };
 
 struct MessageHead {
@@ -80,6 +86,8 @@ struct Location {
   Positions positions;
   int threads = 0;
   Name device;
+  /// The address of the device's RPC server, if it has one.
+  Name server;
   /// The buffer type of the weights, if it is not the device's own.
   Name weights_buffer;
   /// Whether a result lies over an operand.
@@ -89,9 +97,18 @@ struct Location {
   int status = 0;
 };
 
+/// A large group comes in several windows, one after the other, each with a part of its result.
+struct Portion {
+  int process = 0;
+  bool is_last = true;
+  /// Whether the group has never run before.
+  bool is_new = false;
+};
+
 /// Nodes that ran in one call, so that the backend could fuse them.
 struct Window {
   Location location;
+  Portion portion;
   /// Each comes after its sources.
   std::vector<SeenTensor> tensors;
   std::vector<Piece> pieces;
@@ -103,9 +120,40 @@ struct Window {
 struct GraphStart {
   int64_t graphs = 0;
   int64_t nodes = 0;
-  /// Why it runs unwatched, and then the op of each node.
-  std::string problem{};
-  std::vector<Name> ops{};
+  /// Those that have never run before. Each must get a verdict.
+  int64_t new_nodes = 0;
+};
+
+/// A verdict that needs no reference, and is reached within the program.
+struct Check {
+  enum class Kind {
+    /// A device holds the bytes that it was given.
+    copy,
+    /// A backend's optimizer has kept each read on its side of a write.
+    order,
+    /// A result is as its node left it when another reads it.
+    overwrite,
+    /// A graph gives the same results whole as in pieces.
+    whole,
+    /// Each device of a tensor-parallel one has the sum of their partial results.
+    sum,
+    /// Nodes for which test-ops has no reference agree with ggml's CPU backend.
+    opaque,
+    /// Nodes ran where the watcher could judge them.
+    seen
+  };
+  enum class Result { pass, fail, inconclusive, not_judged };
+
+  Kind kind = Kind::copy;
+  Result result = Result::pass;
+  Location location{};
+  Name node{};
+  Name op{};
+  double nmse = 0;
+  /// The nodes that have this for their only verdict, and whether they have never run before.
+  int64_t nodes = 0;
+  bool is_new = false;
+  std::string reason{};
 };
 
 /// The largest finite size in a node's result so far.
@@ -136,16 +184,15 @@ class Writer {
   std::span<const std::byte> message() {
     const uint64_t body = bytes_.size() - sizeof(MessageHead);
     std::memcpy(&bytes_[offsetof(MessageHead, bytes)], &body, sizeof body);
-    return bytes_;
+    return std::as_bytes(std::span(bytes_));
   }
 
  private:
   void append(auto items) {
-    const auto added = std::as_bytes(items);
-    bytes_.insert(bytes_.end(), added.begin(), added.end());
+    bytes_.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
   }
 
-  std::vector<std::byte> bytes_;
+  std::string bytes_;
 };
 
 class Reader {
@@ -183,15 +230,21 @@ class Reader {
 };
 
 /// These two write a message's body, or read one.
-void transfer_start(auto& stream, auto& start) {
-  stream(start.graphs);
-  stream(start.nodes);
-  stream.list(start.problem);
-  stream.list(start.ops);
+void transfer_check(auto& stream, auto& check) {
+  stream(check.kind);
+  stream(check.result);
+  stream(check.location);
+  stream(check.node);
+  stream(check.op);
+  stream(check.nmse);
+  stream(check.nodes);
+  stream(check.is_new);
+  stream.list(check.reason);
 }
 
 void transfer_window(auto& stream, auto& window) {
   stream(window.location);
+  stream(window.portion);
   stream.list(window.tensors);
   stream.list(window.problem);
   stream.count(window.pieces);

@@ -17,18 +17,12 @@ bool wants_colour() {
   return refusal == nullptr || *refusal == '\0';
 }
 
-bool can_redraw(const OutputFile& out) {
-  const char* terminal = std::getenv("TERM");
-  return out.is_terminal() && std::getenv("CI") == nullptr &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
 class ConsoleReport final : public Report {
  public:
   ConsoleReport(OutputFile& out, Detail detail)
       : out_(out),
         detail_(detail),
-        redraws_(can_redraw(out)),
+        redraws_(out.can_redraw()),
         colour_(redraws_ && wants_colour()) {}
 
   void add(const Record& record) override {
