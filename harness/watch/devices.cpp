@@ -35,11 +35,6 @@ void describe_as_remote(const Location& location, const std::string& like, Targe
 
 }  // namespace
 
-Devices::Devices(RunSettings settings, std::string like, std::function<void(const Target&)> found)
-    : settings_(std::move(settings)), like_(std::move(like)), found_(std::move(found)) {
-  ggml::family_like(like_);
-}
-
 const Target& Devices::target_of(const std::string& library, const Location& location) {
   const std::string device(location.device.text());
   const std::string buffer(location.weights_buffer.text());

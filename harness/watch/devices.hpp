@@ -9,8 +9,9 @@ namespace test_ops::watch {
 class Devices {
  public:
   /// `like` names the backend behind RPC, and may be empty. `found` hears of each device when it is
-  /// first used. Throws std::invalid_argument.
-  Devices(RunSettings settings, std::string like, std::function<void(const Target&)> found);
+  /// first used.
+  Devices(RunSettings settings, std::string like, std::function<void(const Target&)> found)
+      : settings_(std::move(settings)), like_(std::move(like)), found_(std::move(found)) {}
 
   /// Its runner has only a profile, so that it holds no memory of the device.
   const Target& target_of(const std::string& library, const Location& location);

@@ -75,7 +75,7 @@ void Overview::add_result(const Record& result) {
     return fields;
   };
   if (first_wrong_.is_null() && failure_count(result) > 0) first_wrong_ = location();
-  const std::string node = result.value("node", "") + " " + result.value("op", "");
+  const std::string node = result.value("node", "") + " " + result.value("case", "");
   if (result["status"] != "inconclusive") {
     conclusive_.insert(node);
   } else if (!inconclusive_.contains(node)) {

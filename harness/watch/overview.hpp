@@ -43,7 +43,7 @@ class Overview {
   /// By the op or the check, and the reason.
   std::map<std::pair<std::string, std::string>, int64_t> not_judged_;
   std::map<std::pair<std::string, std::string>, int64_t> not_checked_;
-  /// By the node's name and op.
+  /// By the node's name and case.
   std::set<std::string> conclusive_;
   std::map<std::string, Json> inconclusive_;
   Json first_wrong_;

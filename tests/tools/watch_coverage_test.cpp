@@ -37,12 +37,12 @@ class WatchFinds : public Watch {
   }
 
   /// All layers run on the server.
-  Ran watch_remote(const std::string& server_variables, const std::string& options = "") const {
+  Ran watch_remote(const std::string& server_variables,
+                   const std::string& options = "--like CPU") const {
     Ran ran = beside_server(
         "CPU",
-        fmt::format(
-            "test-ops watch --like CPU --report w.jsonl -- {}",
-            completion(fmt::format("--rpc 127.0.0.1:{} -dev RPC0 -ngl 99 {}", port, options))),
+        fmt::format("test-ops watch {} --report w.jsonl -- {}", options,
+                    completion(fmt::format("--rpc 127.0.0.1:{} -dev RPC0 -ngl 99", port))),
         server_variables.empty() ? "" : spoiled(server_variables));
     ran.out = read("w.jsonl");
     return ran;
@@ -138,7 +138,10 @@ TEST_F(WatchFinds, TheNodesAndCopiesOfARemoteDevice) {
 TEST_F(WatchFinds, ASpoiledCopy) {
   const Ran ran = watch_remote("SPOIL_SET='RPC0[127.0.0.1:" + std::to_string(port) + "]#embd#0'");
   EXPECT_EQ(expect_only("embd", ran)["check"], "copy");
-  EXPECT_EQ(first_failure(watch_remote("SPOIL_SET=blk.1.ffn_norm.weight"))["node"], "ffn_norm-1");
+  const std::string weight = "blk.1.ffn_norm.weight";
+  EXPECT_EQ(expect_only(weight, watch_remote("SPOIL_SET=" + weight))["check"], "copy");
+  // An unknown backend may keep its weights in any layout, so the node meets those of the file.
+  EXPECT_EQ(first_failure(watch_remote("SPOIL_SET=" + weight, ""))["node"], "ffn_norm-1");
 }
 
 TEST_F(WatchFinds, AVerdictForAServerThatIsStopped) {

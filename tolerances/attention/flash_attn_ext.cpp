@@ -8,6 +8,7 @@
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
 #include "tolerances/attention/lane_sums.hpp"
+#include "tolerances/attention/stalled_sum.hpp"
 #include "tolerances/attention/weight_variance.hpp"
 
 namespace test_ops {
@@ -163,6 +164,7 @@ class AttentionModel {
     };
     std::vector<Accumulation> keys(count);
     covariances_.assign(count * size_, 0);
+    stalls_.assign(count * size_, 0);
     for (int64_t i = 0; i < count; ++i) {
       const QueryTerms terms = run_.weigh(i);
       const auto variances = weight_variance_.of_weights(i, op_.head_of(first_row + i), terms);
@@ -171,7 +173,9 @@ class AttentionModel {
       of_values_.add(factors(0));
       of_squares_.add(factors(1));
       of_squares_.add(factors(2));
-      if (sample_.draw.profile == Profile::capture) find_covariance(i, terms);
+      if (sample_.draw.profile != Profile::capture) continue;
+      find_covariance(i, terms);
+      find_stalls(i, terms);
     }
     run_.write_outputs(outputs_);
     const Values& of_values = of_values_.finish();
@@ -213,6 +217,13 @@ class AttentionModel {
     mix_rows({keys.data(), key_size, count}, deviations, covariance.data());
     for (int64_t i = 0; i < key_size * size_; ++i)
       covariances_[index * size_ + i % size_] += noise[i / size_] * square(covariance[i]);
+  }
+
+  void find_stalls(int64_t index, const QueryTerms& terms) {
+    const double unit =
+        contract_.accumulator.unit() / static_cast<double>(contract_.terms_per_rounding);
+    std::ranges::copy(drift_of_stalled_sum(terms.weights, run_.values(), unit),
+                      &stalls_[index * size_]);
   }
 
   /// The variances are means over caches, but many queries meet the same one. This is how far a
@@ -283,8 +294,10 @@ class AttentionModel {
       const double running_square = square(out) + 2 * sums.term_energy[i];
       const double of_sum = of_roundings * running_square;
       const double of_weights = variance_of_weights(index, i, keys, sums, out);
+      const double drift =
+          std::max(drift_of_sum(keys, i, std::sqrt(running_square)), stalls_[index * size_ + i]);
       const double bias = scale_error * std::abs(out) + keys.lost * std::abs(lanes_.mean[i]) +
-                          underflow + drift_of_sum(keys, i, std::sqrt(running_square)) +
+                          underflow + drift +
                           2 * f32_format.smallest_normal * (1 + lanes_.largest[i]);
       element_[output_row * size_ + i] = bias + sigmas_ * std::sqrt(of_weights + of_sum);
       own_.add_cluster(of_sum);
@@ -309,6 +322,7 @@ class AttentionModel {
   Values factors_;
   LaneSums of_values_, of_squares_;
   Values covariances_;
+  Values stalls_;
 
   EnergyBound by_rows_, own_;
   double bias_energy_ = 0;

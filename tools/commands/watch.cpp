@@ -1,6 +1,7 @@
 #include <csignal>
 #include <set>
 
+#include "backends/ggml/remote.hpp"
 #include "harness/watch/node_records.hpp"
 #include "harness/watch/ordered_work.hpp"
 #include "harness/watch/overview.hpp"
@@ -29,8 +30,10 @@ class WatchRun final : public Listener {
   WatchRun(const Options& options, const RunSettings& settings)
       : options_(options),
         seed_(options.seed ? *options.seed : random_seed()),
-        program_(options.watch.program,
-                 {seed_, options.watch.judges_all, options.watch.wide_groups}),
+        program_(options.watch.program, {seed_,
+                                         options.watch.judges_all,
+                                         options.watch.wide_groups,
+                                         {ggml::family_like(options.watch.like)}}),
         known_(options.known_path.empty()
                    ? KnownFailures()
                    : KnownFailures(read_text_file(options.known_path), options.known_path)),

@@ -45,15 +45,16 @@ class Parts {
   }
 
   std::vector<Picks> of_queries() {
-    // The keys and values are read once for a part, so its queries come cheaply.
-    constexpr int64_t effort_of_queries = effort_of_part << 9;
-    const int64_t cost = elements_of(result_) / result_->ne[2] * first_->src[1]->ne[1];
+    // The keys and values are read once for all the queries of a part.
+    constexpr int64_t queries_for_a_read = 8;
+    const int64_t cost = std::max<int64_t>(
+        elements_of(result_) / result_->ne[2] * first_->src[1]->ne[1] / queries_for_a_read, 1);
     if (sampling_.depth < Depth::every_output) {
-      const int64_t effort = sampling_.depth == Depth::cover ? effort_of_queries : effort_of_sample;
+      const int64_t effort = sampling_.depth == Depth::cover ? effort_of_part : effort_of_sample;
       return {{{{}, {}, some(2, effort / cost, 2)}}};
     }
     std::vector<Picks> parts;
-    for (const Indices& queries : strips(result_->ne[2], std::max<int64_t>(cost >> 9, 1)))
+    for (const Indices& queries : strips(result_->ne[2], cost, 4 * queries_for_a_read))
       parts.push_back({{{}, {}, queries}});
     return parts;
   }

@@ -16,6 +16,8 @@
 namespace test_ops::watch {
 namespace {
 
+Name remote_family;
+
 struct FileLocation {
   int file = -1;
   uint64_t offset = 0;
@@ -110,14 +112,20 @@ bool has_own_layouts(const Tensor* tensor) {
   if (!special_buffer_of(tensor).empty()) return true;
   const ProgramGgml& ggml = program_ggml();
   if (is_tensor_parallel(device_of(tensor))) return false;
-  constexpr auto plain =
-      std::to_array<std::string_view>({"CUDA", "ROCm", "MUSA", "Vulkan", "MTL", "Metal", "WebGPU"});
+  constexpr auto plain = std::to_array<std::string_view>(
+      {"CPU", "CUDA", "ROCm", "MUSA", "Vulkan", "MTL", "Metal", "WebGPU"});
   const std::string_view family =
-      ggml.backend_reg_name(ggml.backend_dev_backend_reg(device_of(tensor)));
+      server_of(device_of(tensor)).empty()
+          ? ggml.backend_reg_name(ggml.backend_dev_backend_reg(device_of(tensor)))
+          : remote_family.text();
   return std::ranges::count(plain, family) == 0;
 }
 
 }  // namespace
+
+void note_remote_family(const Name& family) {
+  remote_family = family;
+}
 
 ggml::Device* device_of(const Tensor* tensor) {
   return program_ggml().backend_buft_get_device(buffer_type_of(tensor));

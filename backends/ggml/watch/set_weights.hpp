@@ -4,8 +4,12 @@
 #include <span>
 
 #include "backends/ggml/watch/program_ggml.hpp"
+#include "backends/ggml/watch/wire.hpp"
 
 namespace test_ops::watch {
+
+/// Before any other call.
+void note_remote_family(const Name& family);
 
 /// That of its buffer.
 ggml::Device* device_of(const Tensor* tensor);

@@ -52,7 +52,10 @@ std::recursive_mutex& watch_mutex() {
 /// Null if nothing can be watched. The mutex must be held.
 Process* this_process() {
   static Process* process = nullptr;
-  if (process == nullptr || process->id != getpid()) delete std::exchange(process, new Process);
+  if (process == nullptr || process->id != getpid()) {
+    delete std::exchange(process, new Process);
+    note_remote_family(process->connection.orders().remote_family);
+  }
   return process->connection.is_open() && program_ggml().problem.empty() ? process : nullptr;
 }
 
@@ -167,14 +170,15 @@ int watch_scheduled(ggml::Scheduler* scheduler, ggml::ComputeGraph* graph,
 void watch_upload(ggml::Queue* backend, const Tensor* tensor, std::span<const std::byte> bytes,
                   size_t offset) {
   if (is_inside || bytes.empty() || !program_ggml().problem.empty() || is_on_host(tensor)) return;
+  const std::lock_guard lock(watch_mutex());
+  Process* process = this_process();
+  if (process == nullptr) return;
   remember_weights(tensor, bytes, offset);
   // The scheduler's own copies are judged as they are read.
   if (running_graph != nullptr && is_scratch(tensor)) return;
   if (!can_be_rewritten(tensor)) return;
   if (backend != nullptr) program_ggml().backend_synchronize(backend);
-  const Check check = check_upload(tensor, bytes, offset);
-  const std::lock_guard lock(watch_mutex());
-  if (Process* process = this_process()) process->connection.report(check);
+  process->connection.report(check_upload(tensor, bytes, offset));
 }
 
 void note_threads(int count) {

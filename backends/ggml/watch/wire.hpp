@@ -24,6 +24,8 @@ struct Orders {
   uint64_t seed = 0;
   bool judges_all = false;
   bool wide_groups = false;
+  /// The backend behind RPC, by the name of its registry.
+  ggml::Name remote_family{};
 };
 
 enum class MessageKind : int64_t {

@@ -131,7 +131,9 @@ class ConsoleReport final : public Report {
     }
     if (is_verbose()) return;
     const bool has_ggml = std::ranges::any_of(findings, [](const Json& finding) {
-      return finding.at("example").value("backend", "").starts_with("ggml:");
+      const Json& example = finding.at("example");
+      return example.value("backend", "").starts_with("ggml:") &&
+             !example.value("replay", "").empty();
     });
     print(fmt::format(
         "\n-v prints every failure.{}\n",
