@@ -47,6 +47,8 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
     return;
   }
   judged_ += std::ssize(ops);
+  // The few rows of a later sample have a large NMSE by chance.
+  if (!window.portion.is_new) return;
   Extreme& worst = errors_[{std::string(window.tensors.back().name.text()), op}];
   if (judgement.outcome.nmse > worst.value)
     worst = {judgement.outcome.nmse, window.location.layer, op};

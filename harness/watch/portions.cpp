@@ -3,12 +3,27 @@
 namespace test_ops::watch {
 namespace {
 
-std::pair<int, double> badness(const Judgement& judgement) {
-  const Outcome& outcome = judgement.outcome;
-  if (is_failure(outcome.status)) return {3, 0};
-  if (!judgement.not_judged.empty()) return {2, 0};
-  if (outcome.status != Status::pass) return {1, 0};
-  return {0, outcome.nmse};
+int badness(const Judgement& judgement) {
+  if (is_failure(judgement.outcome.status)) return 3;
+  if (!judgement.not_judged.empty()) return 2;
+  return judgement.outcome.status == Status::pass ? 0 : 1;
+}
+
+/// Where all pass, the NMSE and its threshold are means over the windows.
+void merge(JudgedWindow next, JudgedWindow& all) {
+  const auto non_finite =
+      all.judgement.non_finite ? all.judgement.non_finite : next.judgement.non_finite;
+  Outcome& outcome = all.judgement.outcome;
+  const double seconds = outcome.seconds + next.judgement.outcome.seconds;
+  const double share = 1.0 / ++all.windows;
+  if (badness(next.judgement) > badness(all.judgement)) {
+    all = std::move(next);
+  } else if (badness(all.judgement) == 0) {
+    outcome.nmse = std::lerp(outcome.nmse, next.judgement.outcome.nmse, share);
+    outcome.threshold = std::lerp(outcome.threshold, next.judgement.outcome.threshold, share);
+  }
+  all.judgement.non_finite = non_finite;
+  outcome.seconds = seconds;
 }
 
 }  // namespace
@@ -16,12 +31,8 @@ std::pair<int, double> badness(const Judgement& judgement) {
 std::optional<JudgedWindow> Portions::add(JudgedWindow judged) {
   const Portion portion = judged.window->portion;
   if (auto earlier = worst_.extract(portion.process)) {
-    const Judgement& before = earlier.mapped().judgement;
-    const auto non_finite = before.non_finite ? before.non_finite : judged.judgement.non_finite;
-    const double seconds = before.outcome.seconds + judged.judgement.outcome.seconds;
-    if (!(badness(judged.judgement) > badness(before))) judged = std::move(earlier.mapped());
-    judged.judgement.non_finite = non_finite;
-    judged.judgement.outcome.seconds = seconds;
+    merge(std::move(judged), earlier.mapped());
+    judged = std::move(earlier.mapped());
   }
   if (portion.is_last) return judged;
   worst_.emplace(portion.process, std::move(judged));

@@ -9,6 +9,8 @@ struct JudgedWindow {
   const Target* target = nullptr;
   std::shared_ptr<const Window> window{};
   Judgement judgement{};
+  /// How many the verdict stands for.
+  int windows = 1;
 };
 
 /// Gives a group that came in several windows the verdict of its worst.
