@@ -11,6 +11,7 @@
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
 #include "tools/python/binding/call_description.hpp"
+#include "tools/python/binding/match.hpp"
 #include "tools/python/binding/python_backend.hpp"
 #include "tools/python/binding/trial.hpp"
 
@@ -139,6 +140,26 @@ const char* test_ops_close(const Trial* trial) {
     delete trial;
     return nullptr;
   });
+}
+
+const char* test_ops_draw_match(const char* request, float* values) {
+  return answer_with([&] {
+    draw_for_match(Json::parse(request), values);
+    return nullptr;
+  });
+}
+
+const char* test_ops_plan_rehearsals(const char* request) {
+  return answer_with([&] { return rehearsal_plan(Json::parse(request)); });
+}
+
+const char* test_ops_judge_match(const char* request, const double* got, const double* expected,
+                                 const float* deviations) {
+  return answer_with([&] { return judge_match(Json::parse(request), got, expected, deviations); });
+}
+
+const char* test_ops_sweep_matches(const char* request) {
+  return answer_with([&] { return sweep_of_matches(Json::parse(request)); });
 }
 
 const char* test_ops_serve(Interpreter interpreter) {

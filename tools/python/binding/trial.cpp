@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "harness/files.hpp"
-#include "harness/report/text.hpp"
 #include "ops/cases/case_text.hpp"
 #include "reference/row_numbers.hpp"
 #include "seeds/run_seed.hpp"
 #include "tolerances/rules/rule_file.hpp"
+#include "tools/python/binding/answers.hpp"
 #include "tools/python/binding/call_description.hpp"
 
 namespace test_ops::python {
@@ -85,21 +85,14 @@ Json Trial::judge(const std::byte* block) {
     distribution_->add(outcome, [&] { return result_record(outcome); });
     return {};
   }
-  const Record record = result_record(outcome);
-  if (!is_failure(outcome.status)) return {{"record", record}, {"text", ""}};
-  return {{"record", record},
-          {"text",
-           fmt::format("{}\n  {}", title_text(record), fmt::join(failure_lines(record), "\n  "))}};
+  return result_answer(result_record(outcome));
 }
 
 Json Trial::sweep() const {
   Record record = target_.case_record("sweep", task_.subject);
   record["data"] = profile_name(draw_.profile);
   distribution_.value().write_to(record);
-  std::string text = sweep_text(record);
-  for (const Record& failed : failed_results(record))
-    text += fmt::format("{}\n  {}\n", title_text(failed), fmt::join(failure_lines(failed), "\n  "));
-  return {{"record", record}, {"text", text}};
+  return sweep_answer(record);
 }
 
 }  // namespace test_ops::python

@@ -10,19 +10,14 @@ from . import _run
 from ._arrays import Block, numpy_view, store
 from ._core import Unsupported
 from ._kernel import BoundKernel, Function, store_outputs
+from ._matching import sweep_matches
 from ._replay import Replay
-from ._trial import FilePath, Record, Trial
+from ._trial import FilePath, Record, Trial, sample_indices
 
 
 def _open(replay: Replay, **request: object) -> Trial:
     request |= {"seed": replay.seed, "kernel": replay.name, "replay": replay.call_start()}
     return Trial(replay.case, replay.contract, replay.tolerances, **request)
-
-
-def _indices(first: int, count: int) -> range:
-    if first < 0 or count < 1 or first + count > 2**48:
-        raise ValueError("sample must be 0 or more, samples 1 or more, and their sum at most 2^48")
-    return range(first, first + count)
 
 
 def _compute(trial: Trial, kernel: BoundKernel, replay: Replay, profile: str, index: int) -> Block:
@@ -63,7 +58,7 @@ def check(
     with _open(replay) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
         for profile in profiles:
-            for index in _indices(sample, samples):
+            for index in sample_indices(sample, samples):
                 try:
                     block = _compute(trial, bound, replay, profile, index)
                 except Unsupported as reason:
@@ -98,7 +93,7 @@ class Sweep:
 
 def sweep(
     kernel: Function,
-    case: str,
+    case: str | Function,
     contract: str = "f32",
     *,
     samples: int = 1000,
@@ -109,17 +104,31 @@ def sweep(
     arrays: str = "numpy",
     device: str = "cpu",
     tolerances: FilePath | None = None,
+    inputs: Sequence[Any] = (),
+    **matching: Any,
 ) -> Sweep:
     """Judges many samples, and counts failures instead of raising them.
 
-    `limit` is a fixed NMSE limit, whose share of the samples is counted too.
+    `limit` is a fixed NMSE limit, whose share of the samples is counted too. In place of a case it
+    takes a reference with its `inputs`, and then the other arguments of `assert_matches`.
     """
     if not 0 <= limit < float("inf"):
         raise ValueError("limit must be a finite number, 0 or more")
+    if not isinstance(case, str) and callable(case):
+        if (contract, arrays, device, tolerances) != ("f32", "numpy", "cpu", None):
+            raise TypeError("a reference takes no contract, arrays, device or tolerances")
+        indices = sample_indices(sample, samples)
+        found = sweep_matches(
+            kernel, case, inputs, matching, indices, data, limit, _run.seed_text(seed)
+        )
+        _run.note_judged()
+        return Sweep(*found)
+    if inputs or matching:
+        raise TypeError(f"sweep() of a case takes no argument {next(iter(matching), 'inputs')!r}")
     replay = Replay(kernel, case, contract, tolerances, arrays, device, _run.seed_text(seed))
     with _open(replay, limit=limit) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
-        for index in _indices(sample, samples):
+        for index in sample_indices(sample, samples):
             trial.add_to_sweep(_compute(trial, bound, replay, data, index))
         _run.note_judged()
         return Sweep(*trial.sweep())

@@ -12,6 +12,12 @@ Record = dict[str, Any]
 FilePath = str | os.PathLike[str]
 
 
+def sample_indices(first: int, count: int) -> range:
+    if first < 0 or count < 1 or first + count > 2**48:
+        raise ValueError("sample must be 0 or more, samples 1 or more, and their sum at most 2^48")
+    return range(first, first + count)
+
+
 class Trial:
     def __init__(
         self, case: str, contract: str, tolerances: FilePath | None, **request: object
