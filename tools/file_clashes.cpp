@@ -26,10 +26,11 @@ bool is_same_file(const std::string& one, const std::string& other) {
 std::vector<FileUse> files_read(const Options& options) {
   const RunSettings& settings = options.settings;
   std::vector<FileUse> uses = {
-      {"--baseline", options.baseline_path}, {"--rerun", options.rerun_path},
-      {"--known", options.known_path},       {"--tolerances", settings.tolerances_path},
-      {"--model", settings.model_path},      {"--test-file", options.graph_file},
-      {"--capture", settings.capture_path},  {"--tests-from", settings.peer_program}};
+      {"--baseline", options.baseline_path},     {"--rerun", options.rerun_path},
+      {"--known", options.known_path},           {"--tolerances", settings.tolerances_path},
+      {"--model", settings.model_path},          {"--test-file", options.graph_file},
+      {"--capture", settings.capture_path},      {"--tests-from", settings.peer_program},
+      {"the project file", options.project_file}};
   for (const std::string& path : options.selection.case_files) uses.push_back({"--cases", path});
   for (const std::string& path : options.record_files) uses.push_back({"the records", path});
   for (const std::string& word : options.watch.program) {
@@ -61,6 +62,8 @@ std::vector<FileUse> files_written(const Options& options) {
                                                   : "--write ") +
                         path,
                     path});
+  if (const std::string& path = options.known_to_write; !path.empty())
+    uses.push_back({"--write-known " + path, path});
   // Of a dump's files, only the one that names its case is of use to another option.
   const std::string& dump = options.settings.dump_dir;
   std::error_code absent;
@@ -80,11 +83,12 @@ void refuse_file_clashes(const Options& options) {
   const std::vector<FileUse> outputs = files_written(options);
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     for (const FileUse& input : inputs) {
-      const bool grows_its_cases = output->role.starts_with("--append") && input.role == "--cases";
-      require(grows_its_cases ||
-                  !is_same_file(output->path, input.path == "-" ? "/dev/stdin" : input.path),
-              "{} would overwrite an input, {} {}; write to another file", output->role, input.role,
-              input.path);
+      const bool grows_it = (output->role.starts_with("--append") && input.role == "--cases") ||
+                            (output->role.starts_with("--write-known") && input.role == "--known");
+      require(
+          grows_it || !is_same_file(output->path, input.path == "-" ? "/dev/stdin" : input.path),
+          "{} would overwrite an input, {} {}; write to another file", output->role, input.role,
+          input.path);
     }
     // The dump's files come last, and differ from each other.
     for (auto other = outputs.begin(); other != output && !other->role.starts_with("--dump");

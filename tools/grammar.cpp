@@ -15,6 +15,12 @@ class Grammar {
   Grammar(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   void declare() {
+    if (is({"completion"})) {
+      app_.add_option("shell", options_.shell, "bash, zsh or fish")->required();
+      return;
+    }
+    group_ = "Options";
+    flag("--no-project-file", "Do not read test-ops.toml", options_.reads_project_file, false);
     if (is({"coverage"})) {
       backend_options();
       return selection_options();
@@ -88,7 +94,8 @@ class Grammar {
   void selection_options() {
     group_ = "Cases";
     SelectionOptions& selection = options_.selection;
-    repeatable("-o,--ops", "OPS", "Ops to run, or whole case strings, separated by commas",
+    repeatable("-o,--ops", "OPS",
+               "Ops, patterns such as 'CONV*', families or whole case strings, separated by commas",
                selection.ops);
     value("-p,--params", "REGEX", "Only cases whose full parameter text matches",
           [&](const std::string& given) { selection.filter = given; });
@@ -254,6 +261,8 @@ class Grammar {
           "--baseline-limits", "JSON",
           "Hold each sample to this `baseline` field of a record, as its replay line does",
           [&](const std::string& given) { options.baseline_limits = SampleLimits::parse(given); });
+      text("--write-known", "FILE", "Add entries that excuse this run's failures to this file",
+           options.known_to_write);
       text("--rerun", "FILE", "Run the failures in these records again", options.rerun_path);
       text("--dump", "DIR", "Write each sample's tensors as .npy files", options.settings.dump_dir);
       flag("--bisect", "For git bisect run: exit 125 where nothing can be tested", options.bisect);
@@ -304,6 +313,18 @@ class Grammar {
 };
 
 }  // namespace
+
+std::vector<std::string> option_names(const std::string& command) {
+  CLI::App app;
+  app.set_help_flag();
+  Options options;
+  options.command = command;
+  const auto grammar = declare_options(app, options);
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options())
+    names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
+  return names;
+}
 
 std::shared_ptr<void> declare_options(CLI::App& app, Options& options) {
   auto grammar = std::make_shared<Grammar>(app, options);

@@ -11,4 +11,7 @@ namespace test_ops {
 /// parsing.
 std::shared_ptr<void> declare_options(CLI::App& app, Options& options);
 
+/// The long ones, without their dashes.
+std::vector<std::string> option_names(const std::string& command);
+
 }  // namespace test_ops

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <sstream>
 
 #include "backends/system/system.hpp"
@@ -12,6 +13,7 @@
 #include "tools/commands/commands.hpp"
 #include "tools/file_clashes.hpp"
 #include "tools/grammar.hpp"
+#include "tools/project_file.hpp"
 
 namespace test_ops {
 namespace {
@@ -69,11 +71,32 @@ std::string repeatable_words(const CLI::App& app) {
   std::string words;
   for (const CLI::Option* option : app.get_options()) {
     const std::string name = option->get_name();
-    if (option->get_group() == "Output" || name == "--seed" || name == "--append") continue;
+    if (option->get_group() == "Output" || name == "--seed" || name == "--append" ||
+        name == "--write-known")
+      continue;
     for (const std::string& value : option->results())
       words += " " + name + (option->get_expected_max() > 0 ? " " + shell_word(value) : "");
   }
   return words;
+}
+
+/// A file that is there is read, and only added to.
+void prepare_known_to_write(Options& options) {
+  const std::string& path = options.known_to_write;
+  require(options.rerun_path.empty() && !options.shard,
+          "--write-known needs a whole run, without --rerun or --shard");
+  require_replaceable(path);
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) {
+    if (!options.known_path.empty() &&
+        write_destination(options.known_path) == write_destination(path))
+      options.known_path.clear();
+    return;
+  }
+  require(
+      options.known_path.empty() || std::filesystem::equivalent(options.known_path, path, error),
+      "--write-known reads '{}' itself, so --known cannot name another file", path);
+  options.known_path = path;
 }
 
 }  // namespace
@@ -149,6 +172,10 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
           "model.gguf");
   options.watch.program = program;
   refuse_extras(app, options);
+  if (options.reads_project_file && options.command != "completion")
+    options.project_file = find_project_file();
+  if (!options.project_file.empty()) apply_project_file(options.project_file, options.command, app);
+  if (!options.known_to_write.empty()) prepare_known_to_write(options);
   if (!options.settings.capture_path.empty() && app.count("--data") == 0)
     options.profiles = {Profile::capture};
   require(!options.selection.gradients || options.profiles == std::vector{Profile::uniform},

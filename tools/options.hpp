@@ -32,6 +32,11 @@ struct Options {
   uint64_t samples = 1;
   std::optional<Shard> shard;
   std::string known_path;
+  /// --write-known
+  std::string known_to_write;
+  /// The test-ops.toml that was read, if any.
+  std::string project_file;
+  bool reads_project_file = true;
   std::string baseline_path;
   std::optional<SampleLimits> baseline_limits;
   std::string rerun_path;
@@ -48,6 +53,8 @@ struct Options {
   std::string written_path;
   /// For `report` and `compare`.
   std::vector<std::string> record_files;
+  /// For `completion`.
+  std::string shell;
   /// For `repro`.
   bool shrinks = true;
 

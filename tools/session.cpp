@@ -82,6 +82,7 @@ Session::Session(const Options& options)
       selection(options.selection, peer),
       options_(options) {
   const RunSettings settings = checked_settings(options);
+  if (!options.project_file.empty()) notes_.push_back("options from " + options.project_file);
   std::optional<CaseFilter> kernel;
   if (!options.kernel_filter.empty()) kernel.emplace("--kernel", options.kernel_filter);
   plan.tests_ranges = options.tests_ranges;
@@ -319,13 +320,20 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
 int Session::run_cases(Job job) {
   std::optional<TestRun> tests;
   const auto size = [&](const std::vector<Case>& cases) { return plan.samples_of(cases); };
-  return run(
+  const int status = run(
       size,
       [&](Target& target, const std::vector<Case>& cases, Reports& reports) {
         if (!tests) tests.emplace(plan, reports);
         tests->run_cases(target, cases, job);
       },
       job == Job::judge);
+  if (const std::string& path = options_.known_to_write; tests && !path.empty()) {
+    const auto [text, added] = tests->draft().appended_to(known_text_);
+    if (text != known_text_ || path != options_.known_path) write_file(path, {text});
+    warn(fmt::format("added {} {} to {}; give it to --known from now on", added,
+                     added == 1 ? "entry" : "entries", path));
+  }
+  return status;
 }
 
 }  // namespace test_ops

@@ -78,6 +78,7 @@ struct KnownFailures::Cover {
 
 KnownFailures::Entry::Entry(const TomlTable& table)
     : title(fmt::format("{}: {}", table.location(), table.text("reason").value_or(""))),
+      name(table.text("name").value_or("")),
       backends(table.texts("backend")),
       libraries(table.texts("library")),
       build(table),
@@ -127,10 +128,10 @@ bool KnownFailures::Entry::explains(const Outcome& failure) const {
 
 KnownFailures::KnownFailures(std::string_view text, const std::string& file_name) {
   const TomlTable file = TomlTable::parse(text, file_name);
-  file.allow_keys({"version", "known"});
+  file.allow_keys({"version", "known", "faults"});
   for (const TomlTable& table : file.tables("known")) {
-    table.allow_keys({"backend", "library", "versions", "feature", "case", "where", "when", "data",
-                      "kind", "message", "tensor", "sometimes", "reason"});
+    table.allow_keys({"name", "backend", "library", "versions", "feature", "case", "where", "when",
+                      "data", "kind", "message", "tensor", "sometimes", "reason"});
     entries_.emplace_back(table);
   }
 }
@@ -185,7 +186,17 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
 }
 
 const KnownFailures& KnownFailures::of_ggml() {
-  static const KnownFailures list(embedded::known_ggml_toml, "known-ggml.toml");
+  static const KnownFailures list = [] {
+    const std::string_view text = embedded::known_ggml_toml;
+    KnownFailures read(text, "known-ggml.toml");
+    size_t end = 0;
+    for (Entry& entry : read.entries_) {
+      const size_t start = text.find("\n[[known]]", end) + 1;
+      end = text.find("\n\n", start);
+      entry.text = text.substr(start, end + 1 - start);
+    }
+    return read;
+  }();
   return list;
 }
 
@@ -212,6 +223,22 @@ std::string KnownFailures::excuse_for(const Target& target, const Case& subject,
                                       const Outcome& failure) const {
   const Entry* entry = first_excuse(target, subject, draw, failure, false);
   return entry == nullptr ? "" : entry->title;
+}
+
+void KnownFailures::label(const Target& target, const Case& subject, Draw draw,
+                          const Outcome& failure, Record& record) const {
+  if (target.spec.kind != "ggml") return;
+  const Entry* entry = first_excuse(target, subject, draw, failure, false);
+  record["listed"] = entry == nullptr ? "" : entry->name;
+}
+
+std::vector<std::string> KnownFailures::entries_named(const std::string& name,
+                                                      const Target& target) const {
+  std::vector<std::string> texts;
+  for (const Entry& entry : entries_) {
+    if (entry.name == name && entry.covers_backend(target)) texts.push_back(entry.text);
+  }
+  return texts;
 }
 
 bool KnownFailures::covers(const std::string& title, const Target& target, const Case& subject,

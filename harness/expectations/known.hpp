@@ -29,6 +29,12 @@ class KnownFailures {
   std::string excuse_for(const Target& target, const Case& subject, Draw draw,
                          const Outcome& failure) const;
 
+  /// Gives the record of a failure on ggml its field `listed`: the name of the fault, if any.
+  void label(const Target& target, const Case& subject, Draw draw, const Outcome& failure,
+             Record& record) const;
+  /// The entries of this name that cover the backend, as they are written.
+  std::vector<std::string> entries_named(const std::string& name, const Target& target) const;
+
   /// Whether the entry with this title covers the sample.
   bool covers(const std::string& title, const Target& target, const Case& subject, Draw draw) const;
 
@@ -46,6 +52,10 @@ class KnownFailures {
 
     /// "file:line: reason"
     std::string title;
+    /// Of its fault; it may be empty.
+    std::string name;
+    /// As it is written; only for ggml's own list.
+    std::string text{};
     std::vector<std::string> backends;
     std::vector<std::string> libraries;
     BuildConditions build;

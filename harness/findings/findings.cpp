@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "harness/findings/model_likeness.hpp"
 #include "harness/findings/shared_kernel.hpp"
 #include "harness/search/failure.hpp"
 
@@ -34,17 +35,30 @@ std::string message_of(const Record& result) {
   return message;
 }
 
-/// Lower is better. An example must replay, which one that needs earlier samples does only once it
-/// has been rechecked. In a watched program the first wrong node matters, and elsewhere the
-/// smallest.
-std::tuple<bool, int64_t, bool, int64_t> rank_as_example(const FailedCase& failed) {
+/// Lower is better. A new failure comes before a listed one. An example must replay, which one that
+/// needs earlier samples does only once it has been rechecked. In a watched program the first wrong
+/// node matters, and elsewhere the smallest.
+std::tuple<bool, bool, int64_t, bool, int64_t> rank_as_example(const FailedCase& failed) {
   const Record& result = failed.example;
   int64_t bytes = 0;
   if (const auto subject =
           result.contains("node") ? std::nullopt : case_if_readable(result["case"]))
     bytes = graph_of(*subject).bytes();
-  return {!result.value("recheck", Json::object()).contains("replay"), bytes,
+  return {!result.value("listed", "").empty(),
+          !result.value("recheck", Json::object()).contains("replay"), bytes,
           result.value("data", "") != "exact", failed.order};
+}
+
+/// Lower comes first: new faults, wrong numbers before refusals, and what a model may meet. In a
+/// watched program, what came first caused the rest.
+std::tuple<bool, bool, bool> urgency_of(const Json& finding) {
+  if (finding.at("example").contains("node")) return {};
+  const auto is_refusal = [](const auto& kind) {
+    return kind.key() == "crash" || kind.key() == "error";
+  };
+  const auto kinds = finding.at("kinds").items();
+  return {finding.value("new_samples", 1) == 0, std::all_of(kinds.begin(), kinds.end(), is_refusal),
+          finding.at("model_like_cases") == 0};
 }
 
 /// What tells the failing samples of the failing cases from their passing ones.
@@ -79,7 +93,11 @@ void Findings::add(const Record& record) {
   const bool is_clearer = record["data"] == "exact" && failed.example.is_object() &&
                           failed.example["data"] != "exact" &&
                           record.contains("recheck") == failed.example.contains("recheck");
-  if (added || is_clearer) failed.example = record;
+  const auto is_listed = [](const Record& one) { return !one.value("listed", "").empty(); };
+  if (added ||
+      std::pair(!is_listed(record), is_clearer) > std::pair(!is_listed(failed.example), false))
+    failed.example = record;
+  if (record.contains("listed")) ++failed.listed[record["listed"]];
   if (added) failed.order = failures_;
   ++failures_;
   ++failed.samples;
@@ -112,6 +130,7 @@ Json Findings::entry(const Finding& finding) const {
     const FailedCase& failed = *one;
     total.samples += failed.samples;
     for (const auto& [kind, count] : failed.kinds) total.kinds[kind] += count;
+    for (const auto& [name, count] : failed.listed) total.listed[name] += count;
     for (const auto& [hint, count] : failed.hints) total.hints[hint] += count;
     for (const auto& [contract, count] : failed.explanations) {
       total.explanations[contract] += count;
@@ -135,6 +154,15 @@ Json Findings::entry(const Finding& finding) const {
                 {"passing_cases", finding.condition.exceptions},
                 {"sample_condition", sample_condition(finding, seen)},
                 {"hints", total.hints}};
+  if (!total.listed.empty()) {
+    entry["new_samples"] = total.listed[""];
+    total.listed.erase("");
+    entry["listed"] = total.listed;
+  }
+  entry["model_like_cases"] = std::ranges::count_if(finding.cases, [&](const std::string& text) {
+    const std::optional<Case> subject = case_if_readable(text);
+    return total.example.contains("node") || (subject && is_like_a_model(*subject));
+  });
   if (const std::optional<SharedKernel> kernel = shared_kernel(finding, seen))
     entry.update({{"kernel", kernel->pattern}, {"kernel_passing_cases", kernel->passing_cases}});
   for (const std::string& text : finding.holders) {
@@ -152,9 +180,10 @@ Json Findings::entry(const Finding& finding) const {
 }
 
 Json Findings::entries() const {
-  Json entries = Json::array();
+  Json::array_t entries;
   for (const Finding& finding : failures_ > 0 ? all() : std::vector<Finding>{})
     entries.push_back(entry(finding));
+  std::ranges::stable_sort(entries, {}, urgency_of);
   return entries;
 }
 

@@ -17,6 +17,8 @@ struct FailedCase {
   std::map<std::string, int64_t> kinds{};
   std::map<std::string, int64_t> hints{};
   std::map<std::string, int64_t> explanations{};
+  /// For ggml, by the name of the listed fault, which is empty for a new one.
+  std::map<std::string, int64_t> listed{};
 };
 
 /// What a run saw of one case on one backend.
@@ -56,7 +58,7 @@ class Findings {
   void add(const Record& record);
   /// In the order of their first failures.
   std::vector<Finding> all() const;
-  /// As the summary holds them. docs/records.md lists the fields.
+  /// As the summary holds them, the most urgent first. docs/records.md lists the fields.
   Json entries() const;
 
  private:

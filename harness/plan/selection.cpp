@@ -1,5 +1,6 @@
 #include "harness/plan/selection.hpp"
 
+#include <set>
 #include <unordered_map>
 
 #include "backends/ggml/peer/opaque_case.hpp"
@@ -9,6 +10,7 @@
 #include "ops/cases/overrides.hpp"
 #include "ops/cases/suite.hpp"
 #include "ops/require.hpp"
+#include "tolerances/rules/conditions.hpp"
 
 namespace test_ops {
 namespace {
@@ -51,6 +53,8 @@ void Selection::read_ops(const std::vector<std::string>& lists) {
     for (const std::string_view item : split_list(list)) {
       if (item.find('(') != std::string_view::npos) {
         whole.cases.push_back(unlogged_case(item));
+      } else if (const std::vector<std::string> many = ops_meant_by(item); !many.empty()) {
+        names.insert(names.end(), many.begin(), many.end());
       } else if (is_peer_op(uppercase(item))) {
         names.push_back(uppercase(item));
       } else if (!item.empty()) {
@@ -66,6 +70,27 @@ void Selection::read_ops(const std::vector<std::string>& lists) {
     ops_ = std::move(names);
   }
   sources_.push_back(std::move(whole));
+}
+
+std::vector<std::string> Selection::ops_meant_by(std::string_view item) const {
+  const std::string name = uppercase(item);
+  std::set<std::string> found;
+  for (const auto& recipe : all_recipes()) {
+    // ROPE and GRAPH are ops too.
+    if (recipe->name == name) return {};
+    if (uppercase(family_names()[static_cast<size_t>(recipe->family)]) == name)
+      found.emplace(recipe->name);
+  }
+  if (item.find_first_of("*?") != std::string_view::npos) {
+    const auto take = [&](const std::string& op) {
+      if (matches_any({name}, op)) found.insert(op);
+      return false;
+    };
+    std::ranges::for_each(op_names(), take);
+    if (peer_) peer_->matching([&](const PeerName& one) { return take(uppercase(one.op)); });
+    require(!found.empty(), "-o: no op matches '{}'; --list-ops prints them", item);
+  }
+  return {found.begin(), found.end()};
 }
 
 void Selection::add_source(Source source) {

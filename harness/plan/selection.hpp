@@ -67,6 +67,8 @@ class Selection {
     std::vector<LoggedCase> cases{};
   };
 
+  /// Those of a pattern or a family; none for any other word.
+  std::vector<std::string> ops_meant_by(std::string_view item) const;
   void read_ops(const std::vector<std::string>& lists);
   void add_source(Source source);
   void parse_file(const Source& file, const Types& types);

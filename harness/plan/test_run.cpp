@@ -149,6 +149,10 @@ bool TestRun::report_sample(const Target& target, const FinishedTask& finished, 
   } else if (is_failure(outcome.status)) {
     rechecks_.confirm_replay(target, task.seed, record);
   }
+  if (is_failure(outcome.status)) {
+    KnownFailures::of_ggml().label(target, task.subject, task.draws[index], outcome, record);
+    draft_.add(target, record);
+  }
   plan_.baseline.apply(target, task.seed, record);
   add(std::move(record));
   // A worker that took the task over does not know how its first samples fared.

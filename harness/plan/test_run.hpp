@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/expectations/known_draft.hpp"
 #include "harness/plan/plan.hpp"
 #include "harness/plan/race_cases.hpp"
 #include "harness/plan/recheck.hpp"
@@ -21,6 +22,9 @@ class TestRun {
   bool report_sample(const Target& target, const FinishedTask& finished, size_t index,
                      const std::function<void(Record&)>& amend);
 
+  /// Entries that would excuse the failures so far.
+  const KnownDraft& draft() const { return draft_; }
+
  private:
   /// Adds a `racecheck` record, and a result for each sample that does not pass.
   void check_races(Target& target, const RaceCases& candidates, size_t position);
@@ -28,6 +32,7 @@ class TestRun {
   const Plan& plan_;
   Reports& reports_;
   Rechecks rechecks_;
+  KnownDraft draft_;
 };
 
 }  // namespace test_ops

@@ -20,12 +20,36 @@ std::string counts_by_name(const Json& counts) {
   return first_few(parts);
 }
 
+std::string label_of(const Json& finding) {
+  if (!finding.contains("listed")) return {};
+  std::vector<std::string> names;
+  for (const auto& [name, count] : finding["listed"].items()) names.push_back(name);
+  if (names.empty()) return " [new]";
+  if (finding.at("new_samples") == 0) return fmt::format(" [listed: {}]", first_few(names));
+  return fmt::format(" [{} new, the others listed: {}]", finding["new_samples"].dump(),
+                     first_few(names));
+}
+
 }  // namespace
 
+std::string novelty_text(const Json& findings) {
+  int64_t labelled = 0;
+  int64_t fresh = 0;
+  for (const Json& finding : findings) {
+    labelled += finding.contains("listed") ? 1 : 0;
+    fresh += finding.value("new_samples", 0) > 0 ? 1 : 0;
+  }
+  if (labelled == fresh) return {};
+  return fmt::format(
+      "new findings on ggml: {}; listed among its known faults: {}. `--write-known known.toml` "
+      "starts a list for --known, so that only new faults are red",
+      fresh, labelled - fresh);
+}
+
 std::string finding_title(const Json& finding) {
-  return fmt::format("{} on {} fails {} of {}", first_few(finding.at("ops")),
+  return fmt::format("{} on {} fails {} of {}{}", first_few(finding.at("ops")),
                      finding.value("backend", ""), counted(finding.at("samples"), "sample"),
-                     counted(finding.at("cases"), "case"));
+                     counted(finding.at("cases"), "case"), label_of(finding));
 }
 
 std::vector<std::string> finding_lines(const Json& finding) {
@@ -39,6 +63,9 @@ std::vector<std::string> finding_lines(const Json& finding) {
     lines.push_back(fmt::format("no parameter was found that tells them from the {} that passed",
                                 counted(passing, "case")));
   }
+  if (finding.value("model_like_cases", 0) > 0 && !finding.at("example").contains("node"))
+    lines.push_back(fmt::format("real models have shapes and types like {} of these cases",
+                                finding["model_like_cases"].dump()));
   if (finding.contains("kernel")) {
     const int64_t passed = finding.at("kernel_passing_cases");
     lines.push_back(fmt::format("only in {}; {}", finding.value("kernel", ""),

@@ -194,6 +194,8 @@ std::vector<std::string> summary_warnings(const Record& summary) {
   const Json untested = summary.value("untested", Json::object());
   for (const auto& [backend, why] : untested.items())
     lines.push_back(fmt::format("{} tested nothing: {}", backend, why.get<std::string>()));
+  const std::string novelty = novelty_text(summary.value("findings", Json::array()));
+  if (!novelty.empty() && !summary.contains("verdict")) lines.push_back(novelty);
   if (summary.value("program_status", 0) != 0)
     lines.push_back("the program ended with status " + summary["program_status"].dump());
   if (summary["exit"] == exit_bad_input && summary.contains("unreadable")) {

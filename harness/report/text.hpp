@@ -40,4 +40,7 @@ std::vector<Record> failed_results(const Record& record);
 /// The op of a record that has a case.
 std::string op_text(const Record& record);
 
+/// How many findings are new, and how many listed; empty if none is listed.
+std::string novelty_text(const Json& findings);
+
 }  // namespace test_ops

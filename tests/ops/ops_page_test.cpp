@@ -1,17 +1,11 @@
 // The tables at the end of docs/ops.md, which follow from the operators and the recipes.
 #include <fmt/format.h>
-#include <gtest/gtest.h>
 
-#include <fstream>
-
-#include "harness/files.hpp"
 #include "ops/cases/case.hpp"
+#include "tests/generated_page.hpp"
 
 namespace test_ops {
 namespace {
-
-constexpr std::string_view generated_mark =
-    "<!-- The rest is generated: see tests/ops/ops_page_test.cpp. -->\n";
 
 /// Floats without their trailing zeros.
 std::string setting_text(const Field& field) {
@@ -92,13 +86,7 @@ std::string generated_tables() {
 }
 
 TEST(OpsPage, HasTheTablesOfTheOperators) {
-  const std::string page = read_text_file(SOURCE_DIR "/docs/ops.md");
-  const size_t mark = page.find(generated_mark);
-  ASSERT_NE(mark, std::string::npos);
-  const std::string fresh = page.substr(0, mark + generated_mark.size()) + generated_tables();
-  if (page == fresh) return;
-  std::ofstream(PROGRAM_DIR "/ops.md") << fresh;
-  ADD_FAILURE() << "the page is out of date: cp " PROGRAM_DIR "/ops.md docs/ops.md";
+  expect_generated_end("ops.md", generated_tables());
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ int watch_command(const Options& options);
 int selftest_command(const Options& options);
 int report_command(const Options& options);
 int compare_command(const Options& options);
+int completion_command(const Options& options);
 
 struct Command {
   std::string_view name;
@@ -62,6 +63,8 @@ inline constexpr auto commands = std::to_array<Command>({
     {"report", "Merge records, and write them in any format", "shard-*.jsonl --report results.html",
      report_command},
     {"compare", "Show what changed between two runs", "before.jsonl after.jsonl", compare_command},
+    {"completion", "Print a script that lets a shell complete these commands", "bash",
+     completion_command},
 });
 
 }  // namespace test_ops

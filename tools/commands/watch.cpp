@@ -150,6 +150,7 @@ class WatchRun final : public Listener {
       record["replay"] = target.replay_line(seed_, {judgement.form->real},
                                             {Profile::uniform, Profile::exact, Profile::hard}, 0, 1,
                                             outcome.threads);
+      KnownFailures::of_ggml().label(target, subject, {Profile::capture}, outcome, record);
       saved_.save(target, window, judgement, record);
     }
     add_result(std::move(record));

@@ -1,0 +1,37 @@
+// The table of docs/ggml-faults.md, which follows from known-ggml.toml.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "tests/generated_page.hpp"
+#include "tolerances/rules/toml_table.hpp"
+
+namespace test_ops {
+namespace {
+
+TomlTable known_ggml() {
+  return TomlTable::parse(read_text_file(SOURCE_DIR "/tolerances/known-ggml.toml"),
+                          "known-ggml.toml");
+}
+
+TEST(FaultsPage, HasTheFaultsOfTodaysGgml) {
+  std::string table = "\n| name | backend | fault | arguments |\n| --- | --- | --- | --- |\n";
+  for (const TomlTable& fault : known_ggml().tables("faults")) {
+    const auto text = [&](const char* key) { return fault.text(key).value_or(""); };
+    if (!text("backends").empty())
+      table += fmt::format("| `{}` | {} | {} | `{}` |\n", text("name"), text("backends"),
+                           text("fault"), text("replay"));
+  }
+  expect_generated_end("ggml-faults.md", table);
+}
+
+TEST(FaultsPage, EachEntryNamesOneFault) {
+  std::set<std::string> names;
+  for (const TomlTable& fault : known_ggml().tables("faults"))
+    EXPECT_TRUE(names.insert(fault.text("name").value_or("")).second) << fault.location();
+  for (const TomlTable& entry : known_ggml().tables("known"))
+    EXPECT_TRUE(names.contains(entry.text("name").value_or(""))) << entry.location();
+}
+
+}  // namespace
+}  // namespace test_ops
