@@ -4,6 +4,7 @@ project(test-ops VERSION 0.3.0 LANGUAGES C CXX
 
 option(TEST_OPS_CUDA "Build the cuda backend, if the CUDA Toolkit is found" ON)
 option(TEST_OPS_PYTHON "Build the library of the Python package" OFF)
+option(TEST_OPS_PORTABLE "Need no shared library but those of C and C++" OFF)
 option(TEST_OPS_TESTS "Build the tests" OFF)
 option(TEST_OPS_WERROR "Treat warnings as errors" OFF)
 option(TEST_OPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -36,7 +37,7 @@ embed_files(seeds/additions.txt seeds/constructors.txt seeds/grids.txt seeds/rar
             harness/report/html/page.html harness/report/html/elements.js
             harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)
 
-add_layer(seeds LINKS fmt::fmt xxhash)
+add_layer(seeds LINKS ${fmt_library} xxhash)
 add_layer(ops LINKS layer_seeds)
 add_layer(reference LINKS layer_ops openblas)
 add_layer(tolerances LINKS layer_reference)
@@ -48,7 +49,7 @@ else()
   add_layer(backends LINKS layer_tolerances layer_cuda Boost::boost EXCLUDE "cuda_backend|ggml/watch/|/preload/")
 endif()
 add_layer(harness LINKS layer_backends nlohmann_json::nlohmann_json pugixml::static Boost::boost
-          pcre2 ZLIB::ZLIB version)
+          pcre2 zlib version)
 add_layer(tools LINKS layer_harness CLI11::CLI11 EXCLUDE "main|python")
 
 add_executable(test-ops tools/main.cpp)

@@ -64,8 +64,8 @@ std::vector<std::string> finding_lines(const Json& finding) {
                                 counted(passing, "case")));
   }
   if (finding.value("model_like_cases", 0) > 0 && !finding.at("example").contains("node"))
-    lines.push_back(fmt::format("real models have shapes and types like {} of these cases",
-                                finding["model_like_cases"].dump()));
+    lines.push_back(fmt::format("in {}, the shapes and types are like those of real models",
+                                counted(finding["model_like_cases"], "case")));
   if (finding.contains("kernel")) {
     const int64_t passed = finding.at("kernel_passing_cases");
     lines.push_back(fmt::format("only in {}; {}", finding.value("kernel", ""),
