@@ -57,6 +57,22 @@ bool looks_like_rounding(const Values& got, const Values& expected, const Type& 
   return 4 * touched > 3 * got.size() || 4 * barely > 3 * touched;
 }
 
+/// Outputs in f32 that all fit in 16 bits were rounded to those. Other contracts may allow errors
+/// of that size at some shapes, but do not explain them.
+std::vector<Contract> contracts_that_store_so(const Values& got, const Type& type,
+                                              const std::vector<Contract>& all) {
+  std::vector<Contract> narrow;
+  for (const Contract& contract : all) {
+    const auto fits = [&](double value) {
+      return contract.output.holds(static_cast<float>(value));
+    };
+    if (contract.output != StoredValue(type).format() && contract.output != f32_format &&
+        std::ranges::all_of(got, fits))
+      narrow.push_back(contract);
+  }
+  return narrow.empty() ? all : narrow;
+}
+
 void note_wrong_tensor(const Graph& graph, size_t storage, Outcome& outcome) {
   Json& names = outcome.extra["wrong_tensors"];
   const Json name = graph.storages[storage].name;
@@ -102,7 +118,9 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
       work_of(subject) > most_work_to_explain)
     return;
   const std::vector<Verdict> kept =
-      contracts_kept(subject, sample, got, expected, criteria.all_contracts);
+      contracts_kept(subject, sample, got, expected,
+                     contracts_that_store_so(got, sample.operands.outputs[worst.index].type,
+                                             criteria.all_contracts));
   if (!kept.empty() && kept.front().result == Verdict::Result::pass)
     outcome.extra["explained_by"] = kept.front().contract;
 }

@@ -52,12 +52,12 @@ def soft_max(x, mask, sinks, scale, max_bias, nr23):
     return _weights(wide(x) * scale + bias, sinks)
 
 
-def flash_attn_ext(q, k, v, mask, sinks, *, type_K, type_V, nr23, hsk, scale, **parameters):
+def flash_attn_ext(q, k, v, mask, sinks, *, type_K, type_V, nr23, scale, **parameters):
     if parameters["max_bias"] or parameters["logit_softcap"]:
         return NotImplemented
     keys = test_ops.decode(k, type_K).repeat(nr23[0], axis=1)
     values = test_ops.decode(v, type_V).repeat(nr23[0], axis=1)
-    logits = wide(q) @ keys.swapaxes(2, 3) * (scale or hsk**-0.5)
+    logits = wide(q) @ keys.swapaxes(2, 3) * scale
     return (_weights(logits + (0 if mask is None else wide(mask)), sinks) @ values).swapaxes(1, 2)
 
 

@@ -84,3 +84,14 @@ def test_the_activations_of_torch_pass(on_torch, op, name):
     function = getattr(torch.nn.functional, op.lower())
     form = {"approximate": "tanh"} if op == "GELU" else {}
     assert test_ops.check(lambda x: function(x, **form), f"{op}(type={name})", seed=1, **options)
+
+
+@pytest.mark.parametrize("k", [64, 256, 1024, 4096])
+def test_the_hint_for_a_bf16_product_is_the_same_at_each_size(on_torch, k):
+    torch, options = on_torch
+
+    def linear(a, b):
+        return torch.nn.functional.linear(b.bfloat16(), a[0, 0]).float()
+
+    with pytest.raises(AssertionError, match="within the looser 'bf16-output'"):
+        test_ops.check(linear, f"MUL_MAT(type_a=bf16,m=64,n=16,k={k})", seed=1, **options)

@@ -66,6 +66,13 @@ Json describe_call(Case subject, const Arena& arena) {
   for (const Field& field : fields_of(subject)) {
     if (!field.on_request) call["parameters"][std::string(field.name)] = parameter_value(field);
   }
+  // A key of 0 may stand for a value that follows from the others, as attention's scale does.
+  const Node* node = arena.graph.sole_node();
+  for (size_t i = 0; node != nullptr && i < node->attributes.size(); ++i) {
+    const auto given = call["parameters"].find(std::string(node->op->attributes[i].name));
+    const float* real = std::get_if<float>(&node->attributes[i]);
+    if (real != nullptr && given != call["parameters"].end() && *given == 0) *given = *real;
+  }
   return call;
 }
 
