@@ -7,6 +7,7 @@
 #include "harness/expectations/known.hpp"
 #include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
+#include "ops/cases/unit_data.hpp"
 #include "reference/tile.hpp"
 
 namespace test_ops {
@@ -41,6 +42,7 @@ struct Plan {
       return {Profile::uniform};
     std::vector<Profile> all = profiles;
     if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));
+    if (tests_ranges && has_long_sums(subject)) all.push_back(Profile::unit);
     return all;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/cases/unit_data.hpp"
 #include "ops/graph/gradient.hpp"
 #include "ops/memory/restriding.hpp"
 #include "ops/product/mul_mat.hpp"
@@ -163,7 +164,12 @@ void generate_inputs(const Case& subject, const Sample& sample) {
   require(sample.draw.profile != Profile::tiled,
           "tiled data is never whole on the host, so it cannot be timed, dumped or written out; "
           "give other data, such as exact");
-  const auto draw = [&](const Sample& into) { subject.op().generate(subject.parameters(), into); };
+  const auto draw = [&](Sample into) {
+    const bool is_unit = into.draw.profile == Profile::unit;
+    if (is_unit) into.draw.profile = Profile::uniform;
+    subject.op().generate(subject.parameters(), into);
+    if (is_unit) make_terms_units(subject, into);
+  };
   if (subject.arrangement.changes_strides())
     return draw_respaced(forward_graph(subject), graph_of(subject), sample, draw);
   if (!subject.gradient) return draw(sample);

@@ -6,8 +6,8 @@ namespace test_ops {
 namespace {
 
 const std::vector<std::string>& profile_names() {
-  static const std::vector<std::string> names = {"uniform", "exact",    "hard",    "extreme",
-                                                 "model",   "overflow", "capture", "tiled"};
+  static const std::vector<std::string> names = {"uniform",  "exact",   "hard",  "extreme", "model",
+                                                 "overflow", "capture", "tiled", "unit"};
   return names;
 }
 

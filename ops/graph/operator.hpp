@@ -86,6 +86,9 @@ enum class Trait {
   rejects_negatives,
   /// A value of -inf in its first operand means "masked".
   takes_masked,
+  /// It adds up each row's squares, or its exponentials.
+  sums_squares,
+  sums_exponentials,
   /// It may give -inf on purpose.
   makes_masked,
   /// Its formula writes the rows in order, as those of all that work on rows do.

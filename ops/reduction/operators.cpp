@@ -41,6 +41,7 @@ Operator row_norm(std::string_view name, std::string_view summary, float eps,
           .attributes = {{"eps", eps}},
           .result = norm_result,
           .in_place = InPlace::allowed,
+          .traits = {Trait::sums_squares},
           .trained = std::move(trained),
           .kernel_types = std::move(kernel_types)};
 }
@@ -96,19 +97,19 @@ Layout mixing_result(const Node& node) {
 
 }  // namespace
 
-const Operator ops::soft_max{
-    .name = "SOFT_MAX",
-    .family = Family::reduction,
-    .summary = "Along each row: softmax(scale · x + slope(head) · mask)",
-    .operands = {{"x", Strides::dense},
-                 {"mask", Strides::dense, OperandRole::mask, true},
-                 {"sinks", Strides::dense, OperandRole::values, true}},
-    .attributes = {{"scale", 1.0F}, {"max_bias", 0.0F}},
-    .result = soft_max_result,
-    .in_place = InPlace::allowed,
-    .traits = {Trait::never_negative, Trait::scores_experts, Trait::takes_masked},
-    .trained = {0},
-    .kernel_types = {"f32"}};
+const Operator ops::soft_max{.name = "SOFT_MAX",
+                             .family = Family::reduction,
+                             .summary = "Along each row: softmax(scale · x + slope(head) · mask)",
+                             .operands = {{"x", Strides::dense},
+                                          {"mask", Strides::dense, OperandRole::mask, true},
+                                          {"sinks", Strides::dense, OperandRole::values, true}},
+                             .attributes = {{"scale", 1.0F}, {"max_bias", 0.0F}},
+                             .result = soft_max_result,
+                             .in_place = InPlace::allowed,
+                             .traits = {Trait::never_negative, Trait::scores_experts,
+                                        Trait::takes_masked, Trait::sums_exponentials},
+                             .trained = {0},
+                             .kernel_types = {"f32"}};
 
 const Operator ops::rms_norm = row_norm("RMS_NORM", "Along each row: x / sqrt(mean(x²) + eps)",
                                         1e-6F, Strides::whole_rows, {0}, {"f32", "bf16"});

@@ -102,6 +102,7 @@ const Operator ops::cross_entropy_loss{
           return shaped(node, {1, 1, 1, 1});
         },
     .types = {"f32"},
+    .traits = {Trait::sums_exponentials},
     .trained = {0}};
 
 const Operator ops::cross_entropy_loss_back{

@@ -74,6 +74,15 @@ struct Rounding {
     return (count / static_cast<double>(terms_per_rounding) + std::log2(count) + 8) *
            accumulator.unit();
   }
+
+  /// The same where each term is 0, 1 or -1, or nearly. The partial sums are then whole numbers. A
+  /// running mean or variance still rounds, but no more than a short sum does.
+  double count_error(int64_t terms) const {
+    const bool holds_count = static_cast<double>(terms) * accumulator.unit() <= 1;
+    return sum_error(holds_count ? std::min(terms, short_sum) : terms);
+  }
+
+  static constexpr int64_t short_sum = 512;
 };
 
 }  // namespace test_ops

@@ -15,6 +15,8 @@ class Sum {
     exact_ = exact_ + unrounded(term);
     sizes_ += term.size();
     ++terms_;
+    zeros_ += term.size() < 1e-30 ? 1 : 0;
+    ones_ += term.value == 1 && term.error() < 1e-5 ? 1 : 0;
     whole_numbers_ = whole_numbers_ && term.is_exact() && term.value == std::rint(term.value);
   }
   /// Whole numbers add up without error while the accumulator holds them.
@@ -25,6 +27,9 @@ class Sum {
   Bounded exact_;
   double sizes_ = 0;
   int64_t terms_ = 0;
+  /// The terms that are these, or nearly.
+  int64_t zeros_ = 0;
+  int64_t ones_ = 0;
   bool whole_numbers_ = true;
 };
 

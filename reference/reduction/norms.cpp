@@ -5,7 +5,14 @@ namespace {
 
 /// The largest error of a row's sum, relative to the sum of its terms' sizes.
 double row_sum_error(const Evaluation& at, const BoundedRow& x) {
-  return at.rounding == nullptr ? 0 : at.rounding->sum_error(std::ssize(x));
+  if (at.rounding == nullptr) return 0;
+  double sum = 0;
+  const bool are_units = std::ranges::all_of(x, [&](const Bounded& value) {
+    sum += value.value;
+    return value.is_point() && (value.value == 0 || std::abs(value.value) == 1);
+  });
+  return are_units && sum == 0 ? at.rounding->count_error(std::ssize(x))
+                               : at.rounding->sum_error(std::ssize(x));
 }
 
 template <typename Term>
@@ -29,41 +36,43 @@ Bounded mean_square(const BoundedRow& x) {
 
 /// Divides a row by the root of a sum of squares. Every term of that has one sign, so all its
 /// errors are relative, and the root halves them. Then come a fast reciprocal root and a product.
-void divide(const Evaluation& at, BoundedRow& x, Bounded root) {
+void divide(const Evaluation& at, BoundedRow& x, Bounded root, double sum_error) {
   const double unit = at.rounding == nullptr ? 0 : at.rounding->arithmetic.unit();
-  Bounded factor = widened(1 / root, row_sum_error(at, x) / 2 + 8 * unit);
+  Bounded factor = widened(1 / root, sum_error / 2 + 8 * unit);
   factor.rounding = at.rounding;
   for (Bounded& value : x) value = value * factor;
 }
 
 void rms_norm(const Evaluation& at, BoundedRow& x) {
-  divide(at, x, sqrt(mean_square(x) + at.node.real("eps")));
+  divide(at, x, sqrt(mean_square(x) + at.node.real("eps")), row_sum_error(at, x));
 }
 
 void l2_norm(const Evaluation& at, BoundedRow& x) {
   const Bounded length = sqrt(mean_square(x) * static_cast<double>(x.size()));
   const Bounded divisor = max(length, at.node.real("eps"));
   const FloatFormat format = StoredValue(at.inputs[0].type()).format();
-  if (format == f32_format) return divide(at, x, divisor);
+  const double sum_error = row_sum_error(at, x);
+  if (format == f32_format) return divide(at, x, divisor, sum_error);
   // PyTorch stores the length in the row's type, where it rounds and may overflow.
-  Bounded stored = widened(untraced(divisor), row_sum_error(at, x));
+  Bounded stored = widened(untraced(divisor), sum_error);
   stored.rounding = at.rounding;
-  divide(at, x, either(divisor, rounded_to(stored, format)));
+  divide(at, x, either(divisor, rounded_to(stored, format)), sum_error);
 }
 
 void layer_norm(const Evaluation& at, BoundedRow& x) {
   const bool one_pass = at.rounding != nullptr && at.rounding->approximations.one_pass_variance;
   const Bounded true_mean = unrounded_mean(x, std::identity());
+  const double sum_error = row_sum_error(at, x);
   const double mean_error =
-      row_sum_error(at, x) * unrounded_mean(x, [](Bounded value) { return abs(value); }).high;
+      sum_error * unrounded_mean(x, [](Bounded value) { return abs(value); }).high;
   // mean(x^2) - mean^2 cancels, and keeps the errors of both terms.
-  const double cancellation = one_pass ? 3 * row_sum_error(at, x) * mean_square(x).high : 0;
+  const double cancellation = one_pass ? 3 * sum_error * mean_square(x).high : 0;
   // Deviations from a mean that is off have squares that are larger by the square of that.
   Bounded variance = unrounded_mean(x, [&](Bounded value) { return square(value - true_mean); });
   variance.high += mean_error * mean_error;
   variance = max(widened(variance, 0, cancellation), 0);
   for (Bounded& value : x) value = value - widened(true_mean, 0, mean_error);
-  divide(at, x, sqrt(variance + at.node.real("eps")));
+  divide(at, x, sqrt(variance + at.node.real("eps")), sum_error);
 }
 
 Formula each_row(void (*normalize)(const Evaluation&, BoundedRow&)) {

@@ -121,8 +121,18 @@ class SoftMaxRows {
     return std::exp(std::min(logit(lane) + inherited_error(lane) - maximum_, 700.0)) / denominator_;
   }
 
+  /// Whether each exponential is 1 or vanishes, even in a kernel that subtracts no maximum.
+  bool only_counts() const {
+    if (maximum_ != 0 || op_.sinks || !x_errors_.empty()) return false;
+    for (size_t lane = 0; lane < x_.size(); ++lane) {
+      if (logit(lane) != 0 && logit(lane) > -100) return false;
+    }
+    return true;
+  }
+
   void find_limits(const Rounding& allowed) {
-    double mean_error = allowed.sum_error(op_.ne[0]) + f32_format.unit();
+    double mean_error = f32_format.unit() + (only_counts() ? allowed.count_error(op_.ne[0])
+                                                           : allowed.sum_error(op_.ne[0]));
     // How far the errors can raise the denominator.
     double growth = 1 + mean_error;
     double mass = 0;

@@ -2,6 +2,7 @@
 
 #include "backends/plugin/plugin_parameters.hpp"
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/unit_data.hpp"
 #include "ops/formats/fp8_codec.hpp"
 
 namespace test_ops::python {
@@ -59,6 +60,8 @@ Json describe_call(Case subject, const Arena& arena) {
   Json call = {{"case", case_text(subject)}, {"op", op_name(subject)},
                {"bytes", arena.slot_bytes},  {"inputs", Json::array()},
                {"outputs", Json::array()},   {"parameters", Json::object()}};
+  call["profiles"] = {"uniform", "exact", "hard"};
+  if (has_long_sums(subject)) call["profiles"].push_back("unit");
   for (const auto& view : arena.graph.inputs)
     call["inputs"].push_back(view ? describe_view(*view, arena) : Json());
   for (const View& view : arena.graph.outputs)

@@ -36,7 +36,7 @@ def check(
     case: str,
     contract: str = "f32",
     *,
-    data: str | Sequence[str] = ("uniform", "exact", "hard"),
+    data: str | Sequence[str] | None = None,
     seed: int | str | None = None,
     sample: int = 0,
     samples: int = 1,
@@ -51,13 +51,13 @@ def check(
     """
     __tracebackhide__ = True
     profiles = data.split(",") if isinstance(data, str) else data
-    if not profiles:
+    if profiles is not None and not profiles:
         raise ValueError("data must name a profile")
     replay = Replay(kernel, case, contract, tolerances, arrays, device, _run.seed_text(seed))
     records = []
     with _open(replay) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
-        for profile in profiles:
+        for profile in profiles or trial.call["profiles"]:
             for index in sample_indices(sample, samples):
                 try:
                     block = _compute(trial, bound, replay, profile, index)

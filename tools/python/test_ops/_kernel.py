@@ -19,6 +19,7 @@ class Call(TypedDict):
     inputs: list[Place | None]
     outputs: list[Place]
     parameters: dict[str, Any]
+    profiles: list[str]
 
 
 def _signature(function: Function) -> list[inspect.Parameter]:
