@@ -39,8 +39,8 @@ bool is_of_other_backends(const std::string& key, const CLI::App& app) {
 /// A path starts at the file's folder.
 std::string value_for(const CLI::Option& option, const std::string& text, const fs::path& folder) {
   const std::string kind = option.get_type_name();
-  const bool names_file =
-      text.starts_with("plugin:") || (text.starts_with("python:") && text.find(".py:") != text.npos);
+  const bool names_file = text.starts_with("plugin:") ||
+                          (text.starts_with("python:") && text.find(".py:") != text.npos);
   if (const size_t start = text.find(':') + 1; kind == "NAME" && names_file)
     return text.substr(0, start) + (folder / text.substr(start)).string();
   if ((kind != "FILE" && kind != "DIR" && kind != "PROGRAM") || text.empty() || text == "-")

@@ -135,7 +135,8 @@ class Parts {
 
 std::vector<Picks> parts_to_judge(const Group& group, const Sampling& sampling) {
   // A product of rows without elements has a result, but no effort to divide by.
-  if (std::ranges::any_of(group.operands(), [](const Tensor* one) { return elements_of(one) == 0; }))
+  if (std::ranges::any_of(group.operands(),
+                          [](const Tensor* one) { return elements_of(one) == 0; }))
     return {Picks{}};
   Parts parts(group, sampling);
   switch (division_of(group)) {
