@@ -55,7 +55,8 @@ string(JOIN : heavy
        NextGgml.AnOpaqueFailure* PeerDatabase.TakesOneRow* *.ItsKnownFileExcuses* Baselines.APassMay*
        Baselines.ASweep* ContextShift.EachOp* OldConstructors.* Colours.AFewWrongCodes* NextGgml.AChanged*
        MockDevices.GetTheScheduler* GgmlBuild.SpareWorkers* Racecheck.FailsARace* Watch.PassesAContextShift
-       Watch.ACaptureShrinks* Watch.WritesCases* WatchFinds.One* WatchFinds.EachExpert*)
+       Watch.ACaptureShrinks* Watch.WritesCases* WatchFinds.One* WatchFinds.EachExpert*
+       FirstRun.AWrittenList* CommandLine.Perf*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER -Long*:Registry/*:${heavy} PROPERTIES ${seeded} TIMEOUT 300 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(test-ops-tests TEST_FILTER Long* PROPERTIES LABELS long PROCESSORS 2 TIMEOUT 900 DISCOVERY_TIMEOUT 60)

@@ -121,10 +121,12 @@ TEST_F(LongSearch, EveryPlantedFaultIsCaught) {
 }
 
 TEST_F(LongSearch, TheLenientRulesPassNoLogicFaultOnExactData) {
-  const std::string exact = "selftest --seed 1 --data exact";
-  const auto strict = jsonl(exact).records("fault");
-  const auto lenient =
-      jsonl(exact + " --tolerances " SOURCE_DIR "/tolerances/lenient.toml").records("fault");
+  // Side by side, since one leaves a core idle.
+  const std::string exact = "test-ops selftest --seed 1 --data exact --output jsonl";
+  const auto lenient = shell(exact + " >strict.jsonl & " + exact +
+                             " --tolerances " SOURCE_DIR "/tolerances/lenient.toml; wait")
+                           .records("fault");
+  const auto strict = shell("cat strict.jsonl").records("fault");
   ASSERT_EQ(lenient.size(), strict.size());
   // This one lies between two samples of a case, so with only one it shows by the allocator's luck.
   const std::string between_samples = "activations-cached";

@@ -187,6 +187,18 @@ def test_a_choice_may_go_either_way_at_a_near_tie():
     assert "wrong" in failure_of(lambda x, w: (x @ w)[:, :-1].topk(2).indices, reference, x, w)
 
 
+def test_a_quantizer_may_not_truncate():
+    def reference(x):
+        return ((x / (x.abs().amax() / 120)).round() + 3).clamp(-127, 127).to(torch.int8)
+
+    def kernel(x, rounding=torch.round):
+        return (rounding(x * (120 / x.abs().amax())) + 3).to(torch.int8)
+
+    x = randn(64, 512)
+    matches(kernel, reference, x)
+    assert "wrong" in failure_of(partial(kernel, rounding=torch.trunc), reference, x)
+
+
 def test_a_norm_may_scale_before_it_centres():
     def kernel(x):
         mean, rstd = x.mean(-1, True), (x.var(-1, False, True) + 1e-5).rsqrt()

@@ -42,7 +42,7 @@ class WatchFinds : public Watch {
     Ran ran = beside_server(
         "CPU",
         fmt::format("test-ops watch {} --report w.jsonl -- {}", options,
-                    completion(fmt::format("--rpc 127.0.0.1:{} -dev RPC0 -ngl 99", port))),
+                    completion(fmt::format("--rpc 127.0.0.1:{} -dev RPC0 -ngl 99 -n 16", port))),
         server_variables.empty() ? "" : spoiled(server_variables));
     ran.out = read("w.jsonl");
     return ran;
@@ -133,6 +133,12 @@ TEST_F(WatchFinds, TheNodesAndCopiesOfARemoteDevice) {
   const Record kernel = first_failure(watch_remote("SPOIL_NODE=Vcur-1"));
   EXPECT_EQ(kernel["node"], "Vcur-1");
   EXPECT_THAT(kernel["replay"], testing::AllOf(HasSubstr("RPC0,like=CPU"), HasSubstr("--rpc")));
+}
+
+TEST_F(WatchFinds, TheSourceOfANanInAGraphThatRanWhole) {
+  const Ran ran = watch_remote("SPOIL_NODE=ffn_up-1 SPOIL_BY=nan SPOIL_FROM=20");
+  EXPECT_THAT(ran.error, HasSubstr("which ran unjudged, and reached 'result_"));
+  EXPECT_EQ(expect_only("ffn_swiglu-1", ran)["token"], 21);
 }
 
 TEST_F(WatchFinds, ASpoiledCopy) {

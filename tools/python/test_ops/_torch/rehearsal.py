@@ -162,6 +162,9 @@ class Rehearsal:
                     operands[one] = round_all(operands[one], roundings)
                 if breaks_ties and rounder and id(step) in self._plan.choices:
                     operands[one] = rounder(operands[one], Rounding(F32))
+            if plan.takes_whole_numbers and rounder:
+                # Noise would put half of them just below, and the cast truncates.
+                operands[step.operands[-1]] = (operands[step.operands[-1]] * 16).round_() / 16
             if plan.split_sum:
                 own = Rounding(Format.of(next(iter(plan.results)).dtype), spares_exact=False)
                 if rounder is None:

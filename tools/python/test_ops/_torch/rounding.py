@@ -54,6 +54,8 @@ class StepRounding:
     """Of a soft max's log-sum-exp, from which a kernel may make its weights again."""
     centring: Rounding | None = None
     """Of the two products of a norm that computes x * rstd - mean * rstd."""
+    takes_whole_numbers: bool = False
+    """Whether it turns floats into integers once they have been rounded to whole numbers."""
 
 
 _PRODUCTS = {"mm", "bmm", "mv", "dot", "addmm", "baddbmm", "addbmm", "addmv", "trilinear"}
@@ -81,6 +83,8 @@ _JUMPS = {
 }
 _JUMPS |= {"threshold", "hardshrink", "threshold_backward", "hardtanh_backward"}
 _JUMPS |= {"leaky_relu_backward", "hardsigmoid_backward", "hardswish_backward", "elu_backward"}
+_MAKE_WHOLE = {"round", "floor", "ceil", "trunc"}
+_KEEP_WHOLE = _CASTS | {"add", "sub", "clamp", "clamp_min", "clamp_max"}
 _CHOICES = {"argmax", "argmin", "max", "min", "topk", "sort", "kthvalue", "median", "mode"}
 _CHOICES |= {"max_pool2d_with_indices", "max_pool3d_with_indices", "cummax", "cummin"}
 # Longer sums are taken as trees, or in several parts.
@@ -129,6 +133,7 @@ class RoundingPlan:
         self._tensor_cores = max(halves, default=None)
         used = self._memories_used_after(tape)
         self.steps = [self._plan(step, later) for step, later in zip(tape.steps, used, strict=True)]
+        self._note_whole_numbers(tape)
         read = {one for step in tape.steps for one in step.operands} | set(tape.outputs)
         decided = [
             step
@@ -139,6 +144,15 @@ class RoundingPlan:
         self.choices = {id(step) for step in decided if step.name in _CHOICES}
         """The steps that pick among values, and may break a tie in any way."""
         self.has_jumps = bool(decided) or any(step.name in _JUMPS for step in tape.steps)
+
+    def _note_whole_numbers(self, tape: Tape) -> None:
+        whole: set[int] = set()
+        for step, plan in zip(tape.steps, self.steps, strict=True):
+            keeps_whole = step.name in _KEEP_WHOLE or _only_moves(step)
+            has_whole = any(one.memory in whole for one in step.operands)
+            plan.takes_whole_numbers = has_whole and step.name in _CASTS and not plan.results
+            if step.name in _MAKE_WHOLE or (keeps_whole and has_whole):
+                whole |= {one.memory for one in step.results if one}
 
     @staticmethod
     def _named_steps(tape: Tape, rounds: Mapping[str, Any]) -> dict[str, Format]:
