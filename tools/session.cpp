@@ -86,6 +86,7 @@ Session::Session(const Options& options)
   std::optional<CaseFilter> kernel;
   if (!options.kernel_filter.empty()) kernel.emplace("--kernel", options.kernel_filter);
   plan.tests_ranges = options.tests_ranges;
+  plan.drafts_known = !options.known_to_write.empty();
   plan.checks_races = options.checks_races && settings.isolate && settings.sanitizer.empty() &&
                       options.selection.suite != SuiteSize::quick;
   // These need each tensor whole.

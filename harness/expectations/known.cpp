@@ -232,6 +232,19 @@ void KnownFailures::label(const Target& target, const Case& subject, Draw draw,
   record["listed"] = entry == nullptr ? "" : entry->name;
 }
 
+std::vector<std::string> KnownFailures::intermittent_faults(const Target& target,
+                                                            const Task& task) const {
+  const std::vector<SpeltCase> parts = SpeltCase::parts_of(task.subject);
+  std::vector<std::string> names;
+  for (const Entry& entry : entries_) {
+    const auto covers_data = [&](Draw draw) { return entry.covers_data(draw); };
+    if (entry.sometimes && entry.covers_backend(target) &&
+        std::ranges::any_of(task.draws, covers_data) && cover_of(entry, parts))
+      names.push_back(entry.name);
+  }
+  return names;
+}
+
 std::vector<std::string> KnownFailures::entries_named(const std::string& name,
                                                       const Target& target) const {
   std::vector<std::string> texts;

@@ -32,6 +32,8 @@ class KnownFailures {
   /// Gives the record of a failure on ggml its field `listed`: the name of the fault, if any.
   void label(const Target& target, const Case& subject, Draw draw, const Outcome& failure,
              Record& record) const;
+  /// The names of the faults that may strike this task on some seeds, and spare it on others.
+  std::vector<std::string> intermittent_faults(const Target& target, const Task& task) const;
   /// The entries of this name that cover the backend, as they are written.
   std::vector<std::string> entries_named(const std::string& name, const Target& target) const;
 

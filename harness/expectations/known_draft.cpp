@@ -39,14 +39,21 @@ std::string case_or_pattern(const std::string& text) {
 
 }  // namespace
 
-void KnownDraft::add(const Target& target, const Record& result) {
-  if (const std::string fault = result.value("listed", ""); !fault.empty()) {
-    if (!copied_faults_.emplace(target.label(), fault).second) return;
-    for (const std::string& entry : KnownFailures::of_ggml().entries_named(fault, target)) {
-      if (std::ranges::count(copied_, entry) == 0) copied_.push_back(entry);
-    }
-    return;
+void KnownDraft::copy_entries(const Target& target, const std::string& fault) {
+  if (!copied_faults_.emplace(target.label(), fault).second) return;
+  for (const std::string& entry : KnownFailures::of_ggml().entries_named(fault, target)) {
+    if (std::ranges::count(copied_, entry) == 0) copied_.push_back(entry);
   }
+}
+
+void KnownDraft::add_intermittent(const Target& target, const Task& task) {
+  for (const std::string& fault : KnownFailures::of_ggml().intermittent_faults(target, task))
+    copy_entries(target, fault);
+}
+
+void KnownDraft::add(const Target& target, const Record& result) {
+  if (const std::string fault = result.value("listed", ""); !fault.empty())
+    return copy_entries(target, fault);
   const std::string stability = result.value("recheck", Json::object()).value("stability", "");
   const Symptom symptom{target.label(), op_text(result), result.at("kind"), message_pattern(result),
                         !stability.empty() && stability != "steady"};

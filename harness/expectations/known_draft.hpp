@@ -9,6 +9,8 @@ class KnownDraft {
  public:
   /// `result` is the record of a failure, with its label.
   void add(const Target& target, const Record& result);
+  /// Takes the listed faults that this task may meet on another seed.
+  void add_intermittent(const Target& target, const Task& task);
 
   /// The file's text with the new entries, and how many those are. `old` may be empty.
   std::pair<std::string, size_t> appended_to(const std::string& old) const;
@@ -25,6 +27,8 @@ class KnownDraft {
     // NOLINTNEXTLINE(modernize-use-nullptr)
     auto operator<=>(const Symptom&) const = default;
   };
+
+  void copy_entries(const Target& target, const std::string& fault);
 
   /// Of ggml's own list, since they also cover what other seeds will meet.
   std::vector<std::string> copied_;

@@ -30,6 +30,8 @@ struct Plan {
   bool tiles_large_cases = false;
   /// Whether some cases of each CUDA kernel run again under racecheck.
   bool checks_races = false;
+  /// --write-known
+  bool drafts_known = false;
 
   std::vector<Profile> profiles_of(const Case& subject) const {
     if (tiles_large_cases && is_too_large_to_draw(subject) && tile_of(subject, Codecs()))

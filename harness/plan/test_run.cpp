@@ -71,6 +71,7 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     remote.review(finished);
     if (crashes) crashes->note(finished.task, finished.outcomes);
     if (plan_.checks_races) race_cases.note(finished);
+    if (plan_.drafts_known) draft_.add_intermittent(target, finished.task);
     plan_.known.apply(target, finished);
     const auto amend = [&](Record& record) { record["position"] = position_of(finished.number); };
     for (size_t i = 0; i < finished.outcomes.size(); ++i) {
@@ -151,7 +152,7 @@ bool TestRun::report_sample(const Target& target, const FinishedTask& finished, 
   }
   if (is_failure(outcome.status)) {
     KnownFailures::of_ggml().label(target, task.subject, task.draws[index], outcome, record);
-    draft_.add(target, record);
+    if (plan_.drafts_known) draft_.add(target, record);
   }
   plan_.baseline.apply(target, task.seed, record);
   add(std::move(record));

@@ -50,6 +50,20 @@ TEST_F(FirstRun, AWrittenListExcusesItsFailuresAndNoOthers) {
   expect_refusal(cases + "--known other.toml --write-known k.toml", "cannot name another file");
 }
 
+TEST_F(FirstRun, AWrittenListHasAFaultThatItsSeedSpared) {
+  const std::string repeats =
+      ggml +
+      "-b CPU,weights=repack --data exact --case "
+      "'MUL_MAT_ID(type_a=q4_0,n_mats=5,n_used=4,m=16,n=1,k=256,dup=1)' --seed 1 ";
+  const std::vector<Record> results = jsonl(repeats + "--samples 16").records("result");
+  const auto spared =
+      std::ranges::find_if(results, [](const Record& one) { return one["status"] == "pass"; });
+  if (spared == results.end()) GTEST_SKIP() << "this processor repacks no such weights";
+  expect_pass(repeats + "--write-known k.toml --sample " + (*spared)["sample"].dump());
+  EXPECT_GT(jsonl(repeats + "--samples 16 --known k.toml").first("summary")["known"], 0);
+  expect_pass(repeats + "--samples 16 --known k.toml");
+}
+
 using ProjectFile = ProgramTest;
 
 TEST_F(ProjectFile, HoldsOptionsThatTheCommandLineOverrides) {
