@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 list(FILTER host_flags EXCLUDE REGEX sanitize)
 
 function(add_preload name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name} MODULE ${sources} ${ARGN} backends/system/linux.cpp)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE ${host_flags})

@@ -42,6 +42,10 @@ inline bool is_glu(const Tensor* node) {
   return op_of(node).find("GLU") != std::string_view::npos;
 }
 
+inline bool is_custom(const Tensor* node) {
+  return op_of(node).find("CUSTOM") != std::string_view::npos;
+}
+
 /// Whether some backend applies it to a product before it stores that.
 inline bool can_follow_product(const Tensor* node) {
   return is_glu(node) || is_one_of(node, {"ADD", "ADD_ID", "MUL", "SCALE"});

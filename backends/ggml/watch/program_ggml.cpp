@@ -36,14 +36,14 @@ bool has_expected_layout(const ProgramGgml& found) {
 ProgramGgml find_ggml() {
   ProgramGgml found;
   const auto bind = [&]<typename Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(original_function(name));
+    function = original_as<Function>(name);
     if (function == nullptr) found.problem = std::string("it lacks ") + name;
   };
 #define TEST_OPS_BIND(name, ...) bind(found.name, "ggml_" #name);
   TEST_OPS_WATCH_FUNCTIONS(TEST_OPS_BIND)
 #undef TEST_OPS_BIND
   found.path = library_of(original_function("ggml_backend_buffer_get_usage"));
-  auto* version = reinterpret_cast<const char* (*)()>(original_function("ggml_version"));
+  auto* version = original_as<const char*()>("ggml_version");
   if (version != nullptr && version() != nullptr)
     std::sscanf(version(), "%d.%d.%d", found.version.data(), &found.version[1], &found.version[2]);
   if (found.problem.empty() && !has_expected_layout(found))

@@ -1,13 +1,13 @@
 #include "backends/ggml/watch/watched_split.hpp"
 
-#include "backends/ggml/watch/cpu_twin.hpp"
+#include "backends/ggml/watch/checks/cpu_twin.hpp"
+#include "backends/ggml/watch/checks/intact.hpp"
+#include "backends/ggml/watch/checks/order.hpp"
+#include "backends/ggml/watch/checks/whole_run.hpp"
 #include "backends/ggml/watch/describe.hpp"
-#include "backends/ggml/watch/intact.hpp"
 #include "backends/ggml/watch/last_words.hpp"
-#include "backends/ggml/watch/order.hpp"
 #include "backends/ggml/watch/range_scan.hpp"
 #include "backends/ggml/watch/set_weights.hpp"
-#include "backends/ggml/watch/whole_run.hpp"
 
 namespace test_ops::watch {
 namespace {

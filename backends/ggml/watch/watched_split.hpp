@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/ggml/watch/copies.hpp"
+#include "backends/ggml/watch/checks/copies.hpp"
 
 namespace test_ops::watch {
 

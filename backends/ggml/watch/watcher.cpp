@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backends/ggml/watch/backend_table.hpp"
-#include "backends/ggml/watch/device_sums.hpp"
+#include "backends/ggml/watch/checks/device_sums.hpp"
 #include "backends/ggml/watch/set_weights.hpp"
 #include "backends/ggml/watch/watched_split.hpp"
 

@@ -89,12 +89,11 @@ void explain(const Json& form, const RehearsedOutput& output, std::span<const do
   }
 }
 
-/// A failure first, then a pass, and of two the one that came nearer to its threshold.
+/// Higher is worse: a pass, no verdict, a failure. Of two alike, the one nearer to its threshold.
 std::pair<int, double> rank_of(const Verdict& verdict) {
-  return {verdict.failed()                          ? 2
-          : verdict.result == Verdict::Result::pass ? 0
-                                                    : 1,
-          verdict.threshold > 0 && !verdict.failed() ? verdict.nmse / verdict.threshold : 0};
+  if (verdict.failed()) return {2, 0};
+  return {verdict.result == Verdict::Result::pass ? 0 : 1,
+          verdict.threshold > 0 ? verdict.nmse / verdict.threshold : 0};
 }
 
 void add_verdict(const Json& request, const double* got, const double* expected,

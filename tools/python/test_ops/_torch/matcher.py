@@ -1,6 +1,6 @@
 """One kernel, one reference, and the inputs that show their shapes."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,12 @@ import torch
 from torch.utils import _pytree as pytree
 
 from .._core import ask
+from .._kernel import Function
 from .._trial import Record
 from .inputs import Guarded, drawn_like, likeness_of
 from .rehearsal import Rehearsal
 from .rounding import Format, RoundingPlan
 from .tape import Value, cannot_trace, record
-
-Function = Callable[..., Any]
 
 
 def _name_of(function: Function) -> str:

@@ -1,9 +1,9 @@
-#include "backends/ggml/watch/whole_run.hpp"
+#include "backends/ggml/watch/checks/whole_run.hpp"
 
 #include <cmath>
 #include <cstring>
 
-#include "backends/ggml/watch/difference.hpp"
+#include "backends/ggml/watch/checks/difference.hpp"
 
 namespace test_ops::watch {
 namespace {

@@ -1,6 +1,6 @@
-#include "backends/ggml/watch/copies.hpp"
+#include "backends/ggml/watch/checks/copies.hpp"
 
-#include "backends/ggml/watch/difference.hpp"
+#include "backends/ggml/watch/checks/difference.hpp"
 #include "backends/ggml/watch/set_weights.hpp"
 
 namespace test_ops::watch {

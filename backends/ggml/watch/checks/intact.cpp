@@ -1,4 +1,4 @@
-#include "backends/ggml/watch/intact.hpp"
+#include "backends/ggml/watch/checks/intact.hpp"
 
 namespace test_ops::watch {
 namespace {

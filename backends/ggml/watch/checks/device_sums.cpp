@@ -1,8 +1,8 @@
-#include "backends/ggml/watch/device_sums.hpp"
+#include "backends/ggml/watch/checks/device_sums.hpp"
 
 #include <cmath>
 
-#include "backends/ggml/watch/difference.hpp"
+#include "backends/ggml/watch/checks/difference.hpp"
 #include "backends/ggml/watch/set_weights.hpp"
 
 namespace test_ops::watch {

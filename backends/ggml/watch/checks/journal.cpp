@@ -1,4 +1,4 @@
-#include "backends/ggml/watch/journal.hpp"
+#include "backends/ggml/watch/checks/journal.hpp"
 
 #include "backends/ggml/watch/set_weights.hpp"
 
@@ -24,8 +24,7 @@ Journal::Journal(Nodes nodes) : nodes_(nodes), computing_(computing_nodes(nodes)
   std::set<const Tensor*> operands;
   for (const size_t index : computing_) {
     const Tensor* node = nodes[index];
-    if (op_of(node).find("CUSTOM") != std::string_view::npos)
-      problem_ = "a custom op may not be safe to run twice";
+    if (is_custom(node)) problem_ = "a custom op may not be safe to run twice";
     for (const Tensor* source : sources_of(node)) {
       if (index_.contains(origin_of(source))) last_reader_[origin_of(source)] = index;
       if (!index_.contains(storage_of(source)) && !is_weights(source)) operands.insert(source);

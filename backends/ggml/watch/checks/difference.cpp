@@ -1,4 +1,4 @@
-#include "backends/ggml/watch/difference.hpp"
+#include "backends/ggml/watch/checks/difference.hpp"
 
 #include <cmath>
 #include <cstring>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/ggml/watch/checks/journal.hpp"
 #include "backends/ggml/watch/graph_run.hpp"
-#include "backends/ggml/watch/journal.hpp"
 
 namespace test_ops::watch {
 

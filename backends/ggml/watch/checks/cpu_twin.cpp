@@ -1,8 +1,8 @@
-#include "backends/ggml/watch/cpu_twin.hpp"
+#include "backends/ggml/watch/checks/cpu_twin.hpp"
 
 #include <memory>
 
-#include "backends/ggml/watch/difference.hpp"
+#include "backends/ggml/watch/checks/difference.hpp"
 
 namespace test_ops::watch {
 namespace {
@@ -40,8 +40,7 @@ ggml::Context* new_context() {
 CpuTwin::CpuTwin(const Group& group) : group_(group), context_(new_context()) {
   try {
     for (const Tensor* node : group.nodes) {
-      if (op_of(node).find("CUSTOM") != std::string_view::npos)
-        throw Unreadable("a custom op may not be safe to run twice");
+      if (is_custom(node)) throw Unreadable("a custom op may not be safe to run twice");
       twin_of(node);
     }
   } catch (const Unreadable&) {
