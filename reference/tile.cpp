@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/attention/flash_attn_ext.hpp"
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/derived/size_keys.hpp"
 #include "ops/memory/host_storages.hpp"
@@ -124,6 +125,10 @@ bool is_too_large_to_draw(const Case& subject) {
 
 std::optional<Case> tile_of(const Case& subject, const Codecs& codecs) {
   const Graph whole = graph_of(subject);
+  // A mask that repeats is not causal.
+  if (const auto* attention = subject.get<FlashAttnExt>();
+      attention != nullptr && attention->causal)
+    return std::nullopt;
   if (whole.as_written || whole.staging || whole.reuses_memory || whole.outputs.size() > 1 ||
       subject.gradient || !cannot_judge(subject, codecs).empty())
     return std::nullopt;

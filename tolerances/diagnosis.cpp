@@ -63,6 +63,16 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
     if (verdict.excess[i] > 1) wrong.push_back(i);
   }
   Diagnosis diagnosis{failed_check(got[verdict.worst], expected[verdict.worst], verdict), {}, {}};
+  if (verdict.common_factor) {
+    const double factor = *verdict.common_factor;
+    const std::string pattern =
+        fmt::format("too {} by a common factor of {:.7g}", factor > 1 ? "large" : "small", factor);
+    return {"each output is within its limit, but they are " + pattern +
+                ", which rounding to nearest does not explain",
+            {"scaled by one factor"},
+            {},
+            ", " + pattern};
+  }
   std::string& reason = diagnosis.reason;
   const bool within_threshold = reason.empty();
   reason += fmt::format("{}{} of {} wrong", within_threshold ? "" : "; ", wrong.size(),
@@ -94,9 +104,11 @@ Diagnosis diagnose(const OutputGrid& grid, const Values& got, const Values& expe
   const size_t dimensions = grid.whole[3] > 1 ? 4 : grid.whole[2] > 1 ? 3 : 2;
   for (const int64_t index : shown) {
     const Shape at = grid.coordinates_of(index);
-    diagnosis.outputs.push_back(fmt::format("[{}]  got {:.10g}  expected {:.10g}",
-                                            fmt::join(std::span(at).first(dimensions), ","),
-                                            got[index], expected[index]));
+    const std::string indices =
+        grid.as_array ? fmt::format("{}", fmt::join(at.rbegin(), at.rend(), ", "))
+                      : fmt::format("{}", fmt::join(std::span(at).first(dimensions), ","));
+    diagnosis.outputs.push_back(
+        fmt::format("[{}]  got {:.10g}  expected {:.10g}", indices, got[index], expected[index]));
   }
   return diagnosis;
 }

@@ -10,6 +10,8 @@ struct OutputGrid {
   Axes axes;
   Shape whole;
   Picks picks{};
+  /// Whether indices are given as a Python kernel has them: all four, the outermost first.
+  bool as_array = false;
 
   Shape judged() const { return picked_shape(whole, picks); }
   Shape coordinates_of(int64_t index) const {

@@ -8,6 +8,7 @@
 #include "reference/reference.hpp"
 #include "tolerances/comparing/error_totals.hpp"
 #include "tolerances/formula_limits.hpp"
+#include "tolerances/lean.hpp"
 #include "tolerances/rules/fitting.hpp"
 
 namespace test_ops {
@@ -51,21 +52,37 @@ bool is_blurred(const Case& subject, const Values& expected, const Limits& limit
   return false;
 }
 
+Verdict full_verdict(const Case& subject, const Sample& sample, const Values& got,
+                     const Values& expected, const Contract& contract, const Limits& limits) {
+  Verdict verdict = compare(got, expected, limits);
+  verdict.blurred = is_blurred(subject, expected, limits);
+  if (verdict.failed()) return verdict;
+  verdict.common_factor = common_factor(subject, sample, got, expected, contract);
+  if (verdict.common_factor) {
+    verdict.result = Verdict::Result::mismatch;
+    mark_excess(got, expected, limits, verdict);
+  } else if (verdict.resolution &&
+             subject.op().shared_roundings(subject.parameters(), sample.draw.profile) < INFINITY) {
+    Values spoiled = got;
+    for (double& value : spoiled) value *= 1 + usual_resolution;
+    if (common_factor(subject, sample, spoiled, expected, contract)) verdict.resolution.reset();
+  }
+  return verdict;
+}
+
 /// `limits` are those of the first contract, or of all the nodes.
 Verdict best_verdict(const Case& subject, const Sample& sample, const Values& got,
                      const Values& expected, const Tolerance& tolerance, const Limits& limits) {
-  const auto verdict_by = [&](const Limits& own) {
-    Verdict verdict = compare(got, expected, own);
-    verdict.blurred = is_blurred(subject, expected, own);
-    return verdict;
-  };
   if (tolerance.of_nodes.empty()) {
     return best_of_contracts(tolerance.contracts, [&](const Contract& contract) {
+      const auto verdict_by = [&](const Limits& own) {
+        return full_verdict(subject, sample, got, expected, contract, own);
+      };
       if (&contract == tolerance.contracts.data()) return verdict_by(limits);
       return verdict_by(contract_limits(subject, sample, expected, contract));
     });
   }
-  Verdict verdict = verdict_by(limits);
+  Verdict verdict = full_verdict(subject, sample, got, expected, {}, limits);
   std::set<std::string> names;
   for (const std::vector<Contract>& contracts : tolerance.of_nodes) {
     for (const Contract& contract : contracts) names.insert(contract.name);

@@ -10,6 +10,9 @@
 
 namespace test_ops {
 
+/// A sample that could not have shown an error of this share says what it could.
+inline constexpr double usual_resolution = 0.01;
+
 struct Verdict {
   enum class Result { pass, inconclusive, mismatch, non_finite };
 
@@ -31,6 +34,10 @@ struct Verdict {
   int64_t unlimited = 0;
   /// Whether a graph's intermediates have piled up more than a hundredth of error in some output.
   bool blurred = false;
+  /// The factor that the outputs share, if only that fails them.
+  std::optional<double> common_factor{};
+  /// The least share by which all outputs would have to be off to fail, if that is over 1%.
+  std::optional<double> resolution{};
 
   bool failed() const { return result == Result::mismatch || result == Result::non_finite; }
 };

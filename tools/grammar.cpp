@@ -177,7 +177,7 @@ class Grammar {
     seed_option();
     if (is({"support"})) return;
     value("--data", "LIST",
-          "Profiles: uniform, exact, hard, unit, extreme, overflow, tiled, model, capture",
+          "Profiles: uniform, exact, hard, sharp, extreme, overflow, tiled, model, capture",
           [&](const std::string& given) {
             options.profiles.clear();
             options.tests_ranges = false;

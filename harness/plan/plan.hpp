@@ -7,7 +7,7 @@
 #include "harness/expectations/known.hpp"
 #include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
-#include "ops/cases/unit_data.hpp"
+#include "ops/cases/sharp_data.hpp"
 #include "reference/tile.hpp"
 
 namespace test_ops {
@@ -44,7 +44,7 @@ struct Plan {
       return {Profile::uniform};
     std::vector<Profile> all = profiles;
     if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));
-    if (tests_ranges && has_long_sums(subject)) all.push_back(Profile::unit);
+    if (tests_ranges && has_long_sums(subject)) all.push_back(Profile::sharp);
     return all;
   }
 

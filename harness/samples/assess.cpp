@@ -94,7 +94,7 @@ void explain(const Criteria& criteria, const Sample& sample, const Values& got,
              const Values& expected, const Verdict& verdict, Outcome& outcome) {
   const Case& subject = criteria.task.subject;
   const WorstOutput worst = worst_output(sample.operands.outputs, got, expected, verdict);
-  OutputGrid grid{subject.op().axes, worst.shape};
+  OutputGrid grid{subject.op().axes, worst.shape, {}, criteria.as_array};
   if (!criteria.parts.empty()) std::tie(grid.whole, grid.picks) = criteria.parts[worst.index];
   const Diagnosis diagnosis = diagnose(grid, worst.got, worst.expected, worst.verdict);
   outcome.reason = diagnosis.reason;
@@ -135,12 +135,14 @@ Json kept_contracts(const Criteria& criteria, const Sample& sample, const Values
   return kept;
 }
 
-void record_verdict(const Verdict& verdict, Outcome& outcome) {
+void record_verdict(const Criteria& criteria, const Verdict& verdict, Outcome& outcome) {
   outcome.nmse = verdict.nmse;
   outcome.threshold = verdict.threshold;
   outcome.typical = verdict.typical;
   outcome.contract = verdict.contract;
   outcome.blurred = verdict.blurred;
+  if (verdict.resolution && !verdict.failed() && criteria.task.job == Job::judge)
+    outcome.extra["resolution"] = *verdict.resolution;
   if (verdict.result == Verdict::Result::inconclusive) {
     outcome.status = Status::inconclusive;
     outcome.reason = verdict.unlimited > 0 ? "some outputs have no finite limit"
@@ -163,7 +165,7 @@ Assessment assess_case(const Criteria& criteria, const Sample& sample, const Val
     outcome.extra["notes"].push_back(
         "OpenBLAS gave a wrong reference, so plain loops were used; try OPENBLAS_CORETYPE=Haswell");
   }
-  record_verdict(verdict, outcome);
+  record_verdict(criteria, verdict, outcome);
   if (criteria.task.job == Job::list_contracts)
     outcome.extra["kept"] = kept_contracts(criteria, sample, got, expected);
   if (verdict.failed()) explain(criteria, sample, got, expected, verdict, outcome);
@@ -175,7 +177,7 @@ Outcome assess_outputs(const Criteria& criteria, const Sample& sample) {
   if (is_judged_row_by_row(criteria.task, output.elements())) {
     const Verdict verdict = judge_row_by_row(criteria.task.subject, sample, criteria.tolerance);
     Outcome outcome;
-    record_verdict(verdict, outcome);
+    record_verdict(criteria, verdict, outcome);
     if (!verdict.failed()) return outcome;
     if (output.elements() > most_explained_outputs) {
       outcome.reason = verdict.worst < 0

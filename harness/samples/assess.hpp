@@ -17,6 +17,8 @@ struct Criteria {
   /// For each output, if only parts of larger ones are judged: the larger one's shape, and the
   /// part.
   std::vector<std::pair<Shape, Picks>> parts{};
+  /// As in OutputGrid.
+  bool as_array = false;
 };
 
 struct Assessment {

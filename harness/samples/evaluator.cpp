@@ -189,7 +189,12 @@ class Evaluator::TaskRun {
   }
 
   Criteria criteria() const {
-    return {task_, tolerance_, evaluator_.rules_.contracts, settings_.reference};
+    return {task_,
+            tolerance_,
+            evaluator_.rules_.contracts,
+            settings_.reference,
+            {},
+            evaluator_.info_.traits.family == "python"};
   }
 
   void reproduce(const GuardedImage& image) {

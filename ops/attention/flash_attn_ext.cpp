@@ -23,6 +23,11 @@ void check_attention_parameters(const FlashAttnExt& op) {
                  {op.mask_batches, op.n_cells, op.q_head_padding}, 0);
   require(op.mask || (op.mask_heads == 1 && op.mask_batches == 0),
           "mask_heads and mask_batches need mask=1");
+  require_counts("window", {op.window}, 0);
+  require(op.causal || op.window == 0, "window needs causal=1");
+  require(!op.causal || (op.mask && op.kv >= op.nb), "causal=1 needs mask=1, and kv at least nb");
+  require(!op.causal || (!op.masked_rows && op.n_kv_max == 0 && op.n_cells == 0),
+          "causal=1 takes no masked_rows, n_kv_max or n_cells");
   require(op.q_range <= 100, "q_range must be at most 100");
 }
 
@@ -67,7 +72,9 @@ Fields FlashAttnExt::fields() {
           later_key("mask_batches", &mask_batches),
           later_key("n_cells", &n_cells),
           later_key("q_head_padding", &q_head_padding),
-          later_key("q_range", &q_range)};
+          later_key("q_range", &q_range),
+          later_key("causal", &causal),
+          later_key("window", &window)};
 }
 
 bool FlashAttnExt::assign_alias(std::string_view key, std::string_view value) {

@@ -55,6 +55,11 @@ struct FlashAttnExt {
   int64_t q_head_padding = 0;
   /// The size of the queries on uniform data.
   int64_t q_range = 1;
+  /// The mask only hides from each query the keys after its own, and the last query has the last
+  /// key.
+  bool causal = false;
+  /// Above zero, it also hides all but this many of the latest keys.
+  int64_t window = 0;
 
   Fields fields();
   /// Takes a parameter that only some versions or tests of test-backend-ops print.
@@ -71,6 +76,9 @@ struct FlashAttnExt {
     return kv * (24 * (key_size() + value_size()) + 48 * query_run());
   }
   void generate(const Sample& sample) const;
+  bool has_long_sums() const { return kv >= 1024; }
+  void sharpen(const Sample& sample) const;
+  double shared_roundings(Profile profile) const;
   static std::vector<FlashAttnExt> suite(const SuiteRequest& request);
 
   /// The keys of a node's types, sizes and attributes.

@@ -47,29 +47,71 @@ float carrying_logit(const FlashAttnExt& op) {
 
 /// The columns that a sparse mask leaves to a query. Empty where any column will do.
 std::vector<int64_t> columns_in_sight(const FlashAttnExt& op, const Sample& sample, int64_t row) {
-  if (op.n_kv_max == 0 && op.n_cells == 0) return {};
+  if (op.n_kv_max == 0 && op.n_cells == 0 && !op.causal) return {};
   std::vector<float> mask(op.kv);
   sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
   return open_columns(mask);
+}
+
+/// Adds to a query what gives each of these columns about this logit.
+void point_at(const FlashAttnExt& op, const Sample& sample, int64_t row, const Sizes& columns,
+              float logit, std::span<float> query) {
+  const auto length = static_cast<float>(query.size());
+  // What is left of the noise keeps equal codes of a key from rounding alike in the query.
+  rescale(query, logit / op.scale() / length / 2);
+  std::vector<float> key(query.size());
+  for (const int64_t column : columns) {
+    sample.codecs.read_row(sample.input(FlashAttnExt::keys),
+                           op.key_row(sample, op.cache_of(row), column), key);
+    float energy = length / 64;
+    for (const float value : key) energy += value * value;
+    for (size_t i = 0; i < key.size(); ++i) query[i] += logit / op.scale() / energy * key[i];
+  }
 }
 
 /// Points a query at a few keys, often at the edges. They then carry its output however long the
 /// context is, so that a kernel which drops one, or takes another head's, shows.
 void aim_query(const FlashAttnExt& op, const Sample& sample, Stream& stream, int64_t row,
                int targets, float logit, std::span<float> query) {
-  const auto length = static_cast<float>(query.size());
-  // What is left of the noise keeps equal codes of a key from rounding alike in the query.
-  rescale(query, logit / op.scale() / length / 2);
-  std::vector<float> key(query.size());
   const std::vector<int64_t> open = columns_in_sight(op, sample, row);
-  for (int target = 0; target < targets; ++target) {
-    const int64_t column = open.empty() ? edge_biased_lane(stream, op.kv)
-                                        : open[edge_biased_lane(stream, std::ssize(open))];
-    sample.codecs.read_row(sample.input(FlashAttnExt::keys),
-                           op.key_row(sample, op.cache_of(row), column), key);
-    float energy = length / 64;
-    for (const float value : key) energy += value * value;
-    for (size_t i = 0; i < key.size(); ++i) query[i] += logit / op.scale() / energy * key[i];
+  Sizes columns(targets);
+  for (int64_t& column : columns)
+    column = open.empty() ? edge_biased_lane(stream, op.kv)
+                          : open[edge_biased_lane(stream, std::ssize(open))];
+  point_at(op, sample, row, columns, logit, query);
+}
+
+/// The logit at which one key has about a fifth of the weight. It takes no logarithm, which C
+/// libraries round differently.
+float balanced_logit(size_t keys) {
+  return std::max(0.6875F * static_cast<float>(std::bit_width(keys)) - 1.5F, 1.0F);
+}
+
+/// The key at an edge of the mask carries the output, which grows fast with its logit. The key
+/// beyond that edge would carry as much.
+void aim_at_edge(const FlashAttnExt& op, const Sample& sample, int64_t row,
+                 std::span<float> query) {
+  std::vector<float> mask(op.kv);
+  if (op.mask)
+    sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
+  const std::vector<int64_t> open = open_columns(mask);
+  if (open.empty()) return;
+  const bool takes_first = row % 3 == 2;
+  Sizes columns = {takes_first ? open.front() : open.back()};
+  if (const int64_t beyond = columns[0] + (takes_first ? -1 : 1); beyond >= 0 && beyond < op.kv)
+    columns.push_back(beyond);
+  point_at(op, sample, row, columns, balanced_logit(open.size()), query);
+}
+
+void write_causal_mask(const FlashAttnExt& op, const Sample& sample) {
+  const Tensor& mask = sample.input(FlashAttnExt::mask_values);
+  std::vector<float> values(op.kv);
+  for (int64_t row = 0; row < mask.rows(); ++row) {
+    const int64_t end = std::max<int64_t>(op.kv - op.nb + row % op.nb, 0) + 1;
+    const int64_t first = op.window > 0 ? std::max<int64_t>(end - op.window, 0) : 0;
+    std::ranges::fill(values, masked);
+    std::ranges::fill(std::span(values).subspan(first, end - first), 0);
+    sample.codecs.write_row(mask, row, values);
   }
 }
 
@@ -151,7 +193,7 @@ void FlashAttnExt::generate(const Sample& sample) const {
     generate_values(*this, sample);
     fill_unused_cache(*this, sample.input(values));
   }
-  if (mask) generate_attention_mask(*this, sample);
+  if (mask) (causal ? write_causal_mask : generate_attention_mask)(*this, sample);
   if (n_cells > 0) {
     draw_row_numbers(sample, listed_rows, n_cells, kv <= n_cells);
     pad_lists(sample, listed_rows);
@@ -160,6 +202,20 @@ void FlashAttnExt::generate(const Sample& sample) const {
   if (n_kv_max > 0) thin_mask(sample, mask_values, n_kv_max);
   generate_queries(*this, sample);
   if (sinks) generate_attention_sinks(*this, sample);
+}
+
+/// A rounded scale moves each output by as many roundings as its logit is large.
+double FlashAttnExt::shared_roundings(Profile profile) const {
+  return profile == Profile::sharp && !sinks ? balanced_logit(kv) : INFINITY;
+}
+
+void FlashAttnExt::sharpen(const Sample& sample) const {
+  if (mask && !masked_rows && n_kv_max == 0 && n_cells == 0) write_causal_mask(*this, sample);
+  Stream stream = sample.second_stream(queries);
+  sample.fill_rows(queries, stream, [&](int64_t row, std::span<float> query) {
+    aim_at_edge(*this, sample, row, query);
+    keep_finite(type_q, query);
+  });
 }
 
 }  // namespace test_ops

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/cases/unit_data.hpp"
+#include "ops/cases/sharp_data.hpp"
 #include "ops/graph/gradient.hpp"
 #include "ops/memory/restriding.hpp"
 #include "ops/product/mul_mat.hpp"
@@ -148,9 +148,20 @@ std::string missing_variant(const Case& subject) {
   return variant.empty() && subject.gradient ? missing_gradient(graph) : variant;
 }
 
+bool is_16_bit_form(Case subject) {
+  if (subject.gradient || subject.op().family == Family::graph ||
+      !subject.op().missing_variant(subject.parameters()).empty())
+    return false;
+  for (const Field& field : fields_of(subject)) {
+    Type* const* type = std::get_if<Type*>(&field.value);
+    if (type != nullptr && ((*type)->name == "f16" || (*type)->name == "bf16")) **type = Type{};
+  }
+  return is_valid(subject) && missing_variant(subject).empty();
+}
+
 std::string cannot_judge(const Case& subject, const Codecs& codecs) {
   const std::string variant = missing_variant(subject);
-  if (!variant.empty()) return "no reference for " + variant;
+  if (!variant.empty() && !is_16_bit_form(subject)) return "no reference for " + variant;
   Graph graph = graph_of(subject);
   if (graph.earlier) std::ranges::copy(graph.earlier->storages, std::back_inserter(graph.storages));
   for (const Storage& storage : graph.storages) {
@@ -165,10 +176,10 @@ void generate_inputs(const Case& subject, const Sample& sample) {
           "tiled data is never whole on the host, so it cannot be timed, dumped or written out; "
           "give other data, such as exact");
   const auto draw = [&](Sample into) {
-    const bool is_unit = into.draw.profile == Profile::unit;
-    if (is_unit) into.draw.profile = Profile::uniform;
+    const bool is_sharp = into.draw.profile == Profile::sharp;
+    if (is_sharp) into.draw.profile = Profile::uniform;
     subject.op().generate(subject.parameters(), into);
-    if (is_unit) make_terms_units(subject, into);
+    if (is_sharp) sharpen(subject, into);
   };
   if (subject.arrangement.changes_strides())
     return draw_respaced(forward_graph(subject), graph_of(subject), sample, draw);

@@ -92,6 +92,9 @@ Graph graph_of(const Case& subject);
 bool is_valid(const Case& subject);
 /// Names a variant that parses but that we cannot judge; empty otherwise.
 std::string missing_variant(const Case& subject);
+/// Whether it is the same in 16 bits as a case in f32 that has no missing variant. ggml may lack
+/// it, but the formula holds.
+bool is_16_bit_form(Case subject);
 /// Why no backend can be judged on this case; empty if one can.
 std::string cannot_judge(const Case& subject, const Codecs& codecs);
 /// Fills the sample's inputs. Gaps in float tensors are left as they are.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "ops/cases/case.hpp"
 #include "ops/product/mul_mat.hpp"
 
@@ -18,6 +20,12 @@ struct Extras {
   int64_t (P::*scratch_bytes)() const = nullptr;
   /// The MUL_MAT that it is built on, whose rules it shares.
   MulMat (P::*inner_product)() const = nullptr;
+  /// Whether it gets sharp data by default, and what turns its uniform data into that.
+  bool (P::*has_long_sums)() const = nullptr;
+  void (P::*sharpen)(const Sample&) const = nullptr;
+  /// The factor that rounding may give all its outputs alike, in units of one rounding. It is
+  /// infinite unless the data is so varied that the other roundings cancel.
+  double (P::*shared_roundings)(Profile) const = nullptr;
 };
 
 template <Parameters P>
@@ -69,6 +77,16 @@ class DescribedRecipe final : public Recipe {
   }
   std::optional<Case> inner_product(const std::any& parameters) const override {
     return ask(extras_.inner_product, parameters);
+  }
+  bool has_long_sums(const std::any& parameters) const override {
+    return ask(extras_.has_long_sums, parameters).value_or(false);
+  }
+  void sharpen(const std::any& parameters, const Sample& sample) const override {
+    if (extras_.sharpen != nullptr) (of(parameters).*extras_.sharpen)(sample);
+  }
+  double shared_roundings(const std::any& parameters, Profile profile) const override {
+    if (extras_.shared_roundings == nullptr) return INFINITY;
+    return (of(parameters).*extras_.shared_roundings)(profile);
   }
 
  private:

@@ -42,6 +42,9 @@ class Recipe {
   virtual int64_t unread_bytes(const std::any& parameters) const = 0;
   virtual std::optional<int64_t> scratch_bytes(const std::any& parameters) const = 0;
   virtual std::optional<Case> inner_product(const std::any& parameters) const = 0;
+  virtual bool has_long_sums(const std::any& parameters) const = 0;
+  virtual void sharpen(const std::any& parameters, const Sample& sample) const = 0;
+  virtual double shared_roundings(const std::any& parameters, Profile profile) const = 0;
 };
 
 using Recipes = std::vector<std::unique_ptr<const Recipe>>;

@@ -28,7 +28,11 @@ Recipes make_recipes() {
   using enum Family;
   Recipes ops;
   ops.push_back(describe(product, MulMat{},
-                         {.assign_alias = &MulMat::assign_alias, .flops = &MulMat::flops}));
+                         {.assign_alias = &MulMat::assign_alias,
+                          .flops = &MulMat::flops,
+                          .has_long_sums = &MulMat::has_long_sums,
+                          .sharpen = &MulMat::sharpen,
+                          .shared_roundings = &MulMat::shared_roundings}));
   ops.push_back(describe(reduction, SoftMax{}));
   ops.push_back(describe(selection, CountEqual{}));
   ops.push_back(describe(reduction, RmsNorm{}));
@@ -46,7 +50,10 @@ Recipes make_recipes() {
                          {.assign_alias = &FlashAttnExt::assign_alias,
                           .flops = &FlashAttnExt::flops,
                           .unread_bytes = &FlashAttnExt::unread_bytes,
-                          .scratch_bytes = &FlashAttnExt::scratch_bytes}));
+                          .scratch_bytes = &FlashAttnExt::scratch_bytes,
+                          .has_long_sums = &FlashAttnExt::has_long_sums,
+                          .sharpen = &FlashAttnExt::sharpen,
+                          .shared_roundings = &FlashAttnExt::shared_roundings}));
   for (const Unary::Member& member : unary_ops())
     ops.push_back(describe(elementwise, Unary(member), {.assign_alias = &Unary::assign_alias}));
   for (const std::string_view name : Gated::names)

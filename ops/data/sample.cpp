@@ -7,7 +7,7 @@ namespace {
 
 const std::vector<std::string>& profile_names() {
   static const std::vector<std::string> names = {"uniform",  "exact",   "hard",  "extreme", "model",
-                                                 "overflow", "capture", "tiled", "unit"};
+                                                 "overflow", "capture", "tiled", "sharp"};
   return names;
 }
 

@@ -12,7 +12,7 @@
 namespace test_ops {
 
 /// The kinds of input data; docs/verdict.md says what each is for.
-enum class Profile { uniform, exact, hard, extreme, model, overflow, capture, tiled, unit };
+enum class Profile { uniform, exact, hard, extreme, model, overflow, capture, tiled, sharp };
 
 /// The size of the values that Profile::overflow adds: twice what f16 holds.
 inline constexpr float overflow_size = 131000;

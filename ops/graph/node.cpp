@@ -79,19 +79,25 @@ Layout Node::infer_result() {
   return op->result(*this);
 }
 
-std::string Node::missing_variant() const {
+std::string Node::undefined_type() const {
   for (size_t i = 0; i < op->operands.size(); ++i) {
     const OperandSchema& operand = op->operands[i];
     if (has(i) && !operand.holds_integers() &&
         !is_among(operand.types.empty() ? op->types : operand.types, type(i)))
-      return type(i).name + " tensors";
+      return type(i).name;
   }
+  return {};
+}
+
+std::string Node::missing_variant() const {
+  if (const std::string name = undefined_type(); !name.empty()) return name + " tensors";
   return op->missing_variant == nullptr ? "" : op->missing_variant(*this);
 }
 
 std::string Node::uncommon_type() const {
-  if (!has(0) || is_among(op->kernel_types, type(0))) return {};
-  return fmt::format("{} in {}", op->name, type(0).name);
+  const bool is_common = !has(0) || is_among(op->kernel_types, type(0));
+  const std::string name = is_common ? undefined_type() : type(0).name;
+  return name.empty() ? "" : fmt::format("{} in {}", op->name, name);
 }
 
 bool Node::reads(size_t storage) const {

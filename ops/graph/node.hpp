@@ -45,9 +45,11 @@ struct Node {
 
   /// Completes the attributes, and gives the result's layout. Throws std::invalid_argument.
   Layout infer_result();
+  /// The type of an operand for which the operator is not defined; empty if there is none.
+  std::string undefined_type() const;
   /// Names a variant that we cannot judge; empty otherwise.
   std::string missing_variant() const;
-  /// Names a type of its first operand that inference kernels lack; empty otherwise.
+  /// Names a type of an operand that inference kernels lack; empty otherwise.
   std::string uncommon_type() const;
 
   bool in_place() const { return !inputs.empty() && inputs[0] == output; }

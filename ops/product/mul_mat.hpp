@@ -52,6 +52,10 @@ struct MulMat {
   double work() const;
   double flops() const;
   void generate(const Sample& sample) const;
+  bool has_float_operands() const { return !type_a.quantized() && !type_b.quantized(); }
+  bool has_long_sums() const { return has_float_operands() && k > 512; }
+  void sharpen(const Sample& sample) const;
+  double shared_roundings(Profile profile) const;
   static std::vector<MulMat> suite(const SuiteRequest& request);
 
   /// A graph that has only the two inputs.

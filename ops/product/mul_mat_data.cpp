@@ -228,6 +228,27 @@ void MulMat::generate(const Sample& sample) const {
   generate_activations(*this, sample, activations);
 }
 
+/// Each product and each sum is exact in f32, so that only a narrower result rounds.
+void MulMat::sharpen(const Sample& sample) const {
+  if (!has_long_sums()) return;
+  for (const uint16_t input : {weights, activations}) {
+    Stream stream = sample.second_stream(input);
+    sample.fill_rows(input, stream, [](int64_t /*row*/, std::span<float> values) {
+      for (float& value : values) value = nearest_integer(64 * value) / 64;
+    });
+  }
+}
+
+double MulMat::shared_roundings(Profile profile) const {
+  // Activations of one sign make all the outputs of a row alike.
+  if ((profile != Profile::uniform && profile != Profile::sharp) || !has_float_operands() ||
+      src1[0] != -src1[1])
+    return INFINITY;
+  // The roundings of an operand do not quite cancel: this is seven standard deviations.
+  const auto left_of = [&](int64_t rows) { return 5.5 / std::sqrt(static_cast<double>(rows * k)); };
+  return 0.125 + left_of(m) + left_of(n);
+}
+
 void write_hadamard_matrix(const Sample& sample, uint16_t input) {
   const Tensor& matrix = sample.input(input);
   std::vector<float> row(matrix.shape[0]);

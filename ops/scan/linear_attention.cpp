@@ -9,6 +9,11 @@
 namespace test_ops {
 namespace {
 
+/// A rounded scale is in every output.
+double roundings_of_scale(Profile profile) {
+  return profile == Profile::uniform ? 1.5 : INFINITY;
+}
+
 /// RWKV_WKV6, RWKV_WKV7 and GATED_LINEAR_ATTN.
 struct LinearAttention {
   static constexpr Axes axes = scan_axes;
@@ -43,6 +48,9 @@ struct LinearAttention {
   }
 
   double work() const { return scan_work(graph()); }
+  double shared_roundings(Profile profile) const {
+    return head_size > 1 ? roundings_of_scale(profile) : INFINITY;
+  }
 
   // Stored seeds depend on every draw here, and on their order.
   void generate(const Sample& sample) const {
@@ -140,6 +148,10 @@ struct GatedDeltaNet {
   }
 
   double work() const { return 2 * scan_work(graph()); }
+  /// Decays that are all nearly 1 round alike.
+  double shared_roundings(Profile profile) const {
+    return head_size > 1 && !correlated && g_min == 0 ? roundings_of_scale(profile) : INFINITY;
+  }
 
   void generate(const Sample& sample) const {
     for (const uint16_t input : {0, 1}) draw_unit_rows(sample, input);
@@ -180,8 +192,10 @@ struct GatedDeltaNet {
 
 void add_linear_attention_ops(Recipes& ops) {
   for (const std::string_view name : {"RWKV_WKV6", "RWKV_WKV7", "GATED_LINEAR_ATTN"})
-    ops.push_back(describe(Family::scan, LinearAttention{name}));
-  ops.push_back(describe(Family::scan, GatedDeltaNet{}));
+    ops.push_back(describe(Family::scan, LinearAttention{name},
+                           {.shared_roundings = &LinearAttention::shared_roundings}));
+  ops.push_back(describe(Family::scan, GatedDeltaNet{},
+                         {.shared_roundings = &GatedDeltaNet::shared_roundings}));
 }
 
 }  // namespace test_ops

@@ -1,4 +1,4 @@
-"""On `unit` data a long sum is right in any order, so a small error fails at any length."""
+"""On `sharp` data a long sum is right in any order, so a small error fails at any length."""
 
 import numpy as np
 import pytest
@@ -39,6 +39,6 @@ def test_any_order_passes_and_a_hundredth_of_a_percent_fails(case, order):
     def scaled(factor):
         return lambda *inputs: CASES[case](ORDERS[order], *inputs) * np.float32(factor)
 
-    assert test_ops.check(scaled(1), case, seed=1)[-1]["data"] == "unit"
+    assert test_ops.check(scaled(1), case, seed=1)[-1]["data"] == "sharp"
     with pytest.raises(AssertionError):
-        test_ops.check(scaled(1.0001), case, seed=1, data="unit")
+        test_ops.check(scaled(1.0001), case, seed=1, data="sharp")

@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from narrow_kernels import chunked_delta_net
 
 import test_ops
 
@@ -22,31 +23,6 @@ def statuses(kernel, cases, contract="f32"):
 def split_bf16(x):
     high = x.astype(ml_dtypes.bfloat16).astype(F32)
     return high + (x - high).astype(ml_dtypes.bfloat16).astype(F32)
-
-
-def chunked_delta_net(chunk, product=np.matmul):
-    def kernel(q, k, v, gate, beta, state):
-        q, k, v, gate, beta = (x.swapaxes(1, 2) for x in (q, k, v, gate, beta))
-        q = q / np.sqrt(F32(q.shape[-1]))
-        state = state.swapaxes(2, 3)
-        outputs = []
-        for start in range(0, q.shape[2], chunk):
-            qs, ks, vs, gs, bs = (x[:, :, start : start + chunk] for x in (q, k, v, gate, beta))
-            total = np.cumsum(gs, axis=2)
-            decay = np.tril(np.exp(np.tril(total - total.swapaxes(2, 3))))
-            coupling = np.tril(product(bs * ks, ks.swapaxes(2, 3)) * decay, -1)
-            written = bs * (vs - product(ks * np.exp(total), state))
-            for token in range(1, written.shape[2]):
-                row = np.s_[:, :, token : token + 1]
-                written[row] -= coupling[row] @ written
-            scores = product(qs, ks.swapaxes(2, 3)) * decay
-            outputs.append(product(qs * np.exp(total), state) + product(scores, written))
-            last = total[:, :, -1:]
-            kept = (ks * np.exp(last - total)).swapaxes(2, 3)
-            state = state * np.exp(last) + product(kept, written)
-        return np.concatenate(outputs, axis=2).swapaxes(1, 2), state.swapaxes(2, 3)
-
-    return kernel
 
 
 DELTA_NETS = [

@@ -73,9 +73,17 @@ void ErrorTotals::add_each(const Values& got, const Values& expected, const Limi
   }
 }
 
+void ErrorTotals::find_finest(std::span<const double> expected, std::span<const double> limits) {
+  for (size_t i = 0; i < limits.size() && finest_ > usual_resolution; ++i) {
+    if (limits[i] >= 0 && limits[i] < finest_ * std::abs(expected[i]))
+      finest_ = limits[i] / std::abs(expected[i]);
+  }
+}
+
 void ErrorTotals::add(const Values& got, const Values& expected, const Limits& limits) {
   allowed_energy_ += limits.energy;
   typical_energy_ += limits.typical_energy;
+  find_finest(expected, limits.element);
   constexpr size_t run = 1024;
   for (size_t first = 0; first < got.size(); first += run) {
     const size_t count = std::min(run, got.size() - first);
@@ -99,6 +107,8 @@ Verdict ErrorTotals::verdict() const {
   verdict.nmse = error_energy_ == 0 ? 0 : energy_ > 0 ? error_energy_ / energy_ : undefined;
   verdict.threshold = energy_ > 0 ? allowed_energy_ / energy_ : 0;
   verdict.typical = energy_ > 0 ? typical_energy_ / energy_ : 0;
+  const double resolution = std::min(finest_, std::sqrt(verdict.threshold));
+  if (resolution > usual_resolution && resolution < INFINITY) verdict.resolution = resolution;
   if (non_finite_) {
     verdict.result = Verdict::Result::non_finite;
     verdict.nmse = undefined;

@@ -24,7 +24,10 @@ class ErrorTotals {
  private:
   void add_each(const Values& got, const Values& expected, const Limits& limits, size_t first,
                 size_t count);
+  void find_finest(std::span<const double> expected, std::span<const double> limits);
 
+  /// The least share of an output that its limit is. The search ends at the usual resolution.
+  double finest_ = INFINITY;
   double error_energy_ = 0;
   double energy_ = 0;
   double allowed_energy_ = 0;

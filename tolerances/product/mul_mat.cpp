@@ -184,7 +184,8 @@ Limits ProductErrors::limits(Values element, double repeats) const {
 Limits error_limits(const MulMat& op, const Sample& sample, const Values& expected,
                     const Contract& contract) {
   // In a block type the hot value is rounded, and its neighbours need not stay zero.
-  if (op.one_hot && !op.type_b.quantized() && is_exact_data(op, sample))
+  if (op.one_hot && sample.draw.profile == Profile::exact && !op.type_b.quantized() &&
+      is_exact_data(op, sample))
     return single_product_limits(op, sample, contract);
   ProductErrors errors(expected.size());
   Values element = errors.add(op, sample, expected, contract);

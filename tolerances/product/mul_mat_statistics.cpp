@@ -194,6 +194,7 @@ void describe_units(WeightStatistics& out, const MulMat& op, int64_t row) {
 }  // namespace
 
 bool is_exact_data(const MulMat& op, const Sample& sample) {
+  if (sample.draw.profile == Profile::sharp) return op.has_long_sums();
   return sample.draw.profile == Profile::exact &&
          (!op.type_a.quantized() || sample.codecs.of(op.type_a).largest_level() > 0);
 }

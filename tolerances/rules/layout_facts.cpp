@@ -1,4 +1,6 @@
 #include "tolerances/rules/layout_facts.hpp"
+
+#include <algorithm>
 #include "ops/graph/operators.hpp"
 
 namespace test_ops {

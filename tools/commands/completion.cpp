@@ -13,7 +13,7 @@ std::map<std::string, std::string> values_by_option() {
   return {{"ops", fmt::format("{} {}", fmt::join(op_names(), " "), fmt::join(family_names(), " "))},
           {"backend", "cpu cuda auto CPU CUDA0 Vulkan0 RPC0"},
           {"suite", "quick default thorough"},
-          {"data", "uniform exact hard unit extreme overflow tiled model"},
+          {"data", "uniform exact hard sharp extreme overflow tiled model"},
           {"sanitize", "memcheck racecheck initcheck none"},
           {"output", "console jsonl junit csv sql markdown html peer-csv peer-sql"}};
 }

@@ -1,8 +1,10 @@
 #include "tools/python/binding/call_description.hpp"
 
+#include <fmt/format.h>
+
 #include "backends/plugin/plugin_parameters.hpp"
 #include "ops/cases/case_text.hpp"
-#include "ops/cases/unit_data.hpp"
+#include "ops/cases/sharp_data.hpp"
 #include "ops/formats/fp8_codec.hpp"
 
 namespace test_ops::python {
@@ -36,6 +38,11 @@ bool has_scattered_blocks(const std::optional<View>& view) {
   return type.quantized() && shape[0] > type.block_size && strides[0] != type.block_bytes;
 }
 
+/// Of the keys that a plugin must ask for, a Python kernel gets those that stand for its mask.
+PluginOps python_ops(const Case& subject) {
+  return PluginOps(fmt::format("{}(causal,window)", op_name(subject)));
+}
+
 }  // namespace
 
 const Codecs& python_codecs() {
@@ -53,7 +60,7 @@ std::string beyond_python(const Case& subject) {
   if (std::ranges::any_of(graph.inputs, has_scattered_blocks) ||
       std::ranges::any_of(graph.outputs, has_scattered_blocks))
     return "an array of bytes cannot hold blocks with gaps between them";
-  return PluginOps(op_name(subject)).refusal(subject);
+  return python_ops(subject).refusal(subject);
 }
 
 Json describe_call(Case subject, const Arena& arena) {
@@ -61,14 +68,13 @@ Json describe_call(Case subject, const Arena& arena) {
                {"bytes", arena.slot_bytes},  {"inputs", Json::array()},
                {"outputs", Json::array()},   {"parameters", Json::object()}};
   call["profiles"] = {"uniform", "exact", "hard"};
-  if (has_long_sums(subject)) call["profiles"].push_back("unit");
+  if (has_long_sums(subject)) call["profiles"].push_back("sharp");
   for (const auto& view : arena.graph.inputs)
     call["inputs"].push_back(view ? describe_view(*view, arena) : Json());
   for (const View& view : arena.graph.outputs)
     call["outputs"].push_back(describe_view(view, arena));
-  for (const Field& field : fields_of(subject)) {
-    if (!field.on_request) call["parameters"][std::string(field.name)] = parameter_value(field);
-  }
+  for (const Field& field : python_ops(subject).fields(subject))
+    call["parameters"][std::string(field.name)] = parameter_value(field);
   // A key of 0 may stand for a value that follows from the others, as attention's scale does.
   const Node* node = arena.graph.sole_node();
   for (size_t i = 0; node != nullptr && i < node->attributes.size(); ++i) {

@@ -114,7 +114,7 @@ const char* test_ops_open(const char* request, Trial** trial) {
 
 const char* test_ops_draw(Trial* trial, const char* profile, uint64_t index, std::byte* block) {
   return answer_with([&] {
-    index_of_name("data", profile, {"uniform", "exact", "hard", "extreme", "overflow", "unit"});
+    index_of_name("data", profile, {"uniform", "exact", "hard", "extreme", "overflow", "sharp"});
     trial->draw({profile_named(profile), index}, block);
     return nullptr;
   });

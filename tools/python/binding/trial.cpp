@@ -78,8 +78,8 @@ Record Trial::result_record(const Outcome& outcome) const {
 
 Json Trial::judge(const std::byte* block) {
   std::copy_n(block, arena_.bytes(), image_.after(1).data());
-  Outcome outcome =
-      assess({task_, tolerance_, rules_->contracts, ReferenceMode::f32}, sample(), image_, 0);
+  Outcome outcome = assess({task_, tolerance_, rules_->contracts, ReferenceMode::f32, {}, true},
+                           sample(), image_, 0);
   outcome.digest = image_.input_digest(0);
   if (distribution_) {
     distribution_->add(outcome, [&] { return result_record(outcome); });

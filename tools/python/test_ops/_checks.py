@@ -9,10 +9,12 @@ import numpy as np
 from . import _run
 from ._arrays import Block, numpy_view, store
 from ._core import Unsupported
+from ._dtypes import contract_name
 from ._kernel import BoundKernel, Function, store_outputs
 from ._matching import sweep_matches
+from ._records import Result, SweepRecord
 from ._replay import Replay
-from ._trial import FilePath, Record, Trial, sample_indices
+from ._trial import FilePath, Trial, sample_indices
 
 
 def _open(replay: Replay, **request: object) -> Trial:
@@ -34,7 +36,7 @@ def _compute(trial: Trial, kernel: BoundKernel, replay: Replay, profile: str, in
 def check(
     kernel: Function,
     case: str,
-    contract: str = "f32",
+    contract: Any = "f32",
     *,
     data: str | Sequence[str] | None = None,
     seed: int | str | None = None,
@@ -43,7 +45,7 @@ def check(
     arrays: str = "numpy",
     device: str = "cpu",
     tolerances: FilePath | None = None,
-) -> list[Record]:
+) -> list[Result]:
     """Calls `kernel(*inputs, **parameters)` on samples of the case, and judges what it returns.
 
     Raises AssertionError for the first that fails. Returns a record for each sample, and none if
@@ -53,7 +55,7 @@ def check(
     profiles = data.split(",") if isinstance(data, str) else data
     if profiles is not None and not profiles:
         raise ValueError("data must name a profile")
-    replay = Replay(kernel, case, contract, tolerances, arrays, device, _run.seed_text(seed))
+    replay = Replay(kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed))
     records = []
     with _open(replay) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
@@ -76,16 +78,16 @@ def check(
 class Sweep:
     """The errors of many samples. Print it for the text of `test-ops sweep`."""
 
-    record: Record
+    record: SweepRecord
     text: str
 
     @property
     def samples(self) -> int:
-        return int(self.record["samples"])
+        return self.record["samples"]
 
     @property
     def failures(self) -> int:
-        return int(self.record["failures"])
+        return self.record["failures"]
 
     def __str__(self) -> str:
         return self.text
@@ -94,7 +96,7 @@ class Sweep:
 def sweep(
     kernel: Function,
     case: str | Function,
-    contract: str = "f32",
+    contract: Any = "f32",
     *,
     samples: int = 1000,
     data: str = "uniform",
@@ -125,7 +127,7 @@ def sweep(
         return Sweep(*found)
     if inputs or matching:
         raise TypeError(f"sweep() of a case takes no argument {next(iter(matching), 'inputs')!r}")
-    replay = Replay(kernel, case, contract, tolerances, arrays, device, _run.seed_text(seed))
+    replay = Replay(kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed))
     with _open(replay, limit=limit) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
         for index in sample_indices(sample, samples):
@@ -153,10 +155,10 @@ def judge(
     case: str,
     inputs: Sequence[Any],
     output: Any,
-    contract: str = "f32",
+    contract: Any = "f32",
     *,
     tolerances: FilePath | None = None,
-) -> Record:
+) -> Result:
     """Judges an output, or a tuple of them, that was computed from your own inputs.
 
     Raises AssertionError if it is wrong, and otherwise returns its record.
@@ -164,7 +166,7 @@ def judge(
     __tracebackhide__ = True
     if not isinstance(inputs, list | tuple):
         raise TypeError("inputs must be a list of arrays")
-    with Trial(case, contract, tolerances, seed="0", kernel="", replay="") as trial:
+    with Trial(case, contract_name(contract), tolerances, seed="0", kernel="", replay="") as trial:
         block = trial.draw("uniform", 0)
         _store_inputs(trial, block, inputs)
         trial.take_inputs(block)

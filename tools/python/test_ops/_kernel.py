@@ -9,6 +9,9 @@ from ._core import Unsupported
 
 Function = Callable[..., Any]
 
+# These say all that attention's mask does.
+_MASK_KEYS = ("causal", "window")
+
 
 class Call(TypedDict):
     """From binding/call_description.cpp."""
@@ -59,14 +62,15 @@ class BoundKernel:
             if one.kind == one.VAR_POSITIONAL:
                 return slots + [""] * len(self._call["inputs"])
             is_number = isinstance(self._call["parameters"].get(one.name), float)
-            if one.kind > one.POSITIONAL_OR_KEYWORD or is_number or one.name == "out":
+            if one.kind > one.POSITIONAL_OR_KEYWORD or is_number or one.name in ("out", *_MASK_KEYS):
                 break
             slots.append(one.name)
         return slots
 
     def _fitting_inputs(self, slots: list[str]) -> list[Place | None]:
         inputs = self._call["inputs"]
-        if any(inputs[len(slots) :]):
+        implied = "mask" if self._call["parameters"].get("causal") else None
+        if any(place and place["name"] != implied for place in inputs[len(slots) :]):
             names = ", ".join(place["name"] if place else "None" for place in inputs)
             raise TypeError(
                 f"{self._call['case']} has the inputs ({names}), "

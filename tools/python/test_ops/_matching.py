@@ -6,16 +6,17 @@ from typing import Any
 from . import _run
 from ._core import ask
 from ._kernel import Function
-from ._trial import Record, sample_indices
+from ._records import Result, SweepRecord
+from ._replay import add_notes
+from ._trial import sample_indices
 
 
-def _judge(matcher: Any, seed: str, profile: str, index: int) -> tuple[Record, str]:
+def _judge(matcher: Any, seed: str, profile: str, index: int) -> tuple[Result, str]:
     __tracebackhide__ = True
     try:
-        judged: tuple[Record, str] = matcher.judge(seed, profile, index)
+        judged: tuple[Result, str] = matcher.judge(seed, profile, index)
     except Exception as error:
-        note = f"on the sample with seed={seed}, data={profile!r}, sample={index}"
-        vars(error)["__notes__"] = [*getattr(error, "__notes__", []), note]
+        add_notes(error, f"on the sample with seed={seed}, data={profile!r}, sample={index}")
         raise
     return judged
 
@@ -31,7 +32,7 @@ def assert_matches(
     seed: int | str | None = None,
     sample: int = 0,
     samples: int = 1,
-) -> list[Record]:
+) -> list[Result]:
     """Holds `kernel(*inputs)` to `reference(*inputs)`, with limits from the reference's own dtypes.
 
     Raises AssertionError for the first sample that fails, or if none is conclusive. Otherwise it
@@ -69,7 +70,7 @@ def sweep_matches(
     profile: str,
     limit: float,
     seed: str,
-) -> tuple[Record, str]:
+) -> tuple[SweepRecord, str]:
     from ._torch.matcher import Matcher
 
     usual: dict[str, Any] = {"gradients": False, "rounds": {}, "keep": ()}

@@ -10,6 +10,11 @@ from ._kernel import Function
 from ._trial import FilePath
 
 
+def add_notes(error: Exception, *notes: str) -> None:
+    """The error keeps its type and its traceback."""
+    vars(error)["__notes__"] = [*getattr(error, "__notes__", []), *notes]
+
+
 @dataclass
 class Replay:
     kernel: Function
@@ -61,7 +66,6 @@ class Replay:
         return lines
 
     def annotate(self, error: Exception, profile: str, index: int) -> None:
-        """Adds to an error of the kernel's own, which keeps its type and its traceback."""
+        """For an error of the kernel's own."""
         call = f"replay: {self.call_start()}, data={profile!r}, sample={index})"
-        notes = [*getattr(error, "__notes__", []), call, *self.commands(profile, index)]
-        vars(error)["__notes__"] = notes
+        add_notes(error, call, *self.commands(profile, index))

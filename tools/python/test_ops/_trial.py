@@ -2,13 +2,12 @@
 
 import ctypes
 import os
-from typing import Any
 
 from ._arrays import Block, new_block
 from ._core import ask
 from ._kernel import Call
+from ._records import Result, SweepRecord
 
-Record = dict[str, Any]
 FilePath = str | os.PathLike[str]
 
 
@@ -22,8 +21,8 @@ class Trial:
     def __init__(
         self, case: str, contract: str, tolerances: FilePath | None, **request: object
     ) -> None:
-        if not isinstance(case, str) or not isinstance(contract, str):
-            raise TypeError("the case and the contract must be strings")
+        if not isinstance(case, str):
+            raise TypeError("the case must be a string")
         self._handle = ctypes.c_void_p()
         request |= {"case": case, "contract": contract, "tolerances": os.fspath(tolerances or "")}
         self.call: Call = ask("open", request, ctypes.byref(self._handle))
@@ -46,11 +45,11 @@ class Trial:
     def add_to_sweep(self, block: Block) -> None:
         ask("judge", self._handle, block)
 
-    def judge(self, block: Block) -> tuple[Record, str]:
+    def judge(self, block: Block) -> tuple[Result, str]:
         """The sample's record, and what is wrong with it, if anything."""
         answer = ask("judge", self._handle, block)
         return answer["record"], answer["text"]
 
-    def sweep(self) -> tuple[Record, str]:
+    def sweep(self) -> tuple[SweepRecord, str]:
         answer = ask("sweep", self._handle)
         return answer["record"], answer["text"]

@@ -9,7 +9,7 @@ from torch.utils import _pytree as pytree
 
 from .._core import ask
 from .._kernel import Function
-from .._trial import Record
+from .._records import Result
 from .inputs import Guarded, drawn_like, likeness_of
 from .rehearsal import Rehearsal
 from .rounding import Format, RoundingPlan
@@ -193,7 +193,7 @@ class Matcher:
                 return [], ("error", reason)
         return outputs + [guarded[i].tensor for i in self._changed], None
 
-    def judge(self, seed: str, profile: str, index: int) -> tuple[Record, str]:
+    def judge(self, seed: str, profile: str, index: int) -> tuple[Result, str]:
         """The sample's record, and what is wrong with it, if anything."""
         sample = {"seed": seed, "data": profile, "sample": index}
         rehearsals = ask("plan_rehearsals", sample)

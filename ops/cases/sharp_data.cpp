@@ -1,4 +1,4 @@
-#include "ops/cases/unit_data.hpp"
+#include "ops/cases/sharp_data.hpp"
 
 #include "ops/data/row_draws.hpp"
 
@@ -27,15 +27,8 @@ void draw_logits(Stream& stream, float scale, std::span<float> row) {
   row[0] = 0;
 }
 
-}  // namespace
-
-bool has_long_sums(const Case& subject) {
-  constexpr int64_t long_row = 4096;
-  return sums_rows(subject) && graph_of(subject).inputs[0].value().layout.shape[0] > long_row;
-}
-
+/// The sum then only counts, so that its order does not matter.
 void make_terms_units(const Case& subject, const Sample& sample) {
-  if (!sums_rows(subject)) return;
   const Graph graph = subject.op().graph(subject.parameters());
   const Node& node = graph.nodes.back();
   const Operator& op = *subject.op().own_operator;
@@ -52,6 +45,20 @@ void make_terms_units(const Case& subject, const Sample& sample) {
     std::ranges::fill(values, 0);
     if (op.operands[1].role == OperandRole::fractions) values[0] = 1;
   });
+}
+
+}  // namespace
+
+bool has_long_sums(const Case& subject) {
+  constexpr int64_t long_row = 4096;
+  if (!sums_rows(subject))
+    return !subject.gradient && subject.op().has_long_sums(subject.parameters());
+  return graph_of(subject).inputs[0].value().layout.shape[0] > long_row;
+}
+
+void sharpen(const Case& subject, const Sample& sample) {
+  if (sums_rows(subject)) return make_terms_units(subject, sample);
+  subject.op().sharpen(subject.parameters(), sample);
 }
 
 }  // namespace test_ops
