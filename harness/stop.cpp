@@ -8,12 +8,14 @@ namespace test_ops {
 namespace {
 
 std::atomic<int> caught_signal = 0;
+std::atomic<bool> came_from_terminal = false;
 std::atomic<std::chrono::steady_clock::time_point> caught_at;
 
-void note_stop_signal(int signal) {
+void note_stop_signal(int signal, siginfo_t* sender, void* /*context*/) {
   const auto now = std::chrono::steady_clock::now();
   if (caught_signal == 0) {
     caught_at = now;
+    came_from_terminal = sender->si_code == SI_KERNEL;
     caught_signal = signal;
   } else if (now - caught_at.load() > std::chrono::seconds(1)) {
     // `timeout` and a closing terminal each send two at once, which are one request.
@@ -36,8 +38,8 @@ Deadline& deadline() {
 
 void catch_stop_signals() {
   struct sigaction action {};
-  action.sa_handler = note_stop_signal;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = note_stop_signal;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   sigfillset(&action.sa_mask);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
     struct sigaction inherited {};
@@ -60,6 +62,10 @@ std::string stop_reason() {
 
 void forget_stop_signal() {
   caught_signal = 0;
+}
+
+bool was_stopped_by_ctrl_c() {
+  return caught_signal == SIGINT && came_from_terminal;
 }
 
 int stop_signal() {

@@ -26,6 +26,8 @@ void set_deadline(double seconds);
 std::string stop_reason();
 /// 0 if none came.
 int stop_signal();
+/// A terminal sends that to each process of the job.
+bool was_stopped_by_ctrl_c();
 /// For a command that has taken the signal as its usual end.
 void forget_stop_signal();
 

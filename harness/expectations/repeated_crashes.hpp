@@ -21,10 +21,10 @@ class RepeatedCrashes {
   void note(const Task& task, const std::vector<Outcome>& outcomes);
 
  private:
-  /// The samples under one entry, by their case and index.
+  /// The cases under one entry.
   struct Evidence {
-    std::set<std::pair<std::string, size_t>> deaths;
-    std::set<std::pair<std::string, size_t>> passes;
+    std::set<std::string> deaths;
+    std::set<std::string> passes;
   };
 
   const KnownFailures& known_;

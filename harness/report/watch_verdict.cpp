@@ -37,6 +37,8 @@ std::string wrong_line(const Record& watch, const Record& summary) {
 
 std::string range_line(const Record& watch) {
   if (!watch.contains("first_non_finite")) {
+    if (watch.contains("unplaced_nan"))
+      return "Range: a graph that ran whole gave a NaN. `watch --all` finds its node.";
     const Json& largest = watch.at("largest");
     if (largest.empty()) return "Range: no NaN or infinity was found.";
     return fmt::format("Range: no NaN or infinity was found. The largest value is {:.5g}, in '{}'.",

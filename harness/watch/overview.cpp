@@ -56,6 +56,7 @@ void Overview::add_window(const Window& window, const Judgement& judgement) {
 
 void Overview::add_check(const Check& check) {
   if (check.is_new) distinct_heard_ += check.nodes;
+  has_unplaced_nan_ = has_unplaced_nan_ || check.reason.starts_with(unplaced_nan);
   const std::string name(check_name(check.kind));
   if (check.result != Check::Result::not_judged) {
     ++checks_[name];
@@ -77,11 +78,13 @@ void Overview::add_result(const Record& result) {
     return fields;
   };
   if (first_wrong_.is_null() && failure_count(result) > 0) first_wrong_ = location();
-  const std::string node = result.value("node", "") + " " + result.value("case", "");
+  // A server meets new shapes for as long as it runs, so only their digests are kept.
+  const size_t node =
+      std::hash<std::string>()(result.value("node", "") + " " + result.value("case", ""));
   if (result["status"] != "inconclusive") {
     conclusive_.insert(node);
-  } else if (!inconclusive_.contains(node)) {
-    (inconclusive_[node] = location())["reason"] = result["reason"];
+  } else if (std::ranges::count(inconclusive_, node, &std::pair<size_t, Json>::first) == 0) {
+    inconclusive_.emplace_back(node, location()).second["reason"] = result["reason"];
   }
 }
 
@@ -158,6 +161,7 @@ Record Overview::record(int program_status) const {
                    {"judged", judged_}, {"distinct", distinct_}, {"checks", checks_}};
   record.update(coverage());
   if (!first_wrong_.is_null()) record["first_wrong"] = first_wrong_;
+  if (has_unplaced_nan_) record["unplaced_nan"] = true;
   if (!non_finite_.is_null()) record["first_non_finite"] = non_finite_;
   record.update({{"largest", highest(sizes_, "size")},
                  {"least_precise", highest(errors_, "nmse")},

@@ -44,8 +44,9 @@ class Overview {
   std::map<std::pair<std::string, std::string>, int64_t> not_judged_;
   std::map<std::pair<std::string, std::string>, int64_t> not_checked_;
   /// By the node's name and case.
-  std::set<std::string> conclusive_;
-  std::map<std::string, Json> inconclusive_;
+  std::set<size_t> conclusive_;
+  std::vector<std::pair<size_t, Json>> inconclusive_;
+  bool has_unplaced_nan_ = false;
   Json first_wrong_;
   Json non_finite_;
   Extremes sizes_;

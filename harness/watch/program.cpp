@@ -66,6 +66,9 @@ void Program::start() {
     throw std::system_error(errno, std::generic_category(), "cannot start the program");
   if (process_ > 0) return spare_child(process_);
   die_with_parent();
+  // A signal to our whole group would reach it twice, and a server takes the second as an order to
+  // die at once. With a terminal it must stay in the group, to read from it.
+  if (open("/dev/tty", O_RDONLY | O_CLOEXEC) < 0) setpgid(0, 0);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
   environ = environment.data();
   execvp(path_.c_str(), arguments.data());
@@ -125,13 +128,13 @@ bool Program::hear(int socket, Listener& listener) {
 void Program::pass_on_stop() {
   constexpr double seconds_to_end = 5;
   // A terminal sends Ctrl-C to the program too, which may take it as something else than an end.
-  if (stop_reason().empty() || (stop_signal() == SIGINT && tcgetpgrp(STDIN_FILENO) == getpgrp()))
-    return;
+  if (stop_reason().empty() || was_stopped_by_ctrl_c()) return;
+  const pid_t job = getpgid(process_) == process_ ? -process_ : process_;
   if (!stopping_) {
     stopping_.emplace();
-    kill(process_, stop_signal() != 0 ? stop_signal() : SIGTERM);
+    kill(job, stop_signal() != 0 ? stop_signal() : SIGTERM);
   } else if (stopping_->seconds() > seconds_to_end) {
-    kill(process_, SIGKILL);
+    kill(job, SIGKILL);
   }
 }
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <list>
-
-#include "harness/workers/blame.hpp"
-#include "harness/workers/process.hpp"
+#include "harness/workers/worker_pool.hpp"
 
 namespace test_ops {
 
@@ -12,28 +9,11 @@ namespace test_ops {
 class Supervisor final : public Runner {
  public:
   Supervisor(const BackendSpec& spec, const RunSettings& settings);
-  ~Supervisor() override;
 
-  const BackendProfile& profile() const override { return profile_; }
+  const BackendProfile& profile() const override { return pool_.profile(); }
   void run_tasks(const TaskSource& next, const TaskSink& finished) override;
 
  private:
-  struct Worker : WorkerState {
-    explicit Worker(const Opening& opening) : process(opening) {}
-
-    WorkerProcess process;
-    bool ready = false;
-    bool was_spare = false;
-    Stopwatch since_last_word;
-  };
-
-  Worker& start_worker();
-  Worker& add_worker();
-  void start_spares();
-  void do_without_spares();
-  // These return its profile.
-  Json await_start(Worker& worker) const;
-  Json start_remote_worker();
   void admit(const TaskSource& next);
   /// The outcome of each sample of a task that no worker could run.
   std::optional<Outcome> refusal_of(const PendingTask& pending, const Graph& graph) const;
@@ -47,24 +27,19 @@ class Supervisor final : public Runner {
   bool handle(Worker& worker, const Json& message);
   enum class Loss { ended, timed_out, corrupt_channel };
   void handle_loss(Worker& worker, Loss loss);
-  double seconds_allowed(const Worker& worker) const;
   bool can_deliver() const;
   bool deliver(const TaskSink& finished);
   void abandon(const TaskSink& finished);
   void check_sanitizer_at_end();
 
-  Opening opening_;
-  BackendProfile profile_;
+  const BackendInfo& info() const { return profile().info; }
+  const RunSettings& settings() const { return pool_.opening().settings; }
+
+  WorkerPool pool_;
   Types types_;
   int64_t memory_budget_;
-  size_t most_workers_ = 1;
-  size_t threads_per_worker_ = 1;
-  std::list<Worker> workers_;
-  /// Started ahead, from the first death on, since a device takes a second to open.
-  std::list<Worker> spares_;
-  size_t most_spares_ = 0;
-  bool has_lost_worker_ = false;
-  int64_t workers_started_ = 0;
+  /// The host's threads, which a sanitizer's settings do not tell.
+  size_t jobs_;
 
   PendingTasks pending_;
   Blame blame_{pending_};

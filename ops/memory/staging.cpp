@@ -153,7 +153,14 @@ void repeat_past(Graph& graph, const View& view, int64_t element) {
       graph.storages.size() - (graph.holds_input(graph.storages.size() - 1) ? 0 : 1);
   std::vector<unsigned> choices((1U << inputs) - 1);
   std::iota(choices.begin(), choices.end(), 1U);
-  std::ranges::stable_sort(choices, std::greater(), std::popcount<unsigned>);
+  // But a million experts for a million tokens would take for ever.
+  const Node& node = graph.nodes[0];
+  const bool picks_weights = inputs > 1 && node.op->operands.back().holds_integers() &&
+                             node.op->operands.front().role == OperandRole::weights;
+  const unsigned kept_short = picks_weights ? 1U << node.inputs[0].value().storage : 0;
+  std::ranges::stable_sort(choices, std::greater(), [&](unsigned chosen) {
+    return std::pair((chosen & kept_short) == 0, std::popcount(chosen));
+  });
   std::string complaint = "this op has no input";
   for (const unsigned chosen : choices) {
     if (view.storage < inputs && (chosen >> view.storage & 1) == 0) continue;

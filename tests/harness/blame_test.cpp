@@ -49,7 +49,7 @@ TEST_F(Unruly, ADeviceRunsOnlyAShareOfTheCasesOfAListedCrash) {
   const Record listed = with_entry("when = 'ne[0] == 33'", "device,aborts");
   EXPECT_EQ(listed["exit"], 0);
   EXPECT_EQ(listed["passed"], 3);
-  EXPECT_GT(listed["known"], 12);
+  EXPECT_GT(listed["known"], 4);
   EXPECT_GT(listed["skipped"], 240);
 
   EXPECT_EQ(with_entry("when = 'ne[0] == 33'", "device")["skipped"], 0);

@@ -91,6 +91,12 @@ def test_gradients_of_a_fused_attention(dtype):
     )
 
 
+def test_a_backward_pass_may_lose_the_weights_that_underflow_f16():
+    inputs = randn(3, 1, 4, 256, 64, dtype=torch.float16)
+    kernel = kernels.StoredWeightsAttention.apply
+    matches(kernel, kernels.attention, *inputs, gradients=True, data="hard")
+
+
 def test_exact_data_finds_a_dropped_term():
     a, b = randn(8, 8192, dtype=BF16), randn(8192, 8, dtype=BF16)
     a[:, -1] = 0

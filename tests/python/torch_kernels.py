@@ -75,6 +75,27 @@ def fused_attention(q, k, v, bug=None):
     )
 
 
+class StoredWeightsAttention(torch.autograd.Function):
+    """Its backward pass keeps the weights in 16 bits, as PyTorch's memory-efficient one does."""
+
+    @staticmethod
+    def forward(context, q, k, v):
+        out = attention(q, k, v)
+        context.save_for_backward(q, k, v, out)
+        return out
+
+    @staticmethod
+    def backward(context, gradient):
+        dtype, gradient = gradient.dtype, gradient.float()
+        q, k, v, out = (one.float() for one in context.saved_tensors)
+        scale = q.shape[-1] ** -0.5
+        future = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).triu(1)
+        weights = (q @ k.mT * scale).masked_fill(future, -torch.inf).softmax(-1).to(dtype).float()
+        of_scores = weights * (gradient @ v.mT - (gradient * out).sum(-1, True)) * scale
+        of_scores = of_scores.to(dtype).float()
+        return tuple(one.to(dtype) for one in (of_scores @ k, of_scores.mT @ q, weights.mT @ gradient))
+
+
 def experts(x, up, down, ids, weights):
     out = torch.zeros(x.shape)
     for expert in range(len(up)):

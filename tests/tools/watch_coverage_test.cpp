@@ -162,6 +162,19 @@ TEST_F(WatchFinds, AVerdictForAServerThatIsStopped) {
   EXPECT_EQ(stopped("tail").status, 1);
 }
 
+TEST_F(WatchFinds, OneSignalForAServerWhoseWholeGroupIsStopped) {
+  write("server", completion() + R"(
+      trap 'echo >>signals' INT
+      echo >ready
+      until [ -e signals ]; do sleep 0.01; done
+      sleep 0.3)");
+  expect_right(shell(R"(
+      setsid test-ops watch -- env --default-signal=INT bash server &
+      until [ -e ready ]; do sleep 0.01; done
+      kill -INT -$!; wait $!)"));
+  EXPECT_EQ(shell("cat signals").out, "\n");
+}
+
 TEST_F(WatchFinds, NoWordOfItsOwnInTheProgramsText) {
   write("talk", "echo first; " + completion() + " >/dev/null 2>&1; sleep 0.2; echo last");
   const std::string both = shell(with_fault("tail") + "test-ops watch -v -- sh talk 2>&1").out;

@@ -163,9 +163,11 @@ class WatchRun final : public Listener {
     const auto made = [&] {
       return target.result_record(seed_, finished.task.subject, finished.task.draws[0], outcome);
     };
-    if (outcome.status != Status::pass || !outcome.extra.is_null()) return made();
-    if (form->passing_record.is_null()) form->passing_record = made();
+    if (outcome.status != Status::pass || outcome.extra.size() > outcome.extra.count("resolution"))
+      return made();
+    if (form->passing_record.is_null()) (form->passing_record = made()).erase("resolution");
     Record record = form->passing_record;
+    if (outcome.extra.is_object()) record.update(outcome.extra);
     record["nmse"] = outcome.nmse;
     record["threshold"] = outcome.threshold;
     record["contract"] = outcome.contract;

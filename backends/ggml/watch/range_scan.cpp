@@ -55,7 +55,7 @@ void RangeScan::scan_outputs(const Split& split) const {
     process.nan_was_sought[run_.shape()] = false;
     Check check = run_.check_of(Check::Kind::seen, node, split);
     check.result = Check::Result::not_judged;
-    check.reason = "a NaN arose in graph " + std::to_string(check.location.graph) +
+    check.reason = unplaced_nan + std::to_string(check.location.graph) +
                    ", which ran unjudged, and reached '" + std::string(name_of(node)) + "'";
     process.connection.report(check);
     return;

@@ -127,6 +127,9 @@ struct GraphStart {
 };
 
 /// A verdict that needs no reference, and is reached within the program.
+/// Starts the reason of a graph that ran whole, so that nobody knows the node.
+inline constexpr const char* unplaced_nan = "a NaN arose in graph ";
+
 struct Check {
   enum class Kind {
     /// A device holds the bytes that it was given.

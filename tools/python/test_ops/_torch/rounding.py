@@ -69,21 +69,10 @@ _MOVES = {
 }
 _CASTS = {"to_copy", "copy"}
 _ARITHMETIC = {"add", "sub", "rsub", "mul"}
-_JUMPS = {
-    "sign",
-    "sgn",
-    "floor",
-    "ceil",
-    "round",
-    "trunc",
-    "frac",
-    "remainder",
-    "fmod",
-    "heaviside",
-}
+_MAKE_WHOLE = {"round", "floor", "ceil", "trunc"}
+_JUMPS = _MAKE_WHOLE | {"sign", "sgn", "frac", "remainder", "fmod", "heaviside"}
 _JUMPS |= {"threshold", "hardshrink", "threshold_backward", "hardtanh_backward"}
 _JUMPS |= {"leaky_relu_backward", "hardsigmoid_backward", "hardswish_backward", "elu_backward"}
-_MAKE_WHOLE = {"round", "floor", "ceil", "trunc"}
 _KEEP_WHOLE = _CASTS | {"add", "sub", "clamp", "clamp_min", "clamp_max"}
 _CHOICES = {"argmax", "argmin", "max", "min", "topk", "sort", "kthvalue", "median", "mode"}
 _CHOICES |= {"max_pool2d_with_indices", "max_pool3d_with_indices", "cummax", "cummin"}
@@ -221,6 +210,8 @@ class RoundingPlan:
         if step.name == "softmax_backward_data":
             narrow = self._tensor_cores
             plan.row_sum = Rounding(narrow, 2, False) if narrow else Rounding(inner, units, False)
+            # A fused backward pass reads the weights back as it stored them for its product.
+            plan.operands[step.operands[1]] += [Rounding(narrow)] if narrow else []
         if step.name not in _PRODUCTS:
             return
         for operand, roundings in plan.operands.items():
