@@ -32,7 +32,7 @@ std::string RepeatedCrashes::reason_to_skip(const Task& task,
                                             const std::vector<Outcome>& outcomes) {
   constexpr size_t enough_deaths = 4;
   // The seed picks them, so that a fault which is half mended shows within a few runs.
-  constexpr uint64_t one_in = 16;
+  constexpr uint64_t one_in = 32;
   note(task, outcomes);
   const std::string text = case_text(task.subject);
   for (const auto& [title, evidence] : evidence_) {

@@ -97,6 +97,12 @@ def test_a_backward_pass_may_lose_the_weights_that_underflow_f16():
     matches(kernel, kernels.attention, *inputs, gradients=True, data="hard")
 
 
+def test_a_record_gives_the_share_of_outputs_where_the_reference_is_defined():
+    x = torch.tensor([4.0, -1.0, 9.0, 2.0])
+    (record,) = matches(lambda x: x.abs().sqrt(), torch.sqrt, x, data="given")
+    assert record["judged_share"] == 0.75
+
+
 def test_exact_data_finds_a_dropped_term():
     a, b = randn(8, 8192, dtype=BF16), randn(8192, 8, dtype=BF16)
     a[:, -1] = 0

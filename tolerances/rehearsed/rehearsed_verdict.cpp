@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <future>
 
 namespace test_ops {
 namespace {
@@ -59,12 +60,18 @@ class WeightedOutputs {
 
 /// How far each measure of a right kernel may lie from zero.
 ErrorShape shape_limits(const RehearsedOutput& output, const WeightedOutputs& weighted) {
-  std::array<ErrorShape, rounded_rehearsals> runs;
-  for (size_t run = 0; run < runs.size(); ++run) {
-    runs[run] = weighted.shape_of([&](size_t i) {
-      return output.format.rounded(output.expected[i] + output.deviations[run][i]);
+  constexpr size_t worth_a_thread = 1 << 16;
+  const auto policy =
+      output.expected.size() < worth_a_thread ? std::launch::deferred : std::launch::async;
+  std::array<std::future<ErrorShape>, rounded_rehearsals> started;
+  for (size_t run = 0; run < started.size(); ++run) {
+    started[run] = std::async(policy, [&, deviations = output.deviations[run]] {
+      return weighted.shape_of(
+          [&](size_t i) { return output.format.rounded(output.expected[i] + deviations[i]); });
     });
   }
+  std::array<ErrorShape, rounded_rehearsals> runs;
+  std::ranges::transform(started, runs.begin(), &std::future<ErrorShape>::get);
   const auto limit = [&](double ErrorShape::*measure) {
     double mean = 0;
     double largest = 0;
@@ -84,6 +91,8 @@ ErrorShape shape_limits(const RehearsedOutput& output, const WeightedOutputs& we
 Verdict verdict_of_each(const RehearsedOutput& output, const Values& noise,
                         std::span<const double> got) {
   Verdict verdict{.contract = "rehearsed", .excess = {}, .limits = {}, .limits_each_output = true};
+  verdict.limits.reserve(got.size());
+  verdict.excess.reserve(got.size());
   double error_energy = 0;
   double energy = 0;
   bool zero_passes = true;

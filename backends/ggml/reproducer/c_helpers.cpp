@@ -43,9 +43,11 @@ static void put(struct ggml_tensor * t, size_t index, float value) {
 constexpr std::string_view spread_function = R"(
 // Copies pieces of a small tensor to places in a large one. Steps and sizes are in bytes.
 static void spread(struct ggml_tensor * from, size_t start, size_t from_step, struct ggml_tensor * to, size_t step, size_t size, size_t count) {
-    char * bytes = malloc(ggml_nbytes(from));
+    const size_t at_once = from_step == 0 && step == size ? (1 << 24) / size + 1 : 1;
+    char * bytes = malloc(ggml_nbytes(from) + at_once * size);
     ggml_backend_tensor_get(from, bytes, 0, ggml_nbytes(from));
-    for (size_t i = 0; i < count; i++) ggml_backend_tensor_set(to, bytes + start + i * from_step, i * step, size);
+    for (size_t i = 1; i < at_once; i++) memcpy(bytes + start + i * size, bytes + start, size);
+    for (size_t i = 0; i < count; i += at_once) ggml_backend_tensor_set(to, bytes + start + i * from_step, i * step, (count - i < at_once ? count - i : at_once) * size);
     free(bytes);
 }
 )";

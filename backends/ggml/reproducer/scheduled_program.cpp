@@ -49,9 +49,11 @@ class ScheduledMain : MainText {
       line("if (!(devices[{}] = ggml_backend_dev_by_name({}))) return puts({}), 2;", i,
            c_string(members[i].name), c_string("this ggml has no device " + members[i].name));
     }
-    if (group_.splits_tensors())
+    if (group_.splits_tensors()) {
+      line("setenv({}, \"0\", 0);", c_string(bf16_sums_variable));
       line("devices[0] = ggml_backend_meta_device(devices + 1, {}, split_of, NULL);",
            group_.named().size());
+    }
     line("ggml_backend_t backends[{}];", members.size());
     line("for (int i = 0; i < {}; i++) backends[i] = ggml_backend_dev_init(devices[i], NULL);",
          members.size());

@@ -1,5 +1,7 @@
 #include "backends/ggml/scheduling/device_group.hpp"
 
+#include <cstdlib>
+
 #include "backends/backend.hpp"
 #include "backends/ggml/device_facts.hpp"
 #include "backends/ggml/remote.hpp"
@@ -70,6 +72,7 @@ void DeviceGroup::add_tensor_parallel_device(std::vector<Device*> parts) {
   // Before that, its SplitState had other members.
   if (ggml_.backend_meta_device == nullptr || ggml_.is_older_than({0, 14, 0}))
     throw Unavailable("parallel=tensor needs ggml 0.14 or later");
+  setenv(bf16_sums_variable, "0", 0);
   Device* device = ggml_.backend_meta_device(parts.data(), parts.size(), split_state_of, this);
   add(ggml_.backend_dev_name(device), device, device);
 }

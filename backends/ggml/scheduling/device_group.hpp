@@ -7,6 +7,10 @@
 
 namespace test_ops::ggml {
 
+/// Unless this is 0, CUDA rounds partial sums to bf16 on their way between devices. Limits that
+/// allowed for that would hide the errors of a split.
+inline constexpr const char* bf16_sums_variable = "GGML_CUDA_AR_BF16_THRESHOLD";
+
 /// The devices that one scheduler drives, in its order: the tensor-parallel device if there is one,
 /// those that the user named, and the CPU.
 class DeviceGroup {

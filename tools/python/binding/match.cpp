@@ -101,6 +101,7 @@ void add_verdict(const Json& request, const double* got, const double* expected,
   const size_t total = request.at("elements");
   std::pair<int, double> worst(-1, 0);
   double resolution = 0;
+  size_t unlimited = 0;
   size_t first = 0;
   for (const Json& form : request.at("outputs")) {
     const Sizes shape = form.at("shape");
@@ -118,6 +119,7 @@ void add_verdict(const Json& request, const double* got, const double* expected,
     const RehearsedVerdict found = judge_rehearsed(output, own);
     const Verdict& verdict = found.verdict;
     resolution = std::max(resolution, found.resolution);
+    unlimited += verdict.unlimited;
     if (!(rank_of(verdict) > worst)) continue;
     worst = rank_of(verdict);
     record["nmse"] = std::isfinite(verdict.nmse) ? Json(verdict.nmse) : Json();
@@ -134,6 +136,8 @@ void add_verdict(const Json& request, const double* got, const double* expected,
                             : ": an all-zero output would pass too");
   }
   record["resolution"] = resolution;
+  if (unlimited > 0)
+    record["judged_share"] = 1 - static_cast<double>(unlimited) / static_cast<double>(total);
 }
 
 }  // namespace

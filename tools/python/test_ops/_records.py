@@ -27,6 +27,7 @@ class Result(_Verdict, total=False):
     params: str
     inputs: str
     resolution: float
+    judged_share: float
     kind: str
     outputs: list[str]
     hints: list[str]

@@ -82,6 +82,7 @@ class Matcher:
         if not self._tape.outputs:
             raise cannot_trace("it returns no tensor, and changes no input")
         self._plan = RoundingPlan(self._tape, rounds)
+        self._deviations = np.empty((0, 0), np.float32)
 
     def _choose_trained(self) -> list[int]:
         marked = [i for i, one in enumerate(self._given) if one.requires_grad]
@@ -209,7 +210,10 @@ class Matcher:
             rehearsal = Rehearsal(self._tape, self._plan, inputs)
             device = rehearsal.expected[0].device
             expected = _joined(rehearsal.expected, device)
-            deviations = np.empty((rehearsals.pop("most"), len(expected)), np.float32)
+            # Fresh pages cost more than the copies into them.
+            if (shape := (rehearsals.pop("most"), len(expected))) != self._deviations.shape:
+                self._deviations = np.empty(shape, np.float32)
+            deviations = self._deviations
             runs = 0
             for outputs in rehearsal.outputs(**rehearsals):
                 values = _joined(outputs, device)
