@@ -54,6 +54,8 @@ int threads_for(const BackendInfo& backend, const Task& task, Draw draw) {
 
 double sample_cost(const Case& subject) {
   constexpr double cost_of_empty_sample = 2e6;
+  // Only its tile meets the reference, and moving the rest takes seconds.
+  if (is_too_large_to_draw(subject)) return 2 * long_task_cost;
   return cost_of_empty_sample + work_of(subject);
 }
 

@@ -3,6 +3,9 @@
 #include <numeric>
 #include <utility>
 
+#include "reference/vector_math.hpp"
+#include "seeds/vectorized.hpp"
+
 namespace test_ops {
 namespace {
 
@@ -13,13 +16,25 @@ Values each_of(const BoundedRow& x, Projection projection) {
   return values;
 }
 
-double plain_inner(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+TEST_OPS_VECTORIZED double plain_inner(std::span<const double> a, std::span<const double> b) {
+  return sum_in_lanes(a.size(), [&](size_t i) { return a[i] * b[i]; });
 }
 
-double inner_of_sizes(std::span<const double> a, std::span<const double> sizes) {
-  return std::transform_reduce(a.begin(), a.end(), sizes.begin(), 0.0, std::plus(),
-                               [](double x, double size) { return std::abs(x) * size; });
+TEST_OPS_VECTORIZED double inner_of_sizes(std::span<const double> a,
+                                          std::span<const double> sizes) {
+  return sum_in_lanes(a.size(), [&](size_t i) { return std::abs(a[i]) * sizes[i]; });
+}
+
+TEST_OPS_VECTORIZED double energy_of_products(std::span<const double> a,
+                                              std::span<const double> b) {
+  return sum_in_lanes(a.size(), [&](size_t i) { return a[i] * b[i] * (a[i] * b[i]); });
+}
+
+/// Each element becomes `factor * decay * itself + (a * x + b * y)`.
+TEST_OPS_VECTORIZED void update_row(double* __restrict row, double factor, const Values& decay,
+                                    double a, const Values& x, double b, const Values& y) {
+  for (size_t i = 0; i < decay.size(); ++i)
+    row[i] = factor * decay[i] * row[i] + (a * x[i] + b * y[i]);
 }
 
 double length_of(const Values& x) {
@@ -77,9 +92,7 @@ double Recurrence::step_error(const Step& step) const {
   const double feedback_error = length_of(each_of(step.feedback, error));
   double largest = 0;
   for (int64_t i = 0; i < rows_; ++i) {
-    const double decayed = std::transform_reduce(
-        decay_errors.begin(), decay_errors.end(), row(i).begin(), 0.0, std::plus(),
-        [](double factor, double value) { return factor * value * factor * value; });
+    const double decayed = energy_of_products(decay_errors, row(i));
     double length =
         std::sqrt(decayed) + step.value[i].error() * key + step.value[i].size() * key_error;
     if (!probe.empty()) {
@@ -105,19 +118,15 @@ void Recurrence::map_errors(const Step& step) {
   if (!step.probe.empty()) {
     const Values a = each_of(step.probe, &Bounded::value);
     const Values b = each_of(step.feedback, &Bounded::value);
-    const Values along_a = errors_times(a);
-    const double of_probe = plain_inner(a, along_a);
+    Values c = errors_times(a);
+    const double of_probe = plain_inner(a, c);
+    for (int64_t j = 0; j < lanes_; ++j) c[j] = w[j] * c[j] + of_probe / 2 * b[j];
     coupled_.resize(lanes_ * lanes_);
     for (int64_t j = 0; j < lanes_; ++j) {
       // The feedback damps only one symmetric matrix. A diagonal kept apart, or halves that were
-      // rounded differently, would grow at each step and swamp it.
+      // rounded differently, would grow at each step and swamp it. This form rounds both alike.
       coupled_[j * (lanes_ + 1)] += std::exchange(diagonal_[j], 0);
-      for (int64_t l = j; l < lanes_; ++l) {
-        double& entry = coupled_[j * lanes_ + l];
-        entry = w[j] * (entry * w[l] + along_a[j] * b[l]) +
-                b[j] * (along_a[l] * w[l] + of_probe * b[l]);
-        coupled_[l * lanes_ + j] = entry;
-      }
+      update_row(&coupled_[j * lanes_], w[j], w, c[j], b, b[j], c);
     }
   }
   for (int64_t j = 0; j < lanes_; ++j) diagonal_[j] *= w[j] * w[j];
@@ -147,13 +156,9 @@ void Recurrence::advance(const Step& step) {
   const Values probe = each_of(step.probe, &Bounded::value);
   Values feedback = each_of(step.feedback, &Bounded::value);
   feedback.resize(lanes_);
-  for (int64_t i = 0; i < rows_; ++i) {
-    const double probed = plain_inner(probe, row(i));
-    const double value = step.value[i].value;
-    double* s = &state_[i * lanes_];
-    for (int64_t j = 0; j < lanes_; ++j)
-      s[j] = s[j] * decay[j] + value * key[j] + probed * feedback[j];
-  }
+  for (int64_t i = 0; i < rows_; ++i)
+    update_row(&state_[i * lanes_], 1, decay, step.value[i].value, key, plain_inner(probe, row(i)),
+               feedback);
 }
 
 BoundedRow Recurrence::read(const BoundedRow& query) const {

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "ops/cases/case_text.hpp"
+#include "ops/cases/suite.hpp"
 
 namespace test_ops {
 namespace {
@@ -33,6 +34,20 @@ std::string wrapped_log(const std::vector<std::string>& lines, size_t width,
 const std::string logged_softmax = "SOFT_MAX(type=f32,ne=[12,3,1,1])";
 
 }  // namespace
+
+TEST(CaseLog, TakesNoOperandOfAGraphForAColour) {
+  const std::string graph = "GRAPH(m=f32[4],mask=f32[4],y=add[m,mask],z=neg[mask],w=neg[m])";
+  EXPECT_THAT(texts_in("[1;32m" + graph + "[m: OK[m\n"), ElementsAre(graph));
+}
+
+TEST(CaseLog, ReadsBackEachGraphOfTheSuite) {
+  std::vector<std::string> texts;
+  std::string log;
+  const auto is_graph = [](const Recipe& op) { return op.family == Family::graph; };
+  for (const Case& subject : suite_cases({SuiteSize::quick, Codecs().types()}, is_graph))
+    log += texts.emplace_back(case_text(subject)) + "\n";
+  EXPECT_EQ(texts_in(log), texts);
+}
 
 TEST(CaseLog, JoinsLinesWrappedAtAnyColumnUnderAnyMargin) {
   const std::vector<std::string> cases = {

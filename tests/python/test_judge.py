@@ -14,7 +14,7 @@ def test_real_activations_pass_and_one_wrong_element_fails():
     case = "MUL_MAT(m=48,n=7,k=300)"
     assert test_ops.judge(case, [weights, activations], output)["status"] == "pass"
     output[3, 40] += 0.5
-    with pytest.raises(AssertionError, match=r"\[40,3\]"):
+    with pytest.raises(AssertionError, match=r"\[0, 0, 3, 40\]"):
         test_ops.judge(case, [weights, activations], output)
 
 

@@ -24,9 +24,27 @@ def product(dtype, k):
 
 # What makes a kernel, its forms, the case, the contract, and the bugs.
 ROWS = {
-    "attention's scale": (kernels.attention, ATTENTIONS, attention(kv=4096, nb=128), BF16, ["scale"]),
-    "causal mask": (kernels.attention, ATTENTIONS, attention(kv=16384), BF16, ["sees more", "sees less"]),
-    "window": (kernels.attention, ATTENTIONS, attention(kv=4096, window=2048), BF16, ["wide window"]),
+    "attention's scale": (
+        kernels.attention,
+        ATTENTIONS,
+        attention(kv=4096, nb=128),
+        BF16,
+        ["scale"],
+    ),
+    "causal mask": (
+        kernels.attention,
+        ATTENTIONS,
+        attention(kv=16384),
+        BF16,
+        ["sees more", "sees less"],
+    ),
+    "window": (
+        kernels.attention,
+        ATTENTIONS,
+        attention(kv=4096, window=2048),
+        BF16,
+        ["wide window"],
+    ),
     "short bf16 product": product(BF16, 256),
     "long bf16 product": product(BF16, 4096),
     "short f16 product": product(F16, 1024),

@@ -93,7 +93,9 @@ class StoredWeightsAttention(torch.autograd.Function):
         weights = (q @ k.mT * scale).masked_fill(future, -torch.inf).softmax(-1).to(dtype).float()
         of_scores = weights * (gradient @ v.mT - (gradient * out).sum(-1, True)) * scale
         of_scores = of_scores.to(dtype).float()
-        return tuple(one.to(dtype) for one in (of_scores @ k, of_scores.mT @ q, weights.mT @ gradient))
+        return tuple(
+            one.to(dtype) for one in (of_scores @ k, of_scores.mT @ q, weights.mT @ gradient)
+        )
 
 
 def experts(x, up, down, ids, weights):

@@ -1,6 +1,8 @@
 // What the limits of every op must do. A new entry of the registry is held to it unasked.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/faulty/node_faults.hpp"
 #include "ops/cases/suite.hpp"
@@ -20,8 +22,9 @@ struct ComputedSample {
     // An op that works in place overwrites its inputs, which the limits need.
     const DrawnSample scratch(case_text(subject), {profile});
     const Operands& operands = scratch.sample.operands;
-    has_kernel(subject) ? run_on_host(kernel_call(subject, operands))
-                        : compute_graph(scratch.arena.graph, operands);
+    has_kernel(subject) && missing_kernel(subject).empty()
+        ? run_on_host(kernel_call(subject, operands))
+        : compute_graph(scratch.arena.graph, operands);
     for (const Tensor& output : operands.outputs) {
       for (int64_t row = 0; row < output.rows(); ++row) {
         got.resize(got.size() + output.shape[0]);
@@ -56,6 +59,22 @@ class EveryOpsLimits : public testing::TestWithParam<std::string> {
     for (size_t i = 0; i < all.size(); i += all.size() / 5 + 1) few.push_back(all[i]);
     EXPECT_FALSE(few.empty());
     return few;
+  }
+
+  /// Whether the default data shows outputs that are all too large by this share, and all too
+  /// small.
+  static bool shows_error_of(double share, const Case& subject) {
+    std::set<double> unseen = {1 + share, 1 - share};
+    for (const Profile profile : {Profile::exact, Profile::uniform, Profile::hard}) {
+      const ComputedSample computed(subject, profile);
+      std::erase_if(unseen, [&](double factor) {
+        Values wrong = computed.got;
+        for (double& value : wrong) value *= factor;
+        return wrong == computed.got || computed.fails(wrong);
+      });
+      if (unseen.empty()) return true;
+    }
+    return false;
   }
 };
 
@@ -110,6 +129,35 @@ TEST_P(EveryOpsLimits, FailOutputsInF16WhereTheContractIsF32) {
     EXPECT_EQ(computed.fails(narrowed), narrowed != computed.got) << case_text(subject);
   }
   EXPECT_TRUE(had_f32_contract);
+}
+
+/// Integers and blocks have no such small errors.
+TEST_P(EveryOpsLimits, FailTheSmallestErrorThatTheOutputCanHold) {
+  // A run judges a graph whose roundings pile up from its intermediates, node by node.
+  if (recipe_named(GetParam()).family == Family::graph) return;
+  for (const Case& subject : small_cases()) {
+    const Type type = graph_of(subject).outputs[0].layout.type;
+    if (type.integer() || type.quantized()) continue;
+    EXPECT_TRUE(shows_error_of(type == Type{} ? 1e-4 : 1e-2, subject)) << case_text(subject);
+  }
+}
+
+TEST_P(EveryOpsLimits, PassA16BitFormAndFailItIfItIsOnePercentOff) {
+  for (const char* name : {"f16", "bf16"}) {
+    Case subject = small_cases().front();
+    for (const Field& field : fields_of(subject)) {
+      Type* const* type = std::get_if<Type*>(&field.value);
+      if (type != nullptr && **type == Type{}) **type = type_named(name);
+    }
+    if (!is_valid(subject) || !cannot_judge(subject, Codecs()).empty()) continue;
+    for (const Profile profile : {Profile::uniform, Profile::exact, Profile::hard}) {
+      const ComputedSample computed(subject, profile);
+      EXPECT_FALSE(computed.fails(computed.got)) << case_text(subject) << profile_name(profile);
+    }
+    const Type type = graph_of(subject).outputs[0].layout.type;
+    EXPECT_TRUE(type.integer() || type.quantized() || shows_error_of(1e-2, subject))
+        << case_text(subject);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Registry, EveryOpsLimits, testing::ValuesIn(op_names()),

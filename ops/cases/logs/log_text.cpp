@@ -73,6 +73,11 @@ Escape terminal_escape(std::string_view text) {
 Escape bare_colour_escape(std::string_view text) {
   const size_t end = final_byte_index(text, 1);
   if (end == std::string_view::npos || text[end] != 'm') return {};
+  // Or it starts a graph's operands, as in neg[m] or add[mask,x].
+  const char next = end + 1 < text.size() ? text[end + 1] : ' ';
+  if (end == 1 &&
+      std::string_view("abcdefghijklmnopqrstuvwxyz0123456789_,]").find(next) != text.npos)
+    return {};
   return {end + 1, ""};
 }
 

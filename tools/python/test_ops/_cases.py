@@ -40,12 +40,18 @@ def _with_short_forms(op: str, keys: dict[str, Any]) -> dict[str, Any]:
     usual = Case(f"{op.upper()}()").parameters
     spelled: dict[str, Any] = {}
     if "dtype" in keys:
-        floats = [key for key, value in usual.items() if key.startswith("type") and value in ("f32", "f16", "bf16")]
+        floats = [
+            key
+            for key, value in usual.items()
+            if key.startswith("type") and value in ("f32", "f16", "bf16")
+        ]
         if not floats:
             raise ValueError(f"{op} has no key for a float type")
         spelled |= dict.fromkeys(floats, keys["dtype"])
     if "shape" in keys:
-        shapes = [key for key, value in usual.items() if key.startswith("ne") and isinstance(value, list)]
+        shapes = [
+            key for key, value in usual.items() if key.startswith("ne") and isinstance(value, list)
+        ]
         if not shapes:
             raise ValueError(f"{op} takes no shape; its keys are {', '.join(usual)}")
         spelled[shapes[0]] = list(reversed(keys["shape"]))

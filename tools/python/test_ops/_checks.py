@@ -55,7 +55,9 @@ def check(
     profiles = data.split(",") if isinstance(data, str) else data
     if profiles is not None and not profiles:
         raise ValueError("data must name a profile")
-    replay = Replay(kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed))
+    replay = Replay(
+        kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed)
+    )
     records = []
     with _open(replay) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
@@ -127,7 +129,9 @@ def sweep(
         return Sweep(*found)
     if inputs or matching:
         raise TypeError(f"sweep() of a case takes no argument {next(iter(matching), 'inputs')!r}")
-    replay = Replay(kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed))
+    replay = Replay(
+        kernel, case, contract_name(contract), tolerances, arrays, device, _run.seed_text(seed)
+    )
     with _open(replay, limit=limit) as trial:
         bound = BoundKernel(kernel, trial.call, arrays, device)
         for index in sample_indices(sample, samples):

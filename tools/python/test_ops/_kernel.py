@@ -62,7 +62,11 @@ class BoundKernel:
             if one.kind == one.VAR_POSITIONAL:
                 return slots + [""] * len(self._call["inputs"])
             is_number = isinstance(self._call["parameters"].get(one.name), float)
-            if one.kind > one.POSITIONAL_OR_KEYWORD or is_number or one.name in ("out", *_MASK_KEYS):
+            if (
+                one.kind > one.POSITIONAL_OR_KEYWORD
+                or is_number
+                or one.name in ("out", *_MASK_KEYS)
+            ):
                 break
             slots.append(one.name)
         return slots
