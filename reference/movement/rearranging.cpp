@@ -116,7 +116,7 @@ void mask_future(const Evaluation& at) {
 }
 
 void fill_with_number(const Evaluation& at) {
-  const BoundedRow x(at.output.shape[0], at.node.real("c"));
+  const BoundedRow x(at.output.shape[0], Bounded(at.node.real("c"), at.rounding));
   for (int64_t row = 0; row < at.output.rows(); ++row) at.write(row, x);
 }
 

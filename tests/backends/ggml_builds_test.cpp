@@ -86,6 +86,33 @@ TEST_F(GgmlBuild, SpareWorkersChangeNoResultEvenIfTheDeviceTakesOneProcess) {
   }
 }
 
+TEST_F(GgmlBuild, ABusyDeviceGetsMoreWorkersAndTheSameResults) {
+  install();
+  shell("for n in $(seq 1000); do echo \"NEG(ne_a=[$n,2,1,1])\"; done >cases.txt");
+  const auto results = [&](const char* mock) {
+    std::vector<Json> found;
+    for (const Record& result :
+         mocking(mock, "-j 8 --seed 1 --cases cases.txt --data exact").records("result"))
+      found.push_back({result["case"], result["status"], result["nmse"]});
+    return found;
+  };
+  const std::vector<Json> of_one = results("large-gpu");
+  EXPECT_EQ(results("slow-gpu"), of_one);
+  EXPECT_EQ(shell("sort -u opened | wc -l").out, "2\n");
+}
+
+TEST_F(GgmlBuild, IsCalibratedIfItKeepsEverythingInF16) {
+  install();
+  const std::string cases =
+      " --seed 1 --case 'FILL(c=0.1)' --case 'CONT()' --case 'SOFTCAP()' --case "
+      "'RMS_NORM_MUL_ADD()'"
+      " --case 'MUL_MAT(type_a=q4_0,m=15,n=3,k=256)' --case 'MUL_MAT(type_a=q4_K,m=15,n=3,k=256)'"
+      " --case 'MUL_MAT_VEC_FUSION(type=f16,with_bias=1)'";
+  EXPECT_EQ(mocking("f16-device", cases).status, 1);
+  EXPECT_EQ(mocking("f16-device", "calibrate" + cases).status, 0);
+  EXPECT_EQ(mocking("f16-device", "--tolerances calibrated.toml" + cases).status, 0);
+}
+
 TEST_F(GgmlBuild, GetsPaddedMasksIfItIsOld) {
   install();
   const std::string cases =

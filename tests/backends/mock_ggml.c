@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 static bool mocks(const char* name) {
   const char* wanted = getenv("MOCK");
@@ -47,7 +48,7 @@ const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
 
 /* They have room for spare workers, and SQR ends the process. */
 static bool mocks_large_gpu(void) {
-  return mocks("large-gpu") || mocks("exclusive-gpu");
+  return mocks("large-gpu") || mocks("exclusive-gpu") || mocks("slow-gpu");
 }
 
 bool ggml_backend_buft_is_host(ggml_backend_buffer_type_t buft) {
@@ -167,7 +168,44 @@ static void after_computing(struct ggml_tensor* node) {
   if (mocks("f16-sums") && node->src[0]->type == GGML_TYPE_F16) add_in_f16(node);
 }
 
+/* Each process leaves its number, and goes on at full speed once another one has. */
+static void compute_slowly(void) {
+  static bool has_signed;
+  FILE* list = fopen("opened", "a");
+  if (!has_signed) fprintf(list, "%9d\n", getpid());
+  has_signed = true;
+  fseek(list, 0, SEEK_END);
+  if (ftell(list) < 20) usleep(20000);
+  fclose(list);
+}
+
+static enum ggml_status compute_alone(ggml_backend_t backend, struct ggml_tensor* node) {
+  struct ggml_context* context =
+      ggml_init((struct ggml_init_params){.mem_size = ggml_graph_overhead(), .no_alloc = true});
+  struct ggml_cgraph* graph = ggml_new_graph(context);
+  ggml_graph_add_node(graph, node);
+  const enum ggml_status status = REAL(ggml_backend_graph_compute)(backend, graph);
+  ggml_free(context);
+  return status;
+}
+
+/* As a device whose every result is an f16, also within a fusion. */
+static enum ggml_status compute_in_f16(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
+  for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
+    struct ggml_tensor* node = ggml_graph_node(cgraph, i);
+    const enum ggml_status status = compute_alone(backend, node);
+    if (status != GGML_STATUS_SUCCESS) return status;
+    if (node->type != GGML_TYPE_F32 || node->view_src != NULL || !ggml_is_contiguous(node))
+      continue;
+    for (int64_t j = 0; j < ggml_nelements(node); ++j)
+      ((float*)node->data)[j] = in_f16(((float*)node->data)[j]);
+  }
+  return GGML_STATUS_SUCCESS;
+}
+
 enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
+  if (mocks("slow-gpu") && ggml_graph_node(cgraph, 0)->op == GGML_OP_UNARY) compute_slowly();
+  if (mocks("f16-device")) return compute_in_f16(backend, cgraph);
   for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
     struct ggml_tensor* node = ggml_graph_node(cgraph, i);
     if (mocks("fuses-scales") && node->op == GGML_OP_RESHAPE)
