@@ -79,9 +79,8 @@ TEST_F(EveryOp, ReachesAPluginWithItsInputsAndParameters) {
 
 TEST_F(EveryOp, NamesAVariantThatItLacks) {
   const std::map<std::string, std::string> variants = {
-      {"SET(type_src=f16)", "f16 tensors"},
-      {"SSM_CONV_BIAS_SILU(type=f16,fuse_bias=1)", "f16 tensors"},
-      {"ARGMAX(type=f16)", "f16 tensors"},
+      {"SET(type_src=i16)", "i16 tensors"},
+      {"SSM_CONV_BIAS_SILU(type=i32,fuse_bias=1)", "i32 tensors"},
       {"GELU(grad)", "the gradient of GELU"},
       {"MUL_MAT_VEC_FUSION(glu_op=7)", "glu_op=7"}};
   for (const auto& [text, variant] : variants)
@@ -91,6 +90,7 @@ TEST_F(EveryOp, NamesAVariantThatItLacks) {
 
 TEST_F(EveryOp, NamesANarrowFormThatHasNoKernel) {
   const std::map<std::string, std::string> forms = {
+      {"ARGMAX(type=f16)", "ARGMAX in f16"},
       {"ROPE(type=bf16)", "ROPE in bf16"},
       {"RMS_NORM(type=f16)", "RMS_NORM in f16"},
       {"SOFT_MAX(type=bf16)", "SOFT_MAX in bf16"},
