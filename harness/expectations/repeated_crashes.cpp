@@ -34,6 +34,7 @@ std::string RepeatedCrashes::reason_to_skip(const Task& task,
   // The seed picks them, so that a fault which is half mended shows within a few runs.
   constexpr uint64_t one_in = 32;
   note(task, outcomes);
+  if (evidence_.empty()) return {};
   const std::string text = case_text(task.subject);
   for (const auto& [title, evidence] : evidence_) {
     const bool covers_the_rest = std::ranges::all_of(

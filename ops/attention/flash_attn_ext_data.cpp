@@ -45,12 +45,17 @@ float carrying_logit(const FlashAttnExt& op) {
   return 3 + 0.75F * static_cast<float>(std::bit_width(static_cast<uint64_t>(op.kv)));
 }
 
-/// The columns that a sparse mask leaves to a query. Empty where any column will do.
+std::vector<int64_t> unmasked_columns(const FlashAttnExt& op, const Sample& sample, int64_t row) {
+  std::vector<float> mask(op.kv);
+  if (op.mask)
+    sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
+  return open_columns(mask);
+}
+
+/// The columns that a sparse or causal mask leaves to a query. Empty where any column will do.
 std::vector<int64_t> columns_in_sight(const FlashAttnExt& op, const Sample& sample, int64_t row) {
   if (op.n_kv_max == 0 && op.n_cells == 0 && !op.causal) return {};
-  std::vector<float> mask(op.kv);
-  sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
-  return open_columns(mask);
+  return unmasked_columns(op, sample, row);
 }
 
 /// Adds to a query what gives each of these columns about this logit.
@@ -91,10 +96,7 @@ float balanced_logit(size_t keys) {
 /// beyond that edge would carry as much.
 void aim_at_edge(const FlashAttnExt& op, const Sample& sample, int64_t row,
                  std::span<float> query) {
-  std::vector<float> mask(op.kv);
-  if (op.mask)
-    sample.codecs.read_row(sample.input(FlashAttnExt::mask_values), op.mask_row(row), mask);
-  const std::vector<int64_t> open = open_columns(mask);
+  const std::vector<int64_t> open = unmasked_columns(op, sample, row);
   if (open.empty()) return;
   const bool takes_first = row % 3 == 2;
   Sizes columns = {takes_first ? open.front() : open.back()};

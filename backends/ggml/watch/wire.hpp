@@ -126,10 +126,10 @@ struct GraphStart {
   int64_t new_nodes = 0;
 };
 
-/// A verdict that needs no reference, and is reached within the program.
-/// Starts the reason of a graph that ran whole, so that nobody knows the node.
+/// Starts the reason for a NaN in a graph that ran whole, where nobody knows the node.
 inline constexpr const char* unplaced_nan = "a NaN arose in graph ";
 
+/// A verdict that needs no reference, and is reached within the program.
 struct Check {
   enum class Kind {
     /// A device holds the bytes that it was given.
