@@ -56,6 +56,8 @@ std::string missing_gradient(const Graph& forward) {
 Graph with_gradients(Graph forward) {
   const std::set<size_t> trained = trained_storages(forward);
   const View output = forward.outputs[0];
+  // Under a plain sum every output would have the gradient 1. That would hide a gradient that goes
+  // to the wrong element, and leave SOFT_MAX with none at all.
   const View weights = forward.add_input("loss weights", Type{}, output.layout.shape);
   const View one = forward.add_input("gradient of the loss", Type{}, {1, 1, 1, 1});
   const View terms = forward.apply("terms of the loss", ops::mul, {output, weights});

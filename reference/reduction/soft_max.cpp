@@ -1,5 +1,6 @@
 // SOFT_MAX. Intervals would count each logit's error twice, so the weights are found in double, and
-// their limits by a worst-case model. docs/verdict.md derives it.
+// their limits by a worst-case model: a weight's relative error is that of its own exponential,
+// plus the mean of the row's, plus that of the sum.
 #include "ops/reduction/soft_max.hpp"
 #include "reference/families.hpp"
 #include "reference/reduction/alibi.hpp"

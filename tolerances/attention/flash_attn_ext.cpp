@@ -1,4 +1,17 @@
-// The error model of FLASH_ATTN_EXT. docs/verdict.md derives each term.
+// The error model of FLASH_ATTN_EXT. Take an output y = sum(p * v) with weights p, and let u be the
+// unit roundoff of a format. The errors are taken to be independent of the values, as generated
+// data makes them, and combine as in MUL_MAT. Each adds a variance, unless it is called a bias:
+//
+// - An error d in a logit, from the query, the key, the cap, the slope or exp:
+//   sum(p^2 * var(d) * (v - y)^2), which the lanes of a row share.
+// - Rounded weights and values: u^2 * sum((p * v)^2).
+// - Weights that underflow, or fall below the accumulator's unit: their whole terms.
+// - An accumulator that rounds r times: r * u^2 / 3 * (y^2 + 2 * sum((p * v)^2)). Each rescaling
+//   for a new maximum adds a bias of u * |y|, and so does each addition in a lane of one sign.
+// - The denominator: a bias of kv * u * |y|, in f32.
+//
+// Sums in f16 over thousands of equal weights may rightly be far off. So exact data points each
+// query at three keys, which keeps the limits narrow at any length.
 
 #include "tolerances/attention/flash_attn_ext.hpp"
 

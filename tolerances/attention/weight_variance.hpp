@@ -11,8 +11,8 @@ inline double rounding_variance(const FloatFormat& format) {
   return square(format.worst_error()) / 3;
 }
 
-/// How far the weights of attention may be off, before they are normalized. docs/verdict.md derives
-/// each term.
+/// How far the weights of attention may be off, before they are normalized. flash_attn_ext.cpp
+/// derives each term.
 class WeightVariance {
  public:
   WeightVariance(const FlashAttnExt& op, const Sample& sample, const Contract& contract,

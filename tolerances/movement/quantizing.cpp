@@ -8,7 +8,7 @@ namespace test_ops {
 namespace {
 
 /// How much more squared error than ours an encoder may have on average. One that truncates has
-/// four times as much.
+/// four times as much. The allowances in this file are chosen, not derived.
 constexpr double energy_allowance = 1.5;
 
 /// The same for one long block. A ternary one that is lost has four times as much.

@@ -1,4 +1,21 @@
-// The error model of MUL_MAT. docs/verdict.md derives each term.
+// The error model of MUL_MAT. Take an output y = sum(w * x), with T = sum((w * x)^2), and let u be
+// the unit roundoff of a format. Each source adds a variance, unless it is called a bias:
+//
+// - Activations quantized in steps of s: s^2 / 12 * sum(w^2) for each block, or the real residual
+//   W (Q(x) - x) and a step for each tie, if that is more. A column shares these errors. Where
+//   offsets multiply unrounded sums, w - offset takes the place of w if that gives more.
+// - Scales and sums in f16: their relative error squared, times the Cauchy-Schwarz bound
+//   sum(w^2) * sum(x^2) of each block.
+// - Operands in a narrow float: u^2 / 3 * T. Equal codes round alike, so quantized weights get the
+//   Cauchy-Schwarz bound. Truncation adds a bias of 2u * |y|.
+// - An accumulator that rounds r times: r * u^2 / 3 * (y^2 / 2 + T + drift^2), where the drift is
+//   how far runs of one sign carry the sum. Truncation adds a bias of 2r * u times the peak.
+// - The reference: the same with r at most 256, since it adds its pieces in double.
+// - A narrow output: a bias of u * |y|, and two roundings of the running sum.
+// - Adding o equal products: a bias of (o + 1) / 2 * u * |y|.
+//
+// A term is zero where its rounding provably does nothing. The errors are sub-Gaussian, so the
+// bounds of limits.hpp turn them into a limit for each output and one for their total.
 
 #include "tolerances/product/mul_mat.hpp"
 

@@ -5,7 +5,7 @@
 #include "tolerances/product/mul_mat_statistics.hpp"
 
 // The terms of the MUL_MAT model, for a run of outputs of one column at a time so that their loops
-// vectorize. docs/verdict.md derives each.
+// vectorize. mul_mat.cpp derives each.
 namespace test_ops {
 
 using RunValues = std::array<double, most_run_outputs>;
