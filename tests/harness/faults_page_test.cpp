@@ -1,6 +1,7 @@
-// The table of docs/ggml-faults.md, which follows from known-ggml.toml.
+// The lists of docs/ggml-faults.md, which follow from known-ggml.toml.
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "tests/generated_page.hpp"
@@ -15,14 +16,18 @@ TomlTable known_ggml() {
 }
 
 TEST(FaultsPage, HasTheFaultsOfTodaysGgml) {
-  std::string table = "\n| name | backend | fault | arguments |\n| --- | --- | --- | --- |\n";
+  std::map<std::string, std::string> by_backend;
   for (const TomlTable& fault : known_ggml().tables("faults")) {
     const auto text = [&](const char* key) { return fault.text(key).value_or(""); };
-    if (!text("backends").empty())
-      table += fmt::format("| `{}` | {} | {} | `{}` |\n", text("name"), text("backends"),
-                           text("fault"), text("replay"));
+    if (text("backends").empty()) continue;
+    const std::string symptom = text("fault");
+    by_backend[text("backends")] += fmt::format("- **{}**: {}{} `{}`\n", text("name"), symptom,
+                                                symptom.ends_with('.') ? "" : ".", text("replay"));
   }
-  expect_generated_end("ggml-faults.md", table);
+  std::string lists;
+  for (const auto& [backend, entries] : by_backend)
+    lists += fmt::format("\n## {}\n\n{}", backend, entries);
+  expect_generated_end("ggml-faults.md", lists);
 }
 
 TEST(FaultsPage, EachEntryNamesOneFault) {

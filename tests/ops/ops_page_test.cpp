@@ -1,4 +1,4 @@
-// The tables at the end of docs/ops.md, which follow from the operators and the recipes.
+// The lists at the end of docs/ops.md, which follow from the operators and the recipes.
 #include <fmt/format.h>
 
 #include "ops/cases/case.hpp"
@@ -15,23 +15,22 @@ std::string setting_text(const Field& field) {
   return fmt::format("{}={}", field.name, value);
 }
 
-std::string in_code(const std::vector<std::string>& words) {
-  return words.empty() ? "" : fmt::format("`{}`", fmt::join(words, " "));
+/// One sentence of an op's entry; empty if there are no words.
+std::string labelled(std::string_view label, const std::vector<std::string>& words) {
+  return words.empty() ? "" : fmt::format(" {}: `{}`.", label, fmt::join(words, " "));
 }
 
 std::string operands_text(const Operator& op) {
   std::vector<std::string> names;
   for (const OperandSchema& operand : op.operands)
     names.push_back(fmt::format(fmt::runtime(operand.optional ? "({})" : "{}"), operand.name));
-  return fmt::format("{}", fmt::join(names, ", "));
+  return names.empty() ? "" : fmt::format(" Operands: {}.", fmt::join(names, ", "));
 }
 
-/// The keys, with the attributes first. An attribute that is no key has only its name.
-std::pair<std::string, std::string> attributes_and_keys(const Recipe& recipe) {
+/// The attributes, and those keys that `list` does not show or that a plugin must ask for. An
+/// attribute that has no default has only its name.
+std::string attributes_and_keys(const Recipe& recipe) {
   Case usual(recipe);
-  Fields fields = fields_of(usual);
-  // Every op has these, and the page says so once.
-  std::erase_if(fields, [](const Field& field) { return field.name.starts_with("memory"); });
   std::vector<std::string> attributes;
   std::vector<std::string> keys;
   const Operator* op = recipe.own_operator;
@@ -40,53 +39,61 @@ std::pair<std::string, std::string> attributes_and_keys(const Recipe& recipe) {
     attributes.push_back(attribute.required ? std::string(attribute.name)
                                             : setting_text(field_of(attribute, value)));
   }
-  for (const Field& field : fields) {
+  for (const Field& field : fields_of(usual)) {
+    // Every op has these, and the page says so once.
+    if (field.name.starts_with("memory")) continue;
     const std::string text = setting_text(field);
-    const auto same = std::ranges::find(attributes, text);
-    if (same == attributes.end()) keys.push_back(text);
-    if (field.on_request) *(same == attributes.end() ? keys.end() - 1 : same) += "†";
+    const std::string marked = field.on_request ? text + "†" : text;
+    const bool is_listed = field.shown == Shown::always || field.shown == Shown::in_peer_text;
+    if (const auto same = std::ranges::find(attributes, text); same != attributes.end())
+      *same = marked;
+    else if (field.on_request || !is_listed)
+      keys.push_back(marked);
   }
-  return {in_code(attributes), in_code(keys)};
+  return labelled("Attributes", attributes) + labelled("More keys", keys);
 }
 
-std::string fusion_row(const Recipe& recipe) {
+/// Neighbours that have the same operands, attributes and keys share an entry.
+std::string family_entries(Family family) {
+  std::string text;
+  std::string shared;
+  for (const Operator* op : all_operators()) {
+    if (op->family != family) continue;
+    const std::string details = operands_text(*op) + attributes_and_keys(recipe_named(op->name));
+    if (details != shared) text += shared + "\n-";
+    shared = details;
+    text += fmt::format(" **{}**: {}.", op->name, op->summary);
+  }
+  return text + shared;
+}
+
+std::string fusion_entry(const Recipe& recipe) {
   const Graph graph = graph_of(Case(recipe));
   std::vector<std::string_view> nodes;
   for (const Node& node : graph.nodes) {
     if (!node.written().empty()) nodes.push_back(node.op->name);
   }
-  return fmt::format("| {} | {} | {} | {} |\n", recipe.name,
-                     family_names()[static_cast<size_t>(recipe.family)], fmt::join(nodes, ", "),
-                     attributes_and_keys(recipe).second);
+  return fmt::format("- **{}**: {}.{}\n", recipe.name, fmt::join(nodes, ", "),
+                     attributes_and_keys(recipe));
 }
 
-std::string generated_tables() {
+std::string generated_lists() {
   std::string text;
   for (size_t family = 0; family < family_names().size(); ++family) {
-    std::string rows;
-    for (const Operator* op : all_operators()) {
-      if (static_cast<size_t>(op->family) != family) continue;
-      const auto [attributes, keys] = attributes_and_keys(recipe_named(op->name));
-      rows += fmt::format("| {} | {} | {} | {} | {} |\n", op->name, op->summary, operands_text(*op),
-                          attributes, keys);
-    }
-    if (!rows.empty())
-      text += fmt::format(
-          "\n## Family `{}`\n\n| op | computes | operands | attributes | further keys |\n| --- | "
-          "--- | --- | --- | --- |\n{}",
-          family_names()[family], rows);
+    const std::string entries = family_entries(static_cast<Family>(family));
+    if (!entries.empty())
+      text += fmt::format("\n## Family `{}`\n{}\n", family_names()[family], entries);
   }
-  text +=
-      "\n## Fusions\n\n| op | family | nodes at its defaults | keys |\n| --- | --- | --- | --- |\n";
+  text += "\n## Fusions\n\nEach is listed with the nodes that it has at its defaults.\n\n";
   for (const auto& recipe : all_recipes()) {
     if (recipe->own_operator == nullptr && recipe->family != Family::graph)
-      text += fusion_row(*recipe);
+      text += fusion_entry(*recipe);
   }
   return text;
 }
 
-TEST(OpsPage, HasTheTablesOfTheOperators) {
-  expect_generated_end("ops.md", generated_tables());
+TEST(OpsPage, HasTheListsOfTheOperators) {
+  expect_generated_end("ops.md", generated_lists());
 }
 
 }  // namespace
