@@ -8,6 +8,7 @@
 #include "harness/plan/selection.hpp"
 #include "harness/report/reports.hpp"
 #include "ops/cases/sharp_data.hpp"
+#include "ops/composite/graph_case.hpp"
 #include "reference/tile.hpp"
 
 namespace test_ops {
@@ -38,9 +39,11 @@ struct Plan {
       return {Profile::tiled};
     // These test addresses and timing, at a cost that three kinds of data would triple.
     const int64_t memory = subject.arrangement.kind;
-    if (tests_ranges && (memory == Arrangement::far || memory == Arrangement::last))
+    if (tests_ranges && (subject.takes_one_profile || subject.arrangement.has_wide_offsets()))
       return {Profile::exact};
-    if (tests_ranges && (memory == Arrangement::written || memory == Arrangement::contended))
+    const auto* graph = subject.get<GraphCase>();
+    if (tests_ranges && (memory == Arrangement::written || memory == Arrangement::contended ||
+                         (graph != nullptr && graph->lowered().graph.staging)))
       return {Profile::uniform};
     std::vector<Profile> all = profiles;
     if (tests_ranges) std::ranges::copy(subject.range_profiles, std::back_inserter(all));

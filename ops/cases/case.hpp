@@ -49,6 +49,8 @@ class Case {
   Arrangement arrangement;
   /// The data at the ends of real ranges, which a run without --data gives it too. Suites set this.
   std::vector<Profile> range_profiles;
+  /// Whether such a run gives it one kind of data, since its values matter little. Likewise.
+  bool takes_one_profile = false;
   /// For a case that --tests-from gave. Records and replay lines use it in place of ours.
   std::shared_ptr<const PeerName> peer_name;
 

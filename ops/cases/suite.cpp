@@ -104,6 +104,10 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
   if (is_large && request.arranges_memory) add_listed(embedded::constructors_txt);
   if (is_large && !request.on_host)
     append(cases, grid_cases(embedded::grids_txt, request.types, wanted));
+  // The kind of data matters to a kernel, and not to a cut between layers.
+  if (request.scheduling == Scheduling::layers) {
+    for (Case& subject : cases) subject.takes_one_profile = true;
+  }
   if (!request.arranges_memory)
     std::erase_if(cases, [](const Case& subject) { return subject.arrangement != Arrangement{}; });
   return cases;

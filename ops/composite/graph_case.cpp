@@ -101,6 +101,7 @@ GraphCase GraphCase::with_intermediates() const {
   graph.outputs = judged_tensors(graph, all);
   // An allocator would keep the earlier graph's layout, in which the intermediates overlap.
   graph.earlier.reset();
+  graph.staging.reset();
   GraphCase result;
   result.contents_ = std::make_shared<const Contents>(std::move(kept));
   return result;

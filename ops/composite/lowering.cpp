@@ -8,6 +8,7 @@
 #include "ops/composite/node_keys.hpp"
 #include "ops/composite/statements.hpp"
 #include "ops/composite/views.hpp"
+#include "ops/memory/staging.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
@@ -83,6 +84,7 @@ class Lowering {
     graph_.outputs = judged_tensors(graph_, kept);
     graph_.as_written = true;
     graph_.reuses_memory = script.reuses_memory;
+    if (script.reuses_memory && script.computes_activations) compute_activations(graph_);
     return std::move(result_);
   }
 

@@ -67,7 +67,10 @@ Script Script::parse(std::string_view text) {
         script.checks_operands =
             index_of_name("value", entry.second, {"checked", "unchecked"}) == 0;
       } else if (name == "memory") {
-        script.reuses_memory = index_of_name("value", entry.second, {"guarded", "reused"}) == 1;
+        const size_t memory =
+            index_of_name("value", entry.second, {"guarded", "reused", "computed"});
+        script.reuses_memory = memory > 0;
+        script.computes_activations = memory == 2;
       } else {
         require(script.find(name) == nullptr, "this name is given twice");
         script.statements.push_back(parse_statement(name, entry.second));
@@ -88,7 +91,7 @@ std::string Script::text() const {
   }
   if (!kept.empty()) items.push_back(fmt::format("out=[{}]", fmt::join(kept, ",")));
   if (!checks_operands) items.emplace_back("operands=unchecked");
-  if (reuses_memory) items.emplace_back("memory=reused");
+  if (reuses_memory) items.emplace_back(computes_activations ? "memory=computed" : "memory=reused");
   return fmt::format("{}", fmt::join(items, ","));
 }
 

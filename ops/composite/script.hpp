@@ -25,6 +25,8 @@ struct Script {
   /// Intermediates that are judged too.
   std::vector<std::string> kept{};
   bool reuses_memory = false;
+  /// Whether kernels write the activations first. It counts only in reused memory.
+  bool computes_activations = false;
   /// Whether operands must have the strides and types that every ggml takes.
   bool checks_operands = true;
 

@@ -22,6 +22,7 @@ constexpr auto arrangement_kinds =
                            {"reused", Arrangement::reused},
                            {"written", Arrangement::written},
                            {"far", Arrangement::far},
+                           {"farther", Arrangement::farther},
                            {"last", Arrangement::last},
                            {"contended", Arrangement::contended}});
 
@@ -61,7 +62,8 @@ void leave_to_allocator(Graph& graph, const View& input) {
 void arrange_one(Graph& graph, const View& view, int64_t kind) {
   if (kind == Arrangement::reused) return leave_to_allocator(graph, view);
   if (kind == Arrangement::written) return put_writer_before(graph, view);
-  if (kind == Arrangement::far) return spread_far(graph, view);
+  if (kind == Arrangement::far) return spread_past(graph, view, narrow_offset_end);
+  if (kind == Arrangement::farther) return spread_past(graph, view, 2 * narrow_offset_end);
   if (kind == Arrangement::last) return repeat_past(graph, view, narrow_offset_end);
   respace(graph, view, spacing_of(kind));
 }

@@ -23,6 +23,7 @@ struct Arrangement {
     reused,
     written,
     far,
+    farther,
     last,
     contended
   };
@@ -35,6 +36,8 @@ struct Arrangement {
   Fields fields();
   /// Whether the tensors get other strides, on the host too.
   bool changes_strides() const { return kind > usual && kind < reused; }
+  /// Whether a tensor takes gigabytes on the device.
+  bool has_wide_offsets() const { return kind >= far && kind <= last; }
   bool operator==(const Arrangement&) const = default;
 };
 

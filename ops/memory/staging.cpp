@@ -83,14 +83,27 @@ void put_writer_before(Graph& graph, const View& input) {
   graph.staging = std::make_shared<const Staging>(std::move(staging));
 }
 
-void spread_far(Graph& graph, const View& view) {
+void compute_activations(Graph& graph) {
+  for (size_t storage = 0; storage < graph.storages.size(); ++storage) {
+    if (graph.holds_input(storage)) graph.storages[storage].outlives_graph = true;
+  }
+  for (size_t storage = 0; storage < graph.storages.size(); ++storage) {
+    const Layout& layout = graph.storages[storage].layout;
+    // A later input of one row is a parameter, such as a bias.
+    if (graph.holds_input(storage) && !graph.holds_output(storage) && layout.type == Type{} &&
+        !graph.holds_whole_weights(storage) && (storage == 0 || layout.rows() > 1))
+      put_writer_before(graph, {storage, layout});
+  }
+}
+
+void spread_past(Graph& graph, const View& view, int64_t element) {
   const auto& [type, shape, strides] = view.layout;
   const size_t axis = outermost_axis(shape);
   require(axis > 0, "the tensor must have several rows");
   Layout one = view.layout;
   one.shape[axis] = 1;
   require(one.is_dense(), "each slice of the tensor's outermost dimension must be dense");
-  const int64_t reach = std::max(type.bytes(narrow_offset_end), 2 * narrow_offset_end);
+  const int64_t reach = std::max(type.bytes(element), 2 * narrow_offset_end);
   // Whole steps of the next dimension in, which keep the alignment of a dense tensor. An odd count
   // of them keeps an offset that has wrapped around from meeting another slice.
   const int64_t step = Layout::dense(type, shape).strides[axis - 1];

@@ -43,14 +43,16 @@ struct Staging {
 };
 
 void add_rival(Graph& graph);
+/// As in a model, the activations are results of earlier nodes, whose memory the allocator reuses.
+void compute_activations(Graph& graph);
 
 // These throw std::invalid_argument.
 
 /// A kernel writes this input just before the op reads it.
 void put_writer_before(Graph& graph, const View& input);
-/// The slices of the tensor's outermost dimension lie so far apart that the last starts past 2^31
-/// elements and 2^32 bytes.
-void spread_far(Graph& graph, const View& view);
+/// The slices of the tensor's outermost dimension lie so far apart that the last starts past this
+/// element, and past 2^32 bytes.
+void spread_past(Graph& graph, const View& view, int64_t element);
 /// The op runs on copies of its tensors, so many that the last of this one starts past an element.
 void repeat_past(Graph& graph, const View& view, int64_t element);
 /// The same for so many copies of these storages, which are bits.

@@ -27,6 +27,13 @@ TEST_F(GgmlGraphs, PassInSeparateAndReusedMemoryAndInSequence) {
   }
 }
 
+TEST_F(GgmlGraphs, PassWithComputedActivations) {
+  for (const char* script :
+       {"x=f32[67,5],w=f32[67],n=rms_norm[x],y=mul[n,w],z=add[y,x]",
+        "x=f32[64,1],w=f16[64,64],u=mul_mat[w,x],y=silu[u]", "x=f32[67,5],y=scale[x,scale=2->3]"})
+    expect_pass(fmt::format("{} -b CPU --case 'GRAPH({},memory=computed)'", ggml, script));
+}
+
 /// Hard tokens resemble each other, so the rounding of a query moves their scores together.
 TEST_F(GgmlGraphs, PassAttentionOverTokensThatAreAlike) {
   expect_pass(

@@ -32,6 +32,25 @@ TEST(GraphCase, AsksOnlyForTensorsThatNoFusionRemoves) {
               ElementsAre("y", "z"));
 }
 
+TEST(GraphCase, ComputedActivationsAreFreeToBeReusedEvenByAProduct) {
+  const Graph graph =
+      graph_from("x=f32[64,1],w=f16[64,8],b=f32[8],u=mul_mat[w,x],y=add[u,b],memory=computed");
+  const Graph& device = graph.on_device();
+  ASSERT_EQ(device.nodes.size(), 3);
+  const size_t computed = device.nodes[0].output.storage;
+  EXPECT_TRUE(device.reuses_memory);
+  EXPECT_TRUE(device.nodes[1].reads(computed));
+  EXPECT_FALSE(device.holds_output(computed));
+}
+
+TEST(GraphCase, ASequenceMayChangeNothingButAType) {
+  std::vector<std::string> texts;
+  for (const Script& script :
+       type_changes_into({Script::parse("x=f32[64,5],c=f16[64,5],y=cpy[x,c]"), known_types()}))
+    texts.push_back(script.text());
+  EXPECT_THAT(texts, testing::Contains("x=f32[64,5],c=bf16->f16[64,5],y=cpy[x,c]"));
+}
+
 TEST(GraphCase, TakesAnyStridesIfItsOperandsAreUnchecked) {
   const Graph graph = graph_from(
       "x=f32[8,2],v=view[x,ne=[3,2],nb=[8,36],offset=8],y=soft_max[v],operands=unchecked");

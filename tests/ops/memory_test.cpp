@@ -89,6 +89,15 @@ TEST(MemoryKey, AFarTensorEndsPastEachNarrowOffsetAndStaysSmallOnTheHost) {
   }
 }
 
+TEST(MemoryKey, AFartherTensorEndsPastAnUnsignedOffsetToo) {
+  for (const char* type : {"f32", "f16", "q4_0"}) {
+    const Graph graph =
+        graph_of(parse_case(fmt::format("GET_ROWS(type={},n=256,m=9,memory=farther)", type)));
+    const Layout& table = graph.on_device().nodes[0].layout(0);
+    EXPECT_GT(table.row_offset(8), table.type.bytes(int64_t{1} << 32)) << type;
+  }
+}
+
 TEST(MemoryKey, TheLastCopyIsJudgedOnlyIfItStandsAlone) {
   const auto stands_alone = [](const char* text) {
     const DrawnUnderOneKey drawn(parse_case(text));
@@ -137,7 +146,7 @@ TEST(DerivedCases, ForgetNoOperandOfAnyOp) {
       if (!graph.inputs[i] || graph.inputs[i]->layout.rows() == 1) continue;
       const bool takes_gaps = op->own_operator->operands[i].strides != Strides::dense;
       const auto has = [&](int64_t kind) { return seen.contains({kind, static_cast<int64_t>(i)}); };
-      EXPECT_TRUE(!takes_gaps || (has(Arrangement::far) &&
+      EXPECT_TRUE(!takes_gaps || (has(Arrangement::far) && has(Arrangement::farther) &&
                                   (has(Arrangement::row_gaps) || has(Arrangement::batch_gaps))))
           << op->name << " " << i;
     }

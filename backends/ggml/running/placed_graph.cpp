@@ -25,9 +25,10 @@ PlacedGraph::PlacedGraph(const Target& target, const Arena& arena, const Graph& 
     const SampleTensors& tensors =
         slots_.emplace_back(build_tensors(ggml_, memory.context, graph_));
     for (size_t storage = 0; storage < tensors.storages.size(); ++storage) {
+      if (is_allocated(storage)) continue;
       if (graph.is_staged(storage)) {
         stage(storage);
-      } else if (!is_allocated(storage)) {
+      } else {
         place_storage(slot, storage);
       }
     }
@@ -170,7 +171,7 @@ bool PlacedGraph::is_allocated(size_t storage) const {
 void PlacedGraph::run_allocator() {
   // Inputs share memory with later results, whose poison must not be set over them.
   for (const bool inputs : {false, true}) {
-    for (size_t storage = 0; storage < graph_.storages.size(); ++storage) {
+    for (size_t storage = 0; storage < arena_.graph.storages.size(); ++storage) {
       if (!is_allocated(storage) || graph_.holds_input(storage) != inputs) continue;
       if (inputs || graph_.holds_output(storage))
         unguarded_.push_back(graph_.storages[storage].name);

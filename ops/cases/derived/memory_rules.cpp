@@ -107,7 +107,7 @@ bool fits_device(const Graph& graph, const SuiteRequest& request) {
   return request.on_host || device_memory_need(graph) <= request.device_bytes;
 }
 
-/// Each operand along each axis, and each of its types along one.
+/// Each operand along each axis, and each of its types along one. Only the axes go farther.
 void add_far_cases(const Variants& variants, const SuiteRequest& request,
                    std::vector<Case>& cases) {
   std::set<std::pair<int64_t, size_t>> seen_axes;
@@ -121,13 +121,19 @@ void add_far_cases(const Variants& variants, const SuiteRequest& request,
         const std::pair axis(index, outermost_axis(tensor.layout.shape));
         const std::pair type(index, tensor.layout.type.name);
         if (seen_axes.contains(axis) && seen_types.contains(type)) continue;
+        // For other experts, CUDA copies the ids to the host with all the gaps between them.
+        if (tensor.layout.type.integer() && usual.op().family == Family::product &&
+            !variant.quantized && !request.on_host)
+          continue;
         Case subject = usual;
         subject.arrangement = {Arrangement::far, index};
         const std::optional<Graph> graph = graph_if_judged(subject);
         if (!graph || !fits_device(*graph, request)) continue;
         cases.push_back(subject);
-        seen_axes.insert(axis);
         seen_types.insert(type);
+        if (!seen_axes.insert(axis).second) continue;
+        subject.arrangement.kind = Arrangement::farther;
+        if (fits_device(graph_of(subject), request)) cases.push_back(subject);
       }
     }
     std::rotate(shapes.begin(), shapes.begin() + 1, shapes.end());
@@ -169,7 +175,7 @@ std::vector<Case> launch_limit_cases(const Variants& variants) {
   std::vector<Case> cases;
   const auto add = [&](const Case& subject) {
     constexpr double most_work = 3e9;
-    if (work_of(subject) <= most_work) cases.push_back(subject);
+    if (work_of(subject) <= most_work) cases.emplace_back(subject).takes_one_profile = true;
   };
   Case batched =
       with_sizes(plainest.subject, plainest.sizes, {2, 2, 257, 257}, Roundness::ragged, INFINITY);

@@ -178,6 +178,8 @@ Case with_sizes(Case subject, const std::vector<SizeKey>& keys, const Shape& siz
 
 Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, double most_work,
            uint64_t most_slices) {
+  // A view's parent is drawn and moved whole, which the case's work does not count.
+  constexpr int64_t most_bytes = 128 << 20;
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (const SizeKey& key : keys) {
@@ -185,7 +187,7 @@ Case grown(Case subject, const std::vector<SizeKey>& keys, Roundness roundness, 
       const auto size = 2 * std::bit_floor<uint64_t>(key.value_in(subject));
       if (key.axis > 1 && size > most_slices) continue;
       if (!set_size(larger, key, static_cast<int64_t>(size), roundness) ||
-          work_of(larger) > most_work)
+          work_of(larger) > most_work || graph_of(larger).bytes() > most_bytes)
         continue;
       subject = std::move(larger);
       has_grown = true;

@@ -69,7 +69,7 @@ std::vector<Case> long_cases(const Variants& variants, const SuiteRequest& reque
       Case subject = least;
       if ((key.axis == 0 || takes_each_axis) && set_size(subject, key, 65539, Roundness::ragged) &&
           work_of(subject) <= 4 * large_case_work(request))
-        cases.push_back(subject);
+        cases.emplace_back(subject).takes_one_profile = key.axis > 1 && !request.on_host;
     }
   }
   return cases;

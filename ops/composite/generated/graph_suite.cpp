@@ -32,7 +32,10 @@ class GraphSuite {
  private:
   void add_variations() {
     for (const Pattern& pattern : fused_patterns()) {
-      add_edges(pattern);
+      // The size of a row matters to a kernel, and not to a cut between layers.
+      if (request_.scheduling != Scheduling::layers) add_edges(pattern);
+      if (request_.arranges_memory && request_.scheduling == Scheduling::none)
+        add_as_in_a_model(pattern);
       for (const Script& miss : near_misses(usual(pattern))) add_in_both_layouts(miss);
       add_sequences(pattern);
     }
@@ -108,9 +111,28 @@ class GraphSuite {
     }
   }
 
+  /// A fused result may then lie over an operand. A device shows that only if some of its blocks
+  /// start after others have ended.
+  void add_as_in_a_model(const Pattern& pattern) {
+    std::vector<PatternSizes> all = {pattern.usual};
+    if (!request_.on_host && pattern.has_weights()) {
+      all.insert(all.end(), {{"2048", "1", "f16", "2048"},
+                             {"1024", "1", "f16", "2048"},
+                             {"1024", "2", "q4_K", "2048"},
+                             {"512", "300", "q8_0", "512"}});
+    } else if (!request_.on_host) {
+      all.insert(all.end(), {{"32", "4099"}, {"4096", "33"}});
+    }
+    for (const PatternSizes& sizes : all) {
+      Script script = pattern.with(sizes);
+      script.reuses_memory = script.computes_activations = true;
+      add(script);
+    }
+  }
+
   void add_sequences(const Pattern& pattern) {
     std::vector<Script> scripts = sequences_into(usual(pattern));
-    const auto& [lanes, rows, type] = pattern.usual;
+    const auto& [lanes, rows, type, depth] = pattern.usual;
     const auto from = [](const std::string& size, int64_t factor) {
       return fmt::format("{}{}{}", parse_integer(size) * factor, arrow, size);
     };
@@ -123,6 +145,7 @@ class GraphSuite {
                                       {to(lanes, 2), rows, type},
                                       {lanes, rows, "q8_0->" + type}})
       scripts.push_back(pattern.with(sizes));
+    std::ranges::move(type_changes_into(usual(pattern)), std::back_inserter(scripts));
     RoundRobin<bool> reused({false, true});
     for (Script& script : scripts) {
       script.reuses_memory = reused.next();

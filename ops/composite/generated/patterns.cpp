@@ -71,18 +71,18 @@ void add_elementwise_patterns(Patterns& patterns) {
 }
 
 void add_product_patterns(Patterns& patterns) {
-  const std::string dense = "x=f32[256,{n}],w={t}[256,{k}],u=mul_mat[w,x]";
-  const std::string gate = ",v={t}[256,{k}],g=mul_mat[v,x]";
+  const std::string dense = "x=f32[{d},{n}],w={t}[{d},{k}],u=mul_mat[w,x]";
+  const std::string gate = ",v={t}[{d},{k}],g=mul_mat[v,x]";
   const std::string bias = ",b=f32[{k},{n}],s=add[u,b]";
   const std::string routed =
-      "x=f32[256,1,{n}],all=i32[4,{n}],i=view[all,ne=[2,{n}]],w={t}[256,{k},4],u=mul_mat_id[w,x,i]";
-  const std::string routed_gate = ",v={t}[256,{k},4],g=mul_mat_id[v,x,i]";
+      "x=f32[{d},1,{n}],all=i32[4,{n}],i=view[all,ne=[2,{n}]],w={t}[{d},{k},4],u=mul_mat_id[w,x,i]";
+  const std::string routed_gate = ",v={t}[{d},{k},4],g=mul_mat_id[v,x,i]";
   const std::string routed_bias = ",b=f32[{k},4],s=add_id[u,b,i]";
   for (const std::string& text :
        {dense + bias, concatenated(dense, bias, ",c=f32[{k},{n}],y=add[s,c]"),
         dense + ",f=f32[1],y=mul[u,f]", concatenated(dense, gate, ",y=swiglu[g,u]"),
         concatenated(dense, bias, gate, ",c=f32[{k},{n}],h=add[g,c],y=geglu[h,s]"),
-        "x=f32[256,{n}],w={t}[256,256],u=mul_mat[w,x],y=add[u,x]"s, routed + routed_bias,
+        "x=f32[{d},{n}],w={t}[{d},{d}],u=mul_mat[w,x],y=add[u,x]"s, routed + routed_bias,
         routed + ",f=f32[1,2,{n}],y=mul[u,f]",
         concatenated(routed, routed_bias, ",f=f32[1,2,{n}],y=mul[s,f]"),
         concatenated(routed, routed_gate, ",y=swiglu[g,u]"),
@@ -96,8 +96,8 @@ void add_product_patterns(Patterns& patterns) {
 void add_expert_patterns(Patterns& patterns) {
   // An expert that all tokens use joins the kernel of the routed ones.
   patterns.push_back(
-      {"x=f32[256,{n}],r=reshape[x,ne=[256,1,{n}]],i=i32[2,{n}],w={t}[256,{k},4],v={t}[256,{k},4],"
-       "a={t}[256,{k}],b={t}[256,{k}],g=mul_mat_id[v,r,i],u=mul_mat_id[w,r,i],y=swiglu[g,u],"
+      {"x=f32[{d},{n}],r=reshape[x,ne=[{d},1,{n}]],i=i32[2,{n}],w={t}[{d},{k},4],v={t}[{d},{k},4],"
+       "a={t}[{d},{k}],b={t}[{d},{k}],g=mul_mat_id[v,r,i],u=mul_mat_id[w,r,i],y=swiglu[g,u],"
        "h=mul_mat[a,x],s=mul_mat[b,x],z=swiglu[h,s]",
        {"16", "1", "q4_0"}});
   // The weighted sum of the experts' results, with and without a scale for each.
@@ -150,7 +150,8 @@ void add_recurrent_patterns(Patterns& patterns) {
 
 Script Pattern::with(const PatternSizes& sizes) const {
   return Script::parse(fmt::format(fmt::runtime(text), fmt::arg("k", sizes.lanes),
-                                   fmt::arg("n", sizes.rows), fmt::arg("t", sizes.type)));
+                                   fmt::arg("n", sizes.rows), fmt::arg("t", sizes.type),
+                                   fmt::arg("d", sizes.depth)));
 }
 
 const std::vector<Pattern>& fused_patterns() {

@@ -12,10 +12,12 @@ struct PatternSizes {
   std::string rows;
   /// Of the weights.
   std::string type = "f32";
+  /// The length of a row of the weights.
+  std::string depth = "256";
 };
 
 struct Pattern {
-  /// A script with {k} for the lanes, {n} for the rows and {t} for the type.
+  /// A script with {k} for the lanes, {n} for the rows, {t} for the type and {d} for the depth.
   std::string text;
   /// Sizes at which backends fuse it.
   PatternSizes usual{"40", "3"};

@@ -56,6 +56,10 @@ std::vector<Script> scheduled_graphs(SuiteSize size) {
       for (const char* rows : {"1", "3", "131", is_quick ? "1025" : "32001"})
         scripts.push_back(Pattern{layer}.with({rows, tokens, types.next()}));
     }
+    // A tiled kernel reads past the end of such rows, in a copy of the weights too.
+    for (const char* type : {"q4_0", "q8_0"})
+      scripts.push_back(
+          Pattern{"w={t}[96,{k}],x=f32[96,{n}],y=mul_mat[w,x]"}.with({"36", tokens, type}));
     // With blocks of 256, the first has fewer blocks than devices.
     for (const char* layer : summed_layers) {
       for (const char* width : {"256", "768", "1280"})

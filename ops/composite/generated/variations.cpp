@@ -68,6 +68,13 @@ class Variations {
     return std::move(made_);
   }
 
+  std::vector<Script> type_changes() {
+    for (size_t i = 0; i < script_.statements.size(); ++i) {
+      if (script_.statements[i].is_input()) vary_type_alone(i);
+    }
+    return std::move(made_);
+  }
+
  private:
   std::string unused(std::string name) {
     while (script_.find(name) != nullptr) name += '2';
@@ -178,6 +185,15 @@ class Variations {
     if (link.empty()) copy_of(index).parameters["inplace"] = "1";
   }
 
+  void vary_type_alone(size_t index) {
+    const Type& own = tensors_.at(script_.statements[index].name).layout.type;
+    for (const Type& other : known_types()) {
+      if (other != own && !other.integer() && !own.integer() &&
+          other.block_size == own.block_size && other.block_bytes == own.block_bytes)
+        copy_of(index).head = fmt::format("{}{}{}", other.name, arrow, own.name);
+    }
+  }
+
   /// A twin of an input, or another offset in the same one.
   void vary_addresses(size_t index) {
     const Statement& statement = script_.statements[index];
@@ -216,6 +232,10 @@ std::vector<Script> near_misses(const GraphCase& pattern) {
 
 std::vector<Script> sequences_into(const GraphCase& later) {
   return Variations(later).sequences();
+}
+
+std::vector<Script> type_changes_into(const GraphCase& later) {
+  return Variations(later).type_changes();
 }
 
 std::optional<GraphCase> if_usual(const Script& script) {

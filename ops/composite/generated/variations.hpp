@@ -10,6 +10,8 @@ std::vector<Script> near_misses(const GraphCase& pattern);
 
 /// Each is a sequence that ends in the graph, after one with another parameter, op or address.
 std::vector<Script> sequences_into(const GraphCase& later);
+/// Likewise, after one whose input has another type of the same size, and nothing else differs.
+std::vector<Script> type_changes_into(const GraphCase& later);
 
 /// Null if it cannot be judged, or if a product has activations that no model gives it.
 std::optional<GraphCase> if_usual(const Script& script);
