@@ -155,6 +155,9 @@ class Backend {
   /// Host memory for an image of an arena, which makes copies to and from the device faster; null
   /// if it has none of that size. Any thread may drop it.
   virtual std::shared_ptr<std::byte[]> image_memory(int64_t /*bytes*/) { return nullptr; }
+  /// Frees what it keeps from earlier cases only to be quick, since one has lacked memory.
+  virtual void give_memory_back() {}
+
   /// `arena` outlives the result.
   virtual std::unique_ptr<Prepared> prepare(const Case& subject, const Arena& arena) = 0;
   /// Bytes read and written a second by a large copy within the device; 0 if unknown.

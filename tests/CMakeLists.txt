@@ -54,7 +54,7 @@ string(JOIN : heavy
        Colours.AGraphWithInfinite* Colours.AnEntryExcusesOnly* Replays.OfABaselineFailure* Tails.*
        NextGgml.AnOpaqueFailure* PeerDatabase.TakesOneRow* *.ItsKnownFileExcuses* Baselines.APassMay*
        Baselines.ASweep* ContextShift.EachOp* OldConstructors.* Colours.AFewWrongCodes* NextGgml.AChanged*
-       MockDevices.GetTheScheduler* GgmlBuild.SpareWorkers* GgmlBuild.IsCalibrated* GgmlBuild.ABusy* Racecheck.FailsARace* Watch.PassesAContextShift
+       MockDevices.GetTheScheduler* GgmlBuild.SpareWorkers* GgmlBuild.IsCalibrated* Racecheck.FailsARace* Watch.PassesAContextShift
        Watch.ACaptureShrinks* Watch.WritesCases* WatchFinds.One* WatchFinds.EachExpert*
        FirstRun.AWrittenList* CommandLine.Perf*)
 gtest_discover_tests(test-ops-tests TEST_FILTER ${heavy} PROPERTIES ${seeded} LABELS heavy TIMEOUT 600 DISCOVERY_TIMEOUT 60)

@@ -13,6 +13,7 @@
 #include "backends/ggml/probe.hpp"
 #include "backends/ggml/remote.hpp"
 #include "backends/ggml/reproducer/program.hpp"
+#include "backends/ggml/running/heap_anchors.hpp"
 #include "backends/ggml/running/pinned_memory.hpp"
 #include "backends/ggml/running/prepared.hpp"
 #include "backends/ggml/running/rival.hpp"
@@ -63,7 +64,7 @@ class GgmlBackend final : public Backend {
   GgmlBackend(const BackendSpec& spec, const BackendSettings& settings)
       : options_(spec),
         folder_(settings.ggml_dir),
-        ggml_(folder_),
+        ggml_(folder_, spec.device == "CPU"),
         remote_(spec.is_remote() ? std::optional(Likeness(ggml_, spec)) : std::nullopt),
         device_(device_of(ggml_, spec, settings)),
         registry_(ggml_.backend_dev_backend_reg(device_)),
@@ -150,6 +151,12 @@ class GgmlBackend final : public Backend {
                                   : prepare_graph(target, arena);
   }
 
+  void give_memory_back() override {
+    target_.arena_buffers->give_memory_back();
+    // A queue keeps the largest scratch memory that any kernel has needed.
+    if (!info_.on_host) queue_.start();
+  }
+
   Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
     require(options_.shares.empty(), "a reproducer cannot use split buffers");
     require(!has_rival(arena.graph), "a reproducer cannot run a second thread");
@@ -180,7 +187,9 @@ class GgmlBackend final : public Backend {
     // A new process needs half a second to start CUDA, and the suite meets over a thousand
     // assertions.
     if (family == "CUDA" && settings.may_survive_aborts) queue_.survive_assertions();
-    if (family == "CUDA") pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
+    if (family != "CUDA") return;
+    pinned_.emplace(ggml_, ggml_.backend_dev_host_buffer_type(device_));
+    anchors_ = heap_anchors(ggml_, target_.buffers);
   }
 
   Target target_for(const Graph& graph) const {
@@ -322,6 +331,7 @@ class GgmlBackend final : public Backend {
   std::optional<AllThreadsNode> all_threads_;
   RecentContexts recent_contexts_;
   std::optional<PinnedMemory> pinned_;
+  std::vector<Library::BufferPointer> anchors_;
   int64_t prepared_ = 0;
 };
 

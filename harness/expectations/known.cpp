@@ -88,7 +88,8 @@ KnownFailures::Entry::Entry(const TomlTable& table)
       kinds(table.texts("kind")),
       messages(table.texts("message")),
       tensors(table.texts("tensor")),
-      sometimes(table.flag("sometimes").value_or(false)) {
+      sometimes(table.flag("sometimes").value_or(false)),
+      fatal(table.flag("fatal").value_or(false)) {
   with_context(table.location(), [&] {
     require(!backends.empty() && !cases.empty() && !kinds.empty() &&
                 !table.text("reason").value_or("").empty(),
@@ -131,7 +132,7 @@ KnownFailures::KnownFailures(std::string_view text, const std::string& file_name
   file.allow_keys({"version", "known", "faults"});
   for (const TomlTable& table : file.tables("known")) {
     table.allow_keys({"name", "backend", "library", "versions", "feature", "case", "where", "when",
-                      "data", "kind", "message", "tensor", "sometimes", "reason"});
+                      "data", "kind", "message", "tensor", "sometimes", "fatal", "reason"});
     entries_.emplace_back(table);
   }
 }
@@ -216,7 +217,23 @@ const KnownFailures::Entry* KnownFailures::first_excuse(const Target& target, co
 
 bool KnownFailures::expects(const Target& target, const Case& subject, Draw draw,
                             const Outcome& failure) const {
-  return first_excuse(target, subject, draw, failure, true) != nullptr;
+  return first_excuse(target, subject, draw, failure, failure.status != Status::crash) != nullptr;
+}
+
+bool KnownFailures::may_be_fatal(const Target& target, const Case& subject) const {
+  const std::string start = fmt::format("{}(", op_name(subject));
+  std::vector<SpeltCase> parts;
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    // Spelling a case is slow, and this is asked of each.
+    const auto may_name_it = [&](const std::string& pattern) {
+      return start.starts_with(pattern.substr(0, pattern.find_first_of("(*?")));
+    };
+    if (!entry.fatal || std::ranges::none_of(entry.cases, may_name_it) ||
+        !entry.covers_backend(target))
+      return false;
+    if (parts.empty()) parts = SpeltCase::parts_of(subject);
+    return cover_of(entry, parts).has_value();
+  });
 }
 
 std::string KnownFailures::excuse_for(const Target& target, const Case& subject, Draw draw,
@@ -260,6 +277,11 @@ bool KnownFailures::covers(const std::string& title, const Target& target, const
     return entry.title == title && entry.covers_backend(target) && entry.covers_data(draw) &&
            cover_of(entry, SpeltCase::parts_of(subject)).has_value();
   });
+}
+
+bool KnownFailures::is_sure(const std::string& title) const {
+  return std::ranges::none_of(
+      entries_, [&](const Entry& entry) { return entry.title == title && entry.sometimes; });
 }
 
 }  // namespace test_ops

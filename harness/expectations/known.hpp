@@ -22,8 +22,11 @@ class KnownFailures {
 
   /// Turns an expected failure into `known`, and notes on each sample the entries that cover it.
   void apply(const Target& target, FinishedTask& finished) const;
-  /// Whether an entry says that this sample always fails in this way.
+  /// Whether an entry says that this sample always fails in this way, or names its crash.
   bool expects(const Target& target, const Case& subject, Draw draw, const Outcome& failure) const;
+
+  /// Whether an entry says that this task may end its worker.
+  bool may_be_fatal(const Target& target, const Case& subject) const;
 
   /// The title of the first entry that excuses this failure; empty if none does.
   std::string excuse_for(const Target& target, const Case& subject, Draw draw,
@@ -39,6 +42,8 @@ class KnownFailures {
 
   /// Whether the entry with this title covers the sample.
   bool covers(const std::string& title, const Target& target, const Case& subject, Draw draw) const;
+  /// Whether the entry with this title says that all its samples fail.
+  bool is_sure(const std::string& title) const;
 
  private:
   struct SpeltCase;
@@ -70,6 +75,8 @@ class KnownFailures {
     std::vector<std::string> tensors;
     /// Whether a sample that it covers may pass while the fault is still there.
     bool sometimes;
+    /// Whether its crash costs a new process, even where others are survived.
+    bool fatal;
   };
 
   /// What an entry covers of one case.

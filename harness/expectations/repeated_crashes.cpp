@@ -17,7 +17,10 @@ void RepeatedCrashes::note(const Task& task, const std::vector<Outcome>& outcome
   for (size_t i = 0; i < outcomes.size(); ++i) {
     if (!is_death(outcomes[i])) continue;
     const std::string title = known_.excuse_for(target_, task.subject, task.draws[i], outcomes[i]);
-    if (!title.empty()) evidence_[title].deaths.insert(case_text(task.subject));
+    if (title.empty()) continue;
+    Evidence& evidence = evidence_[title];
+    evidence.deaths.insert(case_text(task.subject));
+    evidence.is_sure = known_.is_sure(title);
   }
   const auto passed = std::ranges::find(outcomes, Status::pass, &Outcome::status);
   if (passed == outcomes.end()) return;
@@ -45,7 +48,7 @@ std::string RepeatedCrashes::reason_to_skip(const Task& task,
     if (evidence.deaths.contains(text))
       return "an earlier sample of this case has ended a worker under " + title;
     const size_t deaths = evidence.deaths.size();
-    if (deaths >= enough_deaths && 4 * evidence.passes.size() < deaths &&
+    if (evidence.is_sure && deaths >= enough_deaths && 4 * evidence.passes.size() < deaths &&
         stream_key(task.seed, text) % one_in != 0)
       return fmt::format("{} cases have already ended a worker under {}", enough_deaths, title);
   }

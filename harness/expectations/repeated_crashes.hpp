@@ -9,7 +9,8 @@
 namespace test_ops {
 
 /// A driver needs most of a second to recover from a kernel's crash, and one listed fault may have
-/// hundreds of cases. Once it has shown often enough, only a share of them go on to run.
+/// hundreds of cases. Once it has shown often enough, only a share of them go on to run. Under an
+/// entry whose cases may pass, each case runs.
 class RepeatedCrashes {
  public:
   RepeatedCrashes(const KnownFailures& known, const Target& target)
@@ -25,6 +26,7 @@ class RepeatedCrashes {
   struct Evidence {
     std::set<std::string> deaths;
     std::set<std::string> passes;
+    bool is_sure = false;
   };
 
   const KnownFailures& known_;

@@ -38,8 +38,8 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
       (target.spec.kind == "python" || target.runner->profile().info.claims_any_op);
   const bool is_device = !target.runner->profile().info.on_host;
   std::optional<RepeatedCrashes> crashes;
-  if (is_device && job == Job::judge && cases.size() > 1)
-    crashes.emplace(plan_.known.empty() ? KnownFailures::of_ggml() : plan_.known, target);
+  const KnownFailures& listed = plan_.known.empty() ? KnownFailures::of_ggml() : plan_.known;
+  if (is_device && job == Job::judge && cases.size() > 1) crashes.emplace(listed, target);
   RemoteSupport remote(target);
   const auto reason_to_skip = [&](const Task& task, const std::vector<Outcome>& outcomes) {
     if (std::string reason = remote.reason_to_skip(task, outcomes); !reason.empty()) return reason;
@@ -60,9 +60,10 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
                                      std::min(samples_per_task, plan_.samples - skipped)),
                 .job = tries_for_support ? Job::judge_briefly : job,
                 .number = number,
+                .may_be_fatal = crashes && listed.may_be_fatal(target, subject),
                 .expects =
                     [&](const Task& task, Draw draw, const Outcome& failure) {
-                      return plan_.known.expects(target, task.subject, draw, failure);
+                      return listed.expects(target, task.subject, draw, failure);
                     },
                 .reason_to_skip = reason_to_skip};
   };

@@ -44,6 +44,7 @@ class Evaluator::TaskRun {
       if (task_.job == Job::ask_support) return finish_rest({});
       run_batches();
     } catch (const std::bad_alloc&) {
+      backend_.call(0, &Backend::give_memory_back);
       finish_rest({.status = Status::skipped,
                    .reason = fmt::format("too little memory for {} MiB of tensors",
                                          graph_of(task_.subject).on_device().bytes() >> 20)});

@@ -31,7 +31,8 @@ void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
     try {
       admit(next);
       if (pending_.empty()) break;
-      dispatch();
+      dispatch(waiting_);
+      dispatch(set_aside_);
       listen();
     } catch (const std::exception&) {
       abandon(finished);
@@ -51,6 +52,7 @@ void Supervisor::run_tasks(const TaskSource& next, const TaskSink& finished) {
 void Supervisor::abandon(const TaskSink& finished) {
   pool_.workers.clear();
   waiting_.clear();
+  set_aside_.clear();
   PendingTasks unfinished = std::exchange(pending_, {});
   for (const auto& [number, id] : std::exchange(ids_by_number_, {})) {
     PendingTask& pending = unfinished.at(id);
@@ -89,7 +91,7 @@ void Supervisor::admit(const TaskSource& next) {
     if (const std::optional<Outcome> refusal = refusal_of(pending, graph)) {
       pending.outcomes.assign(pending.task.draws.size(), *refusal);
     } else {
-      waiting_.insert(pending.id);
+      enqueue(pending);
     }
   }
 }
@@ -114,7 +116,17 @@ std::optional<Outcome> Supervisor::refusal_of(const PendingTask& pending,
                                        pending.memory >> 20, memory_budget_ >> 20)};
 }
 
-Worker* Supervisor::worker_for(const PendingTask& pending) {
+void Supervisor::enqueue(const PendingTask& pending) {
+  // The first worker may hold most of the device's memory.
+  const bool is_set_aside = pending.task.may_be_fatal && pool_.can_spare_a_worker() &&
+                            !pending.alone && pending.device_memory < info().memory_bytes / 16;
+  (is_set_aside ? set_aside_ : waiting_).insert(pending.id);
+}
+
+bool Supervisor::has_memory_for(const PendingTask& pending) const {
+  const auto is_wide = [](const PendingTask& one) {
+    return one.device_memory > 0 && one.task.subject.arrangement.has_wide_offsets();
+  };
   int64_t memory = pending.memory;
   int64_t device_memory = pending.device_memory;
   for (const Worker& worker : pool_.workers) {
@@ -122,14 +134,23 @@ Worker* Supervisor::worker_for(const PendingTask& pending) {
       const PendingTask& running = pending_.at(id);
       memory += running.memory;
       device_memory += running.device_memory;
+      // One after another, wide tasks use the same buffers.
       if (pending.alone || running.alone || memory > memory_budget_ ||
-          device_memory > info().memory_bytes)
-        return nullptr;
+          device_memory > info().memory_bytes || (is_wide(pending) && is_wide(running)))
+        return false;
     }
   }
+  return true;
+}
+
+Worker* Supervisor::worker_for(const PendingTask& pending) {
+  if (!has_memory_for(pending)) return nullptr;
+  if (set_aside_.contains(pending.id) && pool_.can_spare_a_worker()) {
+    const bool another_is_due = !waiting_.empty() && pending_.at(*waiting_.begin()).alone;
+    return another_is_due ? nullptr : pool_.expendable();
+  }
   if (Worker* chosen = worker_for_retry(pending)) return chosen;
-  return pool_.with_room([&](int64_t id) { return pending_.at(id).is_long; },
-                         !is_timed(pending.task.job));
+  return pool_.with_room([&](int64_t id) { return pending_.at(id).is_long; });
 }
 
 /// A retry runs alone, so every worker is idle. Any of them may hold the memory that was lacking.
@@ -148,20 +169,20 @@ Worker* Supervisor::worker_for_retry(const PendingTask& pending) {
   return &pool_.fresh();
 }
 
-void Supervisor::dispatch() {
-  while (!waiting_.empty()) {
-    PendingTask& pending = pending_.at(*waiting_.begin());
+void Supervisor::dispatch(std::set<int64_t>& queue) {
+  while (!queue.empty()) {
+    PendingTask& pending = pending_.at(*queue.begin());
     const Task& task = pending.task;
+    Worker* worker = worker_for(pending);
+    if (worker == nullptr) return;
     const bool may_skip = task.reason_to_skip && !pending.alone && !pending.batch_death;
     if (std::string reason = may_skip ? task.reason_to_skip(task, pending.outcomes) : "";
         !reason.empty()) {
       pending.outcomes.resize(task.draws.size(),
                               {.status = Status::skipped, .reason = std::move(reason)});
-      waiting_.erase(waiting_.begin());
+      queue.erase(queue.begin());
       continue;
     }
-    Worker* worker = worker_for(pending);
-    if (worker == nullptr) return;
     Task rest = pending.task;
     if (pending.batch_death) {
       rest.draws.resize(pending.suspect_end);
@@ -171,13 +192,13 @@ void Supervisor::dispatch() {
     if (worker->tasks.empty()) worker->since_last_word = {};
     worker->tasks.push_back(pending.id);
     worker->process.channel().send(Json::array({pending.id, encode(rest)}));
-    waiting_.erase(waiting_.begin());
+    queue.erase(queue.begin());
   }
 }
 
 void Supervisor::requeue(const std::vector<int64_t>& tasks) {
   for (const int64_t id : tasks) {
-    if (!pending_.at(id).complete()) waiting_.insert(id);
+    if (!pending_.at(id).complete()) enqueue(pending_.at(id));
   }
 }
 

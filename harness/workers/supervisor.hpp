@@ -17,7 +17,9 @@ class Supervisor final : public Runner {
   void admit(const TaskSource& next);
   /// The outcome of each sample of a task that no worker could run.
   std::optional<Outcome> refusal_of(const PendingTask& pending, const Graph& graph) const;
-  void dispatch();
+  void enqueue(const PendingTask& pending);
+  void dispatch(std::set<int64_t>& queue);
+  bool has_memory_for(const PendingTask& pending) const;
   Worker* worker_for(const PendingTask& pending);
   Worker* worker_for_retry(const PendingTask& pending);
   void requeue(const std::vector<int64_t>& tasks);
@@ -45,6 +47,8 @@ class Supervisor final : public Runner {
   Blame blame_{pending_};
   /// The pending tasks that no worker holds.
   std::set<int64_t> waiting_;
+  /// Likewise, for the expendable worker. The others need not wait for its restarts.
+  std::set<int64_t> set_aside_;
   int64_t next_id_ = 0;
   std::map<int64_t, int64_t> ids_by_number_;
   int64_t admitted_ = 0;

@@ -63,7 +63,9 @@ struct Task {
   /// Where its result goes among those of a run, if tasks are not started in that order. The
   /// runner takes it away, so that a finished task can be run again.
   std::optional<int64_t> number{};
-  /// Whether a failure is sure to come, and so needs no second try. This stays within the program.
+  /// Whether a known fault may end its worker. This stays within the program.
+  bool may_be_fatal = false;
+  /// Whether a failure is a known one, and so needs no second try. Likewise.
   std::function<bool(const Task&, Draw, const Outcome&)> expects{};
   /// Why the samples after these outcomes need not run; mostly empty. Likewise.
   std::function<std::string(const Task&, const std::vector<Outcome>&)> reason_to_skip{};

@@ -132,8 +132,8 @@ class Server {
   Evaluator evaluator_;
   Types types_;
   bool on_host_ = evaluator_.profile().info.on_host;
-  /// All workers together keep a quarter of what the host has. A device may have four.
-  int64_t kept_memory_ = available_memory() / 4 / (on_host_ ? opening_.settings.jobs : 4);
+  /// All workers together keep a quarter of what the host has.
+  int64_t kept_memory_ = available_memory() / 4 / (on_host_ ? opening_.settings.jobs : 1);
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Json> queue_;

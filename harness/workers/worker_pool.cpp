@@ -25,9 +25,8 @@ int64_t spares_for(const BackendInfo& backend, const Opening& opening) {
 
 int64_t workers_for(const BackendInfo& backend, const Opening& opening, int64_t jobs) {
   if (backend.on_host) return jobs;
-  // A worker's threads take turns on the device, and most of a turn is spent in the driver.
-  if (opening.settings.sanitizer.empty())
-    return std::clamp<int64_t>(jobs / 4, 1, 1 + spares_for(backend, opening));
+  // Processes take turns on a GPU, which makes each wait for a small kernel 50 times as long.
+  if (opening.settings.sanitizer.empty()) return 1;
   // Each has a context on the device, and the sanitizer's own memory.
   constexpr int64_t device_bytes_per_worker = int64_t{6} << 30;
   return std::clamp<int64_t>(backend.memory_bytes / device_bytes_per_worker, 1, jobs);
@@ -48,7 +47,6 @@ WorkerPool::WorkerPool(const BackendSpec& spec, const RunSettings& settings,
   }
   most_workers_ = workers_for(profile_.info, opening_, settings.jobs);
   most_spares_ = spares_for(profile_.info, opening_);
-  age_ = {};
 }
 
 WorkerPool::~WorkerPool() {
@@ -64,8 +62,7 @@ double WorkerPool::seconds_allowed(const Worker& worker) const {
   return worker.tasks.empty() ? INFINITY : std::max(10 * timeout, 1200.0);
 }
 
-Worker* WorkerPool::with_room(const std::function<bool(int64_t)>& is_long, bool may_add_to_device) {
-  if (workers.empty()) return &add();
+Worker* WorkerPool::with_room(const std::function<bool(int64_t)>& is_long) {
   // Each thread has its next tasks at hand, so that it does not wait for us, but none waits behind
   // a long one.
   constexpr size_t slots_per_thread = 3;
@@ -74,23 +71,29 @@ Worker* WorkerPool::with_room(const std::function<bool(int64_t)>& is_long, bool 
     for (const int64_t id : worker.tasks) slots += is_long(id) ? slots_per_thread : 1;
     return slots;
   };
-  Worker& idlest = *std::ranges::min_element(workers, {}, slots_taken);
-  const bool may_add = workers.size() < most_workers_;
-  if (has_one_thread_each(profile_.info, opening_.settings)) {
-    if (may_add && !idlest.tasks.empty()) return &add();
-    return slots_taken(idlest) < slots_per_thread ? &idlest : nullptr;
-  }
-  if (slots_taken(idlest) * workers.size() < slots_per_thread * opening_.settings.jobs)
-    return &idlest;
-  // A short run is over before another worker could have started.
-  if (!may_add || !may_add_to_device || age_.seconds() < 1) return nullptr;
-  if (!std::exchange(wants_spares_, true) || spares_.empty()) start_spares();
-  return has_ready_spare() ? &add() : nullptr;
+  const auto idlest = std::ranges::min_element(workers, {}, [&](const Worker& worker) {
+    return worker.is_expendable ? SIZE_MAX : slots_taken(worker);
+  });
+  if (idlest == workers.end() || idlest->is_expendable) return &add();
+  if (workers.size() < most_workers_ && !idlest->tasks.empty()) return &add();
+  const size_t threads =
+      has_one_thread_each(profile_.info, opening_.settings) ? 1 : opening_.settings.jobs;
+  return slots_taken(*idlest) < slots_per_thread * threads ? &*idlest : nullptr;
+}
+
+Worker* WorkerPool::expendable() {
+  const auto found = std::ranges::find_if(workers, &Worker::is_expendable);
+  if (found != workers.end()) return found->tasks.empty() ? &*found : nullptr;
+  wants_spares_ = true;
+  start_spares();
+  if (!has_ready_spare()) return nullptr;
+  add().is_expendable = true;
+  return &workers.back();
 }
 
 Worker& WorkerPool::fresh() {
-  if (workers.size() >= most_workers_ || (!profile_.info.on_host && !workers.empty()))
-    workers.pop_back();
+  if (!profile_.info.on_host) workers.clear();
+  if (workers.size() >= most_workers_) workers.pop_back();
   return add();
 }
 

@@ -13,6 +13,8 @@ struct Worker : WorkerState {
   WorkerProcess process;
   bool ready = false;
   bool was_spare = false;
+  /// It takes only the tasks that may end it.
+  bool is_expendable = false;
   Stopwatch since_last_word;
 };
 
@@ -32,7 +34,11 @@ class WorkerPool {
   double seconds_allowed(const Worker& worker) const;
 
   /// The one to take a task, or null if all have enough. A long task takes a thread's three slots.
-  Worker* with_room(const std::function<bool(int64_t)>& is_long, bool may_add_to_device);
+  Worker* with_room(const std::function<bool(int64_t)>& is_long);
+  /// Whether the device has room for a second process, whose death leaves the first one warm.
+  bool can_spare_a_worker() const { return most_spares_ > 0; }
+  /// Null while it is busy, or has not started.
+  Worker* expendable();
   /// All workers must be idle.
   Worker& fresh();
   /// Ends all but this one, which frees their memory. They must be idle.
@@ -63,7 +69,6 @@ class WorkerPool {
   size_t most_spares_ = 0;
   bool wants_spares_ = false;
   int64_t started_ = 0;
-  Stopwatch age_;
 };
 
 }  // namespace test_ops

@@ -35,6 +35,16 @@ TEST_F(GgmlBuild, MayKeepItsModulesInBin) {
   EXPECT_EQ(shell("MOCK=modules test-ops --ggml-dir bin -b CPU" + small_case).status, 0);
 }
 
+TEST_F(GgmlBuild, NeedsNoGpuLibraryToTestItsCpu) {
+  shell(
+      fmt::format("mkdir lib && cp '{}'/libggml-{{base,cpu}}.so* lib && echo >lib/libggml.so && "
+                  "echo >lib/libggml-cuda.so",
+                  library_folder));
+  const Ran ran = mocking("", small_case);
+  EXPECT_EQ(ran.status, 0) << ran.error;
+  EXPECT_THAT(details(ran).value("libraries", ""), HasSubstr("/lib/libggml-cpu.so"));
+}
+
 TEST_F(GgmlBuild, TakesOneMoreBackendFromTheEnvironment) {
   write("extra.c",
         "void* ggml_backend_cpu_reg(void);\nvoid* ggml_backend_init(void) { return "
@@ -86,19 +96,24 @@ TEST_F(GgmlBuild, SpareWorkersChangeNoResultEvenIfTheDeviceTakesOneProcess) {
   }
 }
 
-TEST_F(GgmlBuild, ABusyDeviceGetsMoreWorkersAndTheSameResults) {
+TEST_F(GgmlBuild, SpareWorkersTakeTheCasesOfAFatalFault) {
   install();
-  shell("for n in $(seq 1000); do echo \"NEG(ne_a=[$n,2,1,1])\"; done >cases.txt");
-  const auto results = [&](const char* mock) {
-    std::vector<Json> found;
-    for (const Record& result :
-         mocking(mock, "-j 8 --seed 1 --cases cases.txt --data exact").records("result"))
-      found.push_back({result["case"], result["status"], result["nmse"]});
-    return found;
+  shell(
+      "for n in 1 2 3; do echo \"SQR(ne=[$n,2,1,1]) NEG(ne_a=[$n,2,1,1])\"; done | xargs -n 1 "
+      ">cases.txt");
+  const auto workers_of_the_others = [&](const char* mock, const char* fatal) {
+    write("known.toml", fmt::format("[[known]]\nbackend = '*'\ncase = 'SQR(*'\nkind = 'crash'\n"
+                                    "reason = 'it dies'\nfatal = {}",
+                                    fatal));
+    const Record summary =
+        mocking(mock, "-j 1 --cases cases.txt --data exact --known known.toml").first("summary");
+    EXPECT_EQ(summary["known"], 3) << mock << fatal;
+    EXPECT_EQ(summary["passed"], 3) << mock << fatal;
+    return std::stoi(shell("sort -u computed | wc -l; rm -f computed").out);
   };
-  const std::vector<Json> of_one = results("large-gpu");
-  EXPECT_EQ(results("slow-gpu"), of_one);
-  EXPECT_EQ(shell("sort -u opened | wc -l").out, "2\n");
+  EXPECT_EQ(workers_of_the_others("large-gpu", "true"), 1);
+  EXPECT_GT(workers_of_the_others("large-gpu", "false"), 1);
+  workers_of_the_others("exclusive-gpu", "true");
 }
 
 TEST_F(GgmlBuild, IsCalibratedIfItKeepsEverythingInF16) {

@@ -48,7 +48,7 @@ const char* ggml_backend_reg_name(ggml_backend_reg_t reg) {
 
 /* They have room for spare workers, and SQR ends the process. */
 static bool mocks_large_gpu(void) {
-  return mocks("large-gpu") || mocks("exclusive-gpu") || mocks("slow-gpu");
+  return mocks("large-gpu") || mocks("exclusive-gpu");
 }
 
 bool ggml_backend_buft_is_host(ggml_backend_buffer_type_t buft) {
@@ -168,14 +168,9 @@ static void after_computing(struct ggml_tensor* node) {
   if (mocks("f16-sums") && node->src[0]->type == GGML_TYPE_F16) add_in_f16(node);
 }
 
-/* Each process leaves its number, and goes on at full speed once another one has. */
-static void compute_slowly(void) {
-  static bool has_signed;
-  FILE* list = fopen("opened", "a");
-  if (!has_signed) fprintf(list, "%9d\n", getpid());
-  has_signed = true;
-  fseek(list, 0, SEEK_END);
-  if (ftell(list) < 20) usleep(20000);
+static void leave_process_number(void) {
+  FILE* list = fopen("computed", "a");
+  fprintf(list, "%d\n", getpid());
   fclose(list);
 }
 
@@ -204,7 +199,7 @@ static enum ggml_status compute_in_f16(ggml_backend_t backend, struct ggml_cgrap
 }
 
 enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph* cgraph) {
-  if (mocks("slow-gpu") && ggml_graph_node(cgraph, 0)->op == GGML_OP_UNARY) compute_slowly();
+  if (mocks("large-gpu") && ggml_graph_node(cgraph, 0)->op == GGML_OP_UNARY) leave_process_number();
   if (mocks("f16-device")) return compute_in_f16(backend, cgraph);
   for (int i = 0; i < ggml_graph_n_nodes(cgraph); ++i) {
     struct ggml_tensor* node = ggml_graph_node(cgraph, i);

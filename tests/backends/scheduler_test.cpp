@@ -72,10 +72,12 @@ using LongScheduled = GgmlTest;
 
 TEST_F(LongScheduled, TheQuickSuiteFindsOnlyTheKnownFaults) {
   for (const char* devices : {"CPU,parallel=layer", "BLAS+CPU", "CPU+CPU+CPU,parallel=tensor"}) {
-    const Record summary = jsonl(fmt::format("{} -b {} --suite quick --seed 1 --known " SOURCE_DIR
-                                             "/tolerances/known-ggml.toml",
-                                             ggml, devices))
-                               .first("summary");
+    const Record summary =
+        jsonl(fmt::format(
+                  "{} -b {} --suite quick --data uniform,exact,hard --seed 1 --known " SOURCE_DIR
+                  "/tolerances/known-ggml.toml",
+                  ggml, devices))
+            .first("summary");
     EXPECT_EQ(summary["exit"], 0) << devices << summary;
     EXPECT_GT(summary["passed"], 150) << devices;
     EXPECT_FALSE(summary.contains("lenient")) << devices;

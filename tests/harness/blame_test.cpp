@@ -54,6 +54,8 @@ TEST_F(Unruly, ADeviceRunsOnlyAShareOfTheCasesOfAListedCrash) {
 
   EXPECT_EQ(with_entry("when = 'ne[0] == 33'", "device")["skipped"], 0);
   EXPECT_EQ(with_entry("when = 'ne[0] == 33'", "aborts")["skipped"], 0);
+  // Each case that may pass runs, so only the later samples of the 96 that die are skipped.
+  EXPECT_EQ(with_entry("sometimes = true", "device,aborts")["known"], 96);
   // A crash that the entry does not cover always runs.
   EXPECT_EQ(with_entry("when = 'ne[0] == 33 && ne[1] < 98'", "device,aborts")["failed"], 6);
 }

@@ -138,6 +138,8 @@ using SplitCallback = SplitState (*)(const Tensor*, void*);
   X(backend_cpu_buffer_from_ptr, Buffer*(void*, size_t)) \
   X(backend_buffer_get_base, void*(Buffer*)) \
   X(backend_buffer_set_usage, void(Buffer*, int)) \
+  X(backend_buffer_get_usage, int(Buffer*)) \
+  X(backend_buffer_clear, void(Buffer*, uint8_t)) \
   X(backend_buffer_free, void(Buffer*)) \
   X(backend_tensor_alloc, int(Buffer*, Tensor*, void*)) \
   X(backend_view_init, int(Tensor*)) \

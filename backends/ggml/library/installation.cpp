@@ -27,8 +27,8 @@ std::vector<Path> libraries_in(const Path& folder) {
   return entries_named(folder, "libggml.so");
 }
 
-std::vector<Path> modules_in(const Path& folder) {
-  std::vector<Path> modules = entries_named(folder, "libggml-");
+std::vector<Path> modules_in(const Path& folder, std::string_view prefix = "libggml-") {
+  std::vector<Path> modules = entries_named(folder, prefix);
   std::erase_if(modules, [](const Path& file) {
     return file.extension() != ".so" || file.filename() == "libggml-base.so";
   });
@@ -75,8 +75,20 @@ Installation::Installation(const std::string& folder) {
   module_folder = find_module_folder(library.parent_path());
 }
 
+void Installation::keep_only_cpu() {
+  const auto bases = entries_named(library.parent_path(), "libggml-base.so");
+  size_t of_host = 0;
+  for (const char* prefix : {"libggml-cpu", "libggml-blas", "libggml-rpc"})
+    of_host += modules_in(module_folder, prefix).size();
+  if (bases.empty() || modules_in(module_folder, "libggml-cpu").empty() ||
+      modules().size() == of_host)
+    return;
+  library = bases[0];
+  module_prefix = "libggml-cpu";
+}
+
 std::vector<Path> Installation::modules() const {
-  return modules_in(module_folder);
+  return modules_in(module_folder, module_prefix);
 }
 
 Path Installation::header_folder() const {

@@ -14,6 +14,11 @@ struct Installation {
   std::filesystem::path library;
   /// Holds the backends, if they are modules to be loaded.
   std::filesystem::path module_folder;
+  /// Of the names of the modules that count.
+  std::string module_prefix = "libggml-";
+
+  /// Leaves out libggml and the GPUs' backends, whose libraries take half a second to start.
+  void keep_only_cpu();
 
   std::vector<std::filesystem::path> modules() const;
   /// Of an installation, or of the sources of a build; a placeholder if there is none near.

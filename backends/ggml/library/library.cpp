@@ -82,11 +82,12 @@ std::string text_or_unknown(const char* (*function)()) {
 
 }  // namespace
 
-Library::Library(const std::string& folder) {
+Library::Library(const std::string& folder, bool needs_only_cpu) {
   // Several workers share the cores, so idle OpenMP threads must sleep.
   setenv("OMP_WAIT_POLICY", "passive", 0);
   setenv("KMP_BLOCKTIME", "0", 0);
-  const Installation files(folder);
+  Installation files(folder);
+  if (needs_only_cpu && extra_module() == nullptr) files.keep_only_cpu();
   const fs::path& path = files.library;
   std::string error;
   handle_ = open_with_siblings(path, error);
@@ -138,8 +139,11 @@ void Library::open_best_modules(const Installation& files) {
   }
   for (const auto& [name, leader] : best) {
     if (leader.first == 0) continue;
-    auto* start = reinterpret_cast<Registry* (*)()>(
-        dlsym(dlopen(leader.second.c_str(), RTLD_NOW | RTLD_LOCAL), "ggml_backend_init"));
+    void* handle = dlopen(leader.second.c_str(), RTLD_NOW | RTLD_LOCAL);
+    // A backend that libggml links to is no module, and has only a function of its own name.
+    void* entry = dlsym(handle, "ggml_backend_init");
+    if (entry == nullptr) entry = dlsym(handle, fmt::format("ggml_backend_{}_reg", name).c_str());
+    auto* start = reinterpret_cast<Registry* (*)()>(entry);
     Registry* registry = start != nullptr ? start() : nullptr;
     for (size_t i = 0; registry != nullptr && i < backend_reg_dev_count(registry); ++i)
       own_devices_.push_back(backend_reg_dev_get(registry, i));

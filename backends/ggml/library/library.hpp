@@ -17,7 +17,7 @@ class Library : public Api {
  public:
   /// Throws std::invalid_argument for a folder that holds no usable ggml, and Unavailable if it
   /// holds one that this machine cannot load.
-  explicit Library(const std::string& folder);
+  explicit Library(const std::string& folder, bool needs_only_cpu = false);
 
   std::vector<Device*> devices() const;
   /// Their paths, the version, and why any module could not be loaded.

@@ -57,12 +57,19 @@ class ScheduledMain : MainText {
     line("ggml_backend_t backends[{}];", members.size());
     line("for (int i = 0; i < {}; i++) backends[i] = ggml_backend_dev_init(devices[i], NULL);",
          members.size());
+    line("ggml_backend_buffer_type_t types[{}];", members.size());
+    line("for (int i = 0; i < {}; i++) types[i] = ggml_backend_dev_buffer_type(devices[i]);",
+         members.size());
+    line(
+        "if (ggml_backend_dev_host_buffer_type(devices[0])) types[{}] = "
+        "ggml_backend_dev_host_buffer_type(devices[0]);",
+        group_.host());
   }
 
   void run_schedule(const Schedule& schedule, size_t index) {
     body_ += "\n";
     line("puts({});", c_string("the graph runs " + schedule.name));
-    line("scheduler = ggml_backend_sched_new(backends, NULL, {}, 2 * capacity, {}, false);",
+    line("scheduler = ggml_backend_sched_new(backends, types, {}, 2 * capacity, {}, true);",
          group_.members().size(), schedule.pipelined);
     if (const auto& earlier = arena_.graph.earlier) {
       if (const auto own = schedules_of(*earlier, group_); !own.empty())
@@ -80,12 +87,13 @@ class ScheduledMain : MainText {
     transcript_ = {};
     statements_written_ = 0;
     std::vector<Tensor*> residents(graph.storages.size());
-    for (size_t device = 0; device < group_.members().size(); ++device)
-      place_residents(graph, schedule, device, context.get(), residents);
+    for (const Residents& together : residents_of(graph, schedule))
+      place_residents(graph, schedule, together, context.get(), residents);
     const ScheduledTensors tensors =
         build_scheduled(ggml_, context.get(), graph, schedule, residents, &transcript_);
     write_new_context();
     allocate(tensors);
+    if (&graph == arena_.graph.earlier.get() || !arena_.graph.earlier) poison_buffers();
 
     line("for (int round = 0; round < {}; round++) {{", rounds);
     ++depth_;
@@ -108,10 +116,9 @@ class ScheduledMain : MainText {
     while (statements_written_ < statements.size()) line("{}", statements[statements_written_++]);
   }
 
-  void place_residents(const Graph& graph, const Schedule& schedule, size_t device,
+  void place_residents(const Graph& graph, const Schedule& schedule, const Residents& together,
                        Context* context, std::vector<Tensor*>& residents) {
-    const std::vector<size_t> storages = residents_of(graph, schedule, device);
-    if (storages.empty()) return;
+    const auto& [device, are_weights, storages] = together;
     for (const size_t storage : storages)
       residents[storage] = TensorTable(ggml_, context, graph, &transcript_).storage_tensor(storage);
     write_new_context();
@@ -122,8 +129,8 @@ class ScheduledMain : MainText {
     }
     line(
         "ggml_backend_buffer_set_usage(ggml_backend_alloc_ctx_tensors(ctx, backends[{}]), "
-        "GGML_BACKEND_BUFFER_USAGE_WEIGHTS);",
-        device);
+        "GGML_BACKEND_BUFFER_USAGE_{});",
+        device, are_weights ? "WEIGHTS" : "ANY");
   }
 
   void allocate(const ScheduledTensors& tensors) {
@@ -137,6 +144,15 @@ class ScheduledMain : MainText {
     line(
         "if (!ggml_backend_sched_alloc_graph(scheduler, graph)) return puts(\"too little "
         "memory\"), 2;");
+  }
+
+  void poison_buffers() {
+    line("for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {{");
+    line("    ggml_backend_buffer_t buffer = ggml_graph_node(graph, i)->buffer;");
+    line(
+        "    if (buffer && ggml_backend_buffer_get_usage(buffer) == "
+        "GGML_BACKEND_BUFFER_USAGE_COMPUTE) ggml_backend_buffer_clear(buffer, 0xff);");
+    line("}}");
   }
 
   const DeviceGroup& group_;

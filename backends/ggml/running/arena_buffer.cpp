@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <bit>
+
 namespace test_ops::ggml {
 namespace {
 
@@ -9,6 +11,10 @@ namespace {
 constexpr int64_t page_multiple = 2 << 20;
 /// Memory that nobody touches costs nothing.
 constexpr int64_t host_margin = 4 * page_multiple;
+
+constexpr int64_t least_capacity = 16 << 20;
+/// From here on a buffer takes a noticeable share of a device.
+constexpr int64_t vast_bytes = 1 << 30;
 
 int64_t whole_pages(int64_t bytes) {
   return (bytes + page_multiple - 1) / page_multiple * page_multiple;
@@ -42,17 +48,49 @@ void ArenaBuffer::protect_margins(int protection) const {
 }
 
 ArenaBuffers::Loan ArenaBuffers::take(int64_t bytes, int usage) {
-  constexpr int64_t spare_bytes = 16 << 20;
-  const bool is_spare = reuses_ && bytes <= spare_bytes;
-  if (!is_spare || spare_.empty())
-    spare_.push_back(std::make_unique<ArenaBuffer>(ggml_, type_, is_spare ? spare_bytes : bytes));
-  Loan loan(spare_.back().release(), [this, is_spare](ArenaBuffer* returned) {
+  // The host's memory is quick to get, and other workers need it.
+  const bool is_kept = reuses_ && (bytes <= least_capacity || !ggml_.backend_buft_is_host(type_));
+  const bool is_rounded = is_kept && bytes < vast_bytes / 2;
+  const int64_t capacity =
+      is_rounded ? std::max<int64_t>(least_capacity, std::bit_ceil<uint64_t>(bytes)) : bytes;
+  std::unique_ptr<ArenaBuffer> lent = find_or_make(capacity);
+  Loan loan(lent.release(), [this, is_kept, shortages = shortages_](ArenaBuffer* returned) {
     std::unique_ptr<ArenaBuffer> buffer(returned);
-    if (is_spare) spare_.push_back(std::move(buffer));
+    if (is_kept && shortages == shortages_)
+      idle_.push_front({std::move(buffer), std::chrono::steady_clock::now()});
   });
-  spare_.pop_back();
   ggml_.backend_buffer_set_usage(loan->get(), usage);
   return loan;
+}
+
+void ArenaBuffers::give_memory_back() {
+  idle_.clear();
+  ++shortages_;
+}
+
+std::unique_ptr<ArenaBuffer> ArenaBuffers::find_or_make(int64_t capacity) {
+  const auto found = std::ranges::find_if(idle_, [&](const Idle& one) {
+    const int64_t own = one.buffer->capacity();
+    return own >= capacity && (own / 2 < capacity || capacity >= vast_bytes);
+  });
+  std::unique_ptr<ArenaBuffer> buffer;
+  if (found != idle_.end()) {
+    buffer = std::move(found->buffer);
+    idle_.erase(found);
+  }
+  const auto stale = std::chrono::steady_clock::now() - std::chrono::seconds(3);
+  idle_.remove_if([&](const Idle& one) {
+    const int64_t bytes = one.buffer->capacity();
+    return (bytes > least_capacity && one.since < stale) ||
+           (!buffer && std::min(bytes, capacity) >= vast_bytes);
+  });
+  if (buffer) return buffer;
+  try {
+    return std::make_unique<ArenaBuffer>(ggml_, type_, capacity);
+  } catch (const std::bad_alloc&) {
+    give_memory_back();
+    return std::make_unique<ArenaBuffer>(ggml_, type_, capacity);
+  }
 }
 
 }  // namespace test_ops::ggml

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <list>
 
 #include "backends/ggml/library/library.hpp"
 
@@ -17,6 +19,7 @@ class ArenaBuffer {
   ~ArenaBuffer();
 
   Buffer* get() const { return buffer_.get(); }
+  int64_t capacity() const { return capacity_; }
   /// Where an arena starts: right before the upper margin, or without margins at `wanted`.
   int64_t offset_for(int64_t bytes, int64_t wanted) const;
 
@@ -31,7 +34,7 @@ class ArenaBuffer {
   int64_t start_ = 0;
 };
 
-/// Keeps the small buffers that earlier cases left, since making one is slow.
+/// Keeps the buffers that earlier cases left, since making one takes longer than most cases.
 class ArenaBuffers {
  public:
   /// It goes back when it is dropped, which must be before the pool is.
@@ -43,12 +46,23 @@ class ArenaBuffers {
 
   /// Throws std::bad_alloc.
   Loan take(int64_t bytes, int usage);
+  /// Frees the idle buffers, and those that are lent now as they come back.
+  void give_memory_back();
 
  private:
+  struct Idle {
+    std::unique_ptr<ArenaBuffer> buffer;
+    std::chrono::steady_clock::time_point since;
+  };
+
+  std::unique_ptr<ArenaBuffer> find_or_make(int64_t capacity);
+
   const Library& ggml_;
   BufferType* type_;
   bool reuses_;
-  std::vector<std::unique_ptr<ArenaBuffer>> spare_;
+  /// The latest first.
+  std::list<Idle> idle_;
+  int64_t shortages_ = 0;
 };
 
 }  // namespace test_ops::ggml

@@ -10,13 +10,6 @@ namespace {
 
 thread_local bool is_computing = false;
 
-struct ComputingScope {
-  ComputingScope() { is_computing = true; }
-  ComputingScope(const ComputingScope&) = delete;
-  ComputingScope& operator=(const ComputingScope&) = delete;
-  ~ComputingScope() { is_computing = false; }
-};
-
 /// A launch or an allocation that was refused does no harm, once the runtime has forgotten its
 /// error. After any other, only a new process is sure to have a working device.
 bool recovers_from(std::string_view cuda_error) {
@@ -43,6 +36,14 @@ void on_ggml_abort(const char* message) {
 }
 
 }  // namespace
+
+ComputingScope::ComputingScope() {
+  is_computing = true;
+}
+
+ComputingScope::~ComputingScope() {
+  is_computing = false;
+}
 
 DeviceQueue::DeviceQueue(const Library& ggml, Device* device)
     : ggml_(ggml), device_(device), queue_(nullptr, ggml.backend_free) {

@@ -4,6 +4,14 @@
 
 namespace test_ops::ggml {
 
+/// While it lives, a failed assertion on this thread throws Aborted, if any queue survives those.
+struct ComputingScope {
+  ComputingScope();
+  ComputingScope(const ComputingScope&) = delete;
+  ComputingScope& operator=(const ComputingScope&) = delete;
+  ~ComputingScope();
+};
+
 /// What ggml calls a backend: the queue on which a device computes graphs.
 class DeviceQueue {
  public:

@@ -6,7 +6,7 @@
 namespace test_ops::ggml {
 
 std::shared_ptr<std::byte[]> PinnedMemory::take(int64_t bytes) {
-  constexpr std::array<int64_t, 3> sizes = {2 << 20, 8 << 20, 32 << 20};
+  constexpr std::array<int64_t, 5> sizes = {2 << 20, 8 << 20, 32 << 20, 64 << 20, 160 << 20};
   const auto* size = std::ranges::lower_bound(sizes, bytes);
   if (size == sizes.end()) return nullptr;
   std::unique_lock lock(mutex_);

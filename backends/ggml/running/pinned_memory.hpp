@@ -13,7 +13,7 @@ class PinnedMemory {
  public:
   PinnedMemory(const Library& ggml, BufferType* type) : ggml_(ggml), type_(type) {}
 
-  /// Null for more than 32 MiB. Any thread may drop the result, while this object lives.
+  /// Null for more than 160 MiB. Any thread may drop the result, while this object lives.
   std::shared_ptr<std::byte[]> take(int64_t bytes);
 
  private:

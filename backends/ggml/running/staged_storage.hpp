@@ -18,11 +18,12 @@ class StagedStorage {
 
  private:
   bool is_written_on_device() const { return pieces_.empty() || pieces_[0].returns_to; }
+  Buffer* buffer() const { return loan_ ? loan_->get() : mapped_.get(); }
   // These return where the tensor starts in the buffer.
   int64_t make_buffer(const Target& target);
-  int64_t make_device_buffer(const Target& target, size_t bytes);
+  int64_t borrow_buffer(const Target& target, int64_t bytes);
   void clear_after(const Staging::Piece& piece) const;
-  void repeat(const Staging::Piece& piece) const;
+  void repeat(int64_t offset, int64_t period, int64_t total) const;
 
   const Library& ggml_;
   Tensor* tensor_;
@@ -31,7 +32,8 @@ class StagedStorage {
   int64_t bytes_;
   /// The host's memory under the buffer; null on a device.
   std::shared_ptr<void> mapping_;
-  Library::BufferPointer buffer_{nullptr, nullptr};
+  Library::BufferPointer mapped_{nullptr, nullptr};
+  ArenaBuffers::Loan loan_;
 };
 
 }  // namespace test_ops::ggml

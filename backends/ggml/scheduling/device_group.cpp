@@ -50,9 +50,18 @@ DeviceGroup::DeviceGroup(const Library& ggml, const BackendSpec& spec,
   for (const Member& member : std::span(members_).subspan(named_[0])) {
     // Other workers share the cores, and thread counts are tested on one device.
     if (auto* set_threads =
-            extension_of<void(Queue*, int)>(ggml, member.device, "ggml_backend_set_n_threads"))
+            extension_of<void(Queue*, int)>(ggml_, member.device, "ggml_backend_set_n_threads"))
       set_threads(member.queue.get(), 1);
   }
+}
+
+std::vector<BufferType*> DeviceGroup::buffer_types() const {
+  std::vector<BufferType*> types;
+  for (const Member& member : members_)
+    types.push_back(ggml_.backend_dev_buffer_type(member.device));
+  if (BufferType* pinned = ggml_.backend_dev_host_buffer_type(members_[0].device))
+    types.back() = pinned;
+  return types;
 }
 
 void DeviceGroup::start_afresh() {

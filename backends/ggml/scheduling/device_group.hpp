@@ -37,6 +37,9 @@ class DeviceGroup {
   /// Those of the option `split`; empty if it is not given.
   const std::vector<double>& shares() const { return shares_; }
 
+  /// Where each member keeps what it computes. As in llama.cpp, the CPU uses pinned memory.
+  std::vector<BufferType*> buffer_types() const;
+
   /// Forgets the buffers of the last scheduler, which have been freed.
   void start_afresh();
 

@@ -38,9 +38,8 @@ class ScheduleList {
       add_pipelined(alone);
     }
     add_reused_pipeline(all_.back());
+    add_own_choice(alone, "where the scheduler puts it");
     add_weights_on_host(alone);
-    // It may choose the CPU, whose rules apply only if that is named.
-    if (group_.named().size() > 1 && group_.named().back() == group_.host()) add_own_choice(alone);
     return std::move(all_);
   }
 
@@ -99,8 +98,10 @@ class ScheduleList {
     all_.push_back(std::move(pipelined));
   }
 
-  void add_own_choice(Schedule schedule) {
-    schedule.name = "where the scheduler puts it";
+  void add_own_choice(Schedule schedule, std::string name) {
+    // It may choose the CPU, whose rules apply only if that is named.
+    if (group_.named().size() < 2 || group_.named().back() != group_.host()) return;
+    schedule.name = std::move(name);
     schedule.chooses_devices = true;
     all_.push_back(std::move(schedule));
   }
@@ -131,7 +132,10 @@ class ScheduleList {
       if (graph_.holds_whole_weights(storage)) schedule.homes[storage] = group_.host();
     }
     schedule.name = fmt::format("on {}, with the weights on the host", name_of(group_.named()[0]));
-    if (schedule.homes != before) all_.push_back(std::move(schedule));
+    schedule.judges_first_run = true;
+    if (schedule.homes == before) return;
+    all_.push_back(schedule);
+    add_own_choice(schedule, "where the scheduler puts it, with the weights on the host");
   }
 
   /// Equal ones, unequal ones, and nothing for all but the first or the last device.

@@ -19,6 +19,8 @@ struct Schedule {
   bool overlaps_graphs = false;
   /// Whether the scheduler chooses the device of each node, and `homes` holds only for inputs.
   bool chooses_devices = false;
+  /// Whether the graph runs only once, so that no earlier run has left the right values.
+  bool judges_first_run = false;
   /// Empty unless it is for the tensor-parallel device.
   TensorSplit split{};
 

@@ -6,6 +6,7 @@
 #include "backends/ggml/graph.hpp"
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "backends/ggml/reproducer/scheduled_program.hpp"
+#include "backends/ggml/running/heap_anchors.hpp"
 #include "backends/ggml/scheduling/schedule.hpp"
 #include "backends/ggml/scheduling/scheduled_run.hpp"
 #include "ops/composite/graph_case.hpp"
@@ -21,6 +22,7 @@ class ScheduledBackend final : public Backend {
     for (const BackendSpec& member : spec.members())
       members_.push_back(open_ggml(member, settings));
     describe(spec);
+    if (info_.is_cuda()) anchors_ = heap_anchors(ggml_, group_.buffer_types().back());
   }
 
   BackendInfo info() const override { return info_; }
@@ -89,6 +91,7 @@ class ScheduledBackend final : public Backend {
   /// Each named device by itself, which knows its rules and what it supports.
   std::vector<std::unique_ptr<Backend>> members_;
   BackendInfo info_;
+  std::vector<Library::BufferPointer> anchors_;
 };
 
 }  // namespace

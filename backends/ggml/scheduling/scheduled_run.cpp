@@ -46,6 +46,7 @@ class ScheduledRun final : public Prepared {
   void run(int64_t /*slots*/, int64_t /*repeats*/) override {
     const Schedule& schedule = schedules_[schedule_];
     SchedulerSession session(group_, arena_, schedule.pipelined);
+    const ComputingScope scope;
     if (arena_.graph.earlier) run_earlier_in(session);
     const Image other = with_other_inputs(image_, arena_, schedule);
     const Pass& judged = schedule.overlaps_graphs ? run_in_pipeline(session, schedule, other)
@@ -85,7 +86,7 @@ class ScheduledRun final : public Prepared {
                                   const Image& other) const {
     Pass& pass = session.load(arena_.graph, schedule, image_);
     session.allocate(pass);
-    for (int left = rounds_to_be_remembered; left-- > 0;) {
+    for (int left = schedule.judges_first_run ? 1 : rounds_to_be_remembered; left-- > 0;) {
       session.clear(pass, image_);
       session.start(pass, left > 0 ? other : image_);
       session.wait();

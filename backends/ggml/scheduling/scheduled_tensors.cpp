@@ -1,19 +1,24 @@
 #include "backends/ggml/scheduling/scheduled_tensors.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "backends/ggml/tensor_table.hpp"
 
 namespace test_ops::ggml {
 
-std::vector<size_t> residents_of(const Graph& graph, const Schedule& schedule, size_t device) {
-  std::vector<size_t> storages;
+std::vector<Residents> residents_of(const Graph& graph, const Schedule& schedule) {
+  std::map<std::pair<size_t, bool>, std::vector<size_t>> by_buffer;
   for (size_t storage = 0; storage < graph.storages.size(); ++storage) {
-    if (graph.holds_input(storage) && schedule.homes[storage] == device)
-      storages.push_back(storage);
+    const auto home = schedule.homes[storage];
+    if (graph.holds_input(storage) && home)
+      by_buffer[{*home, !graph.holds_output(storage)}].push_back(storage);
   }
-  return storages;
+  std::vector<Residents> all;
+  for (const auto& [buffer, storages] : by_buffer)
+    all.push_back({buffer.first, buffer.second, storages});
+  return all;
 }
 
 size_t most_scheduled_tensors(const Graph& graph) {

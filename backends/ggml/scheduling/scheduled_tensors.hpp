@@ -6,8 +6,15 @@
 
 namespace test_ops::ggml {
 
-/// The storages that lie in a buffer of this device which the scheduler does not allocate.
-std::vector<size_t> residents_of(const Graph& graph, const Schedule& schedule, size_t device);
+/// The inputs that stay in one buffer of a device.
+struct Residents {
+  size_t device;
+  /// Otherwise they are caches. A backend may take it that nothing writes to weights.
+  bool are_weights;
+  std::vector<size_t> storages;
+};
+
+std::vector<Residents> residents_of(const Graph& graph, const Schedule& schedule);
 
 struct ScheduledTensors {
   SampleTensors sample;

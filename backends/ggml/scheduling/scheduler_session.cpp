@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "backends/backend.hpp"
 #include "backends/ggml/tensor_table.hpp"
 
@@ -16,15 +18,16 @@ SchedulerSession::SchedulerSession(DeviceGroup& group, const Arena& arena, bool 
   group.start_afresh();
   std::vector<Queue*> queues;
   for (const auto& member : group.members()) queues.push_back(member.queue.get());
-  scheduler_.reset(ggml_.backend_sched_new(queues.data(), nullptr, static_cast<int>(queues.size()),
-                                           2 * capacity_, pipelined, false));
+  scheduler_.reset(ggml_.backend_sched_new(queues.data(), group.buffer_types().data(),
+                                           static_cast<int>(queues.size()), 2 * capacity_,
+                                           pipelined, true));
 }
 
 SchedulerSession::Pass& SchedulerSession::load(const Graph& graph, const Schedule& schedule,
                                                const Image& image) {
   Pass& pass =
       passes_.emplace_back(Pass{graph, schedule, std::vector<Tensor*>(graph.storages.size())});
-  for (size_t device = 0; device < group_.members().size(); ++device) place_residents(pass, device);
+  for (const Residents& residents : residents_of(graph, schedule)) place(pass, residents);
   set(pass, image, [&](size_t storage) { return pass.residents[storage] != nullptr; });
   return pass;
 }
@@ -38,6 +41,17 @@ void SchedulerSession::allocate(Pass& pass) {
   for (const auto& [tensor, device] : pass.tensors.pinned)
     ggml_.backend_sched_set_tensor_backend(scheduler_.get(), tensor, queue_of(device));
   if (!ggml_.backend_sched_alloc_graph(scheduler_.get(), pass.nodes)) throw std::bad_alloc();
+  if (std::exchange(is_fresh_, false)) poison_buffers(pass);
+}
+
+/// They may hold what the last schedule left, which would hide a copy that is never made.
+void SchedulerSession::poison_buffers(const Pass& pass) const {
+  std::set<Buffer*> buffers;
+  for (const Tensor* node : pass.tensors.sample.nodes) buffers.insert(node->buffer);
+  for (Buffer* buffer : buffers) {
+    if (buffer != nullptr && ggml_.backend_buffer_get_usage(buffer) == usage_compute)
+      ggml_.backend_buffer_clear(buffer, UINT8_MAX);
+  }
 }
 
 void SchedulerSession::clear(const Pass& pass, const Image& image) const {
@@ -78,11 +92,9 @@ Context* SchedulerSession::new_context() {
   return contexts_.emplace_back(ggml_.new_context(bytes)).get();
 }
 
-void SchedulerSession::place_residents(Pass& pass, size_t device) {
-  const std::vector<size_t> storages = residents_of(pass.graph, pass.schedule, device);
-  if (storages.empty()) return;
+void SchedulerSession::place(Pass& pass, const Residents& residents) {
   Context* context = new_context();
-  for (const size_t storage : storages) {
+  for (const size_t storage : residents.storages) {
     pass.residents[storage] =
         TensorTable(ggml_, context, pass.graph, nullptr).storage_tensor(storage);
     if (const Slices* slices = pass.schedule.slices_of(storage)) {
@@ -91,11 +103,11 @@ void SchedulerSession::place_residents(Pass& pass, size_t device) {
       std::ranges::copy(slices->sizes, state.ne);
     }
   }
-  BufferType* type = ggml_.backend_dev_buffer_type(group_.members()[device].device);
+  BufferType* type = ggml_.backend_dev_buffer_type(group_.members()[residents.device].device);
   Buffer* buffer = ggml_.backend_alloc_ctx_tensors_from_buft(context, type);
   if (buffer == nullptr) throw std::bad_alloc();
   buffers_.emplace_back(buffer, ggml_.backend_buffer_free);
-  ggml_.backend_buffer_set_usage(buffer, usage_weights);
+  if (residents.are_weights) ggml_.backend_buffer_set_usage(buffer, usage_weights);
 }
 
 void SchedulerSession::set(const Pass& pass, const Image& image,

@@ -49,13 +49,15 @@ class SchedulerSession {
  private:
   Queue* queue_of(size_t device) const { return group_.members()[device].queue.get(); }
   Context* new_context();
-  void place_residents(Pass& pass, size_t device);
+  void place(Pass& pass, const Residents& residents);
+  void poison_buffers(const Pass& pass) const;
   void set(const Pass& pass, const Image& image, const std::function<bool(size_t)>& picks) const;
 
   DeviceGroup& group_;
   const Library& ggml_;
   const Arena& arena_;
   size_t capacity_;
+  bool is_fresh_ = true;
   std::vector<Library::ContextPointer> contexts_;
   std::vector<Library::BufferPointer> buffers_;
   std::list<Pass> passes_;
