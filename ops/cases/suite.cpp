@@ -1,11 +1,14 @@
 #include "ops/cases/suite.hpp"
 
+#include <thread>
+
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/covering/pairs.hpp"
 #include "ops/cases/covering/triples.hpp"
 #include "ops/cases/derived/derived.hpp"
 #include "ops/cases/derived/grids.hpp"
 #include "ops/cases/logs/case_log.hpp"
+#include "ops/parallel.hpp"
 #include "seeds/additions.txt.hpp"
 #include "seeds/constructors.txt.hpp"
 #include "seeds/grids.txt.hpp"
@@ -67,31 +70,43 @@ std::vector<Case> derived_cases(const Recipe& op, SuiteRequest request,
   return cases;
 }
 
-}  // namespace
-
-std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& wanted) {
+std::vector<Case> cases_of_op(const Recipe& op, const SuiteRequest& request) {
   const bool is_large = request.size == SuiteSize::standard || request.thorough();
-  const auto cases_of = [&](const Recipe& op, const SuiteRequest& asked) {
+  const auto own_cases = [&](const SuiteRequest& asked) {
     std::vector<Case> own = op.suite(asked);
-    if (is_large) std::ranges::move(combined_cases(op, asked), std::back_inserter(own));
+    if (is_large) append(own, combined_cases(op, asked));
     return own;
   };
   // One more type would shift the combinations of all the others, and a baseline would miss its
   // cases. So a later type only adds cases of its own.
   SuiteRequest settled = request;
   const bool has_later_types = std::erase_if(settled.types, std::not_fn(is_settled)) > 0;
-  std::vector<Case> cases;
+  std::vector<Case> cases = own_cases(settled);
+  if (has_later_types && op.family != Family::graph)
+    std::ranges::copy_if(own_cases(request), std::back_inserter(cases), has_later_type);
+  if (!is_large && request.size != SuiteSize::quick) return cases;
+  append(cases, derived_cases(op, settled, [](const Case& /*subject*/) { return true; }));
+  if (has_later_types)
+    std::ranges::copy_if(derived_cases(op, request, has_later_type), std::back_inserter(cases),
+                         has_later_type);
+  return cases;
+}
+
+}  // namespace
+
+std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& wanted) {
+  const bool is_large = request.size == SuiteSize::standard || request.thorough();
+  std::vector<const Recipe*> ops;
   for (const auto& op : all_recipes()) {
-    if (!wanted(*op)) continue;
-    std::ranges::move(cases_of(*op, settled), std::back_inserter(cases));
-    if (has_later_types && op->family != Family::graph)
-      std::ranges::copy_if(cases_of(*op, request), std::back_inserter(cases), has_later_type);
-    if (!is_large && request.size != SuiteSize::quick) continue;
-    append(cases, derived_cases(*op, settled, [](const Case& /*subject*/) { return true; }));
-    if (has_later_types)
-      std::ranges::copy_if(derived_cases(*op, request, has_later_type), std::back_inserter(cases),
-                           has_later_type);
+    if (wanted(*op)) ops.push_back(op.get());
   }
+  std::vector<std::vector<Case>> by_op(ops.size());
+  const size_t threads = std::min<size_t>({std::thread::hardware_concurrency(), ops.size(), 8});
+  share_out(static_cast<int64_t>(threads), [&](const auto& next) {
+    for (size_t i = next(); i < ops.size(); i = next()) by_op[i] = cases_of_op(*ops[i], request);
+  });
+  std::vector<Case> cases;
+  for (std::vector<Case>& own : by_op) append(cases, std::move(own));
   const auto add_listed = [&](std::string_view list) {
     for (const LoggedCase& logged : find_cases(list)) {
       if (wanted(recipe_named(logged.op))) cases.push_back(parse_case(logged.text));

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include <atomic>
-#include <future>
-
 #include "ops/cases/case_text.hpp"
+#include "ops/parallel.hpp"
 #include "reference/tile.hpp"
 
 namespace test_ops {
@@ -24,19 +22,13 @@ Case tile_or_decline(const Case& subject, const Codecs& codecs) {
 /// Each call gets a buffer of the part's size.
 void for_each_part(const std::vector<ArenaPart>& parts, int jobs,
                    const std::function<void(const ArenaPart&, std::vector<std::byte>&)>& action) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
+  share_out(std::min<int64_t>(jobs, std::ssize(parts) / 16), [&](const auto& next) {
     std::vector<std::byte> bytes;
-    for (size_t i = next++; i < parts.size(); i = next++) {
+    for (size_t i = next(); i < parts.size(); i = next()) {
       bytes.resize(parts[i].bytes);
       action(parts[i], bytes);
     }
-  };
-  std::vector<std::future<void>> helpers;
-  for (int i = 1; i < std::min<int64_t>(jobs, std::ssize(parts) / 16); ++i)
-    helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  });
 }
 
 }  // namespace
