@@ -87,6 +87,12 @@ struct BackendInfo {
   std::vector<std::string> type_names{};
   /// Whether it takes every case, and dies on those that it lacks.
   bool claims_any_op = false;
+  /// Whether it can tell that it lacks a case only as it runs it.
+  bool declines_late = false;
+  /// Whether its users index an output as an array, outermost dimension first.
+  bool indexes_as_arrays = false;
+  /// Whether it may bring a CUPTI of its own, as PyTorch does. A process can have only one.
+  bool has_own_cupti = false;
   Scheduling scheduling = Scheduling::none;
   /// Why its samples do not name their CUDA kernels, if they were meant to.
   std::string why_kernels_are_unnamed{};

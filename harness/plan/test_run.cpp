@@ -32,14 +32,12 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   const auto position_of = [&](uint64_t number) {
     return plan_.shard.index + number / tasks_per_case * plan_.shard.count;
   };
-  // A Python kernel declines a case only when it is called, and a remote one dies on it.
+  const BackendInfo& info = target.runner->profile().info;
   const bool tries_for_support =
-      job == Job::ask_support &&
-      (target.spec.kind == "python" || target.runner->profile().info.claims_any_op);
-  const bool is_device = !target.runner->profile().info.on_host;
+      job == Job::ask_support && (info.declines_late || info.claims_any_op);
   std::optional<RepeatedCrashes> crashes;
   const KnownFailures& listed = plan_.known.empty() ? KnownFailures::of_ggml() : plan_.known;
-  if (is_device && job == Job::judge && cases.size() > 1) crashes.emplace(listed, target);
+  if (!info.on_host && job == Job::judge && cases.size() > 1) crashes.emplace(listed, target);
   RemoteSupport remote(target);
   const auto reason_to_skip = [&](const Task& task, const std::vector<Outcome>& outcomes) {
     if (std::string reason = remote.reason_to_skip(task, outcomes); !reason.empty()) return reason;
@@ -80,7 +78,6 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
     }
     return true;
   });
-  const BackendInfo& info = target.runner->profile().info;
   if (plan_.checks_races && info.scheduling == Scheduling::none && !reports_.stopped() &&
       (info.is_cuda() || !race_cases.empty()))
     check_races(target, race_cases, cases.size());

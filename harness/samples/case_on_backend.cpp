@@ -35,9 +35,7 @@ void CaseOnBackend::release() {
 
 void start_naming_kernels(KernelNaming naming, BackendInfo& backend) {
   if (naming == KernelNaming::required) return LaunchLog::start();
-  // PyTorch brings a CUPTI of its own.
-  if (naming == KernelNaming::off || !backend.may_be_cuda() || backend.traits.family == "python")
-    return;
+  if (naming == KernelNaming::off || !backend.may_be_cuda() || backend.has_own_cupti) return;
   try {
     LaunchLog::start();
   } catch (const Unavailable& problem) {

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <set>
 #include "harness/expectations/loosening.hpp"
 #include "harness/reproducer/checks.hpp"
 #include "harness/samples/assess.hpp"
+#include "harness/samples/batch_runs.hpp"
 #include "harness/samples/case_on_backend.hpp"
 #include "harness/samples/comparison.hpp"
 #include "harness/samples/dump.hpp"
-#include "harness/samples/earlier_inputs.hpp"
 #include "harness/samples/intermediates.hpp"
 #include "harness/samples/run_facts.hpp"
 #include "harness/samples/tiled/tiled_sample.hpp"
@@ -101,8 +100,8 @@ class Evaluator::TaskRun {
     const bool runs_alone = graph.earlier || graph.staging || !placement_.schedules.empty();
     arena_.emplace(graph, placement_,
                    runs_alone ? 1 : std::min(task_.batch, std::ssize(task_.draws)));
-    rounds_ = std::max(settings_.repeat, graph.staging ? graph.staging->rounds : 1);
-    if (graph.earlier) earlier_.emplace(task_, *arena_, evaluator_.codecs_);
+    runs_.emplace(backend_, criteria(), settings_, evaluator_.codecs_, *arena_, placement_,
+                  comparison_ ? &*comparison_ : nullptr);
     std::optional<GuardedImage> image;
     while (done_ < std::ssize(task_.draws)) {
       if (task_.draws[done_].profile == Profile::tiled && takes_tiles()) {
@@ -121,12 +120,12 @@ class Evaluator::TaskRun {
     const Criteria own = criteria();
     TiledSample sample(own, *arena_, evaluator_.codecs_, task_.draws[done_]);
     Outcome outcome;
-    for (int round = 0; round < rounds_ && !is_failure(outcome.status); ++round) {
+    for (int round = 0; round < runs_->rounds() && !is_failure(outcome.status); ++round) {
       // Some backends reorder weights once, and never expect them to be set again.
       backend_.release();
       outcome = sample.run(backend_, threads(), settings_.jobs);
     }
-    heed_sanitizer(outcome);
+    runs_->heed_sanitizer(outcome);
     annotate(std::span(&outcome, 1));
     return outcome;
   }
@@ -134,7 +133,7 @@ class Evaluator::TaskRun {
   std::vector<Outcome> run_batch(const GuardedImage& image) {
     const std::vector<Sample> samples = draw_batch(image);
     const std::string dump = settings_.dump_dir.empty() ? "" : dump_sample(samples[0], image);
-    std::vector<Outcome> outcomes = judge_batch(samples, image);
+    std::vector<Outcome> outcomes = runs_->judge(samples, image, threads());
     for (int64_t slot = 0; slot < std::ssize(samples); ++slot)
       outcomes[slot].digest = image.input_digest(slot);
     annotate(outcomes);
@@ -144,7 +143,7 @@ class Evaluator::TaskRun {
                     image.output(0, evaluator_.codecs_));
       outcomes[0].extra["dump"] = dump;
     }
-    if (backend_.follows_abort()) mark_steady_failures(outcomes, samples, image);
+    if (backend_.follows_abort()) runs_->mark_steady_failures(outcomes, samples, image, threads());
     all_passed_ = all_passed_ && outcomes[0].status == Status::pass;
     if (is_timed(task_.job) && all_passed_ && done_ + 1 == std::ssize(task_.draws))
       outcomes[0].extra["timing"] = time(samples[0]);
@@ -195,24 +194,25 @@ class Evaluator::TaskRun {
             evaluator_.rules_.contracts,
             settings_.reference,
             {},
-            evaluator_.info_.traits.family == "python"};
+            evaluator_.info_.indexes_as_arrays};
   }
 
   void reproduce(const GuardedImage& image) {
     const std::vector<Sample> samples = draw_batch(image);
     Reproduction shown{.fillings = fillings_,
-                       .earlier_fillings = earlier_ ? earlier_->fillings() : std::vector<Filling>{},
+                       .earlier_fillings = runs_->earlier_fillings(),
                        .threads = threads(),
-                       .rounds = rounds_};
+                       .rounds = runs_->rounds()};
     if (task_.job == Job::reproduce_hang)
       shown.timeout_seconds = static_cast<int>(std::ceil(settings_.timeout_seconds));
-    Outcome outcome = task_.job == Job::reproduce ? judge_batch(samples, image)[0] : Outcome{};
+    Outcome outcome =
+        task_.job == Job::reproduce ? runs_->judge(samples, image, threads())[0] : Outcome{};
     if (outcome.extra.contains(intermediates_kept_key)) {
       backend_.release();
       return evaluator_.run(with_intermediates(task_), observer_);
     }
     if (task_.job == Job::reproduce && has_outputs(outcome)) {
-      shown.schedule = schedule_;
+      shown.schedule = runs_->schedule();
       check_what_failed(criteria(), samples[0], image, shown);
     } else {
       check_a_spread(criteria(), samples[0], shown);
@@ -230,95 +230,7 @@ class Evaluator::TaskRun {
                        reference_output(task_.subject, sample, settings_.reference));
   }
 
-  /// With --repeat, the first failure of each sample stands.
-  std::vector<Outcome> judge_batch(const std::vector<Sample>& samples, const GuardedImage& image) {
-    const int64_t count = std::ssize(samples);
-    std::vector<Outcome> outcomes(count);
-    std::vector<std::set<uint64_t>> judged(count);
-    const size_t schedules = std::max<size_t>(placement_.schedules.size(), 1);
-    const size_t runs = rounds_ * schedules;
-    for (size_t run = 0; run < runs; ++run) {
-      const size_t round = run / schedules;
-      schedule_ = run % schedules;
-      try {
-        execute(image, count);
-      } catch (const KernelFailure& failure) {
-        std::ranges::fill(outcomes, outcome_of(failure));
-        break;
-      }
-      if (task_.job == Job::launch) continue;
-      for (int64_t slot = 0; slot < count; ++slot) {
-        if (is_failure(outcomes[slot].status)) continue;
-        if (runs > 1 && !judged[slot].insert(image.computed_digest(slot)).second) continue;
-        outcomes[slot] = assess_slot(samples[slot], image, slot);
-        if (round > 0 && is_failure(outcomes[slot].status)) {
-          outcomes[slot].extra["notes"].push_back(
-              fmt::format("the same inputs passed {} times first", round));
-        }
-      }
-      // A reproducer is written from the outputs and the schedule that failed.
-      if (count == 1 && is_failure(outcomes[0].status)) break;
-    }
-    if (is_failure(outcomes[0].status)) note_failed_schedule(placement_, schedule_, outcomes[0]);
-    heed_sanitizer(outcomes[0]);
-    return outcomes;
-  }
-
-  void heed_sanitizer(Outcome& outcome) {
-    if (const std::string findings = backend_.take_findings(); !findings.empty())
-      outcome = sanitizer_outcome(settings_.sanitizer, findings);
-  }
-
-  Outcome assess_slot(const Sample& sample, const GuardedImage& image, int64_t slot) {
-    Outcome outcome = assess(criteria(), sample, image, slot);
-    if (comparison_) comparison_->review(outcome, image.computed(slot), slot);
-    if (!outcome.blurred || is_failure(outcome.status)) return outcome;
-    const auto run_once = [&](const Case& subject, const Arena& arena, const GuardedImage& kept) {
-      backend_.call(1,
-                    [&](Backend& backend) { run_on(*backend.prepare(subject, arena), kept, 1); });
-    };
-    try {
-      return assess_by_intermediates(criteria(), sample, *arena_, image, slot, outcome, run_once);
-    } catch (const KernelFailure& failure) {
-      return outcome_of(failure);
-    }
-  }
-
-  /// An abort may have damaged the backend, which then fails each time. A failure that does not
-  /// come again is a race, and must not be tried until it passes.
-  void mark_steady_failures(std::vector<Outcome>& outcomes, const std::vector<Sample>& samples,
-                            const GuardedImage& image) {
-    if (std::ranges::none_of(outcomes, is_failure, &Outcome::status)) return;
-    const std::vector<Outcome> again = judge_batch(samples, image);
-    for (size_t i = 0; i < outcomes.size(); ++i) {
-      if (is_failure(outcomes[i].status) && is_failure(again[i].status))
-        outcomes[i].extra[after_abort_key] = true;
-    }
-  }
-
   int threads() const { return threads_for(evaluator_.info_, task_, task_.draws[done_]); }
-
-  void use_threads(Prepared& prepared) const {
-    if (threads() > 0) prepared.use_threads(threads());
-  }
-
-  void run_on(Prepared& prepared, const GuardedImage& image, int64_t count) const {
-    use_threads(prepared);
-    prepared.use_schedule(schedule_);
-    prepared.upload(image.before(count));
-    prepared.run(count, 1);
-    prepared.download(image.after(count));
-  }
-
-  void execute(const GuardedImage& image, int64_t count) {
-    backend_.call_prepared(count, task_.subject, *arena_, [&](Prepared& prepared) {
-      if (earlier_) {
-        use_threads(prepared);
-        prepared.run_earlier(earlier_->image());
-      }
-      run_on(prepared, image, count);
-    });
-  }
 
   void annotate(std::span<Outcome> outcomes) {
     const RunFacts facts{evaluator_.info_,    evaluator_.codecs_,     evaluator_.tolerances_digest_,
@@ -350,13 +262,11 @@ class Evaluator::TaskRun {
   std::string declared_contract_;
   Tolerance tolerance_;
   std::optional<Arena> arena_;
-  std::optional<EarlierInputs> earlier_;
   std::optional<Comparison> comparison_;
+  std::optional<BatchRuns> runs_;
   std::vector<Filling> fillings_;
   Stopwatch clock_;
   int64_t done_ = 0;
-  int rounds_ = 1;
-  size_t schedule_ = 0;
   bool all_passed_ = true;
 };
 

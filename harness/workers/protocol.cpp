@@ -42,7 +42,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, traits, description, details, pa
                                    on_host, memory_bytes, arranges_memory, ops, library_ops,
                                    thread_counts, batch_threads, extra_buffers, untested_types,
                                    untested_setters, changed_ops, type_names, claims_any_op,
-                                   scheduling, why_kernels_are_unnamed)
+                                   declines_late, indexes_as_arrays, has_own_cupti, scheduling,
+                                   why_kernels_are_unnamed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, block_size, block_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendProfile, info, types)
 // Only its words. `extra` goes beside them, since it must keep its order.

@@ -16,6 +16,12 @@ namespace {
 /// Results wait for the tasks before them. This bounds their memory while one task hangs.
 constexpr size_t most_pending_samples = 1 << 17;
 
+/// As opposed to ggml's RPC client, which aborts when its server is gone.
+bool died_by_itself(const WorkerEnd& end, const std::string& output) {
+  return (end.signal == SIGABRT || end.signal == SIGSEGV) &&
+         output.find("ggml-rpc") == std::string::npos;
+}
+
 }  // namespace
 
 Supervisor::Supervisor(const BackendSpec& spec, const RunSettings& settings)
@@ -284,7 +290,7 @@ void Supervisor::handle_loss(Worker& worker, Loss loss) {
     death.reason = Channel::Corrupt().what();
   } else if (!findings.empty()) {
     death = sanitizer_outcome(tool, findings);
-  } else if (pool_.opening().spec.is_remote() && worker.inside) {
+  } else if (pool_.opening().spec.is_remote() && worker.inside && !died_by_itself(end, output)) {
     death.reason = lost_server_reason;
   }
   // SIGKILL is how the system answers a lack of memory.

@@ -40,7 +40,10 @@ class PythonBackend final : public Backend {
     info_ = {.traits = {spec.name(), "python", {}},
              .description = loaded.at("description"),
              .details = {{"libraries", loaded.at("file")}},
-             .on_host = loaded.at("on_host")};
+             .on_host = loaded.at("on_host"),
+             .declines_late = true,
+             .indexes_as_arrays = true,
+             .has_own_cupti = true};
     loaded.at("contracts").get_to(contracts_);
     loaded.at("ops").get_to(info_.ops);
     if (contracts_.contains(any_op)) info_.traits.features = {"one-function"};
