@@ -67,7 +67,9 @@ std::string sanitizer_findings(int descriptor) {
     const std::string_view text = trimmed(std::string_view(line).substr(mark.size()));
     const bool routine =
         text.empty() || text == "COMPUTE-SANITIZER" || text.find(" SUMMARY: ") != std::string::npos;
-    if (!routine) findings.append(text).append("\n");
+    // racecheck reports races within cuBLAS's own kernels for Hopper, which no caller can cause.
+    const bool is_in_cublas = text.find(" access at nvjet_") != std::string::npos;
+    if (!routine && !is_in_cublas) findings.append(text).append("\n");
   }
   return findings;
 }

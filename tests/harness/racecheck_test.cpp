@@ -1,4 +1,5 @@
 #include "harness/plan/race_cases.hpp"
+#include "harness/workers/output.hpp"
 #include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 
@@ -33,6 +34,29 @@ TEST(RaceCases, AreTheSmallestOfEachArgumentAndThoseWithSeveralTiles) {
   EXPECT_THAT(texts,
               UnorderedElementsAre(HasSubstr("[8,2,"), HasSubstr("[8,3,"), HasSubstr("[64,2,"),
                                    HasSubstr("[5000,1,"), HasSubstr("[64,400,")));
+}
+
+TEST(SanitizerFindings, LeaveOutRacesWithinCublasButNotItsWrongAddresses) {
+  const auto findings_in = [](const std::string& text) {
+    const int output = create_output_file();
+    EXPECT_EQ(write(output, text.data(), text.size()), std::ssize(text));
+    std::string findings = sanitizer_findings(output);
+    close(output);
+    return findings;
+  };
+  const auto race_in = [](const char* kernel) {
+    return fmt::format(
+        "========= Error: Race reported between Read access at {0}+0xaf0\n"
+        "=========     and Write access at {0}+0x2800 [32 hazards]\n",
+        kernel);
+  };
+  const std::string of_cublas = race_in("nvjet_sm90_hss_64x8_64x16_1x4_h_bz_TNT");
+  EXPECT_EQ(findings_in(of_cublas), "");
+  EXPECT_THAT(findings_in(of_cublas + race_in("soft_max")),
+              testing::StartsWith("Error: Race reported between Read access at soft_max"));
+  EXPECT_THAT(findings_in("========= Invalid __global__ read of size 4 bytes\n"
+                          "=========     at nvjet_sm90_hss_64x8_64x16_1x4_h_bz_TNT+0xaf0\n"),
+              HasSubstr("at nvjet_"));
 }
 
 class Racecheck : public ProgramTest {
