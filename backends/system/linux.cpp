@@ -45,6 +45,10 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
+void use_one_heap() {
+  mallopt(M_ARENA_MAX, 1);
+}
+
 void release_freed_memory(int64_t kept_bytes) {
   malloc_trim(kept_bytes);
 }

@@ -19,6 +19,9 @@ int usable_cores();
 int64_t available_memory();
 /// Asks the allocator to keep what is freed, and not to hand it back.
 void keep_freed_memory();
+/// For threads that start later. A thread's own heap holds no block of over 64 MiB, so each of
+/// those would get fresh pages.
+void use_one_heap();
 /// Hands back what is free, but for about this much.
 void release_freed_memory(int64_t kept_bytes);
 /// Asks the allocator of each program started from now on for large pages.

@@ -100,6 +100,7 @@ class Server {
 
   /// This thread only reads, so that it sees the channel close even when every other one hangs.
   [[noreturn]] void serve() {
+    if (evaluator_.threads() == 1) use_one_heap();
     for (int i = 0; i < evaluator_.threads(); ++i) {
       std::thread([this] { reporting_refusals(channel_, [this] { work(); }); }).detach();
     }
