@@ -1,6 +1,7 @@
 #include "ops/cases/derived/size_keys.hpp"
 
 #include <bit>
+#include <cmath>
 #include <set>
 
 #include "ops/cases/covering/pairs.hpp"
