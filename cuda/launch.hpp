@@ -25,6 +25,7 @@ bool has_warpgroup_code();
 // The paths of MUL_MAT, for one repeat.
 void launch_vector(Device& device, const MulMatCall& call, MulMatPath path, bool accumulate);
 void launch_stream(Device& device, const MulMatCall& call, bool accumulate);
+void launch_stream_mma(Device& device, const MulMatCall& call, bool accumulate);
 void launch_mma(Device& device, const MulMatCall& call, bool accumulate);
 void launch_half_rows(Device& device, const MulMatCall& call, bool accumulate);
 void launch_half_tiles(Device& device, const MulMatCall& call, bool accumulate);

@@ -18,12 +18,11 @@ bool rows_start_aligned(const Strided<Byte>& operand) {
   return (start | operand.row | operand.batch | operand.outer_batch) % 16 == 0;
 }
 
-/// That kernel copies whole pieces of 16 bytes, and counts blocks and a row's bytes in 32 bits.
+/// Those kernels copy whole pieces of 16 bytes, and count blocks and a row's bytes in 32 bits.
 bool can_stream(const DeviceTraits& device, const MulMatCall& call) {
-  return device.cc >= 90 && device.shared_bytes >= stream_shared_bytes && call.n == 1 &&
+  return device.cc >= 90 && device.shared_bytes >= stream_shared_bytes &&
          call.k % stream_turn == 0 && rows_start_aligned(call.weights) &&
-         call.weight_row_bytes % 16 == 0 && call.activations.format == Format::f32 &&
-         has_aligned_rows(call.activations, call.k) && call.weight_row_bytes < most_counted &&
+         call.weight_row_bytes % 16 == 0 && call.weight_row_bytes < most_counted &&
          call.all_batches() * call.m < most_counted;
 }
 
@@ -54,7 +53,11 @@ MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call) {
   const Format format = call.weights.format;
   const bool tensor_cores = device.has_tensor_cores() && !call.f32_only && format != Format::f32;
   if (is_quantized(format) && !call.f32_only) {
-    if (can_stream(device, call)) return MulMatPath::stream_dp4a;
+    if (can_stream(device, call) && call.n <= max_vector_columns) {
+      const bool is_plain_column = call.n == 1 && call.activations.format == Format::f32 &&
+                                   has_aligned_rows(call.activations, call.k);
+      return is_plain_column ? MulMatPath::stream_dp4a : MulMatPath::stream_mma;
+    }
     // Tiles pay for their staging only with several columns, or many rows.
     const bool small = call.n <= 3 && call.m < 256;
     if (tensor_cores && !small && call.n <= 32) return MulMatPath::mma_int8;
@@ -71,8 +74,8 @@ MulMatPath plan_mul_mat(const DeviceTraits& device, const MulMatCall& call) {
 
 const char* path_name(MulMatPath path) {
   constexpr std::array names = {"vector-dp4a", "vector-bytes", "vector-float", "vector-half",
-                                "stream-dp4a", "mma-int8",     "mma-f16",      "cublas-f16",
-                                "cublas-bf16", "cublas-f32"};
+                                "stream-dp4a", "stream-mma",   "mma-int8",     "mma-f16",
+                                "cublas-f16",  "cublas-bf16",  "cublas-f32"};
   return names[static_cast<size_t>(path)];
 }
 

@@ -25,9 +25,9 @@ struct DeviceTraits {
 
 inline constexpr int warp_size = 32;
 inline constexpr int max_vector_columns = 8;
-/// The weights of a row that the stream path takes at a time: whole blocks in every format.
+/// The weights of a row that the stream paths take at a time: whole blocks in every format.
 inline constexpr int stream_turn = 256;
-inline constexpr int stream_shared_bytes = 178 << 10;
+inline constexpr int stream_shared_bytes = 182 << 10;
 
 TEST_OPS_SHARED constexpr int64_t tiles_of(int64_t count, int64_t tile) {
   return (count + tile - 1) / tile;
@@ -39,6 +39,7 @@ enum class MulMatPath {
   vector_float,
   vector_half,
   stream_dp4a,
+  stream_mma,
   mma_int8,
   mma_f16,
   cublas_f16,

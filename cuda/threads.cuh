@@ -58,6 +58,16 @@ __device__ inline int64_t grid_threads() {
   return int64_t{gridDim.x} * blockDim.x;
 }
 
+/// A 64-bit division costs a hundred instructions, and the indices here seldom need one.
+__device__ inline int64_t take_digit(int64_t& number, int64_t base) {
+  const int64_t rest = (number | base) >> 32 == 0
+                           ? static_cast<uint32_t>(number) / static_cast<uint32_t>(base)
+                           : number / base;
+  const int64_t digit = number - rest * base;
+  number = rest;
+  return digit;
+}
+
 /// Calls `action` with each index below `count`, in all the lanes of one warp.
 template <typename Action>
 __device__ void for_each_warp(int64_t count, Action action) {

@@ -10,6 +10,9 @@ const char* launch(Device& device, const MulMatCall& call) {
       case MulMatPath::stream_dp4a:
         launch_stream(device, call, accumulate);
         break;
+      case MulMatPath::stream_mma:
+        launch_stream_mma(device, call, accumulate);
+        break;
       case MulMatPath::mma_int8:
         launch_mma(device, call, accumulate);
         break;

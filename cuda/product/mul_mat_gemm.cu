@@ -115,8 +115,7 @@ __global__ void dequantize_rows(MulMatCall call, DenseRows dense) {
     for (int word = 0; word < 2; ++word) {
       const uint32_t codes = chunk.codes(half, 2 * (static_cast<int>(run) & 1) + word);
       for (int i = 0; i < 4; ++i)
-        values[4 * word + i] =
-            scaling.scale * static_cast<float>(signed_byte(codes, i)) + scaling.offset;
+        values[4 * word + i] = scaling.scale * signed_byte_value(codes, i) + scaling.offset;
     }
   });
 }

@@ -3,26 +3,13 @@
 
 #include "cuda/launch.hpp"
 #include "cuda/piece_copy.cuh"
-#include "cuda/product/quantize.cuh"
+#include "cuda/product/column_tiles.cuh"
 
 namespace test_ops::kernels {
 namespace {
 
-constexpr int tile_rows = 16;
-constexpr int tile_columns = 8;
 constexpr int warps = 8;
-/// A warp's turn is 256 weights, which is whole blocks in every format.
-constexpr int turn_chunks = 8;
 constexpr int stage_chunks = warps * turn_chunks;
-
-/// One chunk of 8 columns, in the order in which the lanes of an mma want it.
-struct alignas(32) ColumnTile {
-  /// Lane 4 * column + word holds that word of each half.
-  uint2 codes[warp_size];
-  /// For each pair of columns: both steps, then both sums.
-  float4 steps_and_sums[tile_columns / 2];
-  float first_half_sums[tile_columns];
-};
 
 struct Tiling {
   int64_t row_tiles;
@@ -30,44 +17,6 @@ struct Tiling {
   int64_t chunks;
   const uint8_t* weights_end;
 };
-
-/// A 64-bit division costs a hundred instructions, and the indices here seldom need one.
-__device__ int64_t take_digit(int64_t& number, int64_t base) {
-  const int64_t rest = (number | base) >> 32 == 0
-                           ? static_cast<uint32_t>(number) / static_cast<uint32_t>(base)
-                           : number / base;
-  const int64_t digit = number - rest * base;
-  number = rest;
-  return digit;
-}
-
-__global__ void quantize_column_tiles(MulMatCall call, Tiling tiling, ColumnTile* tiles) {
-  // In this order, so that the next kernel's early reads come after all earlier work.
-  wait_for_earlier_kernel();
-  let_next_kernel_start();
-  const int lane = threadIdx.x % warp_size;
-  // Columns are read in pairs, so an odd one gets a partner of zeros.
-  const int64_t columns = call.n + call.n % 2;
-  const int64_t count = call.all_batches() * columns * tiling.chunks;
-  for (int64_t index = grid_thread() / warp_size; index < count;
-       index += grid_threads() / warp_size) {
-    int64_t batch = index;
-    const int64_t chunk = take_digit(batch, tiling.chunks);
-    const int64_t column = take_digit(batch, columns);
-    const QuantizedLane x(column < call.n ? lane_activation(call, batch, column, chunk) : 0);
-    const float sum = x.half_sum + __shfl_xor_sync(whole_warp, x.half_sum, 16);
-    ColumnTile& tile =
-        tiles[(batch * tiling.column_tiles + column / tile_columns) * tiling.chunks + chunk];
-    const int j = column % tile_columns;
-    reinterpret_cast<int8_t*>(&tile.codes[4 * j + lane % 16 / 4])[lane / 16 * 4 + lane % 4] =
-        x.code;
-    if (lane != 0) continue;
-    auto* pair = reinterpret_cast<float*>(&tile.steps_and_sums[j / 2]);
-    pair[j % 2] = x.step;
-    pair[2 + j % 2] = sum;
-    tile.first_half_sums[j] = x.half_sum;
-  }
-}
 
 /// The shared memory for a format. Rows are copied in aligned pieces of 16 bytes, so each keeps its
 /// misalignment; an odd number of pieces between rows spreads them over the banks.
@@ -102,61 +51,6 @@ __device__ void start_row_copy(uint8_t* to, const uint8_t* from, int bytes, cons
   const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
   for (int at = lane * 16; at < bytes; at += warp_size * 16)
     start_piece_copy(address + at, from + at);
-}
-
-/// sums += 16 rows of 16 codes times 8 columns.
-__device__ void multiply_half(int (&sums)[4], uint32_t upper_row, uint32_t lower_row,
-                              uint32_t column) {
-  asm("mma.sync.aligned.m16n8k16.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, "
-      "%2, %3};"
-      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-      : "r"(upper_row), "r"(lower_row), "r"(column));
-}
-
-/// A lane's part of a ColumnTile. Its outputs are rows lane / 4 and 8 below that, in the pair of
-/// columns lane % 4.
-struct LaneColumns {
-  uint2 codes{};
-  float4 steps_and_sums{};
-  float2 first_half_sums{};
-
-  template <Format F>
-  __device__ void read(const ColumnTile* tile, int columns) {
-    const int lane = threadIdx.x % warp_size;
-    if (lane / 4 < columns) codes = __ldca(&tile->codes[lane]);
-    if (lane % 4 * 2 < columns) steps_and_sums = __ldca(&tile->steps_and_sums[lane % 4]);
-    if (Packed<F>::has_offset && Packed<F>::halves_differ && lane % 4 * 2 < columns) {
-      first_half_sums = reinterpret_cast<const float2*>(tile->first_half_sums)[lane % 4];
-    }
-  }
-};
-
-template <Format F>
-__device__ void multiply_chunk(const PackedChunk<F> (&rows)[2], const LaneColumns& x,
-                               float (&out)[4]) {
-  const int word = threadIdx.x % 4;
-  int sums[4] = {};
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    multiply_half(sums, rows[0].codes(half, word), rows[1].codes(half, word),
-                  half == 0 ? x.codes.x : x.codes.y);
-    if (half == 0 && !Packed<F>::halves_differ) continue;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const Scaling scaling = rows[i / 2].scaling(half);
-      const float step = i % 2 == 0 ? x.steps_and_sums.x : x.steps_and_sums.y;
-      float term = scaling.scale * step * static_cast<float>(sums[i]);
-      if (Packed<F>::has_offset) {
-        const float whole = i % 2 == 0 ? x.steps_and_sums.z : x.steps_and_sums.w;
-        const float first = i % 2 == 0 ? x.first_half_sums.x : x.first_half_sums.y;
-        term += scaling.offset * (!Packed<F>::halves_differ ? whole
-                                  : half == 0               ? first
-                                                            : whole - first);
-      }
-      out[i] += term;
-      sums[i] = 0;
-    }
-  }
 }
 
 /// Adds the warps' parts, and stores the outputs that exist.
@@ -285,11 +179,7 @@ void start_tiles(Device& device, const MulMatCall& call, const Tiling& tiling,
 void launch_mma(Device& device, const MulMatCall& call, bool accumulate) {
   const Tiling tiling{tiles_of(call.m, tile_rows), tiles_of(call.n, tile_columns),
                       call.k / chunk_size, call.weights_end()};
-  auto* tiles = device.activation_scratch.reserve<ColumnTile>(call.all_batches() *
-                                                              tiling.column_tiles * tiling.chunks);
-  const int64_t values = call.all_batches() * (call.n + call.n % 2) * call.k;
-  start_early(device, quantize_column_tiles, grid_blocks(device.traits(), values, block_threads),
-              block_threads, 0, call, tiling, tiles);
+  const ColumnTile* tiles = quantize_columns(device, call);
   with_packed_format(call.weights.format, [&](auto format) {
     start_tiles<decltype(format)::value>(device, call, tiling, tiles, accumulate);
   });

@@ -88,6 +88,23 @@ TEST_OPS_SHARED int signed_byte(uint32_t word, int index) {
   return static_cast<int8_t>(word >> 8 * index);
 }
 
+/// An addition to this number's bits adds an integer below 2^22 in size to its value. So a float
+/// comes of one subtraction, which a GPU does faster than a conversion.
+inline constexpr float integer_carrier = 0x1.8p23F;
+inline constexpr uint32_t integer_carrier_bits = 0x4B400000U;
+
+TEST_OPS_SHARED float unsigned_byte_value(uint32_t word, int index) {
+#ifdef __CUDA_ARCH__
+  return __uint_as_float(__byte_perm(word, integer_carrier_bits, 0x7640 | index)) - integer_carrier;
+#else
+  return static_cast<float>(word >> 8 * index & 0xFFU);
+#endif
+}
+
+TEST_OPS_SHARED float signed_byte_value(uint32_t word, int index) {
+  return unsigned_byte_value(word ^ 0x80808080U, index) - 128;
+}
+
 /// sum + the dot product of two words of four signed bytes.
 TEST_OPS_SHARED int dot_bytes(uint32_t a, uint32_t b, int sum) {
   for (int i = 0; i < 4; ++i) sum += signed_byte(a, i) * signed_byte(b, i);

@@ -68,7 +68,7 @@ struct SixBitScaleBlock : BlockOf<8, 16 + 32 * Bits, true> {
     const uint32_t four =
         chunk < 4 ? read_fields<4>(shared, 0, 63)
                   : read_fields<4>(block + 12, 4 * which, 15) | read_fields<4>(shared, 2, 48);
-    return static_cast<float>(four >> 8 * (chunk % 4) & 0xFFU);
+    return unsigned_byte_value(four, chunk % 4);
   }
 };
 
@@ -138,7 +138,7 @@ struct Packed<Format::q6_K> : BlockOf<8, 210, false, true> {
   }
   TEST_OPS_SHARED static Scaling scaling(const uint8_t* block, int chunk, int half) {
     return {read_half(block + 208) / 4 *
-            static_cast<float>(signed_byte(read<uint16_t>(block + 192 + 2 * chunk), half))};
+            signed_byte_value(read<uint16_t>(block + 192 + 2 * chunk), half)};
   }
 };
 

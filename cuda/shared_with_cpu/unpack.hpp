@@ -26,9 +26,10 @@ struct alignas(16) ActivationBlock {
   float padding;
 };
 
-/// Of 256 weights, which are whole blocks in every format.
+/// A warp's turn along a row is 256 weights, which are whole blocks in every format.
+inline constexpr int turn_chunks = 8;
 template <Format F>
-inline constexpr int turn_bytes = 8 / Packed<F>::chunks* Packed<F>::bytes;
+inline constexpr int turn_bytes = (turn_chunks / Packed<F>::chunks) * Packed<F>::bytes;
 
 /// One chunk of a row of packed weights.
 template <Format F>

@@ -152,7 +152,8 @@ TEST_F(Gpu, TheDefaultSuiteReachesEveryPath) {
           {"FLASH_ATTN_EXT plain", "FLASH_ATTN_EXT few-queries", "FLASH_ATTN_EXT few-queries-split",
            "FLASH_ATTN_EXT many-queries", "FLASH_ATTN_EXT many-queries-split", "MUL_MAT_ID plain",
            "MUL_MAT_ID vector", "MUL_MAT_ID expert-tiles", "RMS_NORM plain", "RMS_NORM warp",
-           "RMS_NORM block", "MUL_MAT vector-half", "MUL_MAT mma-f16"}));
+           "RMS_NORM block", "MUL_MAT vector-half", "MUL_MAT mma-f16", "MUL_MAT stream-dp4a",
+           "MUL_MAT stream-mma", "MUL_MAT mma-int8"}));
 }
 
 TEST_F(Gpu, RecordedLaunchesAreTimedInBothModes) {
@@ -176,6 +177,7 @@ TEST_F(Gpu, SurvivesAnIllegalAccess) {
 TEST_F(Gpu, TiledKernelsStayWithinRaggedTensors) {
   expect_pass(
       "-b cuda --data hard --sanitize memcheck --case 'MUL_MAT(type_a=f16,m=33,n=7,k=264)' "
+      "--case 'MUL_MAT(type_a=q4_K,m=33,n=7,k=2304)' "
       "--case 'MUL_MAT_ID(type_a=mxfp4,n_mats=4,n_used=2,m=7,n=40,k=96)' "
       "--case 'FLASH_ATTN_EXT(nh=2,nr23=[3,1],kv=386,nb=23,kv_view=0)'");
 }
