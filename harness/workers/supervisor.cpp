@@ -179,6 +179,7 @@ void Supervisor::dispatch(std::set<int64_t>& queue) {
   while (!queue.empty()) {
     PendingTask& pending = pending_.at(*queue.begin());
     const Task& task = pending.task;
+    // First, since asking whether to skip is too slow for each turn of the loop.
     Worker* worker = worker_for(pending);
     if (worker == nullptr) return;
     const bool may_skip = task.reason_to_skip && !pending.alone && !pending.batch_death;

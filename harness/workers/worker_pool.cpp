@@ -92,8 +92,7 @@ Worker* WorkerPool::expendable() {
 }
 
 Worker& WorkerPool::fresh() {
-  if (!profile_.info.on_host) workers.clear();
-  if (workers.size() >= most_workers_) workers.pop_back();
+  while (workers.size() >= most_workers_) workers.pop_back();
   return add();
 }
 

@@ -1,7 +1,5 @@
 // The bytes of a seed, for every case of the default suite. default-suite.txt.gz has a line for
 // each: 32 bits made from the digests of sample 0 of three profiles under --seed 1, and the case.
-#include <atomic>
-#include <future>
 #include <set>
 
 #include "backends/ggml/library/borrowed_codec.hpp"
@@ -9,6 +7,7 @@
 #include "harness/samples/guarded_image.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/suite.hpp"
+#include "ops/parallel.hpp"
 #include "reference/tile.hpp"
 #include "tests/program.hpp"
 
@@ -44,14 +43,10 @@ TEST_F(LongDefaultSuite, EveryCaseKeepsItsBytes) {
   std::vector<std::string> all;
   for (std::string line; std::getline(lines, line);)
     pinned.insert(all.emplace_back(line).substr(line.find(' ') + 1));
-  std::atomic<size_t> next = 0;
-  const auto check_some = [&] {
-    for (size_t i = next++; i < all.size(); i = next++)
+  share_out(2, [&](const auto& next) {
+    for (size_t i = next(); i < all.size(); i = next())
       EXPECT_EQ(pinned_line(parse_case(all[i].substr(all[i].find(' ') + 1)), codecs), all[i]);
-  };
-  std::future<void> other_core = std::async(std::launch::async, check_some);
-  check_some();
-  other_core.get();
+  });
 
   // As `cpu` gets the suite, and as ggml's CPU and CUDA backends do.
   std::string missing;

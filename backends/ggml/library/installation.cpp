@@ -77,11 +77,14 @@ Installation::Installation(const std::string& folder) {
 
 void Installation::keep_only_cpu() {
   const auto bases = entries_named(library.parent_path(), "libggml-base.so");
-  size_t of_host = 0;
-  for (const char* prefix : {"libggml-cpu", "libggml-blas", "libggml-rpc"})
-    of_host += modules_in(module_folder, prefix).size();
-  if (bases.empty() || modules_in(module_folder, "libggml-cpu").empty() ||
-      modules().size() == of_host)
+  const std::vector<Path> all = modules();
+  const auto count = [&](std::string_view prefix) {
+    return std::ranges::count_if(
+        all, [&](const Path& file) { return file.filename().string().starts_with(prefix); });
+  };
+  const auto of_cpu = count("libggml-cpu");
+  if (bases.empty() || of_cpu == 0 ||
+      of_cpu + count("libggml-blas") + count("libggml-rpc") == std::ssize(all))
     return;
   library = bases[0];
   module_prefix = "libggml-cpu";

@@ -71,6 +71,7 @@ class ScheduledMain : MainText {
     line("puts({});", c_string("the graph runs " + schedule.name));
     line("scheduler = ggml_backend_sched_new(backends, types, {}, 2 * capacity, {}, true);",
          group_.members().size(), schedule.pipelined);
+    scheduler_is_fresh_ = true;
     if (const auto& earlier = arena_.graph.earlier) {
       if (const auto own = schedules_of(*earlier, group_); !own.empty())
         run_graph(*earlier, own[index % own.size()], shown_.earlier_fillings,
@@ -93,7 +94,7 @@ class ScheduledMain : MainText {
         build_scheduled(ggml_, context.get(), graph, schedule, residents, &transcript_);
     write_new_context();
     allocate(tensors);
-    if (&graph == arena_.graph.earlier.get() || !arena_.graph.earlier) poison_buffers();
+    if (std::exchange(scheduler_is_fresh_, false)) poison_buffers();
 
     line("for (int round = 0; round < {}; round++) {{", rounds);
     ++depth_;
@@ -160,6 +161,7 @@ class ScheduledMain : MainText {
   size_t capacity_;
   Transcript transcript_;
   size_t statements_written_ = 0;
+  bool scheduler_is_fresh_ = true;
 };
 
 }  // namespace
