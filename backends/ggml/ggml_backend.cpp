@@ -1,7 +1,5 @@
 #include "backends/ggml/ggml_backend.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "backends/copy_bandwidth.hpp"
@@ -18,38 +16,22 @@
 #include "backends/ggml/running/prepared.hpp"
 #include "backends/ggml/running/rival.hpp"
 #include "backends/ggml/running/transfers.hpp"
-#include "ops/graph/gradient.hpp"
+#include "backends/ggml/weight_choice.hpp"
 #include "ops/memory/staging.hpp"
-#include "ops/near_miss.hpp"
 #include "ops/require.hpp"
 
 namespace test_ops {
 namespace ggml {
 namespace {
 
-/// Values of the option `weights`, in the order of ggml's buffer usages.
-const std::vector<std::string> usage_names = {"plain", "weight", "compute"};
-/// The value that gives each weight to the first extra buffer type that takes it, as llama.cpp
-/// does.
-constexpr std::string_view any_extra_buffer = "repack";
-
-struct Options {
-  /// A usage, or where to look for a buffer type.
-  std::string weights = usage_names[usage_any];
-  std::vector<double> shares;
-  int threads = 0;
-
-  explicit Options(const BackendSpec& spec) {
-    spec.allow_options(spec.is_remote()
-                           ? std::vector<std::string>{"weights", "like", "features", "parallel"}
-                           : std::vector<std::string>{"weights", "split", "threads", "parallel"});
-    require(!spec.device.empty(),
-            "name one of ggml's devices, as in -b ggml:CUDA0; `test-ops backends` lists them");
-    if (spec.options.contains("weights")) weights = spec.options.at("weights");
-    shares = spec.shares();
-    threads = spec.integer("threads", 1, 512, 0);
-  }
-};
+const BackendSpec& checked(const BackendSpec& spec) {
+  spec.allow_options(spec.is_remote()
+                         ? std::vector<std::string>{"weights", "like", "features", "parallel"}
+                         : std::vector<std::string>{"weights", "split", "threads", "parallel"});
+  require(!spec.device.empty(),
+          "name one of ggml's devices, as in -b ggml:CUDA0; `test-ops backends` lists them");
+  return spec;
+}
 
 bool has_rival(const Graph& graph) {
   return graph.staging && graph.staging->has_rival;
@@ -62,21 +44,23 @@ bool is_transfer(const Graph& graph) {
 class GgmlBackend final : public Backend {
  public:
   GgmlBackend(const BackendSpec& spec, const BackendSettings& settings)
-      : options_(spec),
+      : threads_(checked(spec).integer("threads", 1, 512, 0)),
         folder_(settings.ggml_dir),
         ggml_(folder_, spec.device == "CPU"),
         remote_(spec.is_remote() ? std::optional(Likeness(ggml_, spec)) : std::nullopt),
         device_(device_of(ggml_, spec, settings)),
-        registry_(ggml_.backend_dev_backend_reg(device_)),
+        weights_(ggml_, device_, spec),
         queue_(ggml_, device_) {
-    const std::string family = remote_ ? remote_->family : ggml_.backend_reg_name(registry_);
+    const std::string family =
+        remote_ ? remote_->family : ggml_.backend_reg_name(ggml_.backend_dev_backend_reg(device_));
     target_ = {
         .library = &ggml_,
         .queue = &queue_,
         .buffers = ggml_.backend_dev_buffer_type(device_),
         .keeps_bytes = matches_any({"CPU", "BLAS", "CUDA", "ROCm", "MUSA", "Vulkan"}, family),
         .separate_tensors = settings.separate_tensors};
-    info_ = {.traits = {spec.name(), "ggml:" + family, features()},
+    info_ = {.traits = {spec.name(), "ggml:" + family,
+                        remote_ ? remote_->features : features_of(ggml_, device_)},
              .description = ggml_.backend_dev_description(device_),
              .details = ggml_.details(),
              .on_host = ggml_.backend_buft_is_host(target_.buffers)};
@@ -91,8 +75,8 @@ class GgmlBackend final : public Backend {
     info_.untested_setters = unknown_setters(ggml_);
     info_.changed_ops = ops_with_changed_constructors(ggml_);
     info_.type_names = type_names_by_id(ggml_);
-    choose_weight_buffers();
-    if (!options_.shares.empty()) find_split_buffers();
+    target_.usage = weights_.usage();
+    weights_.describe(info_);
     if (family == "CPU" && sums_f16_products_in_f16(target_)) {
       info_.traits.features.emplace_back("f16-sums");
       info_.details["probed"] = "it adds f16 products in f16";
@@ -116,7 +100,7 @@ class GgmlBackend final : public Backend {
       if (std::string why = remote_ ? refusal_by_protocol(graph) : ""; !why.empty()) return why;
       const WeightBuffers buffers = weight_buffers_of(graph);
       if (!fits_in_buffers(graph)) return "a tensor is larger than this device's buffers can be";
-      if (wants_special_weights(subject) &&
+      if (weights_.are_special_for(subject) &&
           std::ranges::count(buffers, nullptr) == std::ssize(buffers))
         return "its repacking or split buffers do not take these weights";
       const bool supported =
@@ -158,7 +142,7 @@ class GgmlBackend final : public Backend {
   }
 
   Reproducer reproducer(const Arena& arena, const Reproduction& shown) override {
-    require(options_.shares.empty(), "a reproducer cannot use split buffers");
+    require(!weights_.are_split(), "a reproducer cannot use split buffers");
     require(!has_rival(arena.graph), "a reproducer cannot run a second thread");
     require(!is_transfer(arena.graph), "a reproducer runs a graph, and a TRANSFER has none");
     const std::string name = remote_ ? remote_->device_name : ggml_.backend_dev_name(device_);
@@ -200,86 +184,20 @@ class GgmlBackend final : public Backend {
     return target;
   }
 
-  template <typename Function>
-  Function* extension(const char* name) const {
-    return extension_of<Function>(ggml_, device_, name);
-  }
-
-  std::vector<std::string> features() const {
-    std::vector<std::string> names = remote_ ? remote_->features : features_of(ggml_, device_);
-    if (options_.weights == usage_names[usage_compute]) names.emplace_back("weights=compute");
-    return names;
+  WeightBuffers weight_buffers_of(const Graph& graph) const {
+    return weights_.buffers_of(
+        graph, [&](const WeightBuffers& buffers) { return device_supports(graph, buffers); });
   }
 
   void set_threads() {
-    target_.set_threads = extension<void(Queue*, int)>("ggml_backend_set_n_threads");
+    target_.set_threads =
+        extension_of<void(Queue*, int)>(ggml_, device_, "ggml_backend_set_n_threads");
     if (target_.set_threads == nullptr) return;
     info_.thread_counts = usual_thread_counts(info_.traits.features);
-    if (options_.threads > 0) info_.thread_counts = {{options_.threads}};
+    if (threads_ > 0) info_.thread_counts = {{threads_}};
     info_.parallel_units = info_.thread_counts[0][0];
     // In a batch of small samples, threads would spend longer at their barriers than at work.
-    info_.batch_threads = std::max(options_.threads, 1);
-  }
-
-  void choose_weight_buffers() {
-    std::vector<std::string> names = usage_names;
-    names.emplace_back(any_extra_buffer);
-    auto* list = extension<BufferType**(Device*)>("ggml_backend_dev_get_extra_bufts");
-    for (BufferType** type = list == nullptr ? nullptr : list(device_);
-         type != nullptr && *type != nullptr; ++type) {
-      const std::string name = names.emplace_back(ggml_.backend_buft_name(*type));
-      info_.extra_buffers.push_back(name);
-      if (options_.weights != name && options_.weights != any_extra_buffer) continue;
-      special_buffers_.push_back(*type);
-      info_.traits.features.push_back("buffer=" + name);
-    }
-    if (info_.extra_buffers == std::vector<std::string>{"CPU_REPACK"})
-      info_.extra_buffers[0] = any_extra_buffer;
-    const size_t chosen = index_of_name("weights", options_.weights, names);
-    if (chosen < usage_names.size()) {
-      target_.usage = static_cast<int>(chosen);
-    } else if (special_buffers_.empty()) {
-      throw Unavailable("this device has no repacking buffers");
-    }
-  }
-
-  void find_split_buffers() {
-    auto* split = extension<BufferType*(int, const float*)>("ggml_backend_split_buffer_type");
-    if (split == nullptr)
-      throw Unavailable("this device, in this version of ggml, has no split buffers");
-    const size_t devices = ggml_.backend_reg_dev_count(registry_);
-    if (options_.shares.size() > devices) {
-      throw Unavailable(fmt::format("split has {} shares, and ggml has {} such devices",
-                                    options_.shares.size(), devices));
-    }
-    // ggml reads a share for as many devices as it could have.
-    std::vector<float> shares(options_.shares.begin(), options_.shares.end());
-    shares.resize(256);
-    special_buffers_.push_back(split(index_in_registry(ggml_, device_), shares.data()));
-  }
-
-  bool wants_special_weights(const Case& subject) const {
-    const Family family = subject.op().family;
-    return !special_buffers_.empty() && (family == Family::product || family == Family::graph);
-  }
-
-  /// These buffers take only whole matrices, and crash on a type that they do not know.
-  WeightBuffers weight_buffers_of(const Graph& graph) const {
-    WeightBuffers buffers(graph.storages.size());
-    if (special_buffers_.empty() || has_gradients(graph)) return buffers;
-    for (size_t storage = 0; storage < buffers.size(); ++storage) {
-      const bool split_experts =
-          !options_.shares.empty() && std::ranges::any_of(graph.nodes, [&](const Node& node) {
-            return node.is(ops::mul_mat_id) && node.reads(storage);
-          });
-      if (!graph.holds_whole_weights(storage) || split_experts) continue;
-      const auto takes_them = [&](BufferType* type) {
-        buffers[storage] = type;
-        return device_supports(graph, buffers);
-      };
-      if (std::ranges::none_of(special_buffers_, takes_them)) buffers[storage] = nullptr;
-    }
-    return buffers;
+    info_.batch_threads = std::max(threads_, 1);
   }
 
   bool fits_in_buffers(const Graph& graph) const {
@@ -317,16 +235,15 @@ class GgmlBackend final : public Backend {
            std::ranges::all_of(tensors.inner, supported);
   }
 
-  Options options_;
+  int threads_;
   std::string folder_;
   Library ggml_;
   std::optional<Likeness> remote_;
   Device* device_;
-  Registry* registry_;
+  WeightChoice weights_;
   DeviceQueue queue_;
   Target target_;
   BackendInfo info_;
-  std::vector<BufferType*> special_buffers_;
   std::optional<ArenaBuffers> arena_buffers_;
   std::optional<AllThreadsNode> all_threads_;
   RecentContexts recent_contexts_;
