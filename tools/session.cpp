@@ -286,7 +286,7 @@ int Session::run(const Sizer& size, const Action& action, bool weighs_cases) {
     cases.push_back(all_started ? cases_of(target) : std::vector<Case>{});
     planned += size(cases.back());
     if (weighs_cases) {
-      for (const double of_case : plan.costs_of(cases.back())) cost += of_case;
+      for (const Load& load : plan.loads_of(cases.back())) cost += load.cost;
     }
     if (!target.runner) warn(fmt::format("{} is unavailable: {}", target.label(), target.problem));
   }

@@ -6,6 +6,7 @@
 #include "harness/expectations/baseline.hpp"
 #include "harness/expectations/known.hpp"
 #include "harness/plan/selection.hpp"
+#include "harness/plan/start_order.hpp"
 #include "harness/report/reports.hpp"
 #include "ops/cases/sharp_data.hpp"
 #include "ops/composite/graph_case.hpp"
@@ -52,12 +53,13 @@ struct Plan {
   }
 
   /// Of each case of this shard, with all its samples.
-  std::vector<double> costs_of(const std::vector<Case>& cases) const {
-    std::vector<double> costs;
-    for (size_t i = shard.index; i < cases.size(); i += shard.count)
-      costs.push_back(sample_cost(cases[i]) *
-                      static_cast<double>(profiles_of(cases[i]).size() * samples));
-    return costs;
+  std::vector<Load> loads_of(const std::vector<Case>& cases) const {
+    std::vector<Load> loads;
+    for (size_t i = shard.index; i < cases.size(); i += shard.count) {
+      const auto count = static_cast<double>(profiles_of(cases[i]).size() * samples);
+      loads.push_back({count * sample_cost(cases[i]), cases[i].arrangement.has_wide_offsets()});
+    }
+    return loads;
   }
 
   int64_t samples_of(const std::vector<Case>& cases) const {

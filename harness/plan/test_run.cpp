@@ -27,12 +27,14 @@ void TestRun::run_cases(Target& target, const std::vector<Case>& cases, Job job)
   // that stops at a failure wants its first results soon.
   const bool may_reorder = job == Job::judge && plan_.max_failures == INT64_MAX &&
                            tasks_per_case == 1 && target.settings.isolate;
+  const BackendInfo& info = target.runner->profile().info;
+  // What a remote device lacks is learnt in the order of the cases.
+  const bool mixes_sizes = !info.on_host && !info.claims_any_op;
   const std::vector<size_t> order =
-      start_order(plan_.costs_of(cases), may_reorder ? target.settings.jobs : 1);
+      start_order(plan_.loads_of(cases), may_reorder ? target.settings.jobs : 1, mixes_sizes);
   const auto position_of = [&](uint64_t number) {
     return plan_.shard.index + number / tasks_per_case * plan_.shard.count;
   };
-  const BackendInfo& info = target.runner->profile().info;
   const bool tries_for_support =
       job == Job::ask_support && (info.declines_late || info.claims_any_op);
   std::optional<RepeatedCrashes> crashes;
