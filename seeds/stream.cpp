@@ -56,12 +56,6 @@ std::span<const uint32_t> Stream::take(size_t wanted) {
   return taken;
 }
 
-int64_t Stream::below(int64_t bound) {
-  const uint64_t high = word();
-  if (bound <= 1 << 20) return static_cast<int64_t>(high * bound >> 32);
-  return static_cast<int64_t>((high << 32 | word()) % bound);
-}
-
 float Stream::uniform() {
   return to_uniform(word());
 }

@@ -24,7 +24,11 @@ class Stream {
   }
 
   /// From 0 to bound - 1.
-  int64_t below(int64_t bound);
+  int64_t below(int64_t bound) {
+    const uint64_t high = word();
+    if (bound <= 1 << 20) return static_cast<int64_t>(high * bound >> 32);
+    return static_cast<int64_t>((high << 32 | word()) % bound);
+  }
   /// Both ends included.
   int between(int low, int high) { return low + static_cast<int>(below(high - low + 1)); }
   bool one_in(int64_t count) { return below(count) == 0; }

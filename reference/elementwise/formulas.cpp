@@ -108,11 +108,13 @@ void timestep_embedding(const Evaluation& at) {
   const BoundedRow times = at.inputs[0].read_all();
   const int64_t half = at.output.shape[0] / 2;
   const Bounded period(static_cast<double>(at.node.integer("max_period")), at.rounding);
+  BoundedRow frequencies(half);
+  for (int64_t i = 0; i < half; ++i)
+    frequencies[i] = exp(-log(period) * static_cast<double>(i) / static_cast<double>(half));
   BoundedRow x(at.output.shape[0]);
   for (int64_t row = 0; row < at.output.rows(); ++row) {
     for (int64_t i = 0; i < half; ++i) {
-      const Bounded angle =
-          times[row] * exp(-log(period) * static_cast<double>(i) / static_cast<double>(half));
+      const Bounded angle = times[row] * frequencies[i];
       x[i] = cos(angle);
       x[half + i] = sin(angle);
     }

@@ -134,6 +134,21 @@ TEST_OPS_VECTORIZED void describe_value(std::span<const double> value, double sh
   }
 }
 
+/// A row for each lane, with the values that these keys have there.
+Values lanes_of_keys(const QueryRun& run, std::span<const int64_t> keys) {
+  // A cache line of each row at a time.
+  constexpr size_t tile = 8;
+  const size_t lanes = run.key(0).size();
+  Values rows(lanes * keys.size());
+  for (size_t first = 0; first < keys.size(); first += tile) {
+    for (size_t lane = 0; lane < lanes; ++lane) {
+      for (size_t j = first; j < std::min(first + tile, keys.size()); ++j)
+        rows[lane * keys.size() + j] = run.key(keys[j])[lane];
+    }
+  }
+  return rows;
+}
+
 class AttentionModel {
  public:
   AttentionModel(const FlashAttnExt& op, const Sample& sample, const Contract& contract)
@@ -218,10 +233,9 @@ class AttentionModel {
     }
     const int64_t count = std::ssize(heavy);
     if (count == 0) return;
-    Values keys(key_size * count);
+    const Values keys = lanes_of_keys(run_, heavy);
     Values deviations(count * size_);
     for (int64_t j = 0; j < count; ++j) {
-      for (int64_t i = 0; i < key_size; ++i) keys[i * count + j] = run_.key(heavy[j])[i];
       const double own = weight(heavy[j]);
       for (int64_t i = 0; i < size_; ++i)
         deviations[j * size_ + i] = own * (run_.value(heavy[j])[i] - out[i]);
