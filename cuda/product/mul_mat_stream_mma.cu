@@ -30,6 +30,7 @@ struct TurnColumns {
   }
 };
 
+/// The columns are read a turn ahead.
 template <Format F>
 __device__ void multiply_turns(int turns, const ColumnTile* tiles, int columns,
                                SharedMemory<F>& shared) {
@@ -41,7 +42,6 @@ __device__ void multiply_turns(int turns, const ColumnTile* tiles, int columns,
   if (warp < turns) next.read<F>(tiles, warp, columns);
   float out[row_tiles][4] = {};
   for (int round = 0, turn = warp; turn < turns; ++round, turn += stage_turns) {
-    // A wait for one load is a wait for the later ones too, so a whole turn is read at once.
     const TurnColumns x = next;
     const uint8_t* first = reinterpret_cast<const uint8_t*>(shared.ring.take(round)) + row * pitch +
                            warp * turn_bytes<F>;
