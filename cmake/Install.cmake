@@ -13,8 +13,21 @@ install(FILES cmake/test-ops-config.cmake ${PROJECT_BINARY_DIR}/test-ops-config-
 install(FILES backends/plugin/test_ops_plugin.h TYPE INCLUDE)
 install(DIRECTORY tolerances/ DESTINATION ${CMAKE_INSTALL_DATADIR}/test-ops
         FILES_MATCHING PATTERN "*.toml")
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+
+# With the files that its commands name, where they lie in the sources.
+function(install_manual folder component)
+  install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${folder} COMPONENT ${component})
+  install(DIRECTORY docs examples DESTINATION ${folder} COMPONENT ${component}
+          PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY tolerances DESTINATION ${folder} COMPONENT ${component}
+          FILES_MATCHING PATTERN "*.toml")
+  install(FILES backends/plugin/test_ops_plugin.h DESTINATION ${folder}/backends/plugin
+          COMPONENT ${component})
+endfunction()
+install_manual(${CMAKE_INSTALL_DOCDIR} Unspecified)
+if(SKBUILD)
+  install_manual(${SKBUILD_DATA_DIR}/share/doc/test-ops python)
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The test-ops authors")

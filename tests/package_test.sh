@@ -23,6 +23,10 @@ rm lib*.so.*
 deb/usr/bin/test-ops -b cpu --suite quick
 tarball/bin/test-ops -b cpu --suite quick
 
+# The manual's command for a plugin, from the package's own files.
+(cd tarball/share/doc/test-ops &&
+  cc -shared -fPIC -Ibackends/plugin examples/soft_max_plugin.c -o "$work/libmine.so" -lm)
+
 cp -r "$source_dir/examples" examples
 cmake -S examples -B built -DCMAKE_PREFIX_PATH="$work/tarball"
 cmake --build built

@@ -164,7 +164,10 @@ class Grammar {
          options_.settings.tolerances_path);
   }
 
-  void known_option() { text("--known", "FILE", "Expected failures", options_.known_path); }
+  void known_option() {
+    text("--known", "FILE", "Expected failures; `builtin` for ggml's listed faults",
+         options_.known_path);
+  }
 
   void deadline_option() {
     value("--deadline", "S", "Stop the whole run, and fail, after this long",

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "backends/system/system.hpp"
+#include "harness/expectations/known.hpp"
 #include "harness/plan/target.hpp"
 #include "harness/version.hpp"
 #include "ops/near_miss.hpp"
@@ -85,6 +86,8 @@ void prepare_known_to_write(Options& options) {
   const std::string& path = options.known_to_write;
   require(options.rerun_path.empty() && !options.shard,
           "--write-known needs a whole run, without --rerun or --shard");
+  require(path != builtin_known && options.known_path != builtin_known,
+          "--write-known cannot add to the built-in list; give it a file, and leave out --known");
   require_replaceable(path);
   std::error_code error;
   if (!std::filesystem::exists(path, error)) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "harness/expectations/known.hpp"
 #include "harness/files.hpp"
 #include "ops/require.hpp"
 #include "tolerances/rules/toml_table.hpp"
@@ -45,6 +46,7 @@ std::string value_for(const CLI::Option& option, const std::string& text, const 
     return text.substr(0, start) + (folder / text.substr(start)).string();
   if ((kind != "FILE" && kind != "DIR" && kind != "PROGRAM") || text.empty() || text == "-")
     return text;
+  if (option.check_lname("known") && text == builtin_known) return text;
   const char* home = std::getenv("HOME");
   if (text.starts_with("~/") && home != nullptr) return home + text.substr(1);
   return folder / text;

@@ -96,7 +96,7 @@ Session::Session(const Options& options)
                 options.repeatable_words;
   if (options.rerun_path.empty()) plan.replay += " --seed " + seed_text(plan.seed);
   if (!options.known_path.empty()) {
-    known_text_ = read_text_file(options.known_path);
+    known_text_ = read_known_text(options.known_path);
     plan.known = KnownFailures(known_text_, options.known_path);
   }
   if (!settings.capture_path.empty()) capture = Capture::read(settings.capture_path);

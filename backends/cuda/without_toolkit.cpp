@@ -6,7 +6,8 @@ namespace test_ops {
 namespace {
 
 constexpr const char* not_built =
-    "this build has no CUDA; install the CUDA Toolkit and build afresh";
+    "this build lacks test-ops's own CUDA kernels, which need the CUDA Toolkit; to test a ggml, "
+    "give --ggml-dir";
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "harness/expectations/known.hpp"
 
+#include "harness/files.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/composite/graph_case.hpp"
 #include "ops/near_miss.hpp"
@@ -184,6 +185,10 @@ void KnownFailures::apply(const Target& target, FinishedTask& finished) const {
   }
   if (std::ranges::any_of(finished.outcomes, is_failure, &Outcome::status))
     broken.insert(op_name(finished.task.subject));
+}
+
+std::string read_known_text(const std::string& path) {
+  return path == builtin_known ? std::string(embedded::known_ggml_toml) : read_text_file(path);
 }
 
 const KnownFailures& KnownFailures::of_ggml() {

@@ -8,6 +8,11 @@
 
 namespace test_ops {
 
+/// What --known takes, in place of a path, for the list that comes with test-ops.
+inline constexpr std::string_view builtin_known = "builtin";
+/// Throws std::invalid_argument.
+std::string read_known_text(const std::string& path);
+
 /// The expected failures of --known. docs/ci.md describes the file.
 class KnownFailures {
  public:

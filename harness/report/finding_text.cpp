@@ -41,8 +41,8 @@ std::string novelty_text(const Json& findings) {
   }
   if (labelled == fresh) return {};
   return fmt::format(
-      "new findings on ggml: {}; listed among its known faults: {}. `--write-known known.toml` "
-      "starts a list for --known, so that only new faults are red",
+      "new findings on ggml: {}; listed among its known faults: {}. With `--known builtin`, "
+      "or a list of your own from --write-known, only new faults are red",
       fresh, labelled - fresh);
 }
 

@@ -64,6 +64,15 @@ TEST_F(FirstRun, AWrittenListHasAFaultThatItsSeedSpared) {
   expect_pass(repeats + "--samples 16 --known k.toml");
 }
 
+TEST_F(FirstRun, TheBuiltInListExcusesOnlyListedFaults) {
+  expect_pass(cases + "--known builtin");
+  EXPECT_EQ(with_tail("--known builtin").status, 1);
+  expect_refusal(cases + "--known builtin --write-known k.toml", "the built-in list");
+  shell("mkdir .git below");
+  write("test-ops.toml", "known = 'builtin'\n");
+  EXPECT_EQ(shell("cd below; test-ops " + cases).status, 0);
+}
+
 using ProjectFile = ProgramTest;
 
 TEST_F(ProjectFile, HoldsOptionsThatTheCommandLineOverrides) {

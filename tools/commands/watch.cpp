@@ -36,7 +36,7 @@ class WatchRun final : public Listener {
                                          {ggml::family_like(options.watch.like)}}),
         known_(options.known_path.empty()
                    ? KnownFailures()
-                   : KnownFailures(read_text_file(options.known_path), options.known_path)),
+                   : KnownFailures(read_known_text(options.known_path), options.known_path)),
         saved_(options.watch.save_dir),
         devices_(settings, options.watch.like,
                  [this](const Target& target) { add_device(target); }),
