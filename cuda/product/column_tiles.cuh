@@ -69,7 +69,8 @@ __device__ void multiply_chunk(const PackedChunk<F> (&rows)[2], const LaneColumn
                           {rows[0].codes(1, word), rows[1].codes(1, word)}};
 #pragma unroll
   for (int half = 0; half < (halves_differ ? 2 : 1); ++half) {
-    uint32_t sums[4] = {integer_carrier_bits, integer_carrier_bits, integer_carrier_bits, integer_carrier_bits};
+    uint32_t sums[4] = {integer_carrier_bits, integer_carrier_bits, integer_carrier_bits,
+                        integer_carrier_bits};
     if (halves_differ) {
       multiply_half(sums, codes[half], half == 0 ? x.codes.x : x.codes.y);
     } else {

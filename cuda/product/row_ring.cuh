@@ -67,7 +67,8 @@ struct RowRing {
       if (round >= stages) emptied[stage].wait_for_phase(round / stages - 1);
       if (lane == 0) filled[stage].arrive_and_expect(bytes * tile.rows);
       __syncwarp();
-      if (lane < tile.rows) filled[stage].start_copy(&pieces[stage][lane * pitch], row + start, bytes);
+      if (lane < tile.rows)
+        filled[stage].start_copy(&pieces[stage][lane * pitch], row + start, bytes);
     }
   }
 
@@ -77,7 +78,9 @@ struct RowRing {
     return pieces[round % stages];
   }
 
-  __device__ void release(int round) { emptied[round % stages].arrive(); }
+  __device__ void release(int round) {
+    emptied[round % stages].arrive();
+  }
 #endif
 };
 
