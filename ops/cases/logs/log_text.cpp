@@ -115,8 +115,7 @@ std::string plain_line(std::string_view line) {
 
 /// How many characters at the start of `text` are among `letters`.
 size_t leading_count(std::string_view text, std::string_view letters) {
-  const auto is_among = [&](char letter) { return std::ranges::count(letters, letter) > 0; };
-  return std::ranges::find_if_not(text, is_among) - text.begin();
+  return std::min(text.find_first_not_of(letters), text.size());
 }
 
 /// Removes the next character or number from `text`. Numbers differ from line to line, and so do
