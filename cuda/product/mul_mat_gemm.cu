@@ -149,8 +149,8 @@ DenseRows reserve_rows(DeviceBuffer& buffer, Format format, int64_t count, int64
   return {format, buffer.reserve(count * runs_per_row * run_bytes), count, runs_per_row};
 }
 
-/// The weights as cuBLAS takes them, which may be where they lie. Slices of k that fit in L2 made
-/// the whole product slower on an H100.
+/// The weights as cuBLAS takes them, which may be where they lie. Slices of k that fit in L2 are
+/// slower on an H100.
 const uint8_t* dense_weights(Device& device, const MulMatCall& call, Format format,
                              int64_t batches) {
   const Operand& given = call.weights;

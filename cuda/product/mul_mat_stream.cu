@@ -12,7 +12,6 @@ namespace test_ops::kernels {
 namespace {
 
 constexpr int stream_warps = stage_turns;
-constexpr int stream_threads = (stream_warps + 1) * warp_size;
 
 template <Format F>
 struct SharedMemory {
@@ -116,7 +115,7 @@ __device__ float multiply_turns(int turns, const float* column, SharedMemory<F>&
 #endif
 
 template <Format F>
-__global__ void __launch_bounds__(stream_threads)
+__global__ void __launch_bounds__(ring_threads)
     stream_rows(MulMatCall call, bool accumulate, bool reads_ahead) {
 #if __CUDA_ARCH__ >= 900
   extern __shared__ uint4 shared_memory[];
@@ -153,10 +152,8 @@ __global__ void __launch_bounds__(stream_threads)
 void launch_stream(Device& device, const MulMatCall& call, bool accumulate) {
   with_packed_format(call.weights.format, [&](auto format) {
     constexpr Format F = decltype(format)::value;
-    static_assert(sizeof(SharedMemory<F>) <= stream_shared_bytes);
-    allow_shared_bytes(stream_rows<F>, sizeof(SharedMemory<F>));
-    start_early(device, stream_rows<F>, RowTile::count(call), stream_threads,
-                sizeof(SharedMemory<F>), call, accumulate, device.reads_ahead);
+    start_on_row_tiles<SharedMemory<F>>(device, stream_rows<F>, call, accumulate,
+                                        device.reads_ahead);
   });
 }
 

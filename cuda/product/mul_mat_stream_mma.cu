@@ -8,8 +8,6 @@
 namespace test_ops::kernels {
 namespace {
 
-constexpr int threads = (stage_turns + 1) * warp_size;
-
 template <Format F>
 struct SharedMemory {
   RowRing<F> ring;
@@ -64,7 +62,7 @@ __device__ void multiply_turns(int turns, const ColumnTile* tiles, int columns,
 #endif
 
 template <Format F>
-__global__ void __launch_bounds__(threads, 1)
+__global__ void __launch_bounds__(ring_threads, 1)
     stream_tiles(MulMatCall call, const ColumnTile* tiles, bool accumulate) {
 #if __CUDA_ARCH__ >= 900
   extern __shared__ uint4 shared_memory[];
@@ -99,10 +97,7 @@ void launch_stream_mma(Device& device, const MulMatCall& call, bool accumulate) 
   const ColumnTile* tiles = quantize_columns(device, call);
   with_packed_format(call.weights.format, [&](auto format) {
     constexpr Format F = decltype(format)::value;
-    static_assert(sizeof(SharedMemory<F>) <= stream_shared_bytes);
-    allow_shared_bytes(stream_tiles<F>, sizeof(SharedMemory<F>));
-    start_early(device, stream_tiles<F>, RowTile::count(call), threads, sizeof(SharedMemory<F>),
-                call, tiles, accumulate);
+    start_on_row_tiles<SharedMemory<F>>(device, stream_tiles<F>, call, tiles, accumulate);
   });
 }
 

@@ -11,6 +11,8 @@ namespace test_ops::kernels {
 
 inline constexpr int ring_rows = warp_size;
 inline constexpr int stage_turns = 8;
+/// A warp for each turn of a stage, and one that feeds the ring.
+inline constexpr int ring_threads = (stage_turns + 1) * warp_size;
 
 /// The rows of this thread block.
 struct RowTile {
@@ -25,10 +27,6 @@ struct RowTile {
     first_row = blockIdx.x % tiles * ring_rows;
     rows = static_cast<int>(min(call.m - first_row, int64_t{ring_rows}));
     turns = static_cast<int>(call.k / stream_turn);
-  }
-
-  static unsigned count(const MulMatCall& call) {
-    return static_cast<unsigned>(call.all_batches() * tiles_of(call.m, ring_rows));
   }
 };
 
@@ -83,5 +81,15 @@ struct RowRing {
   }
 #endif
 };
+
+/// Starts a thread block for each RowTile. `Shared` is the kernel's shared memory, with its ring.
+template <typename Shared, typename Kernel, typename... Arguments>
+void start_on_row_tiles(Device& device, Kernel kernel, const MulMatCall& call,
+                        Arguments... arguments) {
+  static_assert(sizeof(Shared) <= stream_shared_bytes);
+  allow_shared_bytes(kernel, sizeof(Shared));
+  const auto blocks = static_cast<unsigned>(call.all_batches() * tiles_of(call.m, ring_rows));
+  start_early(device, kernel, blocks, ring_threads, sizeof(Shared), call, arguments...);
+}
 
 }  // namespace test_ops::kernels
