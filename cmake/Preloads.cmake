@@ -17,7 +17,7 @@ function(add_preload name folder)
 endfunction()
 
 add_preload(test-ops-watch backends/ggml/watch)
-add_preload(test-ops-peer backends/ggml/peer/preload backends/ggml/watch/program_ggml.cpp)
+add_preload(test-ops-peer backends/ggml/peer/preload backends/ggml/watch/hooks/program_ggml.cpp)
 # It takes the place of two functions that its own copy of the C++ library has too.
 target_link_options(test-ops-peer PRIVATE -Wl,--allow-multiple-definition)
 

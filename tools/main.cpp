@@ -4,8 +4,8 @@
 
 #include "backends/system/system.hpp"
 #include "harness/search/failure.hpp"
-#include "harness/workers/backend_exit.hpp"
-#include "harness/workers/orphans.hpp"
+#include "harness/workers/processes/backend_exit.hpp"
+#include "harness/workers/processes/orphans.hpp"
 #include "harness/workers/worker.hpp"
 #include "tools/commands/commands.hpp"
 

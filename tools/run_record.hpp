@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/plan/plan.hpp"
-#include "tools/options.hpp"
+#include "tools/options/options.hpp"
 
 namespace test_ops {
 

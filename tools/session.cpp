@@ -12,11 +12,11 @@
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"
 #include "harness/search/failure.hpp"
-#include "harness/workers/process.hpp"
+#include "harness/workers/processes/process.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
-#include "tools/checked_settings.hpp"
+#include "tools/options/checked_settings.hpp"
 #include "tools/run_record.hpp"
 
 namespace test_ops {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "harness/plan/plan.hpp"
-#include "harness/samples/capture.hpp"
-#include "tools/options.hpp"
+#include "harness/samples/captures/capture.hpp"
+#include "tools/options/options.hpp"
 
 namespace test_ops {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/samples/backend_access.hpp"
-#include "harness/samples/capture.hpp"
+#include "harness/samples/captures/capture.hpp"
 #include "harness/workers/task.hpp"
 
 namespace test_ops {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "harness/samples/capture.hpp"
+#include "harness/samples/captures/capture.hpp"
 #include "harness/samples/guarded_image.hpp"
 #include "harness/workers/task.hpp"
 

@@ -11,7 +11,7 @@
 #include "backends/ggml/preloading.hpp"
 #include "backends/ggml/watch/sockets.hpp"
 #include "backends/system/system.hpp"
-#include "harness/workers/orphans.hpp"
+#include "harness/workers/processes/orphans.hpp"
 #include "ops/require.hpp"
 #include "seeds/run_seed.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "backends/ggml/import/import.hpp"
 #include "harness/files.hpp"
-#include "harness/samples/capture.hpp"
+#include "harness/samples/captures/capture.hpp"
 #include "harness/stop.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/require.hpp"

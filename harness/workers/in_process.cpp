@@ -6,7 +6,7 @@
 
 #include "harness/samples/evaluator.hpp"
 #include "harness/search/failure.hpp"
-#include "harness/workers/backend_exit.hpp"
+#include "harness/workers/processes/backend_exit.hpp"
 #include "harness/workers/supervisor.hpp"
 
 namespace test_ops {

@@ -7,7 +7,7 @@
 
 #include "backends/ggml/peer/opaque_case.hpp"
 #include "backends/system/system.hpp"
-#include "harness/workers/output.hpp"
+#include "harness/workers/processes/output.hpp"
 #include "ops/memory/staging.hpp"
 
 namespace test_ops {

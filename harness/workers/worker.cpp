@@ -12,8 +12,8 @@
 #include "backends/system/system.hpp"
 #include "harness/samples/evaluator.hpp"
 #include "harness/search/failure.hpp"
-#include "harness/workers/channel.hpp"
-#include "harness/workers/output.hpp"
+#include "harness/workers/processes/channel.hpp"
+#include "harness/workers/processes/output.hpp"
 #include "harness/workers/protocol.hpp"
 #include "ops/cases/case_text.hpp"
 

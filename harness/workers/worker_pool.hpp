@@ -3,7 +3,7 @@
 #include <list>
 
 #include "harness/workers/blame.hpp"
-#include "harness/workers/process.hpp"
+#include "harness/workers/processes/process.hpp"
 
 namespace test_ops {
 

@@ -1,4 +1,4 @@
-#include "harness/workers/orphans.hpp"
+#include "harness/workers/processes/orphans.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>

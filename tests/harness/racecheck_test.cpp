@@ -1,5 +1,5 @@
 #include "harness/plan/race_cases.hpp"
-#include "harness/workers/output.hpp"
+#include "harness/workers/processes/output.hpp"
 #include "ops/cases/case_text.hpp"
 #include "tests/program.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "harness/samples/capture.hpp"
+#include "harness/samples/captures/capture.hpp"
 #include "harness/version.hpp"
 #include "tests/program.hpp"
 

@@ -1,5 +1,5 @@
 #include "harness/plan/extra_buffers.hpp"
-#include "harness/workers/process.hpp"
+#include "harness/workers/processes/process.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/run_record.hpp"
 

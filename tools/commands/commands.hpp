@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "tools/options.hpp"
+#include "tools/options/options.hpp"
 
 // The subcommands. Each returns the exit status, or throws std::invalid_argument.
 namespace test_ops {

@@ -3,7 +3,7 @@
 #include "harness/files.hpp"
 #include "ops/near_miss.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/grammar.hpp"
+#include "tools/options/grammar.hpp"
 
 namespace test_ops {
 namespace {

@@ -1,8 +1,8 @@
 #include "harness/search/selftest.hpp"
 
 #include "seeds/run_seed.hpp"
-#include "tools/checked_settings.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/options/checked_settings.hpp"
 #include "tools/run_record.hpp"
 
 namespace test_ops {

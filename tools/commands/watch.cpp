@@ -12,8 +12,8 @@
 #include "ops/cases/case_text.hpp"
 #include "seeds/run_seed.hpp"
 #include "tolerances/rules/rule_file.hpp"
-#include "tools/checked_settings.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/options/checked_settings.hpp"
 #include "tools/run_record.hpp"
 
 namespace test_ops {

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "backends/ggml/watch/program_ggml.hpp"
+#include "backends/ggml/watch/hooks/program_ggml.hpp"
 #include "backends/ggml/watch/sockets.hpp"
 #include "backends/ggml/watch/wire.hpp"
 #include "backends/system/system.hpp"

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {

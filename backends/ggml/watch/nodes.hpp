@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/ggml/watch/program_ggml.hpp"
+#include "backends/ggml/watch/hooks/program_ggml.hpp"
 
 namespace test_ops::watch {
 

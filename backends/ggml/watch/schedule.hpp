@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "backends/ggml/watch/parts.hpp"
+#include "backends/ggml/watch/windows/parts.hpp"
 
 namespace test_ops::watch {
 

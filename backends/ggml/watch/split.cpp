@@ -1,7 +1,7 @@
 #include "backends/ggml/watch/split.hpp"
 
 #include "backends/ggml/watch/graph_slice.hpp"
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 

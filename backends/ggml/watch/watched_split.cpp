@@ -4,10 +4,10 @@
 #include "backends/ggml/watch/checks/intact.hpp"
 #include "backends/ggml/watch/checks/order.hpp"
 #include "backends/ggml/watch/checks/whole_run.hpp"
-#include "backends/ggml/watch/describe.hpp"
-#include "backends/ggml/watch/last_words.hpp"
+#include "backends/ggml/watch/hooks/last_words.hpp"
 #include "backends/ggml/watch/range_scan.hpp"
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/windows/describe.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <utility>
 
-#include "backends/ggml/watch/backend_table.hpp"
 #include "backends/ggml/watch/checks/device_sums.hpp"
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/hooks/backend_table.hpp"
 #include "backends/ggml/watch/watched_split.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {

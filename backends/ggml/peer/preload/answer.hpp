@@ -3,7 +3,7 @@
 #include <span>
 
 #include "backends/ggml/peer/wire.hpp"
-#include "backends/ggml/watch/program_ggml.hpp"
+#include "backends/ggml/watch/hooks/program_ggml.hpp"
 
 namespace test_ops::ggml::peer {
 

@@ -1,7 +1,7 @@
 #include "backends/ggml/watch/checks/copies.hpp"
 
 #include "backends/ggml/watch/checks/difference.hpp"
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/ggml/watch/groups.hpp"
-#include "backends/ggml/watch/tensor_bytes.hpp"
+#include "backends/ggml/watch/windows/tensor_bytes.hpp"
 
 namespace test_ops::watch {
 

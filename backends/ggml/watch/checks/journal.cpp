@@ -1,6 +1,6 @@
 #include "backends/ggml/watch/checks/journal.hpp"
 
-#include "backends/ggml/watch/set_weights.hpp"
+#include "backends/ggml/watch/windows/set_weights.hpp"
 
 namespace test_ops::watch {
 namespace {
