@@ -105,7 +105,7 @@ Outcome sanitizer_outcome(const std::string& tool, const std::string& findings);
 /// Whether each sample tells which CUDA kernels it launched.
 enum class KernelNaming { off, where_possible, required };
 
-/// A member that workers need is also listed in worker/protocol.cpp.
+/// A member that workers need is also listed in protocol.cpp.
 struct RunSettings {
   BackendSettings backend;
   std::string tolerances_path;

@@ -17,9 +17,9 @@
 
 #include <utility>
 
-#include "reference/blas.hpp"
 #include "reference/vector_math.hpp"
 #include "seeds/vectorized.hpp"
+#include "tolerances/attention/covariance.hpp"
 #include "tolerances/attention/lane_sums.hpp"
 #include "tolerances/attention/stalled_sum.hpp"
 #include "tolerances/attention/weight_variance.hpp"
@@ -134,21 +134,6 @@ TEST_OPS_VECTORIZED void describe_value(std::span<const double> value, double sh
   }
 }
 
-/// A row for each lane, with the values that these keys have there.
-Values lanes_of_keys(const QueryRun& run, std::span<const int64_t> keys) {
-  // A cache line of each row at a time.
-  constexpr size_t tile = 8;
-  const size_t lanes = run.key(0).size();
-  Values rows(lanes * keys.size());
-  for (size_t first = 0; first < keys.size(); first += tile) {
-    for (size_t lane = 0; lane < lanes; ++lane) {
-      for (size_t j = first; j < std::min(first + tile, keys.size()); ++j)
-        rows[lane * keys.size() + j] = run.key(keys[j])[lane];
-    }
-  }
-  return rows;
-}
-
 class AttentionModel {
  public:
   AttentionModel(const FlashAttnExt& op, const Sample& sample, const Contract& contract)
@@ -201,9 +186,7 @@ class AttentionModel {
       of_values_.add(factors(0));
       of_squares_.add(factors(1));
       of_squares_.add(factors(2));
-      if (sample_.draw.profile != Profile::capture) continue;
-      find_covariance(i, terms);
-      find_stalls(i, terms);
+      if (sample_.draw.profile == Profile::capture) allow_for_real_cache(i, terms);
     }
     run_.write_outputs(outputs_);
     const Values& of_values = of_values_.finish();
@@ -215,42 +198,15 @@ class AttentionModel {
     }
   }
 
-  /// In a model a token's key and value go together, and tokens recur. So an error in one lane of
-  /// the query moves the output by the covariance of that lane of the keys with the values.
-  void find_covariance(int64_t index, const QueryTerms& terms) {
-    const auto noise = weight_variance_.noise(index);
-    const auto key_size = std::ssize(noise);
-    const double cap = op_.logit_softcap;
-    Values out(size_);
-    mix_rows({terms.weights.data(), 1, op_.kv}, run_.values(), out.data());
-    const auto weight = [&](int64_t j) {
-      return terms.weights[j] * (cap > 0 ? 1 - square(terms.capped[j] / cap) : 1);
-    };
-    // The sum over single keys covers those that are too light to add up.
-    std::vector<int64_t> heavy;
-    for (int64_t j = 0; j < op_.kv; ++j) {
-      if (weight(j) >= 0x1p-40) heavy.push_back(j);
-    }
-    const int64_t count = std::ssize(heavy);
-    if (count == 0) return;
-    const Values keys = lanes_of_keys(run_, heavy);
-    Values deviations(count * size_);
-    for (int64_t j = 0; j < count; ++j) {
-      const double own = weight(heavy[j]);
-      for (int64_t i = 0; i < size_; ++i)
-        deviations[j * size_ + i] = own * (run_.value(heavy[j])[i] - out[i]);
-    }
-    Values covariance(key_size * size_);
-    mix_rows({keys.data(), key_size, count}, deviations, covariance.data());
-    for (int64_t i = 0; i < key_size * size_; ++i)
-      covariances_[index * size_ + i % size_] += noise[i / size_] * square(covariance[i]);
-  }
-
-  void find_stalls(int64_t index, const QueryTerms& terms) {
+  /// Generated keys and values are independent, but those of a model are not.
+  void allow_for_real_cache(int64_t index, const QueryTerms& terms) {
     const double unit =
         contract_.accumulator.unit() / static_cast<double>(contract_.terms_per_rounding);
     std::ranges::copy(drift_of_stalled_sum(terms.weights, run_.values(), unit),
                       &stalls_[index * size_]);
+    std::ranges::copy(
+        variance_of_covarying_keys(run_, terms, weight_variance_.noise(index), op_.logit_softcap),
+        &covariances_[index * size_]);
   }
 
   /// The variances are means over caches, but many queries meet the same one. This is how far a

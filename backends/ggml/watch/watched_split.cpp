@@ -1,5 +1,7 @@
 #include "backends/ggml/watch/watched_split.hpp"
 
+#include <utility>
+
 #include "backends/ggml/watch/checks/cpu_twin.hpp"
 #include "backends/ggml/watch/checks/intact.hpp"
 #include "backends/ggml/watch/checks/order.hpp"
