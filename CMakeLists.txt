@@ -40,6 +40,8 @@ embed_files(seeds/additions.txt seeds/constructors.txt seeds/grids.txt seeds/rar
 add_layer(seeds LINKS ${fmt_library} xxhash)
 add_layer(ops LINKS layer_seeds)
 add_layer(reference LINKS layer_ops openblas)
+# Loading two ends of an interval at once stalls the processor if they have only just been written.
+target_compile_options(layer_reference PRIVATE -fno-tree-slp-vectorize)
 add_layer(tolerances LINKS layer_reference)
 if(TEST_OPS_HAS_CUDA)
   add_layer(cuda LINKS CUDA::cudart_static)

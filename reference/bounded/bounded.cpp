@@ -18,7 +18,7 @@ constexpr double division_ulps = 2;
   constant = rounded(constant);
 }
 
-Bounded divided(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded divided(const Bounded& a, const Bounded& b) {
   if (!b.is_exact() && b.low <= 0 && b.high >= 0)
     return {a.value / b.value, -INFINITY, INFINITY, a.rounding};
   Bounded quotient = over_corners(a, b, std::divides());

@@ -47,13 +47,13 @@ struct Bounded {
 using BoundedRow = std::vector<Bounded>;
 
 /// The same number, through which no gradient flows.
-inline Bounded untraced(Bounded x) {
+[[gnu::always_inline]] inline Bounded untraced(Bounded x) {
   x.step = 0;
   return x;
 }
 
 /// With a further error, relative to each end and absolute.
-inline Bounded widened(Bounded x, double relative, double absolute = 0) {
+[[gnu::always_inline]] inline Bounded widened(Bounded x, double relative, double absolute = 0) {
   // Written as factors, so that an infinite end stays what it is, and with no branch on a sign.
   x.low = x.low * (1 - std::copysign(relative, x.low)) - absolute;
   x.high = x.high * (1 + std::copysign(relative, x.high)) + absolute;
@@ -90,7 +90,7 @@ Interval rounded_near_limits(Interval x, const Rounding& rounding, const FloatFo
   return x.rounding == nullptr ? x : rounded_to(x, x.rounding->arithmetic);
 }
 /// For the steps whose rounding a formula allows for all at once, with `widened`.
-inline Bounded unrounded(Bounded x) {
+[[gnu::always_inline]] inline Bounded unrounded(Bounded x) {
   x.rounding = nullptr;
   return x;
 }
@@ -123,27 +123,27 @@ inline bool are_alike(const Bounded& a, const Bounded& b) {
 Bounded sum_of_unlike(Bounded a, Bounded b);
 Bounded product_of_unlike(Bounded a, Bounded b);
 
-inline Bounded rounded_sum(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded rounded_sum(const Bounded& a, const Bounded& b) {
   if (!are_alike(a, b)) return sum_of_unlike(a, b);
   return rounded({a.value + b.value, a.low + b.low, a.high + b.high, a.rounding});
 }
-inline Bounded rounded_product(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded rounded_product(const Bounded& a, const Bounded& b) {
   if (!are_alike(a, b)) return product_of_unlike(a, b);
   return rounded(over_corners(a, b, std::multiplies()));
 }
 Bounded traced_negation(Bounded x);
 
-inline Bounded operator-(const Bounded& x) {
+[[gnu::always_inline]] inline Bounded operator-(const Bounded& x) {
   return x.step == 0 ? Bounded(-x.value, -x.high, -x.low, x.rounding) : traced_negation(x);
 }
-inline Bounded operator+(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded operator+(const Bounded& a, const Bounded& b) {
   if (!are_plain(a, b)) return rounded_sum(a, b);
   return {a.value + b.value, a.low + b.low, a.high + b.high, nullptr};
 }
-inline Bounded operator-(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded operator-(const Bounded& a, const Bounded& b) {
   return a + -b;
 }
-inline Bounded operator*(const Bounded& a, const Bounded& b) {
+[[gnu::always_inline]] inline Bounded operator*(const Bounded& a, const Bounded& b) {
   return are_plain(a, b) && a.is_exact() && b.is_exact() ? a.value * b.value
                                                          : rounded_product(a, b);
 }
@@ -154,7 +154,7 @@ inline Bounded square(Bounded x) {
 }
 
 /// For a value that kernels compute in two ways, which round differently.
-inline Bounded either(Bounded one, Bounded other) {
+[[gnu::always_inline]] inline Bounded either(Bounded one, Bounded other) {
   one.low = std::min(one.low, other.low);
   one.high = std::max(one.high, other.high);
   return one;

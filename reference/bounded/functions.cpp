@@ -26,7 +26,8 @@ double function_error(const Bounded& x) {
 }
 
 /// The result of a library's function.
-Bounded approximated(Bounded y, double relative = 0, double absolute = 0) {
+[[gnu::always_inline]] inline Bounded approximated(Bounded y, double relative = 0,
+                                                   double absolute = 0) {
   return rounded(widened(y, function_error(y) + relative, absolute));
 }
 

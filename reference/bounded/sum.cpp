@@ -7,9 +7,10 @@ Bounded Sum::total() const {
   sum.rounding = rounding_;
   if (rounding_ == nullptr) return sum;
   const bool exact = terms_ <= 1 || (whole_numbers_ && sizes_ * rounding_->accumulator.unit() <= 1);
+  if (exact) return rounded(sum);
   const bool only_counts = sizes_ > 1e-10 && (zeros_ + ones_ == terms_ || zeros_ + 1 == terms_);
   const double error = only_counts ? rounding_->count_error(terms_) : rounding_->sum_error(terms_);
-  return rounded(exact ? sum : widened(sum, 0, error * sizes_));
+  return rounded(widened(sum, 0, error * sizes_));
 }
 
 Bounded sum_of(std::span<const Bounded> terms, const Rounding* rounding) {

@@ -12,7 +12,13 @@ class Sum {
   explicit Sum(const Rounding* rounding) : rounding_(rounding) {}
 
   void add(const Bounded& term) {
-    exact_ = exact_ + unrounded(term);
+    if ((exact_.step | term.step) == 0) {
+      exact_.value += term.value;
+      exact_.low += term.low;
+      exact_.high += term.high;
+    } else {
+      exact_ = exact_ + unrounded(term);
+    }
     sizes_ += term.size();
     ++terms_;
     zeros_ += term.size() < 1e-30 ? 1 : 0;

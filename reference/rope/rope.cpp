@@ -60,16 +60,27 @@ struct Turn {
   double error;
 };
 
-[[gnu::flatten]] void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error,
-                                const FloatFormat& format, Bounded& a, Bounded& b) {
+/// For lanes that have bounds of their own, or slopes.
+void turn_bounds(const Turn& turn, Bounded& a, Bounded& b) {
   const Bounded x = unrounded(a);
   const Bounded y = unrounded(b);
-  // These two are the slopes. The error of the values is added below, for the pair as a whole.
+  // These two are the slopes. The error of the values is added later, for the pair as a whole.
   const double slope_error = x.step == 0 ? 0 : std::hypot(turn.cosine, turn.sine) * turn.error;
   const Bounded cosine = widened(turn.cosine, 0, slope_error);
   const Bounded sine = widened(turn.sine, 0, slope_error);
   a = x * cosine - y * sine;
   b = x * sine + y * cosine;
+}
+
+void turn_pair(const Evaluation& at, const Turn& turn, double tiny_error, const FloatFormat& format,
+               Bounded& a, Bounded& b) {
+  if (a.is_point() && b.is_point() && (a.step | b.step) == 0) {
+    const double x = a.value;
+    a = x * turn.cosine - b.value * turn.sine;
+    b = x * turn.sine + b.value * turn.cosine;
+  } else {
+    turn_bounds(turn, a, b);
+  }
   if (at.rounding == nullptr) return;
   const double error = std::sqrt(a.value * a.value + b.value * b.value) * turn.error + tiny_error;
   const auto with_error = [&](Bounded lane) {
