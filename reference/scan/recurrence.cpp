@@ -20,21 +20,43 @@ TEST_OPS_VECTORIZED double plain_inner(std::span<const double> a, std::span<cons
   return sum_in_lanes(a.size(), [&](size_t i) { return a[i] * b[i]; });
 }
 
-TEST_OPS_VECTORIZED double inner_of_sizes(std::span<const double> a,
-                                          std::span<const double> sizes) {
-  return sum_in_lanes(a.size(), [&](size_t i) { return std::abs(a[i]) * sizes[i]; });
+/// For each of the matrix's rows, the sum over its lanes of `term(element, factor of the lane)`.
+template <typename Term>
+TEST_OPS_VECTORIZED void add_over_lanes(const double* matrix, std::span<const double> factors,
+                                        std::span<double> sums, Term term) {
+  const size_t rows = sums.size();
+  double* __restrict sum = sums.data();
+  size_t lane = 0;
+  for (; lane + 4 <= factors.size(); lane += 4) {
+    const auto of = [&](size_t next, size_t row) {
+      return term(matrix[(lane + next) * rows + row], factors[lane + next]);
+    };
+    for (size_t i = 0; i < rows; ++i) sum[i] += (of(0, i) + of(1, i)) + (of(2, i) + of(3, i));
+  }
+  for (; lane < factors.size(); ++lane) {
+    for (size_t i = 0; i < rows; ++i) sum[i] += term(matrix[lane * rows + i], factors[lane]);
+  }
 }
 
-TEST_OPS_VECTORIZED double energy_of_products(std::span<const double> a,
-                                              std::span<const double> b) {
-  return sum_in_lanes(a.size(), [&](size_t i) { return a[i] * b[i] * (a[i] * b[i]); });
+/// The matrix is stored lane after lane. Without factors the sums are zero.
+template <typename Term>
+Values sums_over_lanes(const Values& matrix, int64_t rows, const Values& factors, Term term) {
+  Values sums(rows);
+  add_over_lanes(matrix.data(), factors, sums, term);
+  return sums;
 }
 
-/// Each element becomes `factor * decay * itself + (a * x + b * y)`.
-TEST_OPS_VECTORIZED void update_row(double* __restrict row, double factor, const Values& decay,
-                                    double a, const Values& x, double b, const Values& y) {
-  for (size_t i = 0; i < decay.size(); ++i)
-    row[i] = factor * decay[i] * row[i] + (a * x[i] + b * y[i]);
+constexpr auto plain_term = [](double element, double factor) { return element * factor; };
+constexpr auto size_term = [](double element, double factor) { return std::abs(element) * factor; };
+constexpr auto energy_term = [](double element, double factor) {
+  return element * factor * (element * factor);
+};
+
+/// Each element becomes `decay(i) * itself + (a * x + b * y)`.
+template <typename Decay>
+TEST_OPS_VECTORIZED void update_lane(double* __restrict lane, Decay decay, double a,
+                                     const Values& x, double b, const Values& y) {
+  for (size_t i = 0; i < x.size(); ++i) lane[i] = decay(i) * lane[i] + (a * x[i] + b * y[i]);
 }
 
 double length_of(const Values& x) {
@@ -47,9 +69,12 @@ Recurrence::Recurrence(const BoundedRow& state, int64_t lanes, const Rounding* r
     : lanes_(lanes),
       rows_(std::ssize(state) / lanes),
       rounding_(rounding),
-      state_(each_of(state, &Bounded::value)),
+      state_(state.size()),
       diagonal_(lanes),
       logarithm_sums_(lanes) {
+  for (int64_t i = 0; i < rows_; ++i) {
+    for (int64_t j = 0; j < lanes_; ++j) state_[j * rows_ + i] = state[i * lanes_ + j].value;
+  }
   widen_errors(std::sqrt(static_cast<double>(lanes)) *
                std::ranges::max(each_of(state, &Bounded::error)));
 }
@@ -76,7 +101,7 @@ void Recurrence::sum_logarithms(const Step& step) {
   recent_logarithms_.pop_front();
 }
 
-double Recurrence::step_error(const Step& step) const {
+double Recurrence::step_error(const Step& step, const Values& probed) const {
   // A term is rounded as a product, and in each of two additions.
   const auto error = [&](const Bounded& x) {
     return x.error() + 3 * rounding_->accumulator.worst_error() * x.size();
@@ -84,32 +109,28 @@ double Recurrence::step_error(const Step& step) const {
   Values decay_errors = each_of(step.decay, error);
   for (int64_t j = 0; j < lanes_; ++j)
     decay_errors[j] += 2 * f32_format.unit() * std::abs(logarithm_sums_[j]) * step.decay[j].size();
-  const Values probe = each_of(step.probe, &Bounded::value);
-  const Values probe_errors = dot_errors(step.probe);
+  const Values decayed = sums_over_lanes(state_, rows_, decay_errors, energy_term);
+  const Values probe_errors = sums_over_lanes(state_, rows_, dot_errors(step.probe), size_term);
   const double key = length_of(each_of(step.key, &Bounded::size));
   const double key_error = length_of(each_of(step.key, error));
   const double feedback = length_of(each_of(step.feedback, &Bounded::size));
   const double feedback_error = length_of(each_of(step.feedback, error));
   double largest = 0;
   for (int64_t i = 0; i < rows_; ++i) {
-    const double decayed = energy_of_products(decay_errors, row(i));
     double length =
-        std::sqrt(decayed) + step.value[i].error() * key + step.value[i].size() * key_error;
-    if (!probe.empty()) {
-      length += inner_of_sizes(row(i), probe_errors) * feedback +
-                std::abs(plain_inner(row(i), probe)) * feedback_error;
-    }
+        std::sqrt(decayed[i]) + step.value[i].error() * key + step.value[i].size() * key_error;
+    if (!step.probe.empty())
+      length += probe_errors[i] * feedback + std::abs(probed[i]) * feedback_error;
     largest = std::max(largest, length);
   }
   return largest + static_cast<double>(lanes_) * rounding_->underflow(rounding_->accumulator);
 }
 
 Values Recurrence::errors_times(const Values& x) const {
-  Values product(lanes_);
-  for (int64_t j = 0; j < lanes_; ++j) {
-    product[j] = diagonal_[j] * x[j];
-    if (!coupled_.empty()) product[j] += plain_inner(x, std::span(coupled_).subspan(j * lanes_));
-  }
+  Values product =
+      coupled_.empty() ? Values(lanes_) : sums_over_lanes(coupled_, lanes_, x, plain_term);
+  for (int64_t j = 0; j < lanes_; ++j)
+    product[j] = diagonal_[j] * x[j] + coupled_gain_ * product[j];
   return product;
 }
 
@@ -125,9 +146,13 @@ void Recurrence::map_errors(const Step& step) {
     for (int64_t j = 0; j < lanes_; ++j) {
       // The feedback damps only one symmetric matrix. A diagonal kept apart, or halves that were
       // rounded differently, would grow at each step and swamp it. This form rounds both alike.
-      coupled_[j * (lanes_ + 1)] += std::exchange(diagonal_[j], 0);
-      update_row(&coupled_[j * lanes_], w[j], w, c[j], b, b[j], c);
+      const auto decay = [&, own = w[j], gain = coupled_gain_](size_t i) {
+        return own * w[i] * gain;
+      };
+      update_lane(&coupled_[j * lanes_], decay, c[j], b, b[j], c);
+      coupled_[j * (lanes_ + 1)] += w[j] * w[j] * std::exchange(diagonal_[j], 0);
     }
+    coupled_gain_ = 1;
   }
   for (int64_t j = 0; j < lanes_; ++j) diagonal_[j] *= w[j] * w[j];
 }
@@ -135,48 +160,49 @@ void Recurrence::map_errors(const Step& step) {
 /// To the ellipsoid of least trace that holds each sum of an old error and one of this length.
 void Recurrence::widen_errors(double length) {
   double trace = std::reduce(diagonal_.begin(), diagonal_.end());
-  for (size_t i = 0; i < coupled_.size(); i += lanes_ + 1) trace += coupled_[i];
+  for (size_t i = 0; i < coupled_.size(); i += lanes_ + 1) trace += coupled_gain_ * coupled_[i];
   // Any positive radius gives a bound. The floor keeps the growth of vanished errors finite.
   const double radius = std::max(
       {std::sqrt(std::max(trace, 0.0) / static_cast<double>(lanes_)), length / 64, 1e-300});
   const double growth = 1 + length / radius;
-  for (double& entry : coupled_) entry *= growth;
+  if (!coupled_.empty()) coupled_gain_ *= growth;
   for (double& entry : diagonal_) entry = growth * entry + length * (length + radius);
 }
 
 void Recurrence::advance(const Step& step) {
+  const Values probed =
+      sums_over_lanes(state_, rows_, each_of(step.probe, &Bounded::value), plain_term);
   if (keeps_bounds()) {
     if (rounding_->scan_chunk > 1) sum_logarithms(step);
-    const double length = step_error(step);
+    const double length = step_error(step, probed);
     map_errors(step);
     widen_errors(length);
   }
-  const Values decay = each_of(step.decay, &Bounded::value);
-  const Values key = each_of(step.key, &Bounded::value);
-  const Values probe = each_of(step.probe, &Bounded::value);
-  Values feedback = each_of(step.feedback, &Bounded::value);
-  feedback.resize(lanes_);
-  for (int64_t i = 0; i < rows_; ++i)
-    update_row(&state_[i * lanes_], 1, decay, step.value[i].value, key, plain_inner(probe, row(i)),
-               feedback);
+  const Values values = each_of(step.value, &Bounded::value);
+  for (int64_t j = 0; j < lanes_; ++j) {
+    const auto decay = [own = step.decay[j].value](size_t /*row*/) { return own; };
+    update_lane(&state_[j * rows_], decay, step.key[j].value, values,
+                step.feedback.empty() ? 0 : step.feedback[j].value, probed);
+  }
 }
 
 BoundedRow Recurrence::read(const BoundedRow& query) const {
   const Values q = each_of(query, &Bounded::value);
-  BoundedRow products;
-  for (int64_t i = 0; i < rows_; ++i) products.emplace_back(plain_inner(row(i), q), rounding_);
+  const Values values = sums_over_lanes(state_, rows_, q, plain_term);
+  BoundedRow products(rows_);
+  for (int64_t i = 0; i < rows_; ++i) products[i] = {values[i], rounding_};
   if (!keeps_bounds()) return products;
   const double carried = std::sqrt(std::max(plain_inner(q, errors_times(q)), 0.0));
-  const Values errors = dot_errors(query);
-  for (int64_t i = 0; i < rows_; ++i)
-    products[i] = widened(products[i], 0, carried + inner_of_sizes(row(i), errors));
+  const Values errors = sums_over_lanes(state_, rows_, dot_errors(query), size_term);
+  for (int64_t i = 0; i < rows_; ++i) products[i] = widened(products[i], 0, carried + errors[i]);
   return products;
 }
 
 Bounded Recurrence::at(int64_t row, int64_t lane) const {
-  const double squared = diagonal_[lane] + (coupled_.empty() ? 0 : coupled_[lane * (lanes_ + 1)]);
+  const double squared =
+      diagonal_[lane] + (coupled_.empty() ? 0 : coupled_gain_ * coupled_[lane * (lanes_ + 1)]);
   return rounded(
-      widened({state_[row * lanes_ + lane], rounding_}, 0, std::sqrt(std::max(squared, 0.0))));
+      widened({state_[lane * rows_ + row], rounding_}, 0, std::sqrt(std::max(squared, 0.0))));
 }
 
 }  // namespace test_ops

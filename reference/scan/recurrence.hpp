@@ -31,13 +31,10 @@ class Recurrence {
 
  private:
   bool keeps_bounds() const { return rounding_ != nullptr && !rounding_->is_kernel; }
-  std::span<const double> row(int64_t index) const {
-    return std::span(state_).subspan(index * lanes_, lanes_);
-  }
   /// For each lane, what a unit of the state adds to the error of its product with `x`.
   Values dot_errors(const BoundedRow& x) const;
   /// The length of the largest error that the step's own rounding gives a row.
-  double step_error(const Step& step) const;
+  double step_error(const Step& step, const Values& probed) const;
   void sum_logarithms(const Step& step);
   void map_errors(const Step& step);
   void widen_errors(double length);
@@ -47,11 +44,14 @@ class Recurrence {
   int64_t lanes_;
   int64_t rows_;
   const Rounding* rounding_;
+  /// Lane after lane, so that a loop over the rows vectorizes.
   Values state_;
   /// The error along x is at most sqrt(x' E x), with E the sum of this diagonal and this matrix.
   Values diagonal_;
   /// Empty until a step has feedback.
   Values coupled_;
+  /// A factor of that matrix, which the next step applies as it passes over it anyway.
+  double coupled_gain_ = 1;
   /// The size of the logarithm of each lane's decay, for the tokens that may share a chunk.
   std::deque<Values> recent_logarithms_;
   Values logarithm_sums_;
