@@ -77,22 +77,28 @@ int64_t Window::output_size(size_t axis) const {
                     : (length + 2 * padding - reach) / stride + 1;
 }
 
-std::vector<int64_t> Window::sources(int64_t position) const {
-  const Shape at = coordinates({output_size(0), output_size(1), output_size(2), 1}, position);
-  const auto& [across, down, deep] = slides;
-  std::vector<int64_t> found;
-  found.reserve(taps());
+WindowWalk::WindowWalk(const Window& window, int64_t first_position)
+    : window_(window),
+      sizes_{window.output_size(0), window.output_size(1), window.output_size(2), 1},
+      at_(coordinates(sizes_, first_position)),
+      sources_(window.taps()) {}
+
+const std::vector<int64_t>& WindowWalk::next_sources() {
+  const auto& [across, down, deep] = window_.slides;
+  auto source = sources_.begin();
   for (int64_t k = 0; k < deep.taps; ++k) {
-    const int64_t z = source_along(deep, transposed, at[2], k);
+    const int64_t z = source_along(deep, window_.transposed, at_[2], k);
     for (int64_t j = 0; j < down.taps; ++j) {
-      const int64_t y = source_along(down, transposed, at[1], j);
+      const int64_t y = source_along(down, window_.transposed, at_[1], j);
       for (int64_t i = 0; i < across.taps; ++i) {
-        const int64_t x = source_along(across, transposed, at[0], i);
-        found.push_back(std::min({x, y, z}) < 0 ? -1 : (z * down.length + y) * across.length + x);
+        const int64_t x = source_along(across, window_.transposed, at_[0], i);
+        *source++ = std::min({x, y, z}) < 0 ? -1 : (z * down.length + y) * across.length + x;
       }
     }
   }
-  return found;
+  for (size_t axis = 0; axis < window_.slides.size() && ++at_[axis] == sizes_[axis]; ++axis)
+    at_[axis] = 0;
+  return sources_;
 }
 
 std::vector<Window> window_forms(const SuiteRequest& request, size_t dimensions) {

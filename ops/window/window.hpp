@@ -37,9 +37,20 @@ struct Window {
   int64_t taps() const { return checked_product({slides[0].taps, slides[1].taps, slides[2].taps}); }
   /// The elements of one channel of the input.
   int64_t volume() const { return slides[0].length * slides[1].length * slides[2].length; }
-  /// The element of a channel under each tap, at one position of the output; -1 where there is
-  /// none.
-  std::vector<int64_t> sources(int64_t position) const;
+};
+
+/// Visits the positions of a channel of the output in order, and then starts again.
+class WindowWalk {
+ public:
+  explicit WindowWalk(const Window& window, int64_t first_position = 0);
+  /// The element of a channel of the input under each tap; -1 where there is none.
+  const std::vector<int64_t>& next_sources();
+
+ private:
+  Window window_;
+  Shape sizes_;
+  Shape at_;
+  std::vector<int64_t> sources_;
 };
 
 inline Window window_of(const Node& node) {

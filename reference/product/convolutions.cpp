@@ -33,8 +33,9 @@ Matrix patches_of(const float* channels, const Window& window, const FilterGroup
                   int64_t first_position, int64_t count) {
   Matrix patches(group.channels * window.taps(), count);
   auto value = patches.values.begin();
+  WindowWalk walk(window, first_position);
   for (int64_t position = 0; position < count; ++position) {
-    const std::vector<int64_t> sources = window.sources(first_position + position);
+    const std::vector<int64_t>& sources = walk.next_sources();
     for (int64_t channel = 0; channel < group.channels; ++channel) {
       const float* volume = channels + (group.first_channel + channel) * window.volume();
       for (const int64_t source : sources) *value++ = source < 0 ? 0 : volume[source];

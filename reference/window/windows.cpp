@@ -10,13 +10,14 @@ namespace {
 void unfold(const Evaluation& at) {
   const Window window = window_of(at.node);
   const BoundedRow input = at.inputs[1].read_all_exactly();
+  const int64_t positions = window.output_size();
+  WindowWalk walk(window);
   BoundedRow patch;
   for (int64_t row = 0; row < at.output.rows(); ++row) {
-    const std::vector<int64_t> sources = window.sources(row % window.output_size());
+    const std::vector<int64_t>& sources = walk.next_sources();
     patch.clear();
     for (int64_t channel = 0; channel < window.channels; ++channel) {
-      const int64_t first =
-          (row / window.output_size() * window.channels + channel) * window.volume();
+      const int64_t first = (row / positions * window.channels + channel) * window.volume();
       for (const int64_t source : sources) patch.push_back(source < 0 ? 0 : input[first + source]);
     }
     at.write(row, patch);
@@ -28,19 +29,20 @@ void fold(const Evaluation& at) {
   const Window window = window_of(at.node);
   const BoundedRow columns = at.inputs[0].read_all();
   const int64_t taps = window.taps();
-  BoundedRow out(at.output.elements());
-  for (int64_t position = 0; position < window.output_size(); ++position) {
-    const std::vector<int64_t> times = window.sources(position);
-    for (int64_t channel = 0; channel < window.channels; ++channel) {
+  BoundedRow out(at.output.shape[0]);
+  WindowWalk walk(window);
+  for (int64_t channel = 0; channel < window.channels; ++channel) {
+    for (Bounded& value : out) {
+      const std::vector<int64_t>& times = walk.next_sources();
       Sum sum(at.rounding);
       for (int64_t tap = 0; tap < taps; ++tap) {
         if (times[tap] >= 0)
           sum.add(columns[(times[tap] * window.channels + channel) * taps + tap]);
       }
-      out[channel * window.output_size() + position] = sum.total();
+      value = sum.total();
     }
+    at.write(channel, out);
   }
-  at.write_all(out);
 }
 
 Bounded pooled(const Evaluation& at, const Window& window, bool average, const BoundedRow& inside,
@@ -63,14 +65,16 @@ void pool(const Evaluation& at) {
   const Window window = window_of(at.node);
   const bool average = at.node.integer("pool_type") == 1;
   const BoundedRow input = at.inputs[0].read_all();
+  const int64_t positions = window.output_size();
+  WindowWalk walk(window);
   BoundedRow inside;
   BoundedRow out(at.output.shape[0]);
   for (int64_t row = 0, index = 0; row < at.output.rows(); ++row) {
+    const Bounded* channel = &input[index / positions * window.volume()];
     for (Bounded& value : out) {
       inside.clear();
-      for (const int64_t source : window.sources(index % window.output_size())) {
-        if (source >= 0)
-          inside.push_back(input[index / window.output_size() * window.volume() + source]);
+      for (const int64_t source : walk.next_sources()) {
+        if (source >= 0) inside.push_back(channel[source]);
       }
       value = pooled(at, window, average, inside, index++);
     }
