@@ -1,6 +1,7 @@
 #include "reference/evaluate.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "ops/graph/gradient.hpp"
 #include "reference/bounded/tape.hpp"
@@ -41,15 +42,43 @@ PieceSink narrowing_to(const FloatFormat& format, const PieceSink& take) {
   };
 }
 
+/// Joins short rows that follow each other, since a sink spends more on a call than on them.
+class JoiningSink {
+ public:
+  explicit JoiningSink(const RowSink& sink) : sink_(sink) {}
+
+  void add(const Type& type, int64_t first, const BoundedRow& values) {
+    constexpr size_t long_enough = 256;
+    const bool is_short = values.size() < long_enough / 8 && !type.quantized();
+    if (!is_short || &type != type_ || first != first_ + std::ssize(held_) ||
+        held_.size() >= long_enough)
+      flush();
+    if (!is_short) return sink_(type, first, values);
+    if (held_.empty()) std::tie(type_, first_) = std::pair(&type, first);
+    held_.insert(held_.end(), values.begin(), values.end());
+  }
+
+  /// Call it while the last type still exists.
+  void flush() {
+    if (!held_.empty()) sink_(*type_, first_, held_);
+    held_.clear();
+  }
+
+ private:
+  const RowSink& sink_;
+  const Type* type_ = nullptr;
+  int64_t first_ = 0;
+  BoundedRow held_;
+};
+
 class GraphEvaluation {
  public:
   GraphEvaluation(const Graph& graph, const Sample& sample, const RowSink& sink)
       : graph_(graph),
         sink_(sink),
         storages_(graph, sample),
-        // Earlier nodes make a written graph's operands, so those are neither exact nor
-        // independent.
-        data_{{}, sample.codecs, graph.as_written ? Draw{Profile::capture} : sample.draw} {}
+        data_{{}, sample.codecs, sample.draw},
+        drawn_(sample.draw.profile) {}
 
   void run(const NodeMethods& methods) {
     std::optional<Tape> tape;
@@ -78,14 +107,15 @@ class GraphEvaluation {
     return std::nullopt;
   }
 
-  void hand_over(const View& output) const {
+  void hand_over(const View& output) {
     const Operand bounds = storages_.bounds_of(output);
     const int64_t first = first_among_outputs(output).value();
     BoundedRow values;
     for (int64_t row = 0; row < bounds.rows(); ++row) {
       bounds.read_exactly(row, values);
-      sink_(bounds.type(), first + row * bounds.shape()[0], values);
+      sink_.add(bounds.type(), first + row * bounds.shape()[0], values);
     }
+    sink_.flush();
   }
 
   std::span<const double> answer_in(const Method& method, size_t storage) const {
@@ -99,6 +129,7 @@ class GraphEvaluation {
     const Node& node = graph_.nodes[index];
     const std::vector<View> parts = node.written();
     if (parts.empty()) return;
+    data_.draw.profile = profile_of_operands(graph_, index, drawn_);
     std::vector<std::optional<int64_t>> firsts;
     for (const View& part : parts) {
       storages_.prepare(part.storage, index, methods[0].rounding);
@@ -109,9 +140,10 @@ class GraphEvaluation {
     apply_each(node, methods, [&](const Piece& piece, const BoundedRow& values) {
       const View& part = parts[piece.part];
       if (const auto first = firsts[piece.part])
-        sink_(*piece.type, *first + piece.row * part.layout.shape[0] + piece.lane, values);
+        sink_.add(*piece.type, *first + piece.row * part.layout.shape[0] + piece.lane, values);
       storages_.write(part, piece.row, piece.lane, values);
     });
+    sink_.flush();
     if (!graph_.as_written) return;
     for (const View& part : parts) storages_.settle(part.storage, index);
   }
@@ -163,13 +195,29 @@ class GraphEvaluation {
   }
 
   const Graph& graph_;
-  const RowSink& sink_;
+  JoiningSink sink_;
   StorageValues storages_;
-  /// What formulas know of the sample: its codecs, and the kind of its data.
-  const Sample data_;
+  /// What the present node's formula knows of the sample: its codecs, and the kind of its data.
+  Sample data_;
+  Profile drawn_;
 };
 
 }  // namespace
+
+Profile profile_of_operands(const Graph& graph, size_t node, Profile drawn) {
+  if (!graph.as_written) return drawn;
+  std::set<size_t> seen;
+  const auto is_independent = [&](const std::optional<View>& operand) {
+    return !operand ||
+           (seen.insert(operand->storage).second &&
+            std::ranges::none_of(std::span(graph.nodes).first(node), [&](const Node& earlier) {
+              return earlier.writes(operand->storage);
+            }));
+  };
+  return drawn == Profile::uniform && std::ranges::all_of(graph.nodes[node].inputs, is_independent)
+             ? drawn
+             : Profile::capture;
+}
 
 void evaluate_graph(const Graph& graph, const Sample& sample, const NodeMethods& methods,
                     const RowSink& sink) {

@@ -52,16 +52,32 @@ void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row,
   widen(std::as_bytes(std::span(floats)).data(), values);
 }
 
+void read_elements(const Codecs& codecs, const Tensor& tensor, int64_t first,
+                   std::span<double> values) {
+  // A dense tensor is one long row, however short its own rows are.
+  if (tensor.is_dense() && std::string_view(tensor.type.name) == "f32")
+    return widen(tensor.data + first * sizeof(float), values);
+  const int64_t length = tensor.shape[0];
+  while (!values.empty()) {
+    const int64_t lane = first % length;
+    const int64_t count = std::min(length - lane, std::ssize(values));
+    if (count == length) {
+      read_values(codecs, tensor, first / length, values.first(count));
+    } else {
+      const Tensor piece{{tensor.type, {count, 1, 1, 1}, tensor.strides},
+                         tensor.row(first / length) + lane * tensor.strides[0]};
+      read_values(codecs, piece, 0, values.first(count));
+    }
+    first += count;
+    values = values.subspan(count);
+  }
+}
+
 Values read_outputs(const std::vector<Tensor>& outputs, const Codecs& codecs) {
   Values values;
-  for (Tensor tensor : outputs) {
-    // A dense tensor is one long row, however short its own rows are.
-    if (tensor.is_dense() && tensor.type.name == "f32")
-      tensor = {Layout::dense(tensor.type, {tensor.elements(), 1, 1, 1}), tensor.data};
+  for (const Tensor& tensor : outputs) {
     values.resize(values.size() + tensor.elements());
-    const auto own = std::span(values).last(tensor.elements());
-    for (int64_t row = 0; row < tensor.rows() && !own.empty(); ++row)
-      read_values(codecs, tensor, row, own.subspan(row * tensor.shape[0], tensor.shape[0]));
+    read_elements(codecs, tensor, 0, std::span(values).last(tensor.elements()));
   }
   return values;
 }

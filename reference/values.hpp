@@ -12,6 +12,9 @@ using Values = std::vector<double>;
 
 /// One row of a tensor of any type, under any strides.
 void read_values(const Codecs& codecs, const Tensor& tensor, int64_t row, std::span<double> values);
+/// Successive elements, from the one with this index on. A block type needs whole rows.
+void read_elements(const Codecs& codecs, const Tensor& tensor, int64_t first,
+                   std::span<double> values);
 /// All the rows of each.
 Values read_outputs(const std::vector<Tensor>& outputs, const Codecs& codecs);
 /// One row the other way. A float rounds to nearest, and an integer toward zero.

@@ -174,17 +174,17 @@ Expectation expect_by_formulas(const Graph& graph, const Sample& sample,
   return {std::move(outputs), std::move(limits)};
 }
 
-void expect_each_row(const Graph& graph, const Sample& sample, const Contract& contract,
+void expect_each_run(const Graph& graph, const Sample& sample, const Contract& contract,
                      const ExpectationSink& sink) {
   const Rounding rounding = rounding_in(graph, contract);
   const Method method{.rounding = &rounding, .output = contract.output};
   Expectation own{{}, {.element = {}, .bit_for_bit = is_compared_bit_for_bit(graph)}};
   const ExpectedValues expected_at = true_values_into(own.outputs);
   evaluate_graph(graph, sample, {{method}},
-                 [&](const Type& type, int64_t first, const BoundedRow& row) {
-                   own.outputs.resize(row.size());
-                   own.limits.element.resize(row.size());
-                   for_each_stored_part(type, row, [&](size_t lane, const StoredBounds& part) {
+                 [&](const Type& type, int64_t first, const BoundedRow& run) {
+                   own.outputs.resize(run.size());
+                   own.limits.element.resize(run.size());
+                   for_each_stored_part(type, run, [&](size_t lane, const StoredBounds& part) {
                      part.find_limits(expected_at(lane, part), &own.limits.element[lane]);
                    });
                    own.limits.energy = worst_case_energy(own.limits.element);

@@ -16,8 +16,8 @@ Limits formula_limits(const Graph& graph, const Sample& sample, const Values& ex
 /// The same with the true values, for a graph that has only one right answer.
 Expectation expect_by_formulas(const Graph& graph, const Sample& sample,
                                const NodeContracts& contracts);
-/// The same for each row in turn, for one node whose output has a plain type.
-void expect_each_row(const Graph& graph, const Sample& sample, const Contract& contract,
+/// The same for a few rows at a time, for one node whose output has a plain type.
+void expect_each_run(const Graph& graph, const Sample& sample, const Contract& contract,
                      const ExpectationSink& sink);
 
 }  // namespace test_ops

@@ -28,8 +28,8 @@ struct Expectation {
   Limits limits;
 };
 
-/// Takes those of one row, and where it starts among the outputs.
-using ExpectationSink = std::function<void(int64_t first, const Expectation& row)>;
+/// Takes those of some successive outputs, and the index of the first.
+using ExpectationSink = std::function<void(int64_t first, const Expectation& run)>;
 
 /// In place of an element's limit, where the contract allows any value.
 inline constexpr double no_limit = -1;

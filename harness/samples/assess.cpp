@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ops/composite/graph_case.hpp"
+#include "reference/evaluate.hpp"
 #include "reference/reference.hpp"
 #include "reference/values.hpp"
 #include "tolerances/comparing/row_by_row.hpp"
@@ -182,7 +183,7 @@ Outcome assess_outputs(const Criteria& criteria, const Sample& sample) {
     if (output.elements() > most_explained_outputs) {
       outcome.reason = verdict.worst < 0
                            ? "the total error is too large"
-                           : fmt::format("output [{}] is wrong, and none in an earlier row",
+                           : fmt::format("output [{}] is wrong, and perhaps others",
                                          fmt::join(coordinates(output.shape, verdict.worst), ","));
       return outcome;
     }
@@ -217,7 +218,7 @@ Assessment assess_values(const Criteria& criteria, const Sample& sample, const V
   // The op's own model also limits the total error, which a graph's bounds cannot.
   const LoweredScript& lowered = graph->lowered();
   Sample alone = sample;
-  alone.draw.profile = Profile::capture;
+  alone.draw.profile = profile_of_operands(lowered.graph, 0, sample.draw.profile);
   alone.operands.inputs.clear();
   for (const auto& view : lowered.graph.nodes[0].inputs)
     alone.operands.inputs.push_back(sample.operands.tensor(view));

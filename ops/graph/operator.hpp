@@ -91,8 +91,8 @@ enum class Trait {
   sums_exponentials,
   /// It may give -inf on purpose.
   makes_masked,
-  /// Its formula writes the rows in order, as those of all that work on rows do.
-  writes_in_order,
+  /// Its result is an operand with some elements replaced, so no row is final before the end.
+  patches_operand,
   /// It gives memory another shape, and computes nothing.
   only_renames
 };

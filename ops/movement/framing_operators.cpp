@@ -216,7 +216,7 @@ const Operator ops::top_k_mask{
                  {"extra", Strides::any, OperandRole::picks, true}},
     .result = sparse_mask_result,
     .types = {"f32", "f16"},
-    .traits = {Trait::makes_masked, Trait::writes_in_order},
+    .traits = {Trait::makes_masked},
     .bound = [](const Node& node) { return node.shape(0)[0]; }};
 
 }  // namespace test_ops

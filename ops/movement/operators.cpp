@@ -105,6 +105,7 @@ Operator inserting(std::string_view name, std::string_view summary, TypeNames ty
           .result = inserted_result,
           .types = std::move(types),
           .in_place = InPlace::allowed,
+          .traits = {Trait::patches_operand},
           .trained = {0, 1},
           .missing_variant = [](const Node& node) -> std::string {
             return node.type(0) == node.type(1) ? "" : "tensors of two types";
@@ -145,7 +146,6 @@ const Operator ops::get_rows{
     .summary = "Picks rows of a table by their numbers, as f32; integers stay what they are",
     .operands = {{"table"}, {"numbers", Strides::whole_rows, OperandRole::row_numbers}},
     .result = picked_rows,
-    .traits = {Trait::writes_in_order},
     .trained = {0},
     .missing_variant =
         [](const Node& node) {
@@ -162,6 +162,7 @@ const Operator ops::set_rows{
                  {"places", Strides::any, OperandRole::distinct_row_numbers},
                  {"cache", Strides::whole_rows, OperandRole::cache}},
     .result = cache_result,
+    .traits = {Trait::patches_operand},
     .missing_variant =
         [](const Node& node) { return missing_conversion(node.type(0), node.type(2)); },
     .bound = [](const Node& node) { return node.shape(2)[1]; }};

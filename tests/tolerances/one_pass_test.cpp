@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "reference/evaluate.hpp"
 #include "tests/drawn_sample.hpp"
 #include "tolerances/comparing/row_by_row.hpp"
 
@@ -35,10 +36,14 @@ TEST(OnePass, AttentionThroughBlasIsThatOfPlainLoops) {
 }
 
 TEST(RowByRow, GivesTheVerdictOfTheWholeOutput) {
-  int judged = 0;
-  for (const Case& subject : default_cases()) {
-    if (!can_judge_row_by_row(subject)) continue;
-    ++judged;
+  std::vector<Case> cases = default_cases();
+  std::erase_if(cases, std::not_fn(can_judge_row_by_row));
+  // Pieces of rows, rows out of order, and many short rows with gaps between them.
+  for (const char* text : {"CONCAT(type=f16,dim=0)", "CONCAT(dim=1)",
+                           "CPY(type_dst=f16,ne=[3,70,5,2],permute_dst=[0,2,1,3])"})
+    cases.push_back(parse_case(text));
+  for (const Case& subject : cases) {
+    ASSERT_TRUE(can_judge_row_by_row(subject));
     SCOPED_TRACE(case_text(subject));
     DrawnSample drawn(case_text(subject), {Profile::hard});
     const DrawnSample kernel(case_text(subject), {Profile::hard});
@@ -68,7 +73,16 @@ TEST(RowByRow, GivesTheVerdictOfTheWholeOutput) {
       }
     }
   }
-  EXPECT_GT(judged, 40);
+  EXPECT_GT(cases.size(), 60U);
+}
+
+TEST(Operands, CountAsIndependentOnlyIfTheyAreSeparateUniformInputs) {
+  const Graph graph =
+      graph_of(parse_case("GRAPH(a=f32[8,2],b=f32[8,2],x=add[a,b],y=add[a,a],z=add[x,b])"));
+  EXPECT_EQ(profile_of_operands(graph, 0, Profile::uniform), Profile::uniform);
+  EXPECT_EQ(profile_of_operands(graph, 0, Profile::exact), Profile::capture);
+  EXPECT_EQ(profile_of_operands(graph, 1, Profile::uniform), Profile::capture);
+  EXPECT_EQ(profile_of_operands(graph, 2, Profile::uniform), Profile::capture);
 }
 
 TEST(Compare, OneWrongElementFailsWhereverItLies) {

@@ -1,5 +1,6 @@
 #include "tolerances/comparing/row_by_row.hpp"
 
+#include "reference/reference.hpp"
 #include "tolerances/comparing/error_totals.hpp"
 #include "tolerances/formula_limits.hpp"
 
@@ -10,19 +11,20 @@ Verdict verdict_by_rows(const Case& subject, const Sample& sample, const Contrac
                         std::optional<double> threshold) {
   const Tensor& output = sample.computed->output();
   ErrorTotals totals;
-  Values got(output.shape[0]);
-  int64_t rows = 0;
+  Values got;
+  int64_t judged = 0;
   int64_t first_wrong = -1;
   const Limits none;
-  expect_each_row(graph_of(subject), sample, contract, [&](int64_t first, const Expectation& row) {
-    if (first != rows * output.shape[0] || row.outputs.size() != got.size())
-      throw std::logic_error("the reference gave the rows of an output out of order");
-    read_values(sample.codecs, output, rows++, got);
-    totals.add(got, row.outputs, threshold ? none : row.limits);
+  expect_each_run(graph_of(subject), sample, contract, [&](int64_t first, const Expectation& run) {
+    got.resize(run.outputs.size());
+    read_elements(sample.codecs, output, first, got);
+    judged += std::ssize(got);
+    totals.add(got, run.outputs, threshold ? none : run.limits);
     if (first_wrong < 0 && totals.has_wrong_output())
-      first_wrong = first + compare(got, row.outputs, threshold ? none : row.limits).worst;
+      first_wrong = first + compare(got, run.outputs, threshold ? none : run.limits).worst;
   });
-  if (rows != output.rows()) throw std::logic_error("the reference left out rows of an output");
+  if (judged != output.elements())
+    throw std::logic_error("the reference did not give each element of an output once");
   if (threshold) totals.limit_nmse(*threshold);
   Verdict verdict = totals.verdict();
   verdict.worst = first_wrong;
@@ -36,9 +38,10 @@ bool can_judge_row_by_row(const Case& subject) {
   const Node* node = graph.sole_node();
   if (node == nullptr || graph.outputs.size() > 1 || graph.outputs[0].layout.type.quantized())
     return false;
-  const Family family = node->op->family;
-  return family == Family::elementwise || family == Family::reduction || family == Family::rope ||
-         node->op->has(Trait::writes_in_order);
+  constexpr std::array limited_by_formulas = {Family::elementwise, Family::reduction, Family::rope,
+                                              Family::movement, Family::window};
+  return std::ranges::count(limited_by_formulas, node->op->family) > 0 &&
+         !node->op->has(Trait::patches_operand) && !allows_several_answers(subject);
 }
 
 Verdict judge_row_by_row(const Case& subject, const Sample& sample, const Tolerance& tolerance) {
