@@ -102,6 +102,8 @@ const std::vector<BlockFormat>& block_formats() {
   static const Levels doubled_e2m1 =
       table({0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12});
   static const Levels ternary = {{-1, 0, 1, 2}, -1, 1};
+  static const Levels folded_ternary = {
+      .values = ternary.values, .lowest = -1, .highest = 1, .folded_zero = 1};
   static const std::vector<BlockFormat> formats = {
       {"q4_0", 32, planes<32, BitPlane<2, 4, 16>>(), single<0>(), folded(8)},
       {"q4_1", 32, planes<32, BitPlane<4, 4, 16>>(), single_with_offset<4>(), consecutive(0, 15)},
@@ -126,7 +128,7 @@ const std::vector<BlockFormat>& block_formats() {
       {"mxfp4", 32, planes<32, BitPlane<1, 4, 16>>(), exponent_byte(), doubled_e2m1},
       {"nvfp4", 16, planes<64, BitPlane<4, 4, 8>>(), e4m3_bytes(), doubled_e2m1},
       {"tq1_0", 256, {TernaryDigits::load, TernaryDigits::store}, single<52>(), ternary},
-      {"tq2_0", 256, planes<256, BitPlane<0, 2, 32>>(), single<64>(), ternary},
+      {"tq2_0", 256, planes<256, BitPlane<0, 2, 32>>(), single<64>(), folded_ternary},
       {"q1_0", 128, planes<128, BitPlane<2, 1, 1>>(), single<0>(), table({-1, 1})},
       {"q2_0", 64, planes<64, BitPlane<2, 2, 1>>(), single<0>(), ternary},
   };

@@ -163,5 +163,47 @@ TEST(RoundedKernels, AFlooredExponentLeavesMaskedLanesATrace) {
   EXPECT_GT(breaches("f32", text, kernel), 0);
 }
 
+/// A product in f32 that multiplies each group's offset by the sum of its activations.
+Values product_with_offsets_apart(const std::string& text, Draw draw) {
+  const DrawnSample drawn(text, draw);
+  const Tensor& weights = drawn.sample.input(0);
+  const Tensor& activations = drawn.sample.input(1);
+  std::vector<float> w(weights.shape[0]);
+  std::vector<float> x(w.size());
+  std::vector<float> offsets(w.size() / group_size);
+  Values out;
+  for (int64_t column = 0; column < activations.rows(); ++column) {
+    drawn.codecs.read_row(activations, column, x);
+    for (int64_t row = 0; row < weights.rows(); ++row) {
+      drawn.codecs.read_row(weights, row, w);
+      drawn.codecs.of(weights.type).decode_offsets(weights.row(row), offsets);
+      float total = 0;
+      for (size_t group = 0; group < offsets.size(); ++group) {
+        float of_codes = 0;
+        float sum = 0;
+        for (size_t i = group * group_size; i < (group + 1) * group_size; ++i) {
+          of_codes += (w[i] - offsets[group]) * x[i];
+          sum += x[i];
+        }
+        total += of_codes + offsets[group] * sum;
+      }
+      out.push_back(total);
+    }
+  }
+  return out;
+}
+
 }  // namespace
+TEST(RoundedKernels, MayMultiplyTheOffsetsOfWeightsApartInF32) {
+  for (const std::string type : {"q4_0", "q5_0", "q4_1", "q2_K", "q4_K", "tq2_0"}) {
+    SCOPED_TRACE(type);
+    ASSERT_TRUE(Codecs().of(type_named(type)).has_offsets());
+    const std::string text = "MUL_MAT(type_a=" + type + ",m=33,n=4,k=256)";
+    EXPECT_EQ(
+        breaches("f32", text, [&](Draw draw) { return product_with_offsets_apart(text, draw); }),
+        0);
+    EXPECT_GT(breaches("f32", text, 1, round_to_f16), 8);
+  }
+}
+
 }  // namespace test_ops
