@@ -31,8 +31,8 @@ include(cmake/Cuda.cmake)
 include(cmake/Version.cmake)
 
 file(GLOB backend_rules RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tolerances/backends/*.toml)
-embed_files(seeds/additions.txt seeds/constructors.txt seeds/grids.txt seeds/rare_types.txt seeds/regressions.txt
-            seeds/retained.txt tolerances/classic.toml
+embed_files(seeds/additions.txt seeds/constructors.txt seeds/grids.txt seeds/mixed_types.txt
+            seeds/rare_types.txt seeds/regressions.txt seeds/retained.txt tolerances/classic.toml
             tolerances/contracts.toml tolerances/known-ggml.toml tolerances/lenient.toml ${backend_rules}
             harness/report/html/page.html harness/report/html/elements.js
             harness/report/html/charts.js harness/report/html/cases.js harness/report/html/page.js)

@@ -12,6 +12,7 @@
 #include "seeds/additions.txt.hpp"
 #include "seeds/constructors.txt.hpp"
 #include "seeds/grids.txt.hpp"
+#include "seeds/mixed_types.txt.hpp"
 #include "seeds/rare_types.txt.hpp"
 #include "seeds/regressions.txt.hpp"
 #include "seeds/retained.txt.hpp"
@@ -89,6 +90,9 @@ std::vector<Case> cases_of_op(const Recipe& op, const SuiteRequest& request) {
   if (has_later_types)
     std::ranges::copy_if(derived_cases(op, request, has_later_type), std::back_inserter(cases),
                          has_later_type);
+  // Only ggml gets them, since a user's kernel may take every 16-bit tensor for f16.
+  if (is_large && request.arranges_memory && op.family != Family::graph)
+    append(cases, retyped_cases(cases));
   return cases;
 }
 
@@ -116,7 +120,10 @@ std::vector<Case> suite_cases(const SuiteRequest& request, const RecipeFilter& w
   if (is_large) add_listed(embedded::retained_txt);
   if (is_large) add_listed(embedded::rare_types_txt);
   if (is_large || request.size == SuiteSize::quick) add_listed(embedded::additions_txt);
-  if (is_large && request.arranges_memory) add_listed(embedded::constructors_txt);
+  if (is_large && request.arranges_memory) {
+    add_listed(embedded::constructors_txt);
+    append(cases, grid_cases(embedded::mixed_types_txt, request.types, wanted));
+  }
   if (is_large && !request.on_host)
     append(cases, grid_cases(embedded::grids_txt, request.types, wanted));
   // The kind of data matters to a kernel, and not to a cut between layers.

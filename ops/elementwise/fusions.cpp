@@ -35,7 +35,6 @@ struct ReluSquare {
     return result;
   }
 
-  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
   static void generate(const Sample& sample) { draw_arguments(sample, 0, {}, 8); }
   static std::vector<ReluSquare> suite(const SuiteRequest& request) {
     return in_dense_forms(ReluSquare{}, request, true);
@@ -65,7 +64,6 @@ struct Softcap {
     return result;
   }
 
-  std::string missing_variant() const { return unless_one_of(type, {"f32"}); }
   void generate(const Sample& sample) const {
     draw_arguments(sample, 0, {{softcap, -softcap}}, 3 * softcap);
   }
@@ -172,8 +170,6 @@ struct UnaryProduct {
     result.outputs = {out};
     return result;
   }
-
-  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
 
   static void generate(const Sample& sample) {
     draw_arguments(sample, 0, {{20, -20, 88.72F, -88.72F}}, 8);

@@ -91,7 +91,7 @@ struct RopeIntoCache {
     return result;
   }
 
-  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16"}); }
+  std::string missing_variant() const { return unless_one_of(type, {"f32", "f16", "bf16"}); }
 
   void generate(const Sample& sample) const {
     rope().generate(sample);

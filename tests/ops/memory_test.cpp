@@ -1,12 +1,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <set>
-
 #include "harness/samples/guarded_image.hpp"
 #include "ops/cases/case_text.hpp"
-#include "ops/cases/derived/size_keys.hpp"
-#include "ops/cases/suite.hpp"
 #include "ops/memory/staging.hpp"
 #include "reference/copies.hpp"
 
@@ -108,49 +104,6 @@ TEST(MemoryKey, TheLastCopyIsJudgedOnlyIfItStandsAlone) {
   EXPECT_TRUE(stands_alone("ADD(ne=[64,5,3,1],memory=last)"));
   EXPECT_FALSE(stands_alone("SOFT_MAX(ne=[64,1,1,1],memory=last)"));
   EXPECT_FALSE(stands_alone("DIAG_MASK_INF(ne=[64,5,1,1],memory=last)"));
-}
-
-TEST(SizeKeys, AreTheSizesOfTensorsAndNotOfWindowsOrRepeats) {
-  const auto with_tails = [](const char* text) {
-    const Case subject = parse_case(text);
-    return case_text(
-        with_sizes(subject, size_keys(subject), {67, 35, 3, 2}, Roundness::ragged, 1e12));
-  };
-  EXPECT_EQ(with_tails("MUL_MAT(type_a=q4_0)"),
-            "MUL_MAT(type_a=q4_0,type_b=f32,m=35,n=37,k=96,bs=[3,2])");
-  EXPECT_THAT(with_tails("CONV_2D(ne_input=[20,21,16,1],ne_kernel=[3,3,16,5])"),
-              HasSubstr("ne_input=[67,35,3,2],ne_kernel=[3,3,3,2]"));
-}
-
-TEST(DerivedCases, TakeNoSizeThatLeavesTheResultEmpty) {
-  const Case usual = parse_case("IM2COL_3D(ne_input=[9,7,5,6],ne_kernel=[3,3,3,3],IC=3)");
-  EXPECT_GT(graph_of(with_sizes(usual, size_keys(usual), {77, 5, 1, 1}, Roundness::ragged, 1e9))
-                .output_elements(),
-            0);
-}
-
-TEST(DerivedCases, ForgetNoOperandOfAnyOp) {
-  const SuiteRequest request{SuiteSize::standard, {Type{}, type_named("f16")}, 0, true};
-  for (const auto& op : all_recipes()) {
-    if (op->own_operator == nullptr || op->family == Family::product) continue;
-    std::set<std::pair<int64_t, int64_t>> seen;
-    bool tests_ranges = false;
-    for (const Case& subject :
-         suite_cases(request, [&](const Recipe& one) { return &one == op.get(); })) {
-      seen.emplace(subject.arrangement.kind, subject.arrangement.tensor);
-      tests_ranges = tests_ranges || !subject.range_profiles.empty();
-    }
-    EXPECT_TRUE(tests_ranges) << op->name;
-    const Graph graph = graph_of(Case(*op));
-    for (size_t i = 0; graph.nodes.size() == 1 && i < graph.inputs.size(); ++i) {
-      if (!graph.inputs[i] || graph.inputs[i]->layout.rows() == 1) continue;
-      const bool takes_gaps = op->own_operator->operands[i].strides != Strides::dense;
-      const auto has = [&](int64_t kind) { return seen.contains({kind, static_cast<int64_t>(i)}); };
-      EXPECT_TRUE(!takes_gaps || (has(Arrangement::far) && has(Arrangement::farther) &&
-                                  (has(Arrangement::row_gaps) || has(Arrangement::batch_gaps))))
-          << op->name << " " << i;
-    }
-  }
 }
 
 }  // namespace

@@ -29,4 +29,7 @@ std::vector<Case> contended_cases(const Variants& variants);
 /// Each operand past 2^31 elements: by its strides, and on a device by its size too.
 std::vector<Case> wide_offset_cases(const Variants& variants, const SuiteRequest& request);
 
+/// The small ones of an op's cases, in each 16-bit type that it has kernels for and that they lack.
+std::vector<Case> retyped_cases(std::vector<Case> cases);
+
 }  // namespace test_ops

@@ -51,17 +51,23 @@ class LayoutCases {
 
   std::vector<Case> of(const Variants& variants) {
     // Above one tile and below it. Kernels for a plain matrix ask that it has no batches.
-    const std::vector<Sizing> sizings = {{{67, 35, 2, 1}, Roundness::ragged},
-                                         {{7, 5, 3, 2}, Roundness::ragged},
-                                         {{64, 64, 1, 1}, Roundness::round}};
+    const Sizing all_axes = {{7, 5, 3, 2}, Roundness::ragged};
+    const std::vector<Sizing> sizings = {
+        {{67, 35, 2, 1}, Roundness::ragged}, all_axes, {{64, 64, 1, 1}, Roundness::round}};
     RoundRobin<Sizing> in_turn(sizings);
+    std::vector<const Variant*> without_all_axes;
     for (const Variant& variant : variants) {
-      if (&variant != variants.data()) {
-        add(variant, in_turn.next(), variant.has_new_types && !variant.quantized);
+      if (&variant == variants.data()) {
+        for (const Sizing& sizing : sizings) add(variant, sizing, true);
         continue;
       }
-      for (const Sizing& sizing : sizings) add(variant, sizing, true);
+      const Sizing sizing = in_turn.next();
+      const bool has_own_kernel = variant.has_new_types && !variant.quantized;
+      add(variant, sizing, has_own_kernel);
+      if (has_own_kernel && sizing != all_axes) without_all_axes.push_back(&variant);
     }
+    // A wrong stride shows only along an axis that is longer than 1.
+    for (const Variant* variant : without_all_axes) add(*variant, all_axes, true);
     return std::move(cases_);
   }
 

@@ -37,6 +37,9 @@ class GraphSuite {
       if (request_.arranges_memory && request_.scheduling == Scheduling::none)
         add_as_in_a_model(pattern);
       for (const Script& miss : near_misses(usual(pattern))) add_in_both_layouts(miss);
+      if (request_.arranges_memory) {
+        for (const Script& form : bf16_forms(usual(pattern))) add_in_both_layouts(form);
+      }
       add_sequences(pattern);
     }
     for (const Pattern& pattern : single_nodes()) add_sequences(pattern);

@@ -68,6 +68,14 @@ class Variations {
     return std::move(made_);
   }
 
+  std::vector<Script> narrowed() {
+    for (size_t i = 0; i < script_.statements.size(); ++i) {
+      const Statement& input = script_.statements[i];
+      if (input.is_input() && input.head == "f32") copy_of(i).head = "bf16";
+    }
+    return std::move(made_);
+  }
+
   std::vector<Script> type_changes() {
     for (size_t i = 0; i < script_.statements.size(); ++i) {
       if (script_.statements[i].is_input()) vary_type_alone(i);
@@ -228,6 +236,10 @@ class Variations {
 
 std::vector<Script> near_misses(const GraphCase& pattern) {
   return Variations(pattern).near_misses();
+}
+
+std::vector<Script> bf16_forms(const GraphCase& pattern) {
+  return Variations(pattern).narrowed();
 }
 
 std::vector<Script> sequences_into(const GraphCase& later) {

@@ -7,6 +7,8 @@ namespace test_ops {
 
 /// Each breaks one condition under which a backend may fuse the graph's nodes.
 std::vector<Script> near_misses(const GraphCase& pattern);
+/// Each has one of its f32 inputs in bf16, for which a fused kernel may have a form of its own.
+std::vector<Script> bf16_forms(const GraphCase& pattern);
 
 /// Each is a sequence that ends in the graph, after one with another parameter, op or address.
 std::vector<Script> sequences_into(const GraphCase& later);
