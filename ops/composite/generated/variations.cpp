@@ -68,7 +68,7 @@ class Variations {
     return std::move(made_);
   }
 
-  std::vector<Script> narrowed() {
+  std::vector<Script> bf16_forms() {
     for (size_t i = 0; i < script_.statements.size(); ++i) {
       const Statement& input = script_.statements[i];
       if (input.is_input() && input.head == "f32") copy_of(i).head = "bf16";
@@ -239,7 +239,7 @@ std::vector<Script> near_misses(const GraphCase& pattern) {
 }
 
 std::vector<Script> bf16_forms(const GraphCase& pattern) {
-  return Variations(pattern).narrowed();
+  return Variations(pattern).bf16_forms();
 }
 
 std::vector<Script> sequences_into(const GraphCase& later) {
