@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include "harness/plan/build_digest.hpp"
+#include "harness/plan/targets/build_digest.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/search/failure.hpp"
 #include "harness/version.hpp"

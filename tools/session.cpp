@@ -5,9 +5,9 @@
 #include <set>
 
 #include "harness/expectations/idle_entries.hpp"
-#include "harness/plan/extra_buffers.hpp"
-#include "harness/plan/launch_survey.hpp"
-#include "harness/plan/scheduled_targets.hpp"
+#include "harness/plan/selection/launch_survey.hpp"
+#include "harness/plan/targets/extra_buffers.hpp"
+#include "harness/plan/targets/scheduled_targets.hpp"
 #include "harness/plan/test_run.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/report/text.hpp"

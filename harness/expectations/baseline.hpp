@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/expectations/loosening.hpp"
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

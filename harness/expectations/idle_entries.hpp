@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

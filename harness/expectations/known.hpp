@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

@@ -4,7 +4,7 @@
 
 #include "harness/expectations/baseline.hpp"
 #include "harness/expectations/known.hpp"
-#include "harness/plan/selection.hpp"
+#include "harness/plan/selection/selection.hpp"
 #include "harness/plan/start_order.hpp"
 #include "harness/report/reports.hpp"
 

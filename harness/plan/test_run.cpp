@@ -2,7 +2,7 @@
 
 #include "harness/expectations/remote_support.hpp"
 #include "harness/expectations/repeated_crashes.hpp"
-#include "harness/plan/launch_survey.hpp"
+#include "harness/plan/selection/launch_survey.hpp"
 #include "harness/plan/start_order.hpp"
 #include "ops/require.hpp"
 

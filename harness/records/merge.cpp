@@ -1,7 +1,7 @@
 #include "harness/records/merge.hpp"
 
 #include "harness/plan/recheck.hpp"
-#include "harness/plan/selection.hpp"
+#include "harness/plan/selection/selection.hpp"
 #include "harness/records/record_file.hpp"
 #include "harness/report/tally.hpp"
 #include "harness/search/distribution.hpp"

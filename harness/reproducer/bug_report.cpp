@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 #include "harness/report/reports.hpp"
 #include "harness/report/text.hpp"
 #include "harness/version.hpp"

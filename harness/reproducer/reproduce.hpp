@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 #include "harness/search/failure.hpp"
 
 namespace test_ops {

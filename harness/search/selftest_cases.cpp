@@ -7,7 +7,7 @@
 
 #include "backends/kernel_call.hpp"
 #include "harness/files.hpp"
-#include "harness/plan/selection.hpp"
+#include "harness/plan/selection/selection.hpp"
 #include "ops/cases/case_text.hpp"
 #include "ops/cases/logs/case_log.hpp"
 #include "ops/cases/suite.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/ggml/watch/wire.hpp"
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops::watch {
 

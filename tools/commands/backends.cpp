@@ -1,4 +1,4 @@
-#include "harness/plan/extra_buffers.hpp"
+#include "harness/plan/targets/extra_buffers.hpp"
 #include "harness/workers/processes/process.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/run_record.hpp"

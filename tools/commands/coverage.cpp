@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/plan/launch_survey.hpp"
+#include "harness/plan/selection/launch_survey.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/session.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "backends/system/system.hpp"
 #include "harness/expectations/known.hpp"
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 #include "harness/version.hpp"
 #include "ops/near_miss.hpp"
 #include "ops/require.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/expectations/loosening.hpp"
-#include "harness/plan/selection.hpp"
+#include "harness/plan/selection/selection.hpp"
 #include "harness/report/reports.hpp"
 
 namespace test_ops {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/plan/case_filter.hpp"
-#include "harness/plan/peer_cases.hpp"
+#include "harness/plan/selection/case_filter.hpp"
+#include "harness/plan/selection/peer_cases.hpp"
 #include "harness/workers/task.hpp"
 #include "ops/cases/logs/case_log.hpp"
 

@@ -1,4 +1,4 @@
-#include "harness/plan/build_digest.hpp"
+#include "harness/plan/targets/build_digest.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan/peer_cases.hpp"
+#include "harness/plan/selection/peer_cases.hpp"
 #include "harness/workers/runner.hpp"
 
 namespace test_ops {

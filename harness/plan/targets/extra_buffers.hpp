@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 // A device is also tested with its weights in each of its extra buffer types, as llama.cpp uses it.
 namespace test_ops {

@@ -1,10 +1,10 @@
-#include "harness/plan/launch_survey.hpp"
+#include "harness/plan/selection/launch_survey.hpp"
 
 #include <fmt/format.h>
 
 #include "backends/launches/kernel_names.hpp"
 #include "harness/expectations/repeated_crashes.hpp"
-#include "harness/plan/build_digest.hpp"
+#include "harness/plan/targets/build_digest.hpp"
 #include "harness/stop.hpp"
 #include "ops/plural.hpp"
 #include "ops/require.hpp"

@@ -1,4 +1,4 @@
-#include "harness/plan/case_filter.hpp"
+#include "harness/plan/selection/case_filter.hpp"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

@@ -1,4 +1,4 @@
-#include "harness/plan/scheduled_targets.hpp"
+#include "harness/plan/targets/scheduled_targets.hpp"
 
 #include <fmt/format.h>
 

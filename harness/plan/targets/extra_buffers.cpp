@@ -1,4 +1,4 @@
-#include "harness/plan/extra_buffers.hpp"
+#include "harness/plan/targets/extra_buffers.hpp"
 
 namespace test_ops {
 namespace {

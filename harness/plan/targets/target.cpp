@@ -1,4 +1,4 @@
-#include "harness/plan/target.hpp"
+#include "harness/plan/targets/target.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

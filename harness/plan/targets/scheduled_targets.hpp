@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/plan/selection.hpp"
-#include "harness/plan/target.hpp"
+#include "harness/plan/selection/selection.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "harness/plan/case_filter.hpp"
-#include "harness/plan/target.hpp"
+#include "harness/plan/selection/case_filter.hpp"
+#include "harness/plan/targets/target.hpp"
 
 namespace test_ops {
 

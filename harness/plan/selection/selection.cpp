@@ -1,4 +1,4 @@
-#include "harness/plan/selection.hpp"
+#include "harness/plan/selection/selection.hpp"
 
 #include <set>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-#include "harness/plan/peer_cases.hpp"
+#include "harness/plan/selection/peer_cases.hpp"
 
 #include <fmt/ranges.h>
 
